@@ -1,0 +1,74 @@
+# `make help` lists the targets. Everything is built under $(BUILD).
+
+VERSION := 0.1.0
+BUILD   ?= build
+ARCH    := x86
+
+CLANG      ?= clang
+BPFTOOL    ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+CFLAGS     ?= -O2 -g
+
+WARNINGS     := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
+ALL_CPPFLAGS  = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS)
+ALL_CFLAGS    = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
+BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter \
+		-D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. -Iinclude -Ivmlinux/$(ARCH)
+LIBS         := -lbpf -lelf -ldw -lz -lm
+
+ifeq ($(V),1)
+Q   :=
+say := @:
+else
+Q   := @
+say := @printf '  %-8s %s\n'
+endif
+
+SOURCES  := $(sort $(wildcard user/*/*.c))
+OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETON := $(BUILD)/gen/profile.skel.h
+
+.DELETE_ON_ERROR:
+.PHONY: all run clean help check-packages
+
+all: $(BUILD)/profile ## build the program; installs nothing
+
+run: ## install missing packages, build, and profile the machine for 10 s
+	$(Q)scripts/packages install build
+	$(Q)$(MAKE) --no-print-directory -j$$(nproc) all
+	$(BUILD)/profile -d 10
+
+clean: ## remove what was built
+	$(Q)rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile tests/*.mk | expand -t 14
+
+check-packages:
+	$(Q)CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' scripts/packages check
+
+$(BUILD)/profile: $(OBJECTS)
+	$(say) LINK $@
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/%.o: %.c | check-packages
+	$(say) CC $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Generated code is a system header, to spare it our warnings, and so -MMD does not list it.
+$(filter $(BUILD)/user/capture/%,$(OBJECTS)): $(SKELETON)
+
+$(BUILD)/bpf/%.o: bpf/%.c | check-packages
+	$(say) BPF $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Linking drops the DWARF and keeps the BTF.
+$(SKELETON): $(BUILD)/bpf/profile.bpf.o
+	$(say) SKELETON $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen object $(@D)/profile.bpf.o $<
+	$(Q)$(BPFTOOL) gen skeleton $(@D)/profile.bpf.o name profile_bpf > $@
+
+include $(wildcard tests/*.mk)
+-include $(OBJECTS:.o=.d) $(BUILD)/bpf/profile.bpf.d

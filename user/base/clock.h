@@ -1,0 +1,34 @@
+/* Time is nanoseconds in a u64. */
+#pragma once
+
+#include <time.h>
+
+#include "base/compiler.h"
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S  UINT64_C(1000000000)
+
+static inline u64 timespec_ns(struct timespec time)
+{
+	return (u64)time.tv_sec * NS_PER_S + (u64)time.tv_nsec;
+}
+
+static inline u64 clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return timespec_ns(now);
+}
+
+/* The clock of the kernel's records. */
+static inline u64 monotonic_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline u64 realtime_ns(void)
+{
+	return clock_ns(CLOCK_REALTIME);
+}

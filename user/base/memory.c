@@ -1,0 +1,52 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void out_of_memory(void)
+{
+	fputs("profile: out of memory; free some, or record less at a time\n", stderr);
+	_exit(EXIT_FAILURE);
+}
+
+static void *checked(void *memory)
+{
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	return checked(reallocarray(old, MAX(count, 1), MAX(size, 1)));
+}
+
+void *xmemdup(const void *data, size_t size)
+{
+	void *copy = xreallocarray(NULL, size, 1);
+
+	return size ? memcpy(copy, data, size) : copy;
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	return checked(length < 0 ? NULL : text);
+}

@@ -1,0 +1,119 @@
+#include "base/table.h"
+
+#include "base/hash.h"
+#include "base/vec.h"
+
+static u32 home_slot(const struct table *table, const void *key)
+{
+	return (u32)XXH3_64bits(key, table->key_size) & (table->slot_count - 1);
+}
+
+static u32 next_slot(const struct table *table, u32 slot)
+{
+	return (slot + 1) & (table->slot_count - 1);
+}
+
+/* The slot that holds @key, or the empty one where it belongs. */
+static u32 probe(const struct table *table, const void *key)
+{
+	u32 slot = home_slot(table, key);
+
+	while (table->slots[slot] &&
+	       memcmp(table_at(table, table->slots[slot] - 1), key, table->key_size) != 0)
+		slot = next_slot(table, slot);
+	return slot;
+}
+
+static void grow_slots(struct table *table)
+{
+	if (table->slot_count > UINT32_MAX / 2)
+		out_of_memory();
+	free(table->slots);
+	table->slot_count = MAX(16, table->slot_count * 2);
+	table->slots = xcalloc(table->slot_count, sizeof(*table->slots));
+	for (u32 i = 0; i < table->len; i++) {
+		u32 slot = home_slot(table, table_at(table, i));
+
+		while (table->slots[slot])
+			slot = next_slot(table, slot);
+		table->slots[slot] = i + 1;
+	}
+}
+
+void table_deinit(struct table *table)
+{
+	free(table->entries);
+	free(table->slots);
+	*table = (struct table){ .entry_size = table->entry_size, .key_size = table->key_size };
+}
+
+u32 table_index(const struct table *table, const void *key)
+{
+	return table->len ? table->slots[probe(table, key)] - 1 : TABLE_NONE;
+}
+
+void *table_find(const struct table *table, const void *key)
+{
+	u32 index = table_index(table, key);
+
+	return index == TABLE_NONE ? NULL : table_at(table, index);
+}
+
+u32 table_intern(struct table *table, const void *key, bool *added)
+{
+	u32 *slot;
+
+	if (table->len >= table->slot_count / 8 * 5)
+		grow_slots(table);
+	slot = &table->slots[probe(table, key)];
+	if (added)
+		*added = !*slot;
+	if (!*slot) {
+		char *entry;
+
+		table->entries =
+			vec_grow(table->entries, &table->cap, table->len + 1, table->entry_size);
+		entry = table_at(table, table->len);
+		memcpy(entry, key, table->key_size);
+		memset(entry + table->key_size, 0, table->entry_size - table->key_size);
+		*slot = ++table->len;
+	}
+	return *slot - 1;
+}
+
+void *table_insert(struct table *table, const void *key, bool *added)
+{
+	return table_at(table, table_intern(table, key, added));
+}
+
+/* Empties a slot and pulls back the entries that probed past it: there are no tombstones. */
+static void vacate(struct table *table, u32 gap)
+{
+	u32 mask = table->slot_count - 1;
+
+	for (u32 slot = next_slot(table, gap); table->slots[slot]; slot = next_slot(table, slot)) {
+		u32 home = home_slot(table, table_at(table, table->slots[slot] - 1));
+
+		if (((slot - home) & mask) >= ((slot - gap) & mask)) {
+			table->slots[gap] = table->slots[slot];
+			gap = slot;
+		}
+	}
+	table->slots[gap] = 0;
+}
+
+bool table_remove(struct table *table, const void *key)
+{
+	u32 index = table_index(table, key);
+
+	if (index == TABLE_NONE)
+		return false;
+	vacate(table, probe(table, key));
+	if (index != --table->len) {
+		const void *last = table_at(table, table->len);
+
+		table->slots[probe(table, last)] = index + 1;
+		memcpy(table_at(table, index), last, table->entry_size);
+	}
+	return true;
+}

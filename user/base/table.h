@@ -1,0 +1,47 @@
+/*
+ * The hash table. An entry is a struct whose leading bytes, free of padding, are its key.
+ *
+ * Entries lie in one array in the order of their arrival, so an entry's index is a small, dense
+ * id, stable as long as nothing is removed. Pointers to entries last until the next change.
+ */
+#pragma once
+
+#include "base/compiler.h"
+
+#define TABLE_NONE UINT32_MAX
+
+struct table {
+	char *entries;
+	u32 *slots; /* open addressing: index + 1, or 0 where empty */
+	size_t cap;
+	u32 len, slot_count;
+	u32 entry_size, key_size;
+};
+
+/* An empty table of @type, keyed by the members before @first_value. */
+#define TABLE_OF(type, first_value) \
+	((struct table){ .entry_size = sizeof(type), .key_size = offsetof(type, first_value) })
+/* An empty table whose entries are all key. */
+#define SET_OF(type) ((struct table){ .entry_size = sizeof(type), .key_size = sizeof(type) })
+
+/* Leaves the table empty and usable. */
+void table_deinit(struct table *table);
+
+u32 table_index(const struct table *table, const void *key);
+void *table_find(const struct table *table, const void *key);
+
+/* Finds @key, or adds it with the rest of the entry zeroed. @added may be NULL. */
+u32 table_intern(struct table *table, const void *key, bool *added);
+void *table_insert(struct table *table, const void *key, bool *added);
+
+/* The last entry moves into the gap, so go backwards to remove while iterating. */
+bool table_remove(struct table *table, const void *key);
+
+static inline void *table_at(const struct table *table, u32 index)
+{
+	return table->entries + (size_t)index * table->entry_size;
+}
+
+#define table_for_each(type, entry, table)                       \
+	for (__typeof__(type) *entry = (void *)(table)->entries; \
+	     (entry) && (void *)(entry) < table_at(table, (table)->len); (entry)++)

@@ -1,0 +1,80 @@
+#include "model/profile.h"
+
+struct profile *profile_create(void)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+
+	interner_init(&profile->strings);
+	profile->modules = TABLE_OF(struct module, build_id);
+	profile->frames = SET_OF(struct frame);
+	profile->locations = TABLE_OF(struct location, frame);
+	profile->stacks = SET_OF(struct stack);
+	profile->tasks = SET_OF(struct task);
+	profile->samples = TABLE_OF(struct sample, value);
+
+	profile_add_module(profile, (struct module){ 0 });
+	profile_add_frame(profile, (struct frame){ 0 });
+	profile_add_stack(profile, 0, TABLE_NONE);
+	return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	interner_deinit(&profile->strings);
+	table_deinit(&profile->modules);
+	table_deinit(&profile->frames);
+	table_deinit(&profile->locations);
+	table_deinit(&profile->stacks);
+	table_deinit(&profile->tasks);
+	table_deinit(&profile->samples);
+	vec_deinit(&profile->metrics);
+	free(profile);
+}
+
+/* Interns @entry, and keeps the members after its key if it is new. */
+static u32 add(struct table *table, const void *entry)
+{
+	bool added;
+	u32 index = table_intern(table, entry, &added);
+
+	if (added)
+		memcpy(table_at(table, index), entry, table->entry_size);
+	return index;
+}
+
+u32 profile_add_module(struct profile *profile, struct module module)
+{
+	return add(&profile->modules, &module);
+}
+
+u32 profile_add_frame(struct profile *profile, struct frame frame)
+{
+	return table_intern(&profile->frames, &frame, NULL);
+}
+
+u32 profile_add_location(struct profile *profile, struct location location)
+{
+	return add(&profile->locations, &location);
+}
+
+u32 profile_add_stack(struct profile *profile, u32 callers, u32 location)
+{
+	return table_intern(&profile->stacks, &(struct stack){ callers, location }, NULL);
+}
+
+u32 profile_add_task(struct profile *profile, struct task task)
+{
+	return table_intern(&profile->tasks, &task, NULL);
+}
+
+void profile_add_sample(struct profile *profile, struct sample sample)
+{
+	struct sample *sum;
+
+	if (!sample.value)
+		return;
+	sum = table_insert(&profile->samples, &sample, NULL);
+	sum->value += sample.value;
+}

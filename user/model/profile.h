@@ -1,0 +1,154 @@
+/*
+ * A profile: named stacks and their values. A recording or a saved file fills one; the formats
+ * know nothing else.
+ *
+ *   sample -> task
+ *          -> stack -> stack (its callers) -> ...
+ *               '-> location -> module
+ *                       '-> frame -> frame (the function that it is inlined into) -> ...
+ *
+ * Everything is interned, and referred to by its index in its table. Index 0 of the strings,
+ * modules, frames and stacks means "none". Strings are as found: any bytes but NUL.
+ */
+#pragma once
+
+#include "base/interner.h"
+#include "base/vec.h"
+
+enum code_kind {
+	CODE_USER,
+	CODE_KERNEL,
+	CODE_JIT,
+};
+
+/* A file of code, the kernel with its modules, or the generated code of one process. */
+struct module {
+	string_id path; /* or "[kernel]", "[vdso]", "[jit]" */
+	u32 kind;	/* enum code_kind */
+	u32 instance;	/* tells modules of one path apart */
+	/* Not part of the key: */
+	string_id build_id; /* in hex */
+};
+
+struct frame {
+	string_id name;	  /* demangled; or "libfoo.so+0x1a30" or "[unknown]" */
+	string_id symbol; /* the name as the file has it; none if the code has no name */
+	string_id file;
+	u32 line;
+	u32 inlined_into;    /* a frame; none for a real function */
+	string_id component; /* shown in place of the module: "[ext4]" or "[bpf]" in the kernel */
+};
+
+struct location {
+	u64 address; /* an offset in the module's file; for the kernel and JITs, an address */
+	u32 module;
+	u32 variant; /* tells locations of one address apart */
+	/* Not part of the key, because a recording learns it later: */
+	u32 frame; /* the innermost */
+};
+
+/* A node of the tree of all call paths. */
+struct stack {
+	u32 callers; /* a stack */
+	u32 location;
+};
+
+/* A thread, under the names that it had when it was sampled. */
+struct task {
+	string_id comm;	   /* the thread's name */
+	string_id process; /* the name of its process */
+	string_id cgroup;  /* a path below the cgroup v2 root */
+	u32 pid, tid;
+};
+
+/* How the walk of a user stack ended. A sample without user frames is whole. */
+enum stack_ending {
+	STACK_WHOLE,
+	STACK_INCOMPLETE,
+	STACK_TRUNCATED,
+};
+
+struct sample {
+	u32 task;
+	u32 user_stack, kernel_stack;
+	u16 metric;
+	u8 ending; /* enum stack_ending */
+	u8 reserved;
+	/* Not part of the key: */
+	u64 value;
+};
+
+/* What the values of samples measure. */
+struct metric {
+	string_id name; /* "cpu-clock" */
+	string_id unit; /* "samples" */
+	u64 period_ns;	/* the CPU time that one unit stands for, or 0 */
+	u64 lost;	/* taken but not kept, in the same unit */
+};
+
+/* What was recorded, and what the recording can tell its reader. Zero or none where unknown. */
+struct run_info {
+	u64 start_ns; /* since the epoch */
+	u64 duration_ns;
+	u32 cpus; /* how many were sampled */
+	string_id host;
+	string_id target;    /* "the whole machine", "pid 4242", "make -j8" */
+	string_id why_empty; /* why there may be no samples */
+	/* What to do about lost samples, frames without a name, and stacks that are not whole. */
+	string_id lost_advice, unnamed_advice, incomplete_advice;
+};
+
+struct profile {
+	struct interner strings;
+	struct table modules, frames, locations, stacks, tasks, samples;
+	VEC(struct metric) metrics;
+	struct run_info info;
+};
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+
+/* Each of these returns the index of an equal entry, which it adds if there is none. */
+u32 profile_add_module(struct profile *profile, struct module module);
+u32 profile_add_frame(struct profile *profile, struct frame frame);
+u32 profile_add_location(struct profile *profile, struct location location);
+u32 profile_add_stack(struct profile *profile, u32 callers, u32 location);
+u32 profile_add_task(struct profile *profile, struct task task);
+/* Adds to the value of an equal sample. */
+void profile_add_sample(struct profile *profile, struct sample sample);
+
+static inline string_id profile_intern(struct profile *profile, const char *text)
+{
+	return intern(&profile->strings, text);
+}
+
+/* The text lasts as long as the profile; the other pointers until something is added. */
+static inline const char *profile_string(const struct profile *profile, string_id id)
+{
+	return interned(&profile->strings, id);
+}
+
+static inline struct module *profile_module(const struct profile *profile, u32 index)
+{
+	return table_at(&profile->modules, index);
+}
+
+static inline const struct frame *profile_frame(const struct profile *profile, u32 index)
+{
+	return table_at(&profile->frames, index);
+}
+
+static inline struct location *profile_location(const struct profile *profile, u32 index)
+{
+	return table_at(&profile->locations, index);
+}
+
+static inline const struct stack *profile_stack(const struct profile *profile, u32 index)
+{
+	return table_at(&profile->stacks, index);
+}
+
+static inline const struct task *profile_task(const struct profile *profile, u32 index)
+{
+	return table_at(&profile->tasks, index);
+}
