@@ -1,0 +1,134 @@
+#!/usr/bin/python3
+"""Run a shell script as root in a throwaway QEMU guest, on one of Debian's kernels.
+
+The guest has busybox, no disk and no network, and needs no KVM. The script starts in /work,
+which is on its PATH and holds the copied files. For example:
+
+    tests/vm/guest.py 6.1 'profile -d 1' --copy build/profile
+"""
+
+import argparse
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import kernels
+from initramfs import Initramfs
+
+BUSYBOX = Path("/bin/busybox")
+DEFAULT_CPUS = 2
+DEFAULT_TIMEOUT = 120
+BOOT_ALLOWANCE = 120  # Seconds, on top of the script's own, before QEMU is given up on.
+
+# Emulated time is too uneven for the kernel's checks of its clocks. The rest saves boot time.
+KERNEL_ARGUMENTS = (
+    "console=ttyS0 quiet panic=-1 tsc=reliable no_timer_check mitigations=off cryptomgr.notests"
+)
+
+
+class GuestError(Exception):
+    """The guest stopped, or had to be stopped, before it sent its results."""
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int  # 137 if the script ran out of time.
+    stdout: str
+    stderr: str
+    files: dict[str, bytes]  # Those of the asked-for files that existed.
+
+
+def run(
+    kernel: str,
+    script: str,
+    *,
+    copy: Sequence[Path] = (),
+    fetch: Sequence[str] = (),
+    cpus: int = DEFAULT_CPUS,
+    append: str = "",
+    timeout: int = DEFAULT_TIMEOUT,
+) -> Result:
+    """Boot `kernel`, with `append` added to its command line, and run `script` to its end."""
+    root = Initramfs()
+    root.copy(BUSYBOX, "/bin/busybox")
+    root.copy(Path(__file__).with_name("init"), "/init")
+    root.add("/script", script.encode())
+    root.add("/timeout", str(timeout).encode())
+    root.add("/fetch", "".join(f"{path}\n" for path in fetch).encode())
+    for source in copy:
+        root.copy(source, f"/work/{source.name}")
+
+    command = _qemu_command(kernels.image(kernel), cpus, append)
+    with tempfile.TemporaryDirectory(prefix="profile-guest-") as name:
+        scratch = Path(name)
+        root.write(scratch / "initramfs")
+        (scratch / "console").touch()
+        try:
+            subprocess.run(command, cwd=scratch, check=True, timeout=timeout + BOOT_ALLOWANCE)
+            return _read_result(scratch / "result", fetch)
+        except (subprocess.SubprocessError, tarfile.TarError, KeyError) as error:
+            console = (scratch / "console").read_text(errors="replace")
+            raise GuestError(f"no result from the guest: {error}\n{console}") from error
+
+
+def _qemu_command(image: Path, cpus: int, append: str) -> list[str]:
+    return [
+        "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
+        "-accel", "tcg", "-smp", str(cpus), "-m", "1024",
+        "-display", "none", "-nic", "none",
+        "-serial", "file:console", "-serial", "file:result",
+        "-kernel", str(image), "-initrd", "initramfs",
+        "-append", f"{KERNEL_ARGUMENTS} {append}",
+    ]
+
+
+def _read_result(path: Path, fetch: Sequence[str]) -> Result:
+    with tarfile.open(path) as archive:
+        sent = {
+            member.name.removeprefix("./"): content.read()
+            for member in archive
+            if (content := archive.extractfile(member))
+        }
+    numbered = {name: f"files/{number}" for number, name in enumerate(fetch)}
+    return Result(
+        status=int(sent["status"]),
+        stdout=sent["stdout"].decode(errors="replace"),
+        stderr=sent["stderr"].decode(errors="replace"),
+        files={name: sent[member] for name, member in numbered.items() if member in sent},
+    )
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("kernel", choices=kernels.META_PACKAGES)
+    parser.add_argument("script", help="commands for busybox's sh")
+    parser.add_argument("--copy", nargs="+", action="extend", default=[], type=Path,
+                        metavar="FILE", help="put these in /work, with their shared libraries")
+    parser.add_argument("--fetch", nargs="+", action="extend", default=[],
+                        metavar="FILE", help="bring these back to the current folder")
+    parser.add_argument("--cpus", type=int, default=DEFAULT_CPUS)
+    parser.add_argument("--append", default="", help="more of the kernel's command line")
+    parser.add_argument("--timeout", type=int, default=DEFAULT_TIMEOUT, metavar="SECONDS")
+    return parser.parse_args()
+
+
+def main() -> int:
+    try:
+        result = run(**vars(_parse_arguments()))
+        for name, content in result.files.items():
+            Path(Path(name).name).write_bytes(content)
+    except (GuestError, kernels.KernelError, OSError) as error:
+        sys.exit(f"guest.py: {error}")
+    sys.stdout.write(result.stdout)
+    sys.stderr.write(result.stderr)
+    return result.status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
