@@ -1,0 +1,101 @@
+# Make builds; one pytest run then runs and counts everything, units and linters included.
+
+.PHONY: test unit e2e lint workloads unit-programs sanitized-unit-programs
+
+# Debian's Python, which has Debian's pytest, whatever comes first in PATH.
+PYTHON ?= /usr/bin/python3
+PYTEST  = PROFILE_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest \
+	  -o cache_dir=$(abspath $(BUILD))/pytest $(PYTEST_FLAGS)
+PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
+
+test: ## install what the tests need, then run units, end-to-end tests and linters
+	$(Q)scripts/packages install test
+	$(Q)$(MAKE) $(PARALLEL) all workloads unit-programs sanitized-unit-programs
+	$(Q)$(PYTEST) tests
+
+unit: ## run the unit tests, plain and under ASan and UBSan
+	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs
+	$(Q)$(PYTEST) tests/unit
+
+e2e: ## run the end-to-end tests, as root; PYTEST_FLAGS='-k NAME' chooses some
+	$(Q)$(MAKE) $(PARALLEL) all workloads
+	$(Q)$(PYTEST) tests/e2e
+
+# Workloads. At -O1 the compiler neither merges nor clones functions, nor makes tail calls.
+
+WORKLOADS       := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
+WORKLOAD_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -O1 -g -fno-omit-frame-pointer \
+		   -fno-optimize-sibling-calls
+
+workloads: $(WORKLOADS) ## build the programs that tests and benchmarks profile
+
+$(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	$(say) CC $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) $(WARNINGS) -o $@ $<
+
+# Units. Each test_*.c is a program; any other C file beside them is support code for all.
+
+UNIT_SOURCES  := $(wildcard tests/unit/*.c)
+UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/test_%,$(UNIT_SOURCES)))
+UNIT_SUPPORT  := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(UNIT_SOURCES)))
+SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+unit-programs: $(UNIT_PROGRAMS)
+
+sanitized-unit-programs:
+	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' unit-programs
+
+$(BUILD)/libprofile.a: $(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS)) $(UNIT_SUPPORT)
+	$(say) AR $@
+	$(Q)rm -f $@
+	$(Q)$(AR) qcs $@ $^
+
+$(UNIT_PROGRAMS): %: %.o $(BUILD)/libprofile.a
+	$(say) LINK $@
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+-include $(UNIT_SOURCES:%.c=$(BUILD)/%.d)
+
+# Linters. clang-tidy is the slow one, so it leaves a stamp for each file that passed.
+
+LINTERS := lint-format lint-tidy lint-flake8 lint-mypy lint-shell
+.PHONY: $(LINTERS)
+
+find_files    = $(sort $(shell find $(1) -type f -name '$(2)'))
+C_FILES       = $(call find_files,bpf include user tests,*.[ch])
+TYPED_PYTHON  = $(filter-out tests/e2e/% %/conftest.py,$(shell \
+		find tests scripts -name '*.py' -not -name 'test_*'))
+SHELL_SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests)
+TIDY_STAMPS  := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(wildcard bpf/*.c) \
+		$(call find_files,user tests,*.c))
+
+lint: ## run clang-format, clang-tidy, flake8, mypy and shellcheck
+	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync $(LINTERS)
+
+lint-format:
+	$(Q)clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy: $(TIDY_STAMPS)
+
+lint-flake8:
+	$(Q)$(PYTHON) -m flake8 scripts tests
+
+lint-mypy:
+	$(Q)$(PYTHON) -m mypy --cache-dir $(BUILD)/lint/mypy --no-error-summary $(TYPED_PYTHON)
+
+lint-shell:
+	$(Q)shellcheck $(SHELL_SCRIPTS)
+
+$(BUILD)/lint/%.tidy: TIDY_CFLAGS = $(ALL_CPPFLAGS) -std=gnu11
+$(BUILD)/lint/bpf/%.tidy: TIDY_CFLAGS = $(BPF_CFLAGS)
+$(filter $(BUILD)/lint/user/capture/%,$(TIDY_STAMPS)): $(SKELETON)
+
+$(BUILD)/lint/%.tidy: %.c .clang-tidy
+	$(say) TIDY $<
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(TIDY_CFLAGS) -MM -MP -MT $@ -MF $(@:.tidy=.d) $<
+	$(Q)clang-tidy --quiet $< -- $(TIDY_CFLAGS) -fno-caret-diagnostics
+	$(Q)touch $@
+
+-include $(TIDY_STAMPS:.tidy=.d)
