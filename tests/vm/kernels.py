@@ -10,7 +10,7 @@ META_PACKAGES = {
     "6.1": "linux-image-cloud-amd64",
     "6.12": "linux-image-6.12-cloud-amd64",
 }
-BUILD = Path(__file__).resolve().parents[2] / os.environ.get("BUILD", "build")
+BUILD = Path(__file__).resolve().parents[2] / os.environ.get("PROFILE_BUILD", "build")
 CACHE = BUILD / "kernels"
 
 

@@ -1,0 +1,182 @@
+"""What needs a machine of its own. Each kernel boots once and plays all the scenarios."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import pytest
+
+import guest
+import kernels
+
+RATE = 199
+SECONDS = 2
+POSSIBLE_CPUS = 8
+ONLINE_CPUS = (0, 1, 3, 4, 7)
+LOWERED_RATE_LIMIT = 250
+OUTPUTS = ("out", "err", "status", "stats")
+
+# `record NAME ARG...` keeps all that a run gives. `beside COMMAND` runs until `stop`.
+PRELUDE = r"""
+set -e
+record() {
+    name=$1; shift; status=0
+    profile -f --stats $name.stats "$@" >$name.out 2>$name.err || status=$?
+    echo $status >$name.status
+}
+beside() { "$@" >/dev/null & background="$background $!"; }
+stop() { kill $background; wait; background=; }
+"""
+TIMED = f"-F {RATE} -d {SECONDS}"
+
+# In order: the last ones change the machine for good.
+SCENARIOS = {
+    "quiet": f"record quiet {TIMED}",
+    "idle": f"record idle {TIMED} -I",
+    "split": "record split -F 499 -- split 3",
+    # A kworker takes each network namespace apart, and the forks give the profiler work to do.
+    "machine": f"""
+        beside sh -c 'while :; do unshare -n true; done'
+        beside split 60
+        record machine {TIMED}
+        stop
+    """,
+    # Packet steering makes CPU 1, which has no task to run, receive all that CPU 0 sends.
+    "interrupts": f"""
+        ip link set lo up
+        echo 2 >/sys/class/net/lo/queues/rx-0/rps_cpus
+        beside taskset -c 0 ping -A -q -s 60000 127.0.0.1
+        record interrupts {TIMED}
+        stop
+    """,
+    "sparse": f"""
+        for cpu in {" ".join(map(str, ONLINE_CPUS[2:]))}; do
+            echo 1 >/sys/devices/system/cpu/cpu$cpu/online
+        done
+        for cpu in {" ".join(map(str, ONLINE_CPUS))}; do
+            cp split /tmp/on-cpu-$cpu
+            beside taskset -c $cpu /tmp/on-cpu-$cpu 60
+        done
+        record sparse {TIMED}
+        stop
+    """,
+    "above_limit": f"""
+        sysctl -w kernel.perf_cpu_time_max_percent=25  # At 0 the limit cannot be set.
+        sysctl -w kernel.perf_event_max_sample_rate={LOWERED_RATE_LIMIT}
+        record above_limit -F {LOWERED_RATE_LIMIT + 1} -d 1
+    """,
+    "at_limit": f"record at_limit -F {LOWERED_RATE_LIMIT} -- split 0.5",
+}
+
+
+@dataclass
+class Recording:
+    out: str
+    err: str
+    status: str
+    stats: str = ""
+
+    def stacks(self):
+        """Samples by stack, of a run that must have succeeded."""
+        assert int(self.status) == 0, self.err
+        lines = (line.rsplit(" ", 1) for line in self.out.splitlines())
+        return Counter({tuple(stack.split(";")): int(count) for stack, count in lines})
+
+    def samples(self, root=".*", through=None):
+        """Samples whose root matches a pattern and, if one is given, that have a frame."""
+        return sum(
+            count
+            for stack, count in self.stacks().items()
+            if re.fullmatch(root, stack[0]) and (through is None or through in stack)
+        )
+
+
+@pytest.fixture(scope="module", params=kernels.META_PACKAGES)
+def recordings(request):
+    result = guest.run(
+        request.param,
+        "\n".join([PRELUDE, *SCENARIOS.values()]),
+        copy=[kernels.BUILD / "profile", kernels.BUILD / "workloads/split"],
+        fetch=[f"{name}.{output}" for name in SCENARIOS for output in OUTPUTS],
+        cpus=POSSIBLE_CPUS,
+        # Emulated interrupts are slow, and the kernel would answer by lowering the rate limit.
+        append="maxcpus=2 sysctl.kernel.perf_cpu_time_max_percent=0",
+        timeout=600,
+    )
+    assert result.status == 0, result.stderr
+    outputs = {name: {} for name in SCENARIOS}
+    for path, content in result.files.items():
+        name, output = path.split(".")
+        outputs[name][output] = content.decode()
+    return {name: Recording(**found) for name, found in outputs.items()}
+
+
+@pytest.mark.parametrize("function, share", [("burn_50", 50), ("burn_30", 30), ("burn_20", 20)])
+def test_functions_get_their_shares(recordings, function, share):
+    run = recordings["split"]
+    measured = 100 * run.samples("split", function) / run.samples("split", "main")
+    # The host takes a guest's CPU away at will, so the margin is wider than on real hardware.
+    assert measured == pytest.approx(share, abs=8)
+
+
+def test_a_command_is_counted_under_its_name(recordings):
+    run = recordings["split"]
+    assert run.samples("split", "main") > 0.9 * run.samples()
+
+
+def test_whole_machine_has_processes_that_were_already_running(recordings):
+    assert recordings["machine"].samples("split", "burn_50") > 0
+
+
+def test_kernel_threads_are_named_and_have_only_kernel_frames(recordings):
+    run = recordings["machine"]
+    assert run.samples("kworker/.*", "cleanup_net") > 0
+    for stack in run.stacks():
+        if "worker_thread" in stack:
+            assert stack[0].startswith("kworker/")
+            assert stack[1].startswith("ret_from_fork")
+
+
+def test_the_profiler_leaves_itself_out(recordings):
+    for name in ("machine", "idle", "sparse"):
+        assert recordings[name].samples() > 0
+        assert recordings[name].samples("profile.*") == 0
+
+
+def test_idle_is_hidden_by_default(recordings):
+    # What remains is the little interrupt work of a quiet machine.
+    assert recordings["quiet"].samples("swapper.*") < 0.1 * recordings["idle"].samples("swapper.*")
+
+
+def test_idle_is_shown_for_each_cpu_on_request(recordings):
+    for cpu in (0, 1):
+        assert recordings["idle"].samples(f"swapper/{cpu}", "do_idle") > RATE * SECONDS / 4
+
+
+def test_interrupt_work_on_an_idle_cpu_is_kept(recordings):
+    run = recordings["interrupts"]
+    assert run.samples("swapper/1", "net_rx_action") > run.samples("swapper/1") / 2
+
+
+def test_every_online_cpu_is_sampled_when_some_are_offline(recordings):
+    sampled = [cpu for cpu in range(POSSIBLE_CPUS) if recordings["sparse"].samples(f"on-cpu-{cpu}")]
+    assert sampled == list(ONLINE_CPUS)
+
+
+def test_every_sample_taken_is_reported(recordings):
+    for name in ("idle", "split", "machine", "interrupts", "sparse"):
+        run = recordings[name]
+        assert run.samples() == json.loads(run.stats)["samples"], name
+
+
+def test_a_rate_above_the_limit_is_one_clear_error(recordings):
+    run = recordings["above_limit"]
+    assert (int(run.status), run.out) == (1, "")
+    (message,) = run.err.splitlines()
+    assert "perf_event_max_sample_rate" in message
+    assert str(LOWERED_RATE_LIMIT) in message
+
+
+def test_a_rate_at_the_limit_is_accepted(recordings):
+    assert recordings["at_limit"].samples("split") > 0
