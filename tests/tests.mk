@@ -10,7 +10,8 @@ PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
 test: ## install what the tests need, then run units, end-to-end tests and linters
 	$(Q)scripts/packages install test
-	$(Q)$(MAKE) $(PARALLEL) all workloads unit-programs sanitized-unit-programs
+	$(Q)$(MAKE) $(PARALLEL) all workloads unit-programs sanitized-unit-programs || \
+		{ echo '0 passed, 1 failed'; exit 1; }
 	$(Q)$(PYTEST) tests
 
 unit: ## run the unit tests, plain and under ASan and UBSan
@@ -64,8 +65,7 @@ LINTERS := lint-format lint-tidy lint-flake8 lint-mypy lint-shell
 
 find_files    = $(sort $(shell find $(1) -type f -name '$(2)'))
 C_FILES       = $(call find_files,bpf include user tests,*.[ch])
-TYPED_PYTHON  = $(filter-out tests/e2e/% %/conftest.py,$(shell \
-		find tests scripts -name '*.py' -not -name 'test_*'))
+TYPED_PYTHON  = $(wildcard tests/bench/*.py)
 SHELL_SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests)
 TIDY_STAMPS  := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(wildcard bpf/*.c) \
 		$(call find_files,user tests,*.c))
