@@ -1,0 +1,68 @@
+"""Fixtures of the end-to-end tests, which run the real program against the real kernel."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+from harness.profiler import Profiler
+from harness.programs import compile_program, output_of
+from harness.sandbox import Namespace, Sandbox
+
+
+@pytest.fixture(scope="session", autouse=True)
+def root():
+    assert os.geteuid() == 0, "these tests load BPF programs; run them with sudo"
+
+
+@pytest.fixture
+def host():
+    """Starts processes beside the test run."""
+    with contextlib.closing(Sandbox()) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def namespace():
+    """Starts processes in PID and mount namespaces of this test's own."""
+    with contextlib.closing(Namespace()) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def profiler(host, tmp_path):
+    """The profiler in `host`, where it needs a target."""
+    return Profiler(host, tmp_path)
+
+
+@pytest.fixture
+def isolated_profiler(namespace, tmp_path):
+    """The profiler in `namespace`, where it may watch the whole machine."""
+    return Profiler(namespace, tmp_path)
+
+
+@pytest.fixture
+def build(tmp_path):
+    """build(NAME, SOURCE, FLAG...) compiles a program for this test and returns its path."""
+    return lambda name, source, *flags: compile_program(tmp_path / name, source, *flags)
+
+
+@pytest.fixture(scope="session")
+def spinners(tmp_path_factory):
+    """Two programs, alpha and beta, that have alpha_work() and beta_work() at one address."""
+    folder = tmp_path_factory.mktemp("spinners")
+    return [compile_program(folder / name, "spin.c", f"-DWORK={name}_work", "-no-pie")
+            for name in ("alpha", "beta")]
+
+
+@pytest.fixture
+def cgroup():
+    """A new cgroup v2 folder below our own. Ask for it before the sandbox that fills it."""
+    mount = output_of("findmnt", "--noheadings", "--first-only", "-t", "cgroup2", "-o", "TARGET")
+    own = Path("/proc/self/cgroup").read_text().split("0::/")[-1]
+    folder = Path(mount.strip(), own.strip(), f"profile-test-{os.getpid()}")
+    folder.mkdir()
+    yield folder
+    for path, _, _ in os.walk(folder, topdown=False):
+        os.rmdir(path)
