@@ -53,8 +53,8 @@ static inline void *vec_grow(void *items, size_t *cap, size_t wanted, size_t ite
 #define vec_sort(vec, compare) \
 	((vec)->len ? qsort((vec)->items, (vec)->len, vec_item_size(vec), compare) : (void)0)
 
-#define vec_for_each(item, vec)                            \
-	for (__typeof__((vec)->items) item = (vec)->items; \
+#define vec_for_each(item, vec)                              \
+	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->len; (item)++)
 
 #define vec_deinit(vec) (free((vec)->items), (vec)->items = NULL, (vec)->len = (vec)->cap = 0)
