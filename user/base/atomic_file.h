@@ -1,0 +1,30 @@
+/*
+ * An output file that appears whole or not at all. It has no name until it is committed, so a
+ * failure or a kill leaves nothing behind, and leaves alone the file that it would replace.
+ *
+ * What cannot be replaced is written in place: "-" (stdout), /dev/stdout and /dev/fd/N, devices
+ * and FIFOs.
+ *
+ * We usually run as root, in folders that others can write. So under sudo a new file belongs to
+ * the invoking user, and no symbolic link is followed unless that user or root owns it.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct atomic_file {
+	FILE *stream; /* it keeps its first error for the commit, so writers need not check */
+	struct destination *destination;
+};
+
+/* A failure leaves all zeroes. */
+struct error *atomic_file_open(struct atomic_file *file, const char *path);
+/* Closes the stream. A pipe whose reader has left is not an error. */
+struct error *atomic_file_commit(struct atomic_file *file);
+/* Discards what was not committed. Safe on all zeroes. */
+void atomic_file_deinit(struct atomic_file *file);
+
+/* For isatty() and the like: the stream has no fileno(). */
+int atomic_file_fd(const struct atomic_file *file);
