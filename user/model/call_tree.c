@@ -1,0 +1,44 @@
+#include "model/call_tree.h"
+
+static struct call_node *node_at(struct call_tree *tree, u32 index)
+{
+	return table_at(&tree->nodes, index);
+}
+
+static u32 add_child(struct call_tree *tree, u32 parent, u32 key)
+{
+	u32 child = node_at(tree, parent)->first_child;
+	bool added;
+
+	/* Most functions have one callee, and this finds it without hashing. */
+	if (child && node_at(tree, child)->key == key)
+		return child;
+	child = table_intern(&tree->nodes, &(struct call_node){ parent, key }, &added);
+	if (added) {
+		node_at(tree, child)->next_sibling = node_at(tree, parent)->first_child;
+		node_at(tree, parent)->first_child = child;
+	}
+	return child;
+}
+
+void call_tree_init(struct call_tree *tree, struct view *view, const u32 *keys)
+{
+	tree->nodes = TABLE_OF(struct call_node, first_child);
+	table_insert(&tree->nodes, &(struct call_node){ TABLE_NONE, TABLE_NONE }, NULL);
+
+	for (u32 i = 0; i < view_size(view); i++) {
+		struct view_sample sample;
+		u32 node = CALL_TREE_TOP;
+
+		if (!view_get(view, i, &sample))
+			continue;
+		for (u32 level = 0; level < sample.depth; level++)
+			node = add_child(tree, node, keys[sample.labels[level]]);
+		node_at(tree, node)->self += sample.value;
+	}
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	table_deinit(&tree->nodes);
+}

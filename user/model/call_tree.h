@@ -1,0 +1,31 @@
+/*
+ * The samples of a view, merged into a tree from their roots. The caller says which labels are
+ * the same by giving each a key: for folded stacks, those that print alike.
+ */
+#pragma once
+
+#include "model/view.h"
+
+/* The node above all roots. It is nobody's child, so it also ends the lists of children. */
+#define CALL_TREE_TOP 0
+
+struct call_node {
+	u32 parent; /* always a lower index */
+	u32 key;
+	/* Not part of the table's key: */
+	u32 first_child, next_sibling; /* in no particular order */
+	u64 self;		       /* the value of the samples that end here */
+};
+
+struct call_tree {
+	struct table nodes;
+};
+
+/* @keys has an item for each label of @view. */
+void call_tree_init(struct call_tree *tree, struct view *view, const u32 *keys);
+void call_tree_deinit(struct call_tree *tree);
+
+static inline const struct call_node *call_tree_node(const struct call_tree *tree, u32 index)
+{
+	return table_at(&tree->nodes, index);
+}

@@ -1,0 +1,43 @@
+/* The figures behind the summary: a view's totals, and its owners, functions and paths by weight.
+ */
+#pragma once
+
+#include "model/view.h"
+
+/* A process; a thread with --by tid; a cgroup with --by cgroup. */
+struct ranked_owner {
+	string_id name; /* the profile's */
+	u32 pid, tid;	/* 0 where they do not apply */
+	u32 count;	/* above 1 for a crowd of processes that share the name */
+	u64 value;
+};
+
+struct ranked_function {
+	string_id text, module; /* the view's */
+	u32 kind;		/* enum label_kind */
+	u32 reserved;
+	u64 self;
+	u64 total; /* of the stacks that have it, however many times */
+};
+
+struct ranked_path {
+	u32 sample; /* one that has the path, for view_get() */
+	u64 value;
+};
+
+struct ranking {
+	u64 recorded;	 /* all of the metric, in the view or not */
+	u64 total;	 /* in the view, the lost samples included */
+	u64 kept;	 /* in the view, without them */
+	u64 in_kernel;	 /* of those kept */
+	u64 unnamed;	 /* of those kept: the leaf has no name */
+	u64 user_stacks; /* of those kept */
+	u64 not_whole;	 /* of the user stacks */
+	/* Heaviest first; functions by their own value. */
+	VEC(struct ranked_owner) owners;
+	VEC(struct ranked_function) functions;
+	VEC(struct ranked_path) paths;
+};
+
+void ranking_init(struct ranking *ranking, struct view *view);
+void ranking_deinit(struct ranking *ranking);

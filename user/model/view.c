@@ -1,0 +1,292 @@
+#include "model/view.h"
+
+#include <regex.h>
+
+enum match {
+	MATCHES_FOCUS = 1,
+	MATCHES_IGNORE = 2,
+};
+
+static u32 add_label(struct view *view, struct label label)
+{
+	return table_intern(&view->labels, &label, NULL);
+}
+
+static u32 add_plain_label(struct view *view, enum label_kind kind, const char *name,
+			   const char *text)
+{
+	struct label label = { .kind = kind, .name = intern(&view->strings, name) };
+
+	label.text = text ? intern(&view->strings, text) : label.name;
+	return add_label(view, label);
+}
+
+static const char *string_or(const struct view *view, string_id id, const char *fallback)
+{
+	return id ? profile_string(view->profile, id) : fallback;
+}
+
+static const char *annotation(const struct label *label)
+{
+	/* flamegraph.pl understands one suffix only. */
+	if (label->inlined)
+		return "_[i]";
+	return label->kind == LABEL_KERNEL ? "_[k]" : label->kind == LABEL_JIT ? "_[j]" : "";
+}
+
+static string_id frame_text(struct view *view, const struct label *label)
+{
+	const char *suffix = view->options.annotations ? annotation(label) : "";
+	const char *name = view_string(view, label->name);
+	const char *file = view_string(view, label->file);
+	AUTO_FREE char *text = NULL;
+
+	if (view->options.lines && label->file && label->line)
+		text = xasprintf("%s (%s:%u)%s", name, file, label->line, suffix);
+	else if (*suffix)
+		text = xasprintf("%s%s", name, suffix);
+	return text ? intern(&view->strings, text) : label->name;
+}
+
+static u32 add_frame_label(struct view *view, const struct frame *frame,
+			   const struct module *module)
+{
+	string_id name = view->options.no_demangle && frame->symbol ? frame->symbol : frame->name;
+	const char *path = string_or(view, module->path, "");
+	struct label label = {
+		.name = intern(&view->strings, string_or(view, name, "[unknown]")),
+		.module = intern(&view->strings, string_or(view, frame->component, basename(path))),
+		.file = intern(&view->strings, string_or(view, frame->file, "")),
+		.line = frame->line,
+		.kind = (u8)module->kind,
+		.inlined = frame->inlined_into != 0,
+		.unnamed = !frame->symbol && !frame->inlined_into,
+	};
+
+	label.text = frame_text(view, &label);
+	return add_label(view, label);
+}
+
+static void end_run(struct label_runs *runs)
+{
+	vec_push(&runs->starts, (u32)runs->labels.len);
+}
+
+static void label_locations(struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct label_runs *runs = &view->of_location;
+
+	end_run(runs);
+	table_for_each(const struct location, location, &profile->locations) {
+		const struct module *module = profile_module(profile, location->module);
+		u32 index = location->frame;
+
+		do {
+			const struct frame *frame = profile_frame(profile, index);
+
+			index = frame->inlined_into;
+			if (!index || !view->options.no_inline)
+				vec_push(&runs->labels, add_frame_label(view, frame, module));
+		} while (index);
+		end_run(runs);
+	}
+}
+
+static u32 add_task_label(struct view *view, const struct task *task)
+{
+	const char *comm = string_or(view, task->comm, "[unnamed]");
+	AUTO_FREE char *text = NULL;
+
+	if (view->options.by == ROOT_PID)
+		text = xasprintf("%s-%u", comm, task->pid);
+	else if (view->options.by == ROOT_TID)
+		text = xasprintf("%s-%u/%u", comm, task->pid, task->tid);
+	else if (view->options.by == ROOT_BCC)
+		text = xasprintf("%s (%u)", comm, task->pid);
+	return add_plain_label(view, LABEL_ROOT, comm, text);
+}
+
+static void label_tasks(struct view *view)
+{
+	struct label_runs *runs = &view->of_task;
+
+	end_run(runs);
+	table_for_each(const struct task, task, &view->profile->tasks) {
+		const char *cgroup = string_or(view, task->cgroup, "[unknown]");
+
+		vec_push(&runs->labels, add_task_label(view, task));
+		if (view->options.by == ROOT_CGROUP)
+			vec_push(&runs->labels, add_plain_label(view, LABEL_ROOT, cgroup, NULL));
+		end_run(runs);
+	}
+}
+
+static struct error *compile(regex_t *regex, const char *pattern)
+{
+	int code = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
+	char reason[128];
+
+	if (!code)
+		return NULL;
+	regerror(code, regex, reason, sizeof(reason));
+	return error_usage("'%s' is not a regular expression (%s); write it as for grep -E",
+			   pattern, reason);
+}
+
+struct error *view_check_pattern(const char *pattern)
+{
+	regex_t regex;
+
+	TRY(compile(&regex, pattern));
+	regfree(&regex);
+	return NULL;
+}
+
+static struct error *match_labels(struct view *view, const char *pattern, enum match match)
+{
+	regex_t regex;
+
+	if (!pattern)
+		return NULL;
+	TRY(compile(&regex, pattern));
+	for (u32 i = 0; i < view->labels.len; i++) {
+		const struct label *label = view_label(view, i);
+
+		if (!regexec(&regex, view_string(view, label->text), 0, NULL, 0) ||
+		    (label->name != label->text &&
+		     !regexec(&regex, view_string(view, label->name), 0, NULL, 0)))
+			view->matches.items[i] |= match;
+	}
+	regfree(&regex);
+	return NULL;
+}
+
+static struct error *choose_metric(struct view *view)
+{
+	const struct profile *profile = view->profile;
+	const char *wanted = view->options.metric;
+
+	vec_for_each(metric, &profile->metrics) {
+		if (!wanted || !strcmp(wanted, profile_string(profile, metric->name))) {
+			view->metric = *metric;
+			view->metric_index = (u32)(metric - profile->metrics.items);
+			return NULL;
+		}
+	}
+	if (!wanted)
+		return NULL;
+	return error_usage("the profile has no metric '%s'; name an event that was recorded",
+			   wanted);
+}
+
+struct error *view_init(struct view *view, const struct profile *profile,
+			const struct view_options *options)
+{
+	*view = (struct view){
+		.profile = profile,
+		.options = *options,
+		.labels = SET_OF(struct label),
+	};
+	interner_init(&view->strings);
+	TRY(choose_metric(view));
+
+	view->incomplete = add_plain_label(view, LABEL_MARKER, "[incomplete]", NULL);
+	view->truncated = add_plain_label(view, LABEL_MARKER, "[truncated]", NULL);
+	view->delimiter = add_plain_label(view, LABEL_DELIMITER, "-", NULL);
+	view->lost = add_plain_label(view, LABEL_LOST, "[lost]", NULL);
+	label_locations(view);
+	label_tasks(view);
+
+	memset(vec_extend(&view->matches, view->labels.len), 0, view->labels.len);
+	TRY(match_labels(view, options->focus, MATCHES_FOCUS));
+	return match_labels(view, options->ignore, MATCHES_IGNORE);
+}
+
+void view_deinit(struct view *view)
+{
+	interner_deinit(&view->strings);
+	table_deinit(&view->labels);
+	vec_deinit(&view->of_location.labels);
+	vec_deinit(&view->of_location.starts);
+	vec_deinit(&view->of_task.labels);
+	vec_deinit(&view->of_task.starts);
+	vec_deinit(&view->matches);
+	vec_deinit(&view->path);
+}
+
+static void push_run(struct view *view, const struct label_runs *runs, u32 index)
+{
+	for (u32 i = runs->starts.items[index]; i < runs->starts.items[index + 1]; i++)
+		vec_push(&view->path, runs->labels.items[i]);
+}
+
+static void push_stack(struct view *view, u32 index)
+{
+	while (index) {
+		const struct stack *stack = profile_stack(view->profile, index);
+
+		push_run(view, &view->of_location, stack->location);
+		index = stack->callers;
+	}
+}
+
+/* Leaf first, because that is the way stacks are linked. */
+static void push_sample(struct view *view, const struct sample *sample)
+{
+	const struct view_options *options = &view->options;
+	u32 kernel = options->no_kernel_stacks ? 0 : sample->kernel_stack;
+	u32 user = options->no_user_stacks ? 0 : sample->user_stack;
+
+	push_stack(view, kernel);
+	if (options->delimited && kernel && user)
+		vec_push(&view->path, view->delimiter);
+	push_stack(view, user);
+	if (!options->no_user_stacks && sample->ending != STACK_WHOLE)
+		vec_push(&view->path,
+			 sample->ending == STACK_TRUNCATED ? view->truncated : view->incomplete);
+	push_run(view, &view->of_task, sample->task);
+}
+
+static void reverse(u32_vec *path)
+{
+	for (u32 *low = path->items, *high = &vec_last(path); low < high; low++, high--) {
+		u32 swapped = *low;
+
+		*low = *high;
+		*high = swapped;
+	}
+}
+
+static bool passes_patterns(const struct view *view)
+{
+	u8 matches = view->options.focus ? 0 : MATCHES_FOCUS;
+
+	if (view->options.focus || view->options.ignore) {
+		vec_for_each(label, &view->path)
+			matches |= view->matches.items[*label];
+	}
+	return matches == MATCHES_FOCUS;
+}
+
+bool view_get(struct view *view, u32 index, struct view_sample *sample)
+{
+	const struct table *samples = &view->profile->samples;
+	const struct sample *source = index < samples->len ? table_at(samples, index) : NULL;
+
+	view->path.len = 0;
+	if (source && source->metric == view->metric_index)
+		push_sample(view, source);
+	else if (!source && view->metric.lost)
+		vec_push(&view->path, view->lost);
+	if (!view->path.len || !passes_patterns(view))
+		return false;
+	reverse(&view->path);
+	*sample = (struct view_sample){
+		.labels = view->path.items,
+		.depth = (u32)view->path.len,
+		.value = source ? source->value : view->metric.lost,
+		.source = source,
+	};
+	return true;
+}

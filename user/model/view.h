@@ -1,0 +1,110 @@
+/*
+ * A profile as its reader asked to see it: one metric, filtered, each sample an array of labels.
+ * Options that change what a stack looks like are applied here, so that all formats agree.
+ *
+ * Every location and task is turned into labels once, and every label meets the patterns once.
+ * A sample then costs a walk of its stack, and no memory.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "model/profile.h"
+
+enum view_root {
+	ROOT_COMM,   /* comm */
+	ROOT_PID,    /* comm-PID */
+	ROOT_TID,    /* comm-PID/TID */
+	ROOT_CGROUP, /* the cgroup's path, then comm */
+	ROOT_BCC,    /* comm (PID) */
+};
+
+/* All zeroes is the default view. */
+struct view_options {
+	enum view_root by;
+	bool annotations, delimited;
+	bool no_user_stacks, no_kernel_stacks;
+	bool lines, no_inline, no_demangle;
+	const char *focus, *ignore; /* POSIX extended; they match a label's text or its name */
+	const char *metric;	    /* NULL for the first */
+};
+
+enum label_kind {
+	LABEL_USER = CODE_USER,
+	LABEL_KERNEL = CODE_KERNEL,
+	LABEL_JIT = CODE_JIT,
+	LABEL_ROOT,
+	LABEL_MARKER, /* [incomplete], [truncated] */
+	LABEL_DELIMITER,
+	LABEL_LOST,
+};
+
+/* One element of a stack. Its strings are the view's, and as found: any bytes but NUL. */
+struct label {
+	string_id text;	  /* what to show; never empty */
+	string_id name;	  /* the text without annotation, source line or pid */
+	string_id module; /* "libc.so.6", "[kernel]" */
+	string_id file;
+	u32 line;
+	u8 kind; /* enum label_kind */
+	bool inlined;
+	bool unnamed; /* code that no symbol covers */
+	u8 reserved;
+};
+
+struct view_sample {
+	const u32 *labels; /* root first; they last until the next call of view_get() */
+	u32 depth;	   /* at least 1 */
+	u64 value;
+	const struct sample *source; /* NULL for the lost samples */
+};
+
+struct view {
+	const struct profile *profile;
+	struct view_options options;
+	struct metric metric; /* all zeroes if the profile has none */
+	u32 metric_index;
+	struct interner strings;
+	struct table labels;
+	/* Private: */
+	struct label_runs {
+		u32_vec labels; /* innermost first */
+		u32_vec starts; /* run N ends where run N + 1 starts */
+	} of_location, of_task;
+	u32 incomplete, truncated, delimiter, lost;
+	byte_vec matches; /* for each label */
+	u32_vec path;
+};
+
+/* @profile must not change while the view lives. Call _deinit even after a failure. */
+struct error *view_init(struct view *view, const struct profile *profile,
+			const struct view_options *options);
+void view_deinit(struct view *view);
+
+#define AUTO_VIEW CLEANUP(view_deinit)
+
+/* Fails, as wrong usage, on what view_init() would not take for --focus or --ignore. */
+struct error *view_check_pattern(const char *pattern);
+
+/* The limit of view_get()'s index. The last sample stands for those that were lost. */
+static inline u32 view_size(const struct view *view)
+{
+	return view->profile->samples.len + 1;
+}
+
+/* False if the view leaves this sample out. Several samples may have the same labels. */
+bool view_get(struct view *view, u32 index, struct view_sample *sample);
+
+static inline const struct label *view_label(const struct view *view, u32 index)
+{
+	return table_at(&view->labels, index);
+}
+
+static inline const char *view_string(const struct view *view, string_id id)
+{
+	return interned(&view->strings, id);
+}
+
+static inline bool label_is_code(const struct label *label)
+{
+	return label->kind < LABEL_ROOT;
+}
