@@ -1,0 +1,132 @@
+#include "format/call_path.h"
+
+#include "format/text.h"
+
+#define TERMINAL_LINES 2
+/* Where there is no width, frames are left out beyond this, and no name is cut. */
+#define PIPED_WIDTH 160
+/* An arrow between blanks. */
+#define ARROW_WIDTH 3
+
+struct path {
+	struct page *page;
+	const struct view *view;
+	const struct view_sample *sample;
+	const char **names; /* for each level; NULL where it is left out */
+	size_t indent, width, name_width;
+	u32 lines;
+};
+
+static const struct label *label_at(const struct path *path, u32 level)
+{
+	return view_label(path->view, path->sample->labels[level]);
+}
+
+static enum style style_at(const struct path *path, u32 level)
+{
+	const struct label *label = label_at(path, level);
+
+	if (!path->names[level] || label->kind == LABEL_MARKER)
+		return STYLE_FAINT;
+	if (label->kind == LABEL_KERNEL)
+		return STYLE_KERNEL;
+	return level == path->sample->depth - 1 ? STYLE_STRONG : STYLE_PLAIN;
+}
+
+/* Returns how many lines the path takes. One function measures and prints, so the two agree. */
+static u32 lay_out(const struct path *path, bool print)
+{
+	struct page *page = path->page;
+	size_t used = 0;
+	u32 lines = 1;
+
+	for (u32 level = 0; level < path->sample->depth; level++) {
+		const char *name = path->names[level] ?: page->ellipsis;
+		size_t width;
+		bool wraps;
+
+		if (!path->names[level] && !path->names[level - 1])
+			continue;
+		width = text_width(name) + (level ? ARROW_WIDTH : 0);
+		wraps = level && used + width > path->width;
+		lines += wraps;
+		used = wraps ? width : used + width;
+		if (!print)
+			continue;
+		if (wraps && page->terminal.columns) {
+			page_end_line(page);
+			page_move_to(page, path->indent);
+		}
+		if (level) {
+			page_move_to(page, page->column + 1);
+			page_put(page, STYLE_FAINT, page->arrow);
+			page_move_to(page, page->column + 1);
+		}
+		page_put(page, style_at(path, level), name);
+	}
+	return lines;
+}
+
+static void show(struct path *path, u32 level)
+{
+	path->names[level] = page_shorten(
+		path->page, view_string(path->view, label_at(path, level)->text), path->name_width);
+}
+
+/* Adds the caller of *@level and moves there. False if it is shown already or does not fit. */
+static bool show_caller(struct path *path, u32 *level)
+{
+	if (!*level || path->names[*level - 1])
+		return false;
+	show(path, *level - 1);
+	if (lay_out(path, false) > path->lines) {
+		path->names[*level - 1] = NULL;
+		return false;
+	}
+	--*level;
+	return true;
+}
+
+/*
+ * The root and the leaf always show, and so does the user function that entered the kernel. The
+ * room that is left goes to the callers of those last two, in turn.
+ */
+static void choose_frames(struct path *path)
+{
+	u32 leaf = path->sample->depth - 1, entry = leaf;
+	bool grew;
+
+	while (entry && (label_at(path, entry)->kind == LABEL_KERNEL ||
+			 label_at(path, entry)->kind == LABEL_DELIMITER))
+		entry--;
+	show(path, 0);
+	show(path, entry);
+	show(path, leaf);
+	do {
+		grew = show_caller(path, &entry);
+		grew |= show_caller(path, &leaf);
+	} while (grew);
+}
+
+void call_path_put(struct page *page, const struct view *view, const struct view_sample *sample)
+{
+	AUTO_FREE const char **names = xcalloc(sample->depth, sizeof(*names));
+	struct path path = {
+		.page = page,
+		.view = view,
+		.sample = sample,
+		.names = names,
+		.indent = page->column,
+		.width = PIPED_WIDTH,
+		.name_width = PAGE_UNLIMITED,
+		.lines = 1,
+	};
+
+	if (page->terminal.columns) {
+		path.width = page->width - page->column;
+		path.name_width = MAX(path.width / 2, 30) - ARROW_WIDTH;
+		path.lines = TERMINAL_LINES;
+	}
+	choose_frames(&path);
+	lay_out(&path, true);
+}

@@ -1,0 +1,65 @@
+#include "format/format.h"
+
+static const struct format formats[] = {
+	{ "summary", ".txt", summary_write },
+	{ "stacks", NULL, stacks_write },
+	{ "folded", ".folded", folded_write },
+};
+
+const struct format *format_default(void)
+{
+	return &formats[0];
+}
+
+const struct format *format_by_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!strcmp(name, formats[i].name))
+			return &formats[i];
+	}
+	return NULL;
+}
+
+const struct format *format_by_ending(const char *path)
+{
+	size_t length = strlen(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		const char *ending = formats[i].ending;
+
+		if (ending && length >= strlen(ending) &&
+		    !strcasecmp(path + length - strlen(ending), ending))
+			return &formats[i];
+	}
+	return NULL;
+}
+
+static char *list(bool endings)
+{
+	const char *separator = " or ";
+	char *text = NULL;
+
+	for (size_t i = ARRAY_SIZE(formats); i--;) {
+		const char *word = endings ? formats[i].ending : formats[i].name;
+
+		if (word && text) {
+			AUTO_FREE char *rest = text;
+
+			text = xasprintf("%s%s%s", word, separator, rest);
+			separator = ", ";
+		} else if (word) {
+			text = xstrdup(word);
+		}
+	}
+	return text;
+}
+
+char *format_list_names(void)
+{
+	return list(false);
+}
+
+char *format_list_endings(void)
+{
+	return list(true);
+}

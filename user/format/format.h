@@ -1,0 +1,39 @@
+/* The output formats, by name and by file ending. */
+#pragma once
+
+#include <stdio.h>
+
+#include "format/terminal.h"
+#include "model/view.h"
+
+struct format_options {
+	struct view_options view;
+	u32 top; /* the rows of each table; 0 for what fits a screen */
+	struct terminal terminal;
+};
+
+/* Write errors stay in @out, for whoever closes it. */
+typedef struct error *format_writer(FILE *out, const struct profile *profile,
+				    const struct format_options *options);
+
+struct format {
+	const char *name;
+	const char *ending; /* or NULL */
+	format_writer *write;
+};
+
+/* One screen that says where the CPU is going. */
+format_writer summary_write;
+/* bcc's multi-line form: leaf first, and the hottest stack last, next to the prompt. */
+format_writer stacks_write;
+/* "comm;root;...;leaf COUNT", in the order of `LC_ALL=C sort`. */
+format_writer folded_write;
+
+const struct format *format_default(void);
+/* NULL if there is none. */
+const struct format *format_by_name(const char *name);
+const struct format *format_by_ending(const char *path);
+
+/* "a, b or c", for messages. The caller frees it. */
+char *format_list_names(void);
+char *format_list_endings(void);
