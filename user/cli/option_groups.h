@@ -1,0 +1,41 @@
+/* The options that commands share, as children for their argp parsers. */
+#pragma once
+
+#include "base/log.h"
+#include "capture/settings.h"
+#include "cli/arguments.h"
+#include "cli/output.h"
+
+/* The sections of --help. A command may add options of its own to any. */
+enum help_section {
+	SECTION_TARGET = 1,
+	SECTION_SAMPLING,
+	SECTION_OUTPUT,
+	SECTION_GENERAL,
+};
+
+/* A command points this at the settings of the groups that it has. Each sets its defaults. */
+struct group_input {
+	struct arguments arguments;
+	struct target_settings *target;
+	struct sampling_settings *sampling;
+	struct output_options *output;
+	/* Private: */
+	const struct format *format;
+	enum log_level log_level;
+};
+
+extern const struct argp target_group, sampling_group, output_group;
+/* Sets the log level. --help and --version print, and exit. */
+extern const struct argp general_group;
+
+static inline struct group_input *group_input(const struct argp_state *state)
+{
+	return container_of(state->input, struct group_input, arguments);
+}
+
+/* For an option that takes any text but the empty one, and cannot repeat. */
+struct error *set_text_once(const char *option, const char *text, const char **setting);
+/* Fails if one of the first @count outputs is the file at @path. */
+struct error *check_distinct_output(const struct output_options *output, size_t count,
+				    const char *path);

@@ -1,0 +1,20 @@
+/* The command line of a recording: profile [OPTION...] [SECONDS] [-- COMMAND [ARG...]] */
+#pragma once
+
+#include "capture/settings.h"
+#include "cli/output.h"
+
+struct record_options {
+	struct target_settings target;
+	struct sampling_settings sampling;
+	u64 duration_ns; /* 0 for no limit */
+	struct output_options output;
+	const char *stats_path;
+};
+
+/*
+ * Also sets the log level. --help and --version print, and exit. Strings point into @argv, which
+ * ends in NULL. A failure leaves nothing to free, and _deinit is still safe.
+ */
+struct error *record_options_parse(struct record_options *options, int argc, char **argv);
+void record_options_deinit(struct record_options *options);

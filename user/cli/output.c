@@ -1,0 +1,53 @@
+#include "cli/output.h"
+
+#include "base/log.h"
+
+struct error *outputs_open(struct outputs *outputs, const struct output_options *options)
+{
+	*outputs = (struct outputs){ .options = options };
+	vec_for_each(request, &options->requests)
+		TRY(atomic_file_open(vec_extend(&outputs->files, 1), request->path));
+	return NULL;
+}
+
+static struct error *write_output(struct outputs *outputs, size_t index,
+				  const struct profile *profile)
+{
+	const struct format *format = outputs->options->requests.items[index].format;
+	struct atomic_file *file = &outputs->files.items[index];
+	struct format_options options = {
+		.view = outputs->options->view,
+		.top = outputs->options->top,
+		.terminal = terminal_detect(atomic_file_fd(file)),
+	};
+
+	TRY(format->write(file->stream, profile, &options));
+	return atomic_file_commit(file);
+}
+
+struct error *outputs_write(struct outputs *outputs, const struct profile *profile)
+{
+	struct error *last = NULL;
+
+	log_clear_progress();
+	for (size_t i = 0; i < outputs->files.len; i++) {
+		struct error *error = write_output(outputs, i, profile);
+
+		/* A failed file gives its space back, and a FIFO's reader sees the end. */
+		atomic_file_deinit(&outputs->files.items[i]);
+		if (!error)
+			continue;
+		if (last)
+			log_error("%s", last->message);
+		error_free(last);
+		last = error;
+	}
+	return last;
+}
+
+void outputs_deinit(struct outputs *outputs)
+{
+	vec_for_each(file, &outputs->files)
+		atomic_file_deinit(file);
+	vec_deinit(&outputs->files);
+}
