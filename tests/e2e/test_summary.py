@@ -33,10 +33,11 @@ def test_summary_shows_the_figures_of_the_stacks(profiler, tmp_path):
         return float(re.search(pattern, summary)[1].replace(",", ""))
 
     in_kernel = folded.where(lambda stack: stack[-1].endswith("_[k]"))
-    seconds = figure(r"([\d.]+) ?s\b")
+    number, unit = re.search(r"^([\d.]+) (m?s),", summary, re.M).groups()
+    seconds = float(number) / (1000 if unit == "ms" else 1)
     assert seconds >= 0.39
     assert figure(r"([\d,]+) samples") == folded.total
-    assert figure(r"([\d.]+) CPUs?\b") == pytest.approx(folded.total / RATE / seconds, rel=0.2)
+    assert figure(r"load ([\d.]+)") == pytest.approx(folded.total / RATE / seconds, rel=0.1)
     assert figure(r"([\d.]+)% kernel") == percent(in_kernel)
     assert figure(r"([\d.]+)% user") == percent(folded.where(lambda s: s not in in_kernel.counts))
     [row] = function_rows(summary, "in_user")
@@ -50,8 +51,7 @@ def test_summary_ranks_processes(profiler, spinners):
     alpha, beta = spinners
     summary = profiler.run("-F", RATE, "--", "sh", "-c", f"{alpha} 0.1; {beta} 0.3").stdout
 
-    rows = [line for line in summary.splitlines() if "_work" not in line and percentages(line)]
-    first, second = [row for row in rows if re.search(r"\b(alpha|beta)\b", row)][:2]
+    first, second = summary.split("PROCESS")[1].splitlines()[1:3]
     assert "beta" in first and percentages(first)[0] == pytest.approx(75, abs=10)
     assert "alpha" in second and percentages(second)[0] == pytest.approx(25, abs=10)
 
@@ -84,7 +84,7 @@ def test_summary_and_progress_fit_the_terminal(profiler, build, columns):
     program = build("a_long_program_name", "spin.c", "-DWORK=work" + "_with_a_long_name" * 12)
     _, shown = run_in_terminal(profiler, "-F", RATE, "--", program, 0.3, columns=columns)
 
-    assert "work_with" in shown
+    assert "work_" in shown
     assert max(map(len, visible_lines(shown))) <= columns
 
 

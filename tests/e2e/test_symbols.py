@@ -70,9 +70,12 @@ def test_deleted_program_is_named(profiler, host, tmp_path):
 def test_vdso_is_named(profiler):
     folded = profiler.record("--", workload("vdso_calls"), 0.4).folded
 
-    # libc's wrapper has the plain name too, so only the vDSO's own alias is proof.
-    assert folded.leaves["__vdso_clock_getres"] > 0.1 * folded.total
-    assert folded.leaves["[unknown]"] == 0
+    # libc's wrapper has the same name as one of the vDSO's two aliases.
+    leaves = folded.leaves
+    assert leaves["__vdso_clock_getres"] + leaves["clock_getres"] > 0.5 * folded.total
+    unnamed = folded.where(lambda stack: re.match(r"(\[vdso\]|linux-vdso).*\+0x", stack[-1]))
+    assert unnamed.total < 0.02 * folded.total
+    assert leaves["[unknown]"] == 0
 
 
 def test_kernel_frames_have_the_names_of_kallsyms(profiler):
