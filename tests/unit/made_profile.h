@@ -13,7 +13,7 @@ struct made_sample {
 
 /* 10 s at 100 Hz on 4 CPUs. User code is in /usr/bin/app, and all tasks are in the cgroup /web. */
 struct profile *made_profile_create(void);
-void made_profile_add(struct profile *profile, struct made_sample sample);
+void made_profile_add(struct profile *profile, struct made_sample made);
 #define ADD(profile, ...) made_profile_add(profile, (struct made_sample){ __VA_ARGS__ })
 
 /* What @write prints. The caller frees it. */

@@ -223,7 +223,7 @@ static struct error *open_replacement(struct destination *to, const struct stat 
 static struct error *open_destination(struct destination *to, const char *path)
 {
 	int fd = named_descriptor(path);
-	struct stat found;
+	struct stat found = { 0 };
 
 	to->path = xstrdup(fd == STDOUT_FILENO ? "to stdout" : path);
 	if (fd >= 0)

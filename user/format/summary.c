@@ -137,12 +137,12 @@ static void write_title(struct summary *summary)
 /* Adds a clause to a line of them, or starts the next line with it. */
 static void put_clause(struct page *page, enum style style, const char *text)
 {
-	if (page->column && page->column + text_width(text) + strlen(", ,") > page->width) {
-		page_end_line(page);
-	} else if (page->column) {
+	if (page->column && page->column < page->width)
 		page_put(page, STYLE_PLAIN, ",");
+	if (page->column && page->column + text_width(text) + strlen(" ,") > page->width)
+		page_end_line(page);
+	else if (page->column)
 		page_move_to(page, page->column + 1);
-	}
 	page_put_wrapped(page, style, text);
 }
 
@@ -274,7 +274,21 @@ struct columns {
 	size_t note_start, note_width;
 };
 
-static struct columns fit_columns(const struct page *page, const row_vec *rows)
+/* The widest name once each is shortened, which often takes off much more than it must. */
+static size_t widest_shown_name(struct page *page, const row_vec *rows, size_t name_width)
+{
+	size_t widest = 0;
+
+	vec_for_each(row, rows) {
+		size_t width = text_width(page_shorten(page, row->name, name_width));
+
+		if (page->terminal.columns || width <= WIDEST_PIPED_NAMES)
+			widest = MAX(widest, width);
+	}
+	return widest;
+}
+
+static struct columns fit_columns(struct page *page, const row_vec *rows)
 {
 	struct columns columns = { .name_start = FIGURES_WIDTH + GAP };
 	size_t names = 0, notes = 0, room;
@@ -291,7 +305,7 @@ static struct columns fit_columns(const struct page *page, const row_vec *rows)
 	/* Notes get what the names leave, and a third at least. */
 	columns.note_width = MIN(notes, MAX(room - MIN(room, names), room / 3));
 	columns.name_width = MIN(names, room - columns.note_width);
-	names = page->terminal.columns ? columns.name_width : MIN(names, WIDEST_PIPED_NAMES);
+	names = widest_shown_name(page, rows, columns.name_width);
 	columns.note_start = columns.name_start + names + GAP;
 	return columns;
 }
@@ -371,18 +385,21 @@ static void write_quality(struct summary *summary)
 
 	page_end_line(page);
 	page_put(page, STYLE_STRONG, "Quality:");
+	page_move_to(page, page->column + 1);
 	for (size_t i = 0; i < ARRAY_SIZE(flaws); i++) {
 		const struct flaw *flaw = &flaws[i];
 		bool serious = fraction(flaw->part, flaw->whole) > flaw->worth_advice;
+		enum style style = serious ? STYLE_WARNING : STYLE_PLAIN;
 		const char *amount = flaw->part ? percent(summary, flaw->part, flaw->whole) : "0";
-		const char *text = page_format(page, " %s %s", amount, flaw->name);
+		const char *text = page_format(page, "%s %s", amount, flaw->name);
 
 		if (serious && flaw->advice)
 			text = page_format(page, "%s (%s)", text,
 					   profile_string(summary->profile, flaw->advice));
-		page_put_wrapped(
-			page, serious ? STYLE_WARNING : STYLE_PLAIN,
-			page_format(page, "%s%s", text, i + 1 < ARRAY_SIZE(flaws) ? "," : ""));
+		if (i)
+			put_clause(page, style, text);
+		else
+			page_put_wrapped(page, style, text);
 	}
 	page_end_line(page);
 }
