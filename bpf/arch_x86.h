@@ -1,0 +1,47 @@
+/* What the BPF side knows of x86-64, apart from the walker. */
+#pragma once
+
+#include "common.h"
+
+static __always_inline bool in_user_mode(const struct pt_regs *regs)
+{
+	return regs->cs & 3;
+}
+
+/* Hard and soft interrupts run on a stack of their own. A task's ends in its user registers. */
+static __always_inline bool on_interrupt_stack(struct task_struct *task, const struct pt_regs *regs)
+{
+	__u64 bottom = (__u64)BPF_CORE_READ(task, stack), top = 0;
+	void *user_regs = (void *)bpf_task_pt_regs(task);
+
+	/* The verifier allows no arithmetic on a typed pointer, so copy it as a number. */
+	bpf_probe_read_kernel(&top, sizeof(top), &user_regs);
+	return regs->sp < bottom || regs->sp > top;
+}
+
+/* The registers with which @task last entered the kernel. False if it has never left it. */
+static __always_inline bool read_user_registers(struct task_struct *task, struct walk_state *state)
+{
+	const struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
+
+	state->regs[X86_AX] = regs->ax;
+	state->regs[X86_DX] = regs->dx;
+	state->regs[X86_CX] = regs->cx;
+	state->regs[X86_BX] = regs->bx;
+	state->regs[X86_SI] = regs->si;
+	state->regs[X86_DI] = regs->di;
+	state->regs[X86_BP] = regs->bp;
+	state->regs[X86_SP] = regs->sp;
+	state->regs[X86_R8] = regs->r8;
+	state->regs[X86_R9] = regs->r9;
+	state->regs[X86_R10] = regs->r10;
+	state->regs[X86_R11] = regs->r11;
+	state->regs[X86_R12] = regs->r12;
+	state->regs[X86_R13] = regs->r13;
+	state->regs[X86_R14] = regs->r14;
+	state->regs[X86_R15] = regs->r15;
+	state->regs[X86_IP] = regs->ip;
+	state->known = ALL_REGISTERS;
+	state->is_32bit = (__u16)regs->cs == USER32_CS;
+	return regs->ip;
+}

@@ -1,0 +1,42 @@
+/* What every part of the BPF side uses: the settings, hashing, and the way to userspace. */
+#pragma once
+
+#include "control.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_tracing.h>
+
+const volatile struct bpf_settings settings = {};
+volatile union bpf_phase phase;
+struct bpf_mishaps mishaps;
+
+/* Both lead to the CPU's one buffer. An urgent record also wakes the reader. */
+struct perf_events {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__type(key, __u32);
+	__type(value, __u32);
+} records SEC(".maps"), urgent_records SEC(".maps");
+
+static __always_inline bool send(void *ctx, void *record, __u64 size, bool urgent)
+{
+	if (urgent)
+		return !bpf_perf_event_output(ctx, &urgent_records, BPF_F_CURRENT_CPU, record,
+					      size);
+	return !bpf_perf_event_output(ctx, &records, BPF_F_CURRENT_CPU, record, size);
+}
+
+/* Folds one more word into a hash. */
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ (hash >> 29);
+}
+
+/* Makes an id of a hash. */
+static __always_inline __u64 finish_id(__u64 hash)
+{
+	return mix(hash, settings.hash_seed) | 1;
+}
+
+/* Keeps the compiler from moving a bounds check to a copy that the verifier does not follow. */
+#define opaque(variable) asm volatile("" : "+r"(variable))

@@ -1,0 +1,115 @@
+/*
+ * Where a sample goes: into a count table if userspace knows all its ids, else through the buffer.
+ * A full table sends it through the buffer too. Only a full buffer loses it, and that is counted.
+ */
+#pragma once
+
+#include "workspace.h"
+
+#define SEEN_BITS 16
+
+/* Userspace empties one while the other is in use. */
+struct count_table {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, struct count_key);
+	__type(value, __u64);
+} counts_0 SEC(".maps"), counts_1 SEC(".maps");
+
+/* The ids that userspace has been sent. A collision forgets one, which only costs a record. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1 << SEEN_BITS);
+	__type(key, __u32);
+	__type(value, __u64);
+} seen SEC(".maps");
+
+/* Says whether @id has been sent in this phase, and if @mark, notes that it now has. */
+__noinline bool was_seen(__u64 id, __u64 phase_word, bool mark)
+{
+	union bpf_phase now = { .word = phase_word };
+	__u64 tag = id ^ mix(now.epoch, (__u64)now.memory << 32), *slot;
+
+	if (!id)
+		return true;
+	slot = bpf_map_lookup_elem(&seen, &(__u32){ id >> (64 - SEEN_BITS) });
+	if (slot && mark)
+		*slot = tag;
+	return slot && *slot == tag;
+}
+
+static __always_inline bool ids_seen(const struct workspace *workspace, bool mark)
+{
+	const struct count_key *key = &workspace->walker->sample.key;
+	__u64 now = workspace->phase.word;
+
+	return was_seen(key->task, now, mark) && was_seen(key->user_callers, now, mark) &&
+	       was_seen(key->user_leaf_code, now, mark) && was_seen(key->kernel_callers, now, mark);
+}
+
+static __always_inline bool add_to_table(void *table, struct workspace *workspace)
+{
+	struct sample_record *sample = &workspace->walker->sample;
+	__u64 *count = bpf_map_lookup_elem(table, &sample->key);
+
+	if (count) {
+		__sync_fetch_and_add(count, sample->weight);
+		return true;
+	}
+	if (bpf_map_update_elem(table, &sample->key, &sample->weight, BPF_NOEXIST))
+		return false;
+	workspace->status->inserted++;
+	return true;
+}
+
+/* Puts the ranges and the handover after the frames. Returns the size of the whole record. */
+__noinline __u64 pack_sample(struct walker *walker)
+{
+	__u64 frames, ranges_size;
+	void *end;
+
+	if (!walker)
+		return 0;
+	frames = (__u64)walker->sample.kernel_frames + walker->sample.user_frames;
+	ranges_size = walker->sample.ranges * sizeof(struct code_range);
+	opaque(frames);
+	opaque(ranges_size);
+	if (frames > MAX_KERNEL_FRAMES + MAX_USER_FRAMES || ranges_size > sizeof(walker->ranges))
+		return 0;
+	end = &walker->tail[frames];
+	bpf_probe_read_kernel(end, ranges_size, walker->ranges);
+	if (!(walker->sample.flags & SAMPLE_HANDED_OVER))
+		return sizeof(walker->sample) + 8 * frames + ranges_size;
+	bpf_probe_read_kernel(end + ranges_size, sizeof(walker->handover), &walker->handover);
+	return sizeof(walker->sample) + 8 * frames + ranges_size + sizeof(walker->handover);
+}
+
+static __always_inline bool send_sample(void *ctx, struct workspace *workspace)
+{
+	struct walker *walker = workspace->walker;
+	__u64 size = pack_sample(walker);
+
+	opaque(size);
+	if (size > sizeof(walker->sample) + sizeof(walker->tail) ||
+	    !send(ctx, &walker->sample, size, walker->urgent)) {
+		workspace->status->dropped++;
+		workspace->status->dropped_weight[workspace->phase.epoch & 1][0] +=
+			walker->sample.weight;
+		return false;
+	}
+	workspace->status->sent++;
+	return true;
+}
+
+static __always_inline void count_sample(void *ctx, struct workspace *workspace)
+{
+	struct sample_record *sample = &workspace->walker->sample;
+
+	if (!(sample->flags & SAMPLE_HANDED_OVER) && ids_seen(workspace, false)) {
+		if (workspace->phase.side ? add_to_table(&counts_1, workspace)
+					  : add_to_table(&counts_0, workspace))
+			return;
+		sample->flags |= SAMPLE_OVERFLOWED;
+	}
+	if (send_sample(ctx, workspace) && !sample->flags)
+		ids_seen(workspace, true);
+}

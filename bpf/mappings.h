@@ -1,0 +1,152 @@
+/*
+ * Finds the mapping at an address in the kernel's own tree of them.
+ *
+ * So a walk needs nothing from userspace about a process: a new one is unwound from its first
+ * sample, and no copy of its mappings can go stale. bpf_find_vma() cannot serve, because it works
+ * only once in an interrupt.
+ *
+ * We hold no lock. Every read is a probe, which cannot fault, and the answer is checked against
+ * what was asked. A race, or a future layout of the tree, gives MAPPING_UNSURE, and then userspace
+ * walks the stack from its mmap records.
+ */
+#pragma once
+
+#include "common.h"
+
+enum mapping_result {
+	MAPPING_FOUND,
+	MAPPING_NONE,
+	MAPPING_UNSURE,
+};
+
+/* A node is a parent pointer, n pivots, then n + 1 slots. Slot i ends at pivot i, inclusive. */
+#define MAPLE_NODE_SIZE	    256
+#define MAPLE_RANGE_PIVOTS  15
+#define MAPLE_ARANGE_PIVOTS 9
+#define MAPLE_MAX_HEIGHT    8
+
+struct maple_node_copy {
+	__u64 words[MAPLE_NODE_SIZE / 8];
+};
+
+/* A pointer to a node has the node's type in its low byte. */
+static __always_inline enum maple_type maple_type_of(__u64 entry)
+{
+	return (entry >> 3) & 15;
+}
+
+/* The slot of node @entry that covers @address. */
+__noinline __u64 maple_descend(__u64 entry, __u64 address, struct maple_node_copy *node)
+{
+	__u32 pivots =
+		maple_type_of(entry) == maple_arange_64 ? MAPLE_ARANGE_PIVOTS : MAPLE_RANGE_PIVOTS;
+	__u32 i;
+
+	if (!node ||
+	    bpf_probe_read_kernel(node, sizeof(*node), (void *)(entry & ~(MAPLE_NODE_SIZE - 1UL))))
+		return 0;
+	/* The pivots of a node that is not full end in a zero. */
+	for (i = 0; i < pivots; i++)
+		if (node->words[1 + i] - 1 >= address - 1)
+			break;
+	return node->words[1 + pivots + i];
+}
+
+static __always_inline enum mapping_result find_vma(struct mm_struct *mm, __u64 address,
+						    struct maple_node_copy *node,
+						    struct vm_area_struct **found, __u64 *start,
+						    __u64 *end)
+{
+	__u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
+
+	for (int level = 0; level < MAPLE_MAX_HEIGHT; level++) {
+		enum maple_type type = maple_type_of(entry);
+		struct vm_area_struct *vma;
+
+		if (type < maple_leaf_64 || type > maple_arange_64)
+			break;
+		entry = maple_descend(entry, address, node);
+		if (type != maple_leaf_64)
+			continue;
+		if (!entry)
+			return MAPPING_NONE;
+		*found = vma = (void *)entry;
+		*start = BPF_CORE_READ(vma, vm_start);
+		*end = BPF_CORE_READ(vma, vm_end);
+		if (BPF_CORE_READ(vma, vm_mm) == mm && address >= *start && address < *end)
+			return MAPPING_FOUND;
+		break;
+	}
+	return MAPPING_UNSURE;
+}
+
+/* Linux 6.7 renamed the time to __i_mtime, and 6.11 split it into two integers. */
+static __always_inline __u64 modification_stamp(struct inode *inode)
+{
+	struct inode___6_7 *renamed = (void *)inode;
+	struct inode___6_1 *oldest = (void *)inode;
+
+	if (bpf_core_field_exists(inode->i_mtime_sec))
+		return mix(BPF_CORE_READ(inode, i_mtime_sec), BPF_CORE_READ(inode, i_mtime_nsec));
+	if (bpf_core_field_exists(renamed->__i_mtime))
+		return mix(BPF_CORE_READ(renamed, __i_mtime.tv_sec),
+			   BPF_CORE_READ(renamed, __i_mtime.tv_nsec));
+	return mix(BPF_CORE_READ(oldest, i_mtime.tv_sec), BPF_CORE_READ(oldest, i_mtime.tv_nsec));
+}
+
+/* Stands for a file's contents: a rewrite, or a new file under a reused inode, changes it. */
+static __always_inline __u64 file_code_id(struct inode *inode, __u64 number)
+{
+	__u64 device = BPF_CORE_READ(inode, i_sb, s_dev);
+	__u64 hash = mix(modification_stamp(inode), number);
+
+	hash = mix(hash, device << 32 | BPF_CORE_READ(inode, i_generation));
+	return finish_id(mix(hash, BPF_CORE_READ(inode, i_size)));
+}
+
+/* Describes the executable mapping at @address. Generated code gets the code id 0. */
+__noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
+					       struct maple_node_copy *node,
+					       struct code_range *range)
+{
+	struct mm_struct *mm = (void *)mm_address;
+	struct vm_area_struct *vma;
+	enum mapping_result result;
+	struct inode *inode;
+	struct file *file;
+	__u64 flags;
+
+	if (!range)
+		return MAPPING_UNSURE;
+	result = find_vma(mm, address, node, &vma, &range->start, &range->end);
+	if (result != MAPPING_FOUND)
+		return result;
+	flags = BPF_CORE_READ(vma, vm_flags);
+	if (!(flags & VM_EXEC))
+		return MAPPING_NONE;
+
+	range->offset = range->code = range->inode = 0;
+	file = BPF_CORE_READ(vma, vm_file);
+	/* Programs and libraries are mapped privately; JITs share to write through a second view.
+	 */
+	if (file && !(flags & VM_SHARED)) {
+		inode = BPF_CORE_READ(file, f_inode);
+		range->offset = BPF_CORE_READ(vma, vm_pgoff) << PAGE_SHIFT;
+		range->inode = BPF_CORE_READ(inode, i_ino);
+		range->code = file_code_id(inode, range->inode);
+	} else if (range->start == (__u64)BPF_CORE_READ(mm, context.vdso) && range->start >> 32) {
+		range->code = VDSO_CODE_ID; /* below 4 GiB it would be the 32-bit one */
+	}
+	return MAPPING_FOUND;
+}
+
+/* The end of the mapping at @address, or 0. */
+__noinline __u64 find_mapping_end(__u64 mm_address, __u64 address, struct maple_node_copy *node)
+{
+	struct vm_area_struct *vma;
+	__u64 start, end;
+
+	if (find_vma((void *)mm_address, address, node, &vma, &start, &end) != MAPPING_FOUND)
+		return 0;
+	return end;
+}

@@ -1,0 +1,82 @@
+/* The unwind tables that userspace publishes, one for each file, and the search in them. */
+#pragma once
+
+#include "workspace.h"
+
+#define MAX_TABLE_ROWS_BITS 25
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, __u64);
+	__type(value, struct known_file);
+} files SEC(".maps");
+
+/* Each table is an array of just its own size. */
+struct table {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_INNER_MAP | BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct unwind_row));
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, __u32);
+	__array(values, struct table);
+} tables SEC(".maps");
+
+/* The table of a file, or NO_TABLE. */
+static __always_inline __u32 table_of(struct walker *walker, __u64 code)
+{
+	struct known_file *file = bpf_map_lookup_elem(&files, &code);
+
+	if (!file) {
+		walker->urgent = true;
+		return NO_TABLE;
+	}
+	if (!file->used)
+		file->used = true;
+	return file->table;
+}
+
+/* Fills @cached from the table of the current range. Its first row is always at offset 0. */
+__noinline bool search_table(struct walker *walker, __u64 offset, struct cached_rule *cached)
+{
+	volatile __u32 *best;
+	struct unwind_row *row;
+	void *table;
+
+	if (!walker || !cached)
+		return false;
+	table = bpf_map_lookup_elem(&tables, &walker->table);
+	if (!table)
+		return false;
+	best = &walker->row;
+	*best = 0;
+	for (__u32 step = 1 << (MAX_TABLE_ROWS_BITS - 1); step; step >>= 1) {
+		__u32 index = *best + step;
+
+		row = bpf_map_lookup_elem(table, &index);
+		if (row && row->offset <= offset)
+			*best = index;
+	}
+	row = bpf_map_lookup_elem(table, &walker->row);
+	if (!row)
+		return false;
+	cached->code = walker->range.code + offset;
+	cached->rule = row->rule;
+	return true;
+}
+
+static __always_inline bool find_rule(struct walker *walker, __u64 offset, struct unwind_rule *rule)
+{
+	__u64 code = walker->range.code + offset;
+	struct cached_rule *cached = &walker->rules[mix(0, code) >> (64 - RULE_CACHE_BITS)];
+
+	if (cached->code != code && !search_table(walker, offset, cached))
+		return false;
+	*rule = cached->rule;
+	return true;
+}

@@ -1,0 +1,171 @@
+/* Runs the walker on the current task's live stack. */
+#pragma once
+
+#include "arch_x86.h"
+#include "rules.h"
+#include "walk_x86.h"
+
+/* A stack grows this far at most by default; one further away is not the main thread's. */
+#define MAIN_STACK_REACH (8UL << 20)
+
+/* Brings the block with @address into the workspace. Blocks are aligned, so none spans pages. */
+__noinline bool load_block(struct walker *walker, __u64 address)
+{
+	__u64 block = address & ~(STACK_BLOCK_SIZE - 1ULL);
+	bool loaded;
+
+	if (!walker)
+		return false;
+	loaded = !bpf_probe_read_user(walker->piece.bytes, STACK_BLOCK_SIZE, (void *)block);
+	walker->block_address = loaded ? block : 1;
+	return loaded;
+}
+
+static __always_inline bool walker_read(struct walker *walker, __u64 address, __u64 *word)
+{
+	const __u64 word_in_block = STACK_BLOCK_SIZE - 8;
+
+	if ((address & ~word_in_block) != walker->block_address) {
+		if (address & 7)
+			return !bpf_probe_read_user(word, sizeof(*word), (void *)address);
+		if (!load_block(walker, address))
+			return false;
+	}
+	*word = *(__u64 *)&walker->piece.bytes[address & word_in_block];
+	return true;
+}
+
+static __always_inline __u32 walker_leaf_code(struct walker *walker)
+{
+	__u32 code;
+
+	bpf_probe_read_user(&code, sizeof(code), (void *)walker->handover.start.regs[X86_IP]);
+	return code;
+}
+
+static __always_inline bool covers(const struct code_range *range, __u64 address)
+{
+	return address - range->start < range->end - range->start;
+}
+
+/* Makes the mapping at @address the current range, and lists it in the sample if it is a file's. */
+__noinline enum walk_end enter_range(struct walker *walker, __u64 address)
+{
+	enum mapping_result result;
+	__u64 count;
+
+	if (!walker)
+		return WALK_NEEDS_MAPPING;
+	for (__u32 i = 0; i < MAX_RANGES && i < walker->sample.ranges; i++) {
+		if (covers(&walker->ranges[i], address)) {
+			walker->range = walker->ranges[i];
+			walker->table = walker->range_tables[i];
+			walker->state.in_file = true;
+			return WALK_GOES_ON;
+		}
+	}
+
+	result = find_code_range(walker->mm, address, &walker->node, &walker->range);
+	if (result != MAPPING_FOUND)
+		return result == MAPPING_NONE ? WALK_BAD_RULE : WALK_NEEDS_MAPPING;
+	walker->state.in_file = walker->range.code != 0;
+	if (!walker->state.in_file) {
+		walker->range.code = walker->sample.task.image;
+		walker->range.offset = walker->range.start;
+		table_of(walker, walker->range.code); /* urgent if userspace has not met the JIT */
+		return WALK_GOES_ON;
+	}
+
+	walker->table = table_of(walker, walker->range.code);
+	count = walker->sample.ranges;
+	opaque(count);
+	if (count >= MAX_RANGES)
+		return WALK_NEEDS_MAPPING;
+	walker->ranges[count] = walker->range;
+	walker->range_tables[count] = walker->table;
+	walker->sample.ranges++;
+	return WALK_GOES_ON;
+}
+
+static __always_inline __u64 offset_of_code(const struct walker *walker, __u64 address)
+{
+	return address - walker->range.start + walker->range.offset;
+}
+
+static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u64 address,
+						      struct unwind_rule *rule)
+{
+	if (!covers(&walker->range, address)) {
+		enum walk_end end = enter_range(walker, address);
+
+		if (end != WALK_GOES_ON)
+			return end;
+	}
+	if (!settings.use_tables || !walker->state.in_file || walker->state.is_32bit)
+		return WALK_GOES_ON;
+	return find_rule(walker, offset_of_code(walker, address), rule) ? WALK_GOES_ON
+									: WALK_NEEDS_TABLE;
+}
+
+static __always_inline void walker_add_frame(struct walker *walker, __u64 address)
+{
+	__u64 index = (__u64)walker->sample.kernel_frames + walker->state.depth;
+	__u64 offset = offset_of_code(walker, address);
+
+	if (walker->state.depth) {
+		walker->callers_hash = mix(walker->callers_hash, walker->range.code + offset);
+	} else {
+		walker->sample.key.user_leaf_code = walker->range.code;
+		walker->sample.key.user_leaf_offset = offset;
+	}
+	opaque(index);
+	if (index < MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
+		walker->tail[index] = address;
+}
+
+/* Global, so that the verifier checks it once, however often it is called. */
+__noinline int walk_one_frame(struct walker *walker)
+{
+	if (!walker)
+		return 1;
+	walker->end = walk_step(walker);
+	return walker->end != WALK_GOES_ON;
+}
+
+static long walk_loop_body(__u32 index, struct walker **walker)
+{
+	return walk_one_frame(*walker) ? 1 : 0;
+}
+
+/* exec() has replaced the address space but not yet the registers while end_code is 0. */
+static __always_inline bool has_user_stack(struct task_struct *task)
+{
+	return !(task->flags & (PF_KTHREAD | PF_EXITING)) && task->mm && task->mm->end_code;
+}
+
+/* Fills the user half of the sample. False if the task has no user stack. */
+static __always_inline bool walk_user_stack(struct walker *walker, struct task_struct *task)
+{
+	struct walk_state *start = &walker->handover.start;
+	struct sample_record *sample = &walker->sample;
+	__u64 main_stack;
+
+	if (!settings.user_stacks || !has_user_stack(task) || !read_user_registers(task, start))
+		return false;
+	main_stack = task->mm->start_stack;
+	start->main_stack = main_stack - start->regs[X86_SP] < MAIN_STACK_REACH ? main_stack : 0;
+	start->max_depth = settings.max_depth;
+	start->interrupted = true;
+
+	walker->state = *start;
+	walker->mm = (__u64)BPF_CORE_READ(task, mm);
+	walker->callers_hash = 0;
+	walker->block_address = 1;
+	walker->range.start = walker->range.end = 0;
+	bpf_loop(settings.max_depth + 1, walk_loop_body, &walker, 0);
+
+	sample->user_frames = walker->state.depth;
+	sample->key.walk_end = walker->end;
+	sample->key.user_callers = finish_id(mix(walker->callers_hash, walker->state.depth));
+	return true;
+}

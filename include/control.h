@@ -1,0 +1,90 @@
+/* How userspace steers the BPF programs, and the figures that it reads from them. */
+#pragma once
+
+#include "records.h"
+
+#define MAX_METRICS 1
+
+/*
+ * A glob as a bit-parallel automaton: bit n of its state is set when the first n elements of the
+ * pattern have matched.
+ */
+struct comm_glob {
+	__u16 accepts[256]; /* for each byte, the states that it may enter */
+	__u16 stars;	    /* the states that a '*' follows */
+	__u16 matched;
+	__u32 reserved;
+};
+
+/* Fixed before loading, so that the verifier drops what a run does not use. */
+struct bpf_settings {
+	__u64 hash_seed;
+	__u32 own_pid;
+	__u32 pid_namespace; /* its inode, or 0 for the initial one */
+	__u32 max_depth;
+	__u32 stack_copy_limit;
+	__u32 workspaces_per_cpu;
+	__u8 only_wanted; /* the `wanted` map chooses the targets */
+	__u8 follow_forks;
+	__u8 match_comm;
+	__u8 match_cgroup;
+	__u8 include_idle;
+	__u8 user_stacks;
+	__u8 kernel_stacks;
+	__u8 use_tables;
+	__u32 reserved;
+	struct comm_glob comm;
+};
+ASSERT_SIZE(struct bpf_settings, 560);
+
+/* Written by userspace during the run. One word, so that a sample sees all of it change at once. */
+union bpf_phase {
+	struct {
+		__u32 epoch;  /* numbers the profile that samples go to */
+		__u16 memory; /* when this or the epoch changes, every id is sent again */
+		__u8 side;    /* the count table in use */
+		__u8 sampling;
+	};
+	__u64 word;
+};
+ASSERT_SIZE(union bpf_phase, 8);
+
+/* The values of the `wanted` map, whose keys are pids and tids. */
+enum want {
+	WANT_PROCESS = 1 << 0,
+	WANT_AFTER_EXEC = 1 << 1,   /* with WANT_PROCESS: not while it is still a copy of us */
+	WANT_SOME_THREADS = 1 << 2, /* of this process: those with WANT_THREAD */
+	WANT_THREAD = 1 << 3,
+};
+
+#define NO_TABLE 0xffffffffU
+
+/* The values of the `files` map, whose keys are code ids. */
+struct known_file {
+	__u32 table; /* an index in `tables`, or NO_TABLE */
+	__u32 used;  /* set by the kernel, cleared by userspace */
+};
+ASSERT_SIZE(struct known_file, 8);
+
+/*
+ * A workspace's lock and running totals. Only the program that holds it writes here, so nothing
+ * else needs an atomic operation, and CPUs share no cache line.
+ */
+struct workspace_status {
+	__u64 turn; /* odd while held */
+	__u64 taken;
+	__u64 sent;
+	__u64 dropped;	/* the buffer was full */
+	__u64 inserted; /* new entries in a count table */
+	__u64 user_stacks;
+	__u64 walked;			      /* user stacks that the kernel finished */
+	__u64 dropped_weight[2][MAX_METRICS]; /* by the parity of the epoch */
+} __attribute__((aligned(64)));
+ASSERT_SIZE(struct workspace_status, 128);
+
+/* Totals of the rare events that happen outside a workspace. */
+struct bpf_mishaps {
+	__u64 busy; /* samples that found every workspace of their CPU held */
+	__u64 busy_weight[2][MAX_METRICS];
+	__u64 untracked; /* children that could not be followed */
+};

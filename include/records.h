@@ -1,0 +1,114 @@
+/* What the BPF programs send through the perf buffers, and the keys that they count by. */
+#pragma once
+
+#include "walk_state.h"
+
+#define COMM_SIZE	  16
+#define MAX_KERNEL_FRAMES 127
+#define MAX_USER_FRAMES	  2048
+/* Distinct file mappings in one stack. Userspace walks a stack that has more. */
+#define MAX_RANGES	 32
+#define STACK_PIECE_SIZE 4096
+
+/* Ids are odd 64-bit hashes. The vDSO is the same everywhere and has a fixed one. */
+#define VDSO_CODE_ID 0x7664736f00000001ULL
+
+/* A thread at one instant. Pids are those of the profiler's namespace. */
+struct task_identity {
+	__u32 pid, tid;
+	__u64 image; /* the id of (process, start time, exec generation) */
+	__u64 cgroup;
+	char comm[COMM_SIZE];
+	char process_comm[COMM_SIZE];
+};
+ASSERT_SIZE(struct task_identity, 56);
+
+/*
+ * A stack is its callers, which repeat often and are hashed, and its leaf, which varies and is
+ * spelt out. User code is (code id, offset), so it means the same in every process and at any
+ * time. The id is that of a file; or of the image, and then the offset is an address.
+ */
+struct count_key {
+	__u64 task;	    /* the id of a struct task_identity */
+	__u64 user_callers; /* 0 if there is no user stack */
+	__u64 user_leaf_code;
+	__u64 user_leaf_offset;
+	__u64 kernel_callers; /* 0 if there is no kernel stack */
+	__u64 kernel_leaf;
+	__u8 walk_end; /* enum walk_end */
+	__u8 metric;
+	__u8 reserved[6];
+};
+ASSERT_SIZE(struct count_key, 56);
+
+/* An executable mapping, as the kernel saw it during a walk. */
+struct code_range {
+	__u64 start, end;
+	__u64 offset; /* of @start */
+	__u64 code;   /* as in struct count_key */
+	__u64 inode;
+};
+ASSERT_SIZE(struct code_range, 40);
+
+enum record_type {
+	RECORD_SAMPLE,
+	RECORD_STACK_PIECE,
+	RECORD_FORK,
+	RECORD_PROCESS_EXIT,
+	RECORD_THREAD_EXIT,
+};
+
+enum sample_flag {
+	SAMPLE_HANDED_OVER = 1 << 0, /* a struct handover follows */
+	SAMPLE_OVERFLOWED = 1 << 1,  /* sent because the count table is full */
+};
+
+/*
+ * A sample that was not counted in the kernel; the first with each new id is one. It is followed
+ * by kernel addresses and user addresses (__u64, leaf first), the ranges of the files that the
+ * latter lie in, and perhaps a struct handover.
+ */
+struct sample_record {
+	__u8 type;
+	__u8 flags;
+	__u16 kernel_frames, user_frames, ranges;
+	__u32 epoch;
+	__u32 reserved;
+	__u64 weight;
+	struct count_key key;
+	struct task_identity task;
+};
+ASSERT_SIZE(struct sample_record, 136);
+
+/* Which stack copy a piece belongs to. */
+struct copy_id {
+	__u32 workspace;
+	__u32 serial;
+};
+
+/* All that userspace needs to walk a stack, beside the pieces that were sent just before. */
+struct handover {
+	struct walk_state start;
+	struct copy_id copy;
+	__u32 leaf_code;
+	__u32 reserved;
+};
+ASSERT_SIZE(struct handover, 176);
+
+/* @size bytes of a user stack follow. */
+struct stack_piece_record {
+	__u8 type;
+	__u8 reserved[3];
+	__u32 size;
+	struct copy_id copy;
+	__u64 address;
+};
+ASSERT_SIZE(struct stack_piece_record, 24);
+
+struct task_record {
+	__u8 type;
+	__u8 reserved[3];
+	__u32 pid, tid;
+	__u32 parent; /* RECORD_FORK only */
+};
+ASSERT_SIZE(struct task_record, 16);

@@ -1,0 +1,14 @@
+/* The same fixed-width types for BPF and for userspace. */
+#pragma once
+
+#ifdef __bpf__
+#include "vmlinux.h"
+
+#include <bpf/bpf_helpers.h>
+#else
+#include <linux/types.h>
+#include <stdbool.h>
+#include <sys/cdefs.h>
+#endif
+
+#define ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type " changed its size")

@@ -1,0 +1,234 @@
+/*
+ * The walker: one step from a frame to its caller. This source runs in the kernel, on the stack
+ * copies that the kernel hands over, and in the unit tests.
+ *
+ * Whoever includes it first defines struct walker, with a struct walk_state named @state, and then
+ * defines the four functions declared below.
+ */
+#pragma once
+
+#include "walk_state.h"
+
+/* Reads 8 bytes of the stack. */
+static bool walker_read(struct walker *walker, __u64 address, __u64 *word);
+/* The first 4 bytes of the instruction at which the thread was sampled, or 0. */
+static __u32 walker_leaf_code(struct walker *walker);
+/* Sets @rule and state.in_file. WALK_BAD_RULE if there is no code at @address. */
+static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
+				      struct unwind_rule *rule);
+/* Keeps frame number state.depth. Follows a walker_find_rule() for the same code. */
+static void walker_add_frame(struct walker *walker, __u64 address);
+
+#define REGISTER_BIT(number) (1U << (number))
+
+/* What a function may use below sp. An epilogue's rule still points there for popped registers. */
+#define RED_ZONE 128
+
+/* In the kernel's ucontext: where uc_stack and the registers start, and the word that holds sp. */
+#define UCONTEXT_STACK	   16
+#define UCONTEXT_REGISTERS 40
+#define UCONTEXT_SP	   (UCONTEXT_REGISTERS + 15 * 8)
+
+/* How far below the process's first sp the entry point's own frame may reach. */
+#define ENTRY_FRAME_SIZE 96
+
+static __always_inline bool is_known(const struct walk_state *state, __u32 number)
+{
+	return state->known & REGISTER_BIT(number);
+}
+
+/* Moves to a caller whose bp and bx are already in place. */
+static __always_inline enum walk_end return_to(struct walk_state *state, __u64 ip, __u64 sp)
+{
+	state->regs[X86_IP] = ip;
+	state->regs[X86_SP] = sp;
+	state->known &= REGISTER_BIT(X86_BP) | REGISTER_BIT(X86_BX);
+	state->known |= REGISTER_BIT(X86_IP) | REGISTER_BIT(X86_SP);
+	state->interrupted = false;
+	return WALK_GOES_ON;
+}
+
+static __always_inline void restore(struct walker *walker, __u32 number, __u32 slot, __u64 cfa)
+{
+	struct walk_state *state = &walker->state;
+	__u64 address = slot == SLOT_AT_BP ? state->regs[X86_BP] : cfa - 8 * (slot + 1ULL);
+
+	if (slot == SLOT_UNCHANGED)
+		return;
+	if (slot != SLOT_UNKNOWN && walker_read(walker, address, &state->regs[number]))
+		state->known |= REGISTER_BIT(number);
+	else
+		state->known &= ~REGISTER_BIT(number);
+}
+
+static __always_inline enum walk_end step_by_cfa(struct walker *walker, struct unwind_rule rule)
+{
+	struct walk_state *state = &walker->state;
+	__u64 cfa = state->regs[rule.base], ip;
+
+	if (!is_known(state, rule.base))
+		return WALK_NEEDS_FULL_RULE;
+	if (rule.kind == RULE_INDIRECT) {
+		if (!walker_read(walker, cfa + 8LL * (rule.words >> INDIRECT_ADDEND_BITS), &cfa))
+			return WALK_UNREADABLE;
+		cfa += 8LL * (rule.words & ((1 << INDIRECT_ADDEND_BITS) - 1));
+	} else {
+		cfa += 8LL * rule.words;
+	}
+	if (cfa <= state->regs[X86_SP])
+		return WALK_BAD_RULE;
+
+	/* In the order of their addresses, so that reading by blocks never turns back. */
+	restore(walker, X86_BX, rule.bx_slot, cfa);
+	restore(walker, X86_BP, rule.bp_slot, cfa);
+	if (!walker_read(walker, cfa - 8, &ip))
+		return WALK_UNREADABLE;
+	state->guessed = false;
+	return return_to(state, ip, cfa);
+}
+
+static __always_inline enum walk_end step_over_signal(struct walker *walker)
+{
+	/* The ucontext's order, four bits each: r8 to r15, di, si, bp, bx, dx, ax, cx, sp. */
+	const __u64 order = 0x72013645fedcba98;
+	struct walk_state *state = &walker->state;
+	__u64 saved = state->regs[X86_SP] + UCONTEXT_REGISTERS;
+
+	for (__u64 i = 0; i < X86_REGISTERS; i++) {
+		__u32 number = i < 16 ? (order >> (4 * i)) & 15 : X86_IP;
+
+		if (!walker_read(walker, saved + 8 * i, &state->regs[number]))
+			return WALK_UNREADABLE;
+	}
+	state->known = ALL_REGISTERS;
+	state->interrupted = true;
+	state->guessed = false;
+	return WALK_GOES_ON;
+}
+
+/*
+ * The ABI ends a chain of frames with a null frame pointer. But code that keeps none may hold a
+ * zero in bp anywhere, so believe it only after a real chain, and near the top of a known stack.
+ */
+static __always_inline bool ends_frame_chain(const struct walk_state *state)
+{
+	return state->guessed && state->in_file &&
+	       (!state->main_stack || state->regs[X86_SP] + ENTRY_FRAME_SIZE >= state->main_stack);
+}
+
+static __always_inline enum walk_end step_by_frame_pointer(struct walker *walker, bool same_stack)
+{
+	struct walk_state *state = &walker->state;
+	__u64 word_size = state->is_32bit ? 4 : 8;
+	__u64 frame = state->regs[X86_BP], bp, ip;
+
+	if (!is_known(state, X86_BP))
+		return WALK_NEEDS_FULL_RULE;
+	if (!frame)
+		return ends_frame_chain(state) ? WALK_WHOLE : WALK_NO_RULE;
+	if ((frame & (word_size - 1)) || (same_stack && frame < state->regs[X86_SP]) ||
+	    !walker_read(walker, frame, &bp))
+		return WALK_NO_RULE;
+	if (state->is_32bit) {
+		ip = bp >> 32;
+		bp = (__u32)bp;
+	} else if (!walker_read(walker, frame + 8, &ip)) {
+		return WALK_NO_RULE;
+	}
+	state->regs[X86_BP] = bp;
+	state->known = REGISTER_BIT(X86_BP);
+	state->guessed = true;
+	return return_to(state, ip, frame + 2 * word_size);
+}
+
+/*
+ * At its first and last instructions a function has no frame, and the frame pointer would skip its
+ * caller. Returns the words from sp to the CFA at those, and 0 elsewhere.
+ */
+static __always_inline int words_outside_frame(__u32 code)
+{
+	const __u32 endbr64 = 0xfa1e0ff3, push_bp = 0x55, ret = 0xc3, move_sp_to_bp = 0xe58948;
+
+	if (code == endbr64 || (code & 0xff) == push_bp || (code & 0xff) == ret)
+		return 1;
+	return (code & 0xffffff) == move_sp_to_bp ? 2 : 0;
+}
+
+static __always_inline struct unwind_rule rule_from_sp(int words)
+{
+	return (struct unwind_rule){ .kind = RULE_OFFSET, .base = X86_SP, .words = (__s16)words };
+}
+
+static __always_inline enum walk_end apply_rule(struct walker *walker, struct unwind_rule rule)
+{
+	struct walk_state *state = &walker->state;
+	int words;
+
+	switch (rule.kind) {
+	case RULE_NONE:
+		words = state->depth == 1 && !state->is_32bit
+				? words_outside_frame(walker_leaf_code(walker))
+				: 0;
+		if (!words)
+			return step_by_frame_pointer(walker, true);
+		rule = rule_from_sp(words);
+		break;
+	case RULE_OTHER_STACK:
+		return step_by_frame_pointer(walker, false);
+	case RULE_ENTRY:
+		return WALK_WHOLE;
+	case RULE_SIGNAL:
+		return step_over_signal(walker);
+	case RULE_POPPED:
+		if (!is_known(state, rule.base))
+			return WALK_BAD_RULE;
+		return return_to(state, state->regs[rule.base], state->regs[X86_SP]);
+	case RULE_CLONE:
+		if (is_known(state, X86_AX) && !state->regs[X86_AX])
+			return WALK_WHOLE;
+		rule = rule_from_sp(1);
+		break;
+	case RULE_PLT:
+		rule = rule_from_sp((__s16)(state->regs[X86_IP] & 15) >= rule.words ? 2 : 1);
+		break;
+	case RULE_OFFSET:
+	case RULE_INDIRECT:
+		break;
+	default:
+		return WALK_NEEDS_FULL_RULE;
+	}
+	return step_by_cfa(walker, rule);
+}
+
+/* A return address may belong to the next function; the call before it never does. */
+static __always_inline __u64 frame_address(const struct walk_state *state)
+{
+	return state->regs[X86_IP] - !state->interrupted;
+}
+
+/* Keeps the current frame, if it is certain, and finds its rule. */
+static __always_inline enum walk_end take_frame(struct walker *walker, struct unwind_rule *rule)
+{
+	struct walk_state *state = &walker->state;
+	__u64 address = frame_address(state);
+	enum walk_end end = walker_find_rule(walker, address, rule);
+
+	if (end == WALK_BAD_RULE && state->guessed)
+		return WALK_NO_RULE;
+	if (end != WALK_GOES_ON && end != WALK_NEEDS_TABLE)
+		return end;
+	if (state->depth >= state->max_depth)
+		return WALK_TRUNCATED;
+	/* Nothing calls a signal trampoline: the return address is its first instruction. */
+	walker_add_frame(walker, rule->kind == RULE_SIGNAL ? state->regs[X86_IP] : address);
+	state->depth++;
+	return end;
+}
+
+static __always_inline enum walk_end walk_step(struct walker *walker)
+{
+	struct unwind_rule rule = { .kind = RULE_NONE };
+	enum walk_end end = take_frame(walker, &rule);
+
+	return end == WALK_GOES_ON ? apply_rule(walker, rule) : end;
+}
