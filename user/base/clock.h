@@ -32,3 +32,12 @@ static inline u64 realtime_ns(void)
 {
 	return clock_ns(CLOCK_REALTIME);
 }
+
+/* For poll(): the time left until a monotonic deadline, rounded up, and at most a minute. */
+static inline int ms_until(u64 deadline_ns)
+{
+	u64 now = monotonic_ns();
+
+	return now >= deadline_ns ? 0
+				  : (int)(MIN(deadline_ns - now, 60 * NS_PER_S) / NS_PER_MS) + 1;
+}

@@ -1,0 +1,132 @@
+#include "base/jobs.h"
+
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include "base/vec.h"
+
+struct job_list {
+	struct job *first, *last;
+};
+
+struct jobs {
+	pthread_mutex_t lock;
+	pthread_cond_t submitted, finished;
+	struct job_list waiting, ran;
+	unsigned int unfinished; /* waiting or running */
+	bool closing;
+	VEC(pthread_t) threads;
+	unsigned int max_threads;
+	int wake_fd;
+};
+
+static void append(struct job_list *list, struct job *job)
+{
+	job->next = NULL;
+	*(list->first ? &list->last->next : &list->first) = job;
+	list->last = job;
+}
+
+/* Called with the lock held, which it drops while the job runs. */
+static void run_first(struct jobs *jobs)
+{
+	struct job *job = jobs->waiting.first;
+
+	jobs->waiting.first = job->next;
+	pthread_mutex_unlock(&jobs->lock);
+	job->run(job);
+	pthread_mutex_lock(&jobs->lock);
+	append(&jobs->ran, job);
+	jobs->unfinished--;
+	pthread_cond_signal(&jobs->finished);
+	eventfd_write(jobs->wake_fd, 1);
+}
+
+static void *serve(void *argument)
+{
+	struct jobs *jobs = argument;
+
+	pthread_mutex_lock(&jobs->lock);
+	while (!jobs->closing) {
+		if (jobs->waiting.first)
+			run_first(jobs);
+		else
+			pthread_cond_wait(&jobs->submitted, &jobs->lock);
+	}
+	pthread_mutex_unlock(&jobs->lock);
+	return NULL;
+}
+
+struct jobs *jobs_create(unsigned int max_threads, int wake_fd)
+{
+	struct jobs *jobs = xcalloc(1, sizeof(*jobs));
+
+	pthread_mutex_init(&jobs->lock, NULL);
+	pthread_cond_init(&jobs->submitted, NULL);
+	pthread_cond_init(&jobs->finished, NULL);
+	jobs->max_threads = max_threads;
+	jobs->wake_fd = wake_fd;
+	return jobs;
+}
+
+void jobs_destroy(struct jobs *jobs)
+{
+	if (!jobs)
+		return;
+	jobs_finish(jobs);
+	pthread_mutex_lock(&jobs->lock);
+	jobs->closing = true;
+	pthread_cond_broadcast(&jobs->submitted);
+	pthread_mutex_unlock(&jobs->lock);
+	vec_for_each(thread, &jobs->threads)
+		pthread_join(*thread, NULL);
+	vec_deinit(&jobs->threads);
+	free(jobs);
+}
+
+void jobs_submit(struct jobs *jobs, struct job *job)
+{
+	pthread_t thread;
+
+	pthread_mutex_lock(&jobs->lock);
+	append(&jobs->waiting, job);
+	jobs->unfinished++;
+	if (jobs->threads.len < MIN(jobs->unfinished, jobs->max_threads) &&
+	    !pthread_create(&thread, NULL, serve, jobs))
+		vec_push(&jobs->threads, thread);
+	/* With no thread to be had, late is better than never. */
+	if (!jobs->threads.len)
+		run_first(jobs);
+	pthread_cond_signal(&jobs->submitted);
+	pthread_mutex_unlock(&jobs->lock);
+}
+
+/* Returns whether there was a job to collect. */
+static bool collect(struct jobs *jobs, bool wait)
+{
+	struct job *first;
+
+	pthread_mutex_lock(&jobs->lock);
+	while (wait && jobs->unfinished && !jobs->ran.first)
+		pthread_cond_wait(&jobs->finished, &jobs->lock);
+	first = jobs->ran.first;
+	jobs->ran.first = NULL;
+	pthread_mutex_unlock(&jobs->lock);
+
+	for (struct job *job = first, *next; job; job = next) {
+		next = job->next;
+		job->done(job);
+	}
+	return first != NULL;
+}
+
+void jobs_collect(struct jobs *jobs)
+{
+	collect(jobs, false);
+}
+
+void jobs_finish(struct jobs *jobs)
+{
+	while (collect(jobs, true))
+		continue;
+}

@@ -1,0 +1,25 @@
+/*
+ * Slow work, off the thread that reads the buffers. A job's run() is called on one of the queue's
+ * threads, in the order of submission; its done() on the thread that calls jobs_collect().
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct job {
+	void (*run)(struct job *job);
+	void (*done)(struct job *job); /* may free the job */
+	struct job *next;
+};
+
+struct jobs;
+
+/* Threads start as they are needed. @wake_fd is an eventfd, written when a job has run. */
+struct jobs *jobs_create(unsigned int max_threads, int wake_fd);
+/* Finishes every job first. */
+void jobs_destroy(struct jobs *jobs);
+
+void jobs_submit(struct jobs *jobs, struct job *job);
+void jobs_collect(struct jobs *jobs);
+/* Collects until no job is left, those that done() submits included. */
+void jobs_finish(struct jobs *jobs);

@@ -1,0 +1,10 @@
+/* What this process has used. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* /proc/self/status, for a process that will not be able to open it later. */
+int open_own_status(void);
+/* Unlike getrusage(), this leaves out what the process held before its exec(). */
+u64 peak_rss_from(int status_fd);
+u64 peak_rss(void);

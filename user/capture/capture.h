@@ -1,0 +1,62 @@
+/*
+ * The userspace half of the BPF programs: everything that comes out of the kernel, as events in
+ * time order and as counts. bpf/profile.bpf.c describes how the halves cooperate.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "capture/ring.h"
+#include "capture/settings.h"
+#include "control.h"
+
+struct capture;
+
+typedef void count_handler(void *context, u32 epoch, const struct count_key *key, u64 count);
+
+struct capture_handlers {
+	event_handler *event;
+	count_handler *count;
+	void *context;
+};
+
+/* Since the start. */
+struct capture_totals {
+	u64 taken, sent;
+	u64 lost_to_full_buffer, lost_to_nesting;
+	u64 lost_weight[2][MAX_METRICS]; /* by the parity of the epoch */
+	u64 user_stacks, walked_in_kernel;
+	u64 untracked_children;
+	u64 buffer_bytes;
+};
+
+/* Loads and attaches. Task events flow from here on, samples from capture_start(). */
+struct error *capture_create(struct capture **capture, const struct target_settings *target,
+			     const struct sampling_settings *sampling,
+			     struct capture_handlers handlers);
+void capture_destroy(struct capture *capture);
+
+/* Adds the bits of enum want to a pid or tid. */
+struct error *capture_want(struct capture *capture, u32 id, u32 want);
+struct error *capture_want_cgroup(struct capture *capture, int cgroup_fd);
+
+/* Readable when a buffer should be read soon. */
+int capture_fd(const struct capture *capture);
+/* Handles the events up to now, and the counts if the table is filling. */
+void capture_read(struct capture *capture);
+/* Handles all events and counts up to now. The next three do so too. */
+void capture_drain(struct capture *capture);
+/* Samples from now on belong to the next epoch, which describes all its ids anew. */
+void capture_next_epoch(struct capture *capture);
+/* Has the kernel describe all ids anew within this epoch. */
+void capture_forget_ids(struct capture *capture);
+void capture_stop(struct capture *capture);
+void capture_start(struct capture *capture);
+
+struct capture_totals capture_totals(const struct capture *capture);
+u32 capture_sampled_cpus(const struct capture *capture);
+u64 capture_map_memory(const struct capture *capture);
+u32 capture_tracked_threads(const struct capture *capture);
+
+/* The descriptors of the maps that struct known_files manages. */
+int capture_files_map(const struct capture *capture);
+int capture_tables_map(const struct capture *capture);

@@ -1,0 +1,159 @@
+#include "capture/known_files.h"
+
+#include <bpf/bpf.h>
+#include <sys/mman.h>
+
+#include "base/log.h"
+#include "capture/programs.h"
+
+#define CONCURRENT_CHANGES 8
+
+struct slot {
+	size_t size; /* 0 while it is free */
+	bool changing, remove_next;
+};
+
+struct known_files {
+	int files_map, tables_map;
+	struct jobs *jobs;
+	VEC(struct slot) slots;
+	size_t memory, peak_memory;
+};
+
+struct change {
+	struct job job;
+	struct known_files *files;
+	u32 slot;
+	int table_fd; /* -1 to remove */
+};
+
+struct known_files *known_files_create(const struct capture *capture, int wake_fd)
+{
+	struct known_files *files = xcalloc(1, sizeof(*files));
+
+	files->files_map = capture_files_map(capture);
+	files->tables_map = capture_tables_map(capture);
+	files->jobs = jobs_create(CONCURRENT_CHANGES, wake_fd);
+	return files;
+}
+
+void known_files_destroy(struct known_files *files)
+{
+	if (!files)
+		return;
+	jobs_destroy(files->jobs);
+	vec_deinit(&files->slots);
+	free(files);
+}
+
+struct jobs *known_files_jobs(struct known_files *files)
+{
+	return files->jobs;
+}
+
+static void run_change(struct job *job)
+{
+	struct change *change = container_of(job, struct change, job);
+	int map = change->files->tables_map;
+
+	if (change->table_fd < 0)
+		bpf_map_delete_elem(map, &change->slot);
+	else if (bpf_map_update_elem(map, &change->slot, &change->table_fd, BPF_ANY))
+		log_verbose("cannot give the kernel an unwind table: %m");
+}
+
+static void finish_change(struct job *job)
+{
+	AUTO_FREE struct change *change = container_of(job, struct change, job);
+	struct slot *slot = &change->files->slots.items[change->slot];
+
+	slot->changing = false;
+	if (change->table_fd < 0) {
+		change->files->memory -= slot->size;
+		*slot = (struct slot){ 0 };
+	} else if (slot->remove_next) {
+		known_files_remove_table(change->files, change->slot);
+	}
+	close_fd(&change->table_fd);
+}
+
+static void submit_change(struct known_files *files, u32 slot, int table_fd)
+{
+	struct change change = { { run_change, finish_change }, files, slot, table_fd };
+
+	files->slots.items[slot].changing = true;
+	jobs_submit(files->jobs, xmemdup(&change, sizeof(change)));
+}
+
+static int create_table(const struct unwind_row *rows, size_t count, size_t size)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP | BPF_F_MMAPABLE);
+	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "unwind_table", sizeof(u32),
+					   sizeof(*rows), MAX(count, 1), &options);
+	void *memory = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (memory == MAP_FAILED)
+		return -1;
+	/* A row of zeroes says that there is no information anywhere. */
+	if (count)
+		memcpy(memory, rows, count * sizeof(*rows));
+	munmap(memory, size);
+	return take_fd(&fd);
+}
+
+u32 known_files_add_table(struct known_files *files, const struct unwind_row *rows, size_t count)
+{
+	size_t size = ROUND_UP(MAX(count, 1) * sizeof(*rows), (size_t)sysconf(_SC_PAGESIZE));
+	u32 slot = 0;
+	int fd;
+
+	while (slot < files->slots.len && files->slots.items[slot].size)
+		slot++;
+	if (slot == MAX_KNOWN_FILES || files->memory + size > TABLE_BUDGET)
+		return NO_TABLE;
+	fd = create_table(rows, count, size);
+	if (fd < 0)
+		return NO_TABLE;
+	if (slot == files->slots.len)
+		vec_push(&files->slots, { 0 });
+	files->slots.items[slot].size = size;
+	files->memory += size;
+	files->peak_memory = MAX(files->peak_memory, files->memory);
+	submit_change(files, slot, fd);
+	return slot;
+}
+
+void known_files_remove_table(struct known_files *files, u32 slot)
+{
+	if (files->slots.items[slot].changing)
+		files->slots.items[slot].remove_next = true;
+	else
+		submit_change(files, slot, -1);
+}
+
+size_t known_files_peak_memory(const struct known_files *files)
+{
+	return files->peak_memory;
+}
+
+void known_files_set(struct known_files *files, u64 code, u32 slot)
+{
+	/* If the map is full, the kernel goes on handing that file's walks to us. */
+	bpf_map_update_elem(files->files_map, &code, &(struct known_file){ .table = slot },
+			    BPF_ANY);
+}
+
+void known_files_remove(struct known_files *files, u64 code)
+{
+	bpf_map_delete_elem(files->files_map, &code);
+}
+
+bool known_files_was_used(struct known_files *files, u64 code)
+{
+	struct known_file file;
+
+	if (bpf_map_lookup_elem(files->files_map, &code, &file) || !file.used)
+		return false;
+	known_files_set(files, code, file.table);
+	return true;
+}

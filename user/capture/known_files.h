@@ -1,0 +1,31 @@
+/*
+ * Tells the kernel which files we have met, and gives it their unwind tables.
+ *
+ * Changing the map of tables waits for an RCU grace period, so jobs do that, several at once. The
+ * kernel sees the change at its start; only the reuse of the slot has to wait for its end.
+ */
+#pragma once
+
+#include "base/jobs.h"
+#include "capture/capture.h"
+
+/* For all tables in the kernel. Files that do not fit are unwound in userspace. */
+#define TABLE_BUDGET (64 * MIB)
+
+struct known_files;
+
+struct known_files *known_files_create(const struct capture *capture, int wake_fd);
+void known_files_destroy(struct known_files *files);
+struct jobs *known_files_jobs(struct known_files *files);
+
+/* Returns the table's slot, or NO_TABLE if there is no room. */
+u32 known_files_add_table(struct known_files *files, const struct unwind_row *rows, size_t count);
+/* Remove the files that use it first. */
+void known_files_remove_table(struct known_files *files, u32 slot);
+/* The most that tables have taken. */
+size_t known_files_peak_memory(const struct known_files *files);
+
+void known_files_set(struct known_files *files, u64 code, u32 slot);
+void known_files_remove(struct known_files *files, u64 code);
+/* Whether a sample has reached the code since the last call. */
+bool known_files_was_used(struct known_files *files, u64 code);

@@ -1,0 +1,68 @@
+#include "capture/preflight.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+
+#include "base/io.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
+long kernel_setting(const char *name, long fallback)
+{
+	AUTO_FREE char *path = xasprintf("/proc/sys/kernel/%s", name);
+	AUTO_BYTES byte_vec text = { 0 };
+
+	if (!read_file_at(AT_FDCWD, path, &text, KIB))
+		return fallback;
+	return strtol((const char *)text.items, NULL, 10);
+}
+
+static bool has_capability(unsigned int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
+}
+
+struct error *check_capabilities(void)
+{
+	bool bpf = has_capability(CAP_BPF), perfmon = has_capability(CAP_PERFMON);
+
+	if (has_capability(CAP_SYS_ADMIN) || (bpf && perfmon))
+		return NULL;
+	return error_new("recording needs %s, which this process lacks; run it as root, with sudo",
+			 bpf ? "CAP_PERFMON" : (perfmon ? "CAP_BPF" : "CAP_BPF and CAP_PERFMON"));
+}
+
+struct error *check_btf(void)
+{
+	if (!access(BTF_PATH, R_OK))
+		return NULL;
+	return error_new("the kernel's BTF is missing (" BTF_PATH ": %m); "
+			 "use a kernel built with CONFIG_DEBUG_INFO_BTF=y, and mount /sys");
+}
+
+struct error *check_frequency(u32 frequency)
+{
+	long limit = kernel_setting("perf_event_max_sample_rate", frequency);
+
+	if (frequency <= limit)
+		return NULL;
+	return error_new("%u Hz is above the kernel's limit of %ld Hz; "
+			 "lower -F, or raise the sysctl kernel.perf_event_max_sample_rate",
+			 frequency, limit);
+}
+
+struct error *check_procfs(void)
+{
+	char self[32] = "";
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	    strtol(self, NULL, 10) == getpid())
+		return NULL;
+	return error_new("/proc does not show our PID namespace; "
+			 "mount it there, for instance with unshare --mount-proc");
+}

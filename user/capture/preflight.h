@@ -1,0 +1,13 @@
+/* Finds out, before anything is loaded, what would make the kernel refuse, and says it plainly. */
+#pragma once
+
+#include "base/error.h"
+
+struct error *check_capabilities(void);
+struct error *check_btf(void);
+struct error *check_frequency(u32 frequency);
+/* /proc must show the pids that we see. */
+struct error *check_procfs(void);
+
+/* The value of kernel.@name, or @fallback. */
+long kernel_setting(const char *name, long fallback);

@@ -1,0 +1,147 @@
+#include "capture/programs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "base/log.h"
+#include "capture/comm_glob.h"
+
+/* The inode that the kernel reserves for the initial PID namespace. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+/* Room in the `wanted` map for the descendants that exist when a run starts. */
+#define MAX_PRESENT_DESCENDANTS 32768
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	if (level == LIBBPF_DEBUG || log_level() < LOG_VERBOSE)
+		return 0;
+	return vfprintf(stderr, format, args);
+}
+
+static struct error *fill_settings(struct bpf_settings *settings,
+				   const struct target_settings *target,
+				   const struct sampling_settings *sampling, size_t buffer_size)
+{
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace))
+	namespace.st_ino = INITIAL_PID_NAMESPACE; /* a kernel without namespaces */
+	*settings = (struct bpf_settings){
+		.own_pid = getpid(),
+		.pid_namespace = namespace.st_ino == INITIAL_PID_NAMESPACE ? 0 : namespace.st_ino,
+		.max_depth = sampling->max_depth,
+		.stack_copy_limit = buffer_size / 8,
+		.workspaces_per_cpu = 1,
+		.only_wanted = target->pids.len || target->tids.len || target->command,
+		.match_comm = target->comm != NULL,
+		.match_cgroup = target->cgroup != NULL,
+		.follow_forks = target->children || target->command,
+		.include_idle = target->include_idle,
+		.user_stacks = !sampling->no_user_stacks,
+		.kernel_stacks = !sampling->no_kernel_stacks,
+		.use_tables = !sampling->frame_pointers_only,
+	};
+	/* A secret seed keeps a profiled process from making its ids collide with another's. */
+	if (getrandom(&settings->hash_seed, sizeof(settings->hash_seed), GRND_INSECURE) < 0)
+		return error_errno("cannot get random bytes");
+	return target->comm ? comm_glob_compile(&settings->comm, target->comm) : NULL;
+}
+
+static void size_maps(struct programs *programs, const struct target_settings *target,
+		      const struct sampling_settings *sampling)
+{
+	struct profile_bpf *bpf = programs->bpf;
+	size_t wanted = target->pids.len + 2 * target->tids.len + 1 +
+			(target->children ? MAX_PRESENT_DESCENDANTS : 0);
+
+	bpf_map__set_max_entries(bpf->maps.workspaces, programs->workspaces);
+	bpf_map__set_max_entries(bpf->maps.statuses, programs->workspaces);
+	bpf_map__set_max_entries(bpf->maps.counts_0, sampling->stack_storage);
+	bpf_map__set_max_entries(bpf->maps.counts_1, sampling->stack_storage);
+	bpf_map__set_max_entries(bpf->maps.wanted, wanted);
+	bpf_map__set_max_entries(bpf->maps.files, MAX_KNOWN_FILES);
+	bpf_map__set_max_entries(bpf->maps.tables, MAX_KNOWN_FILES);
+}
+
+static struct error *explain_refusal(void)
+{
+	if (errno == EPERM)
+		return error_new("the kernel does not permit loading BPF programs; "
+				 "run as root, outside any user namespace or sandbox");
+	if (errno == ENOMEM)
+		return error_new("no memory for the BPF maps; lower --stack-storage-size");
+	return error_new("the kernel refused the BPF programs: %m; "
+			 "they need Linux 6.1 or later, and -v shows its reasons");
+}
+
+static size_t statuses_size(const struct programs *programs)
+{
+	return programs->workspaces * sizeof(struct workspace_status);
+}
+
+struct error *programs_init(struct programs *programs, const struct target_settings *target,
+			    const struct sampling_settings *sampling, size_t buffer_size)
+{
+	struct bpf_settings *settings;
+	void *statuses;
+	int cpus;
+
+	libbpf_set_print(print_libbpf);
+	cpus = libbpf_num_possible_cpus();
+	*programs = (struct programs){ .bpf = profile_bpf__open() };
+	if (!programs->bpf || cpus < 0)
+		return error_errno("cannot prepare the BPF programs");
+	settings = &programs->bpf->rodata->settings;
+	TRY(fill_settings(settings, target, sampling, buffer_size));
+	programs->workspaces = cpus * settings->workspaces_per_cpu;
+	size_maps(programs, target, sampling);
+	if (profile_bpf__load(programs->bpf))
+		return explain_refusal();
+
+	statuses = mmap(NULL, statuses_size(programs), PROT_READ, MAP_SHARED,
+			bpf_map__fd(programs->bpf->maps.statuses), 0);
+	if (statuses == MAP_FAILED)
+		return error_errno("cannot map the BPF programs' counters");
+	programs->statuses = statuses;
+	return NULL;
+}
+
+void programs_deinit(struct programs *programs)
+{
+	if (programs->statuses)
+		munmap(programs->statuses, statuses_size(programs));
+	profile_bpf__destroy(programs->bpf);
+}
+
+struct error *programs_attach_tracepoints(struct programs *programs)
+{
+	return profile_bpf__attach(programs->bpf) ? error_errno("cannot attach to tracepoints")
+						  : NULL;
+}
+
+u64 map_memory(int map_fd)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%d", map_fd);
+	AUTO_BYTES byte_vec text = { 0 };
+	const char *field;
+
+	if (!read_file_at(AT_FDCWD, path, &text, MIB))
+		return 0;
+	field = strstr((const char *)text.items, "memlock:");
+	return field ? strtoull(field + strlen("memlock:"), NULL, 10) : 0;
+}
+
+u64 programs_map_memory(const struct programs *programs)
+{
+	struct bpf_map *map;
+	u64 bytes = 0;
+
+	bpf_object__for_each_map(map, programs->bpf->obj) bytes += map_memory(bpf_map__fd(map));
+	return bytes;
+}

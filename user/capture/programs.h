@@ -1,0 +1,27 @@
+/* Loads the BPF programs, sized and specialised for one run. */
+#pragma once
+
+#include "base/error.h"
+#include "capture/settings.h"
+#include "control.h"
+#include "profile.skel.h"
+
+/* How many files, and how many unwind tables, the kernel can be told of. */
+#define MAX_KNOWN_FILES 4096
+
+struct programs {
+	struct profile_bpf *bpf;
+	struct workspace_status *statuses; /* shared with the kernel */
+	u32 workspaces;
+};
+
+/* Loads, but attaches nothing. _deinit is safe on zeroes and after a failure. */
+struct error *programs_init(struct programs *programs, const struct target_settings *target,
+			    const struct sampling_settings *sampling, size_t buffer_size);
+void programs_deinit(struct programs *programs);
+
+struct error *programs_attach_tracepoints(struct programs *programs);
+
+/* What the kernel has allocated for a map. */
+u64 map_memory(int map_fd);
+u64 programs_map_memory(const struct programs *programs);

@@ -1,0 +1,34 @@
+/* The reading end of perf's ring buffers, and their merge in time order. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/vec.h"
+#include "capture/event.h"
+
+struct ring {
+	struct perf_event_mmap_page *control;
+	const u8 *data;
+	size_t size; /* a power of two */
+	u32 cpu;
+	u64 head, tail;
+	u64 next_time; /* of the record at @tail */
+};
+
+typedef void event_handler(void *context, const struct event *event);
+
+struct ring_merge {
+	VEC(struct ring *) heap; /* the rings with records due, earliest first */
+	u64 bytes;		 /* read so far */
+	u64 record[(UINT16_MAX + 1) / 8 + 1];
+};
+
+void ring_merge_deinit(struct ring_merge *merge);
+
+/*
+ * A round is an _add for each ring and then a _run, with one @until that was read from the clock
+ * before the round. Whatever led to a record older than that was in its ring by then. So no record
+ * is handled before one that it depends on, and none needs to be held back.
+ */
+void ring_merge_add(struct ring_merge *merge, struct ring *ring, u64 until);
+void ring_merge_run(struct ring_merge *merge, u64 until, event_handler *handle, void *context);
