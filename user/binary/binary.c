@@ -1,0 +1,138 @@
+#include "binary/binary.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/io.h"
+
+#define VDSO_NAME "[vdso]"
+
+struct listed_binary {
+	struct file_identity identity;
+	struct binary *binary;
+};
+
+void binaries_init(struct binaries *binaries)
+{
+	*binaries = (struct binaries){ .by_identity = TABLE_OF(struct listed_binary, binary) };
+}
+
+void binaries_deinit(struct binaries *binaries)
+{
+	while (binaries_count(binaries))
+		binaries_retire(binaries, binaries_at(binaries, binaries_count(binaries) - 1));
+	table_deinit(&binaries->by_identity);
+}
+
+struct file_identity file_identity_of(const struct stat *status)
+{
+	return (struct file_identity){ status->st_dev, status->st_ino, (u64)status->st_size,
+				       timespec_ns(status->st_mtim) };
+}
+
+struct binary *binaries_find(const struct binaries *binaries, const struct file_identity *identity)
+{
+	struct listed_binary *listed = table_find(&binaries->by_identity, identity);
+
+	return listed ? listed->binary : NULL;
+}
+
+struct binary *binaries_add(struct binaries *binaries, const struct binary *description)
+{
+	struct listed_binary *listed =
+		table_insert(&binaries->by_identity, &description->identity, NULL);
+	struct binary *binary = xmemdup(description, sizeof(*binary));
+
+	binary->path = xstrdup(description->path);
+	binary->serial = ++binaries->last_serial;
+	binary->references = 1;
+	binary->used_ns = monotonic_ns();
+	return listed->binary = binary;
+}
+
+/* No file is on device 0, which leaves room for what has only a name. */
+static struct file_identity identity_by_name(const char *name, u64 inode)
+{
+	return (struct file_identity){ .inode = inode, .size = XXH3_64bits(name, strlen(name)) };
+}
+
+struct binary *binaries_missing(struct binaries *binaries, const char *path, u64 inode)
+{
+	struct binary missing = {
+		.kind = BINARY_MISSING,
+		.identity = identity_by_name(path, inode),
+		.path = (char *)path,
+		.fd = -1,
+		.root_fd = -1,
+	};
+
+	return binaries_find(binaries, &missing.identity) ?: binaries_add(binaries, &missing);
+}
+
+static int copy_vdso(void)
+{
+	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+	AUTO_CLOSE int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+
+	/* The section headers are the last thing in the image. */
+	if (fd < 0 ||
+	    !write_all(fd, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize))
+		return -1;
+	return take_fd(&fd);
+}
+
+struct binary *binaries_vdso(struct binaries *binaries)
+{
+	struct binary vdso = { .identity = identity_by_name(VDSO_NAME, 0), .root_fd = -1 };
+	struct binary *found = binaries_find(binaries, &vdso.identity);
+
+	if (found)
+		return found;
+	vdso.path = VDSO_NAME;
+	vdso.fd = copy_vdso();
+	vdso.kind = vdso.fd < 0 ? BINARY_MISSING : BINARY_ELF;
+	return binaries_add(binaries, &vdso);
+}
+
+struct binary *binaries_at(const struct binaries *binaries, u32 index)
+{
+	return ((struct listed_binary *)table_at(&binaries->by_identity, index))->binary;
+}
+
+void binaries_retire(struct binaries *binaries, struct binary *binary)
+{
+	table_remove(&binaries->by_identity, &binary->identity);
+	close_fd(&binary->fd);
+	close_fd(&binary->root_fd);
+	binary->retired = true;
+	binary_put(binary);
+}
+
+struct binary *binary_get(struct binary *binary)
+{
+	binary->references++;
+	return binary;
+}
+
+void binary_put(struct binary *binary)
+{
+	if (!binary || --binary->references)
+		return;
+	free(binary->path);
+	free(binary);
+}
+
+int reopen_for_reading(int path_fd)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
+	/* Without O_NONBLOCK, the owner of a lease on the file could hold us up. */
+	return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+}

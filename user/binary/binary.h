@@ -1,0 +1,74 @@
+/*
+ * A binary is one source of code: an ELF file, pinned by a descriptor, or the generated code of a
+ * process. There is one for each file, however many processes map it and by whatever path.
+ *
+ * Binaries belong to the main thread. A job may read one while it holds it busy.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+#include "base/table.h"
+
+enum binary_kind {
+	BINARY_ELF,
+	BINARY_MISSING, /* a file that could not be opened: only its path is known */
+	BINARY_JIT,
+};
+
+struct file_identity {
+	u64 device, inode, size, modified_ns;
+};
+
+struct binary {
+	enum binary_kind kind;
+	struct file_identity identity;
+	u32 serial;  /* never reused */
+	char *path;  /* as the process that first led to it sees it */
+	int fd;	     /* O_PATH. For a JIT, the folder in which it writes its map. */
+	int root_fd; /* that process's root, or -1 if it is ours */
+	struct {
+		u32 pid;
+		u32 own_pid; /* as the process sees it */
+		u32 uid;
+	} jit;
+
+	u32 references;
+	u32 busy;     /* a binary is not retired while this is above 0 */
+	bool retired; /* closed and unlisted; a reference keeps only the path */
+	u64 used_ns;
+	atomic_bool parsed; /* a worker has had to read it */
+};
+
+struct binaries {
+	struct table by_identity;
+	u32 last_serial;
+};
+
+void binaries_init(struct binaries *binaries);
+void binaries_deinit(struct binaries *binaries);
+
+struct file_identity file_identity_of(const struct stat *status);
+
+/* The binaries that these return stay valid until they are retired. */
+struct binary *binaries_find(const struct binaries *binaries, const struct file_identity *identity);
+/* Takes the descriptors in @description and copies its path. The identity must be new. */
+struct binary *binaries_add(struct binaries *binaries, const struct binary *description);
+struct binary *binaries_missing(struct binaries *binaries, const char *path, u64 inode);
+/* A copy of our own vDSO, which is the one that every 64-bit process has. */
+struct binary *binaries_vdso(struct binaries *binaries);
+
+static inline u32 binaries_count(const struct binaries *binaries)
+{
+	return binaries->by_identity.len;
+}
+
+struct binary *binaries_at(const struct binaries *binaries, u32 index);
+void binaries_retire(struct binaries *binaries, struct binary *binary);
+
+struct binary *binary_get(struct binary *binary);
+void binary_put(struct binary *binary);
+
+/* Opens an O_PATH descriptor for reading, or gives -1. This may wait for the file system. */
+int reopen_for_reading(int path_fd);

@@ -1,0 +1,40 @@
+/* What passes between the profiler and a worker process, over a stream socket. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* The program is its own worker: this argv[0] selects that role, with the socket as stdin. */
+#define WORKER_NAME "profile-worker"
+
+enum request_type {
+	REQUEST_UNWIND_TABLE,
+	REQUEST_FULL_RULE, /* of one offset */
+	REQUEST_SYMBOLS,
+	REQUEST_DEBUG_LINKS,
+	REQUEST_UNITS, /* at a list of offsets */
+	REQUEST_TYPES,
+};
+
+enum request_file {
+	FILE_MAIN,
+	FILE_DEBUG,	   /* the separate debug file */
+	FILE_SHARED_DEBUG, /* what dwz moved out of that */
+	REQUEST_FILES,
+};
+
+#define REQUEST_DEADLINE_S 30
+
+/* Carries the descriptors, and is followed by its arguments, u64 each. */
+struct request_header {
+	u32 type;
+	u32 binary; /* its serial, by which the worker knows what it still has open */
+	u32 files;  /* a bit for each enum request_file that comes along */
+	u32 arguments;
+};
+
+/* Followed by flat tables, or by the reason for the failure. */
+struct reply_header {
+	u64 size;
+	u64 failed;
+	u64 peak_rss; /* the worker's, so far */
+};

@@ -1,0 +1,128 @@
+#include "process/address_space.h"
+
+static struct mapped_file *file_get(struct mapped_file *file)
+{
+	if (file)
+		file->references++;
+	return file;
+}
+
+static void file_put(struct mapped_file *file)
+{
+	if (!file || --file->references)
+		return;
+	binary_put(file->binary);
+	free(file);
+}
+
+/* Draws the line between files and generated code where bpf/mappings.h does. */
+static struct mapped_file *file_create(const struct mapping_report *report)
+{
+	bool is_vdso = !strcmp(report->path, "[vdso]") && report->start >> 32;
+	size_t path_size = strlen(report->path) + 1;
+	struct mapped_file *file;
+
+	if (!is_vdso && (!report->inode || report->shared))
+		return NULL;
+	file = xcalloc(1, sizeof(*file) + path_size);
+	file->references = 1;
+	file->inode = is_vdso ? 0 : report->inode;
+	file->mapped_by_ns = report->seen_ns;
+	memcpy(file->path, report->path, path_size);
+	return file;
+}
+
+struct address_space *address_space_create(void)
+{
+	return address_space_share(xcalloc(1, sizeof(struct address_space)));
+}
+
+struct address_space *address_space_share(struct address_space *space)
+{
+	space->references++;
+	return space;
+}
+
+void address_space_put(struct address_space *space)
+{
+	if (!space || --space->references)
+		return;
+	vec_for_each(mapping, &space->mappings)
+		file_put(mapping->file);
+	vec_deinit(&space->mappings);
+	free(space);
+}
+
+static struct address_space *unshare_space(struct address_space *shared)
+{
+	struct address_space *own = address_space_create();
+
+	vec_append(&own->mappings, shared->mappings.items, shared->mappings.len);
+	vec_for_each(mapping, &own->mappings)
+		file_get(mapping->file);
+	address_space_put(shared);
+	return own;
+}
+
+static size_t starting_at_or_below(const struct address_space *space, u64 address)
+{
+	return count_at_or_below(space->mappings.items, space->mappings.len, sizeof(struct mapping),
+				 address);
+}
+
+static struct mapping remnant(const struct mapping *old, u64 start, u64 end)
+{
+	return (struct mapping){ start, end, old->offset + (start - old->start),
+				 file_get(old->file) };
+}
+
+/* Puts @count mappings in the place of those from @first up to @last. */
+static void splice(struct address_space *space, size_t first, size_t last,
+		   const struct mapping *fresh, size_t count)
+{
+	size_t after = space->mappings.len - last;
+	struct mapping *items = vec_reserve(&space->mappings, first + count + after);
+
+	for (size_t i = first; i < last; i++)
+		file_put(items[i].file);
+	memmove(items + first + count, items + last, after * sizeof(*items));
+	memcpy(items + first, fresh, count * sizeof(*items));
+	space->mappings.len = first + count + after;
+}
+
+void address_space_map(struct address_space **space, const struct mapping_report *report)
+{
+	u64 start = report->start, end = report->end;
+	const struct mapping *items;
+	size_t first, last, count = 0;
+	struct mapping fresh[3];
+	struct mapped_file *file;
+
+	if (start >= end)
+		return;
+	if ((*space)->references > 1)
+		*space = unshare_space(*space);
+	items = (*space)->mappings.items;
+	first = starting_at_or_below(*space, start);
+	last = starting_at_or_below(*space, end - 1);
+	if (first && items[first - 1].end > start)
+		first--;
+
+	if (first < last && items[first].start < start)
+		fresh[count++] = remnant(&items[first], items[first].start, start);
+	file = file_create(report);
+	fresh[count++] =
+		(struct mapping){ start, end, file && !file->inode ? 0 : report->offset, file };
+	if (first < last && items[last - 1].end > end)
+		fresh[count++] = remnant(&items[last - 1], end, items[last - 1].end);
+	splice(*space, first, last, fresh, count);
+}
+
+const struct mapping *address_space_find(const struct address_space *space, u64 address)
+{
+	size_t below = starting_at_or_below(space, address);
+
+	if (!below || address >= space->mappings.items[below - 1].end)
+		return NULL;
+	return &space->mappings.items[below - 1];
+}

@@ -1,0 +1,45 @@
+/*
+ * The executable mappings of a process. Its threads share them, and so does a forked child until
+ * either maps something.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "binary/binary.h"
+
+/* A file as it was mapped. Every copy and remnant of that mapping shares it. */
+struct mapped_file {
+	u32 references;
+	u64 inode;
+	u64 mapped_by_ns;      /* a time since the epoch at which it was already mapped */
+	struct binary *binary; /* once a sample has reached it */
+	char path[];
+};
+
+struct mapping {
+	u64 start, end;
+	u64 offset;
+	struct mapped_file *file; /* NULL for generated code */
+};
+
+struct address_space {
+	u32 references;
+	VEC(struct mapping) mappings; /* sorted, and without overlaps */
+};
+
+/* Executable memory, as an mmap record or /proc describes it. */
+struct mapping_report {
+	u64 start, end, offset, inode;
+	bool shared;
+	const char *path;
+	u64 seen_ns; /* since the epoch */
+};
+
+struct address_space *address_space_create(void);
+struct address_space *address_space_share(struct address_space *space);
+void address_space_put(struct address_space *space);
+
+/* Replaces whatever lay there. *space changes if it was shared. */
+void address_space_map(struct address_space **space, const struct mapping_report *report);
+/* Valid until the next change. */
+const struct mapping *address_space_find(const struct address_space *space, u64 address);

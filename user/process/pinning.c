@@ -1,0 +1,148 @@
+#include "process/pinning.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "binary/untrusted_path.h"
+#include "process/procfs.h"
+
+#define DELETED	      " (deleted)"
+#define MAX_ANCESTORS 8
+
+/* The root of the thread, or failing that, of its nearest ancestor that lives. */
+static int pin_root(const struct code_owner *owner)
+{
+	int fd = procfs_pin(owner->tid, "root");
+	u32 pid = owner->pid;
+
+	for (int i = 0; fd < 0 && pid && i < MAX_ANCESTORS; i++) {
+		const struct process *process = processes_find(owner->processes, pid);
+
+		fd = procfs_pin(pid, "root");
+		pid = process ? process->parent : 0;
+	}
+	return fd;
+}
+
+static bool is_our_root(int fd)
+{
+	struct statx theirs, ours;
+
+	return !statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &theirs) &&
+	       !statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) &&
+	       theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
+}
+
+/* Inode numbers are reused at once, so a file written after the mapping was made is another. */
+static bool is_mapped_file(const struct mapped_file *file, const struct stat *status)
+{
+	return S_ISREG(status->st_mode) && same_inode(status->st_ino, file->inode) &&
+	       MIN(timespec_ns(status->st_mtim), timespec_ns(status->st_ctim)) <=
+		       file->mapped_by_ns;
+}
+
+/* Through one of the kernel's own links, which reach a deleted file too. */
+static int pin_by_link(u32 tid, const char *link, const struct mapped_file *file,
+		       struct stat *status)
+{
+	AUTO_CLOSE int fd = procfs_pin(tid, link);
+
+	return fd >= 0 && !fstat(fd, status) && is_mapped_file(file, status) ? take_fd(&fd) : -1;
+}
+
+static int pin_by_path(int root_fd, const struct mapped_file *file, struct stat *status)
+{
+	AUTO_CLOSE int fd = pin_untrusted_path(root_fd, file->path, S_IFREG, status);
+
+	return fd >= 0 && is_mapped_file(file, status) ? take_fd(&fd) : -1;
+}
+
+static int pin_file(const struct code_owner *owner, int root_fd, const struct mapping *mapping,
+		    struct stat *status)
+{
+	char link[64];
+	int fd;
+
+	snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		 mapping->end);
+	fd = pin_by_link(owner->tid, link, mapping->file, status);
+	if (fd < 0 && root_fd >= 0)
+		fd = pin_by_path(root_fd, mapping->file, status);
+	if (fd < 0) /* /proc gives the paths of a chroot as we see them */
+		fd = pin_by_path(-1, mapping->file, status);
+	if (fd < 0) /* unlike map_files, this needs no CAP_CHECKPOINT_RESTORE */
+		fd = pin_by_link(owner->tid, "exe", mapping->file, status);
+	return fd;
+}
+
+static char *path_before_deletion(const char *path)
+{
+	size_t length = strlen(path), suffix = strlen(DELETED);
+
+	if (length > suffix && !strcmp(path + length - suffix, DELETED))
+		length -= suffix;
+	return xasprintf("%.*s", (int)length, path);
+}
+
+static struct binary *find_binary(struct binaries *binaries, const struct code_owner *owner,
+				  const struct mapping *mapping)
+{
+	AUTO_FREE char *path = path_before_deletion(mapping->file->path);
+	AUTO_CLOSE int root_fd = pin_root(owner);
+	struct binary binary = { .kind = BINARY_ELF, .path = path }, *known;
+	struct stat status;
+	AUTO_CLOSE int fd = pin_file(owner, root_fd, mapping, &status);
+
+	if (fd < 0) {
+		log_verbose("%s, mapped by pid %u, is gone or out of reach", path, owner->pid);
+		return binaries_missing(binaries, path, mapping->file->inode);
+	}
+	binary.identity = file_identity_of(&status);
+	known = binaries_find(binaries, &binary.identity);
+	if (known)
+		return known;
+	binary.fd = take_fd(&fd);
+	binary.root_fd = root_fd < 0 || is_our_root(root_fd) ? -1 : take_fd(&root_fd);
+	return binaries_add(binaries, &binary);
+}
+
+struct binary *pin_mapping(struct binaries *binaries, const struct code_owner *owner,
+			   const struct mapping *mapping)
+{
+	struct mapped_file *file = mapping->file;
+
+	if (!file->inode)
+		return binaries_vdso(binaries);
+	if (!file->binary || file->binary->retired) {
+		binary_put(file->binary);
+		file->binary = binary_get(find_binary(binaries, owner, mapping));
+	}
+	return file->binary;
+}
+
+struct binary *pin_jit(struct binaries *binaries, const struct code_owner *owner, u64 image)
+{
+	struct binary jit = {
+		.kind = BINARY_JIT,
+		.identity = { .inode = image },
+		.path = "[jit]",
+		.root_fd = -1,
+		.jit = { owner->pid, owner->pid },
+	};
+	struct binary *known = binaries_find(binaries, &jit.identity);
+	AUTO_CLOSE int root_fd = known ? -1 : pin_root(owner);
+	struct task_status task;
+	struct stat status;
+
+	if (known)
+		return known;
+	if (procfs_read_status(owner->pid, &task)) {
+		jit.jit.own_pid = task.own_pid;
+		jit.jit.uid = task.uid;
+	}
+	jit.fd = pin_untrusted_path(root_fd, "/tmp", S_IFDIR, &status);
+	return binaries_add(binaries, &jit);
+}

@@ -1,0 +1,143 @@
+#include "process/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+
+#define MAX_MAPS_SIZE (256 * MIB)
+
+static bool read_task_file(u32 tid, const char *name, byte_vec *text)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/%s", tid, name);
+	return read_file_at(AT_FDCWD, path, text, MAX_MAPS_SIZE);
+}
+
+static u32 last_number(struct cursor line)
+{
+	u64 number = 0;
+
+	while (cursor_left(&line)) {
+		cursor_skip_blanks(&line);
+		number = cursor_number(&line, 10);
+	}
+	return (u32)number;
+}
+
+bool procfs_parse_status(struct cursor text, struct task_status *status)
+{
+	*status = (struct task_status){ 0 };
+	while (cursor_left(&text)) {
+		struct cursor line = cursor_until(&text, '\n');
+
+		if (cursor_accept(&line, "State:\t"))
+			status->zombie = cursor_accept(&line, "Z") || cursor_accept(&line, "X");
+		else if (cursor_accept(&line, "Tgid:"))
+			status->own_pid = status->pid = last_number(line);
+		else if (cursor_accept(&line, "NStgid:"))
+			status->own_pid = last_number(line);
+		else if (cursor_accept(&line, "PPid:"))
+			status->parent = last_number(line);
+		else if (cursor_accept(&line, "Uid:"))
+			status->uid = last_number(line);
+		else if (cursor_accept(&line, "Threads:"))
+			status->threads = last_number(line);
+	}
+	return status->pid;
+}
+
+bool procfs_read_status(u32 tid, struct task_status *status)
+{
+	AUTO_BYTES byte_vec text = { 0 };
+
+	return read_task_file(tid, "status", &text) &&
+	       procfs_parse_status(cursor_over_bytes(&text), status);
+}
+
+bool procfs_thread_lives(u32 tid)
+{
+	struct task_status status;
+
+	return procfs_read_status(tid, &status) && !status.zombie;
+}
+
+bool procfs_process_lives(u32 pid)
+{
+	struct task_status status;
+
+	/* A leader that exits first stays as a zombie, and is counted among the threads. */
+	return procfs_read_status(pid, &status) && (!status.zombie || status.threads > 1);
+}
+
+/* START-END rwxp OFFSET DEVICE INODE PATH. False unless it is executable. */
+static bool parse_mapping(struct cursor line, struct mapping_report *report, char *path)
+{
+	const char *access;
+	size_t length;
+
+	report->start = cursor_number(&line, 16);
+	cursor_expect(&line, "-");
+	report->end = cursor_number(&line, 16);
+	access = cursor_take(&line, strlen(" rwxp "));
+	if (!access || access[3] != 'x')
+		return false;
+	report->shared = access[4] == 's';
+	report->offset = cursor_number(&line, 16);
+	cursor_expect(&line, " ");
+	cursor_until(&line, ' ');
+	report->inode = cursor_number(&line, 10);
+	cursor_skip_blanks(&line);
+	length = MIN(cursor_left(&line), PATH_MAX - 1);
+	path[length] = '\0';
+	return cursor_copy(&line, path, length);
+}
+
+struct address_space *procfs_parse_maps(struct cursor text)
+{
+	struct address_space *space = address_space_create();
+	char path[PATH_MAX];
+	struct mapping_report report = { .path = path, .seen_ns = realtime_ns() };
+
+	while (cursor_left(&text))
+		if (parse_mapping(cursor_until(&text, '\n'), &report, path))
+			address_space_map(&space, &report);
+	return space;
+}
+
+struct address_space *procfs_read_maps(u32 tid)
+{
+	AUTO_BYTES byte_vec text = { 0 };
+
+	if (!read_task_file(tid, "maps", &text) || !text.len)
+		return NULL;
+	return procfs_parse_maps(cursor_over_bytes(&text));
+}
+
+void procfs_list_processes(u32_vec *pids)
+{
+	DIR *proc = opendir("/proc");
+	const struct dirent *entry;
+
+	if (!proc)
+		return;
+	while ((entry = readdir(proc))) {
+		u32 pid = strtoul(entry->d_name, NULL, 10);
+
+		if (pid)
+			vec_push(pids, pid);
+	}
+	closedir(proc);
+}
+
+int procfs_pin(u32 tid, const char *name)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), "/proc/%u/%s", tid, name);
+	return open(path, O_PATH | O_CLOEXEC);
+}

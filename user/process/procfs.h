@@ -1,0 +1,30 @@
+/* What /proc says of a task. A task may be gone at any moment, so failure needs no reason. */
+#pragma once
+
+#include "base/cursor.h"
+#include "process/address_space.h"
+
+struct task_status {
+	u32 pid, parent;
+	u32 own_pid; /* in its innermost namespace */
+	u32 uid;     /* the one that owns the files it creates */
+	u32 threads;
+	bool zombie;
+};
+
+bool procfs_read_status(u32 tid, struct task_status *status);
+bool procfs_parse_status(struct cursor text, struct task_status *status);
+
+/* False for a thread that has exited, and for a process whose threads all have. */
+bool procfs_thread_lives(u32 tid);
+bool procfs_process_lives(u32 pid);
+
+/* NULL if the task has no address space. */
+struct address_space *procfs_read_maps(u32 tid);
+struct address_space *procfs_parse_maps(struct cursor text);
+
+/* Appends the pids of all processes. */
+void procfs_list_processes(u32_vec *pids);
+
+/* An O_PATH descriptor for /proc/@tid/@name, or -1. */
+int procfs_pin(u32 tid, const char *name);

@@ -1,0 +1,32 @@
+/* The answer to "what is at these addresses?". It owns its text. All zeroes is an empty one. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+/* A NULL string is an empty one. */
+struct named_frame {
+	const char *name;
+	const char *linkage_name; /* empty if @name is only a stand-in, like "libfoo.so+0x1a30" */
+	const char *file;
+	const char *component; /* of the kernel */
+	u32 line;
+	bool inlined; /* into the frame before it */
+};
+
+/* Each address adds a real function, then what is inlined into it, outermost first. */
+struct names {
+	VEC(struct named_frame) frames;
+	struct arena text;
+};
+
+void names_deinit(struct names *names);
+
+/* Copies the strings. */
+void names_add(struct names *names, struct named_frame frame);
+/* Adds "FILE+0xOFFSET". */
+void names_add_offset(struct names *names, const char *path, u64 offset);
+void names_add_unknown(struct names *names);
+
+/* Of two names for one function, whether @name is the one that people know: free, not cfree. */
+bool is_better_alias(const char *name, const char *other);

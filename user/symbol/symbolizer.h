@@ -1,0 +1,35 @@
+/*
+ * Names addresses in the background. All symbol tables belong to its one thread; the main thread
+ * only submits questions and collects answers.
+ */
+#pragma once
+
+#include "base/jobs.h"
+#include "binary/loader.h"
+#include "symbol/kernel_symbols.h"
+
+struct symbolizer;
+
+struct naming {
+	/* The question: */
+	struct binary *binary;		     /* NULL for the kernel; the caller keeps it busy */
+	u64_vec addresses;		     /* file offsets, for an ELF file */
+	void (*done)(struct naming *naming); /* may free it */
+	/* The answer: */
+	struct names names;
+
+	struct symbolizer *symbolizer;
+	struct job job;
+};
+
+struct symbolizer *symbolizer_create(struct loader *loader, int wake_fd);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+
+void symbolizer_submit(struct symbolizer *symbolizer, struct naming *naming);
+/* For jobs_collect() and jobs_finish(), which call done(). */
+struct jobs *symbolizer_jobs(struct symbolizer *symbolizer);
+
+void symbolizer_announce(struct symbolizer *symbolizer, const struct kernel_code *code);
+/* Frees the tables of a binary that is being retired. */
+void symbolizer_forget(struct symbolizer *symbolizer, const struct binary *binary);
+size_t symbolizer_memory(const struct symbolizer *symbolizer);

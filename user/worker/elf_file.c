@@ -1,0 +1,100 @@
+#include "worker/elf_file.h"
+
+static Elf *open_elf(int fd)
+{
+	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+	/* With ELF_C_FDREAD libelf reads what it could not map, and lets go of the descriptor. */
+	if (elf && elf_kind(elf) == ELF_K_ELF && !elf_cntl(elf, ELF_C_FDREAD))
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+static void read_segments(struct elf_set *set)
+{
+	size_t count = 0;
+	GElf_Phdr header;
+
+	elf_getphdrnum(set->files[FILE_MAIN], &count);
+	for (int i = 0; (size_t)i < count && gelf_getphdr(set->files[FILE_MAIN], i, &header); i++)
+		if (header.p_type == PT_LOAD && (header.p_flags & PF_X))
+			vec_push(&set->segments,
+				 { header.p_offset, header.p_vaddr, header.p_filesz });
+}
+
+struct error *elf_set_init(struct elf_set *set, const int fds[REQUEST_FILES])
+{
+	*set = (struct elf_set){ 0 };
+	elf_version(EV_CURRENT);
+	for (int file = 0; file < REQUEST_FILES; file++)
+		set->files[file] = open_elf(fds[file]);
+	if (!gelf_getehdr(set->files[FILE_MAIN], &set->header)) {
+		elf_set_deinit(set);
+		return error_new("it is not an ELF file, or a damaged one");
+	}
+	read_segments(set);
+	return NULL;
+}
+
+void elf_set_deinit(struct elf_set *set)
+{
+	for (int file = 0; file < REQUEST_FILES; file++) {
+		dwarf_end(set->dwarf[file]);
+		elf_end(set->files[file]);
+	}
+	vec_deinit(&set->segments);
+}
+
+Dwarf *elf_set_dwarf(struct elf_set *set, enum request_file file)
+{
+	if (!set->dwarf[file] && set->files[file])
+		set->dwarf[file] = dwarf_begin_elf(set->files[file], DWARF_C_READ, NULL);
+	return set->dwarf[file];
+}
+
+bool elf_set_offset(const struct elf_set *set, u64 address, u64 *offset)
+{
+	return address_to_offset(set->segments.items, set->segments.len, address, offset);
+}
+
+struct cursor elf_set_code(const struct elf_set *set, u64 address)
+{
+	size_t size = 0;
+	const char *image = elf_rawfile(set->files[FILE_MAIN], &size);
+	u64 offset = UINT64_MAX;
+
+	elf_set_offset(set, address, &offset);
+	return cursor_from(cursor_over(image, size), offset);
+}
+
+bool next_section(Elf *elf, struct section *section)
+{
+	size_t names;
+
+	if (!elf || elf_getshdrstrndx(elf, &names))
+		return false;
+	section->scn = elf_nextscn(elf, section->scn);
+	if (!section->scn || !gelf_getshdr(section->scn, &section->header))
+		return false;
+	section->name = elf_strptr(elf, names, section->header.sh_name) ?: "";
+	return true;
+}
+
+bool find_section(Elf *elf, const char *name, struct section *section)
+{
+	*section = (struct section){ 0 };
+	while (next_section(elf, section))
+		if (!strcmp(section->name, name) && section->header.sh_type != SHT_NOBITS)
+			return true;
+	return false;
+}
+
+struct cursor section_bytes(const struct section *section)
+{
+	const Elf_Data *data = NULL;
+
+	if (!(section->header.sh_flags & SHF_COMPRESSED) || elf_compress(section->scn, 0, 0) >= 0)
+		data = elf_getdata(section->scn, NULL);
+	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+}

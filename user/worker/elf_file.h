@@ -1,0 +1,42 @@
+/* The ELF files that describe one binary, opened with libelf. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/vec.h"
+#include "binary/request.h"
+#include "binary/segment.h"
+
+struct elf_set {
+	Elf *files[REQUEST_FILES]; /* only FILE_MAIN is always there */
+	GElf_Ehdr header;	   /* of the main file */
+	VEC(struct segment) segments;
+	Dwarf *dwarf[REQUEST_FILES]; /* see elf_set_dwarf() */
+};
+
+/* Maps the files, so the descriptors can be closed afterwards. A failure leaves nothing to free. */
+struct error *elf_set_init(struct elf_set *set, const int fds[REQUEST_FILES]);
+void elf_set_deinit(struct elf_set *set);
+
+/* The DWARF of one of the files, opened at first use; NULL if it has none. */
+Dwarf *elf_set_dwarf(struct elf_set *set, enum request_file file);
+
+bool elf_set_offset(const struct elf_set *set, u64 address, u64 *offset);
+/* The main file's code from a link-time address on; a failed cursor if there is none. */
+struct cursor elf_set_code(const struct elf_set *set, u64 address);
+
+struct section {
+	Elf_Scn *scn;
+	GElf_Shdr header;
+	const char *name;
+};
+
+/* Steps through the sections of @elf, which may be NULL. Start from all zeroes. */
+bool next_section(Elf *elf, struct section *section);
+/* Only finds a section that has contents. */
+bool find_section(Elf *elf, const char *name, struct section *section);
+/* Decompressed; empty on failure. */
+struct cursor section_bytes(const struct section *section);

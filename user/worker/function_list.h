@@ -1,0 +1,24 @@
+/* Gathers what various tables say of a file's functions, and settles where they disagree. */
+#pragma once
+
+#include "base/arena.h"
+#include "worker/string_pool.h"
+
+struct function {
+	u64 start, end;
+	const char *name;  /* NULL if only the extent is known; must outlive the list */
+	bool end_is_limit; /* it has no size: it ends where the next one starts, or here */
+	bool local;
+};
+
+/* All zeroes is an empty list. */
+struct function_list {
+	VEC(struct function) functions;
+	struct arena text; /* for names that are made up */
+};
+
+void function_list_deinit(struct function_list *list);
+void function_list_add(struct function_list *list, struct function function);
+
+/* Writes the array of struct symbol. */
+void function_list_put(struct function_list *list, struct string_pool *strings, byte_vec *flat);

@@ -1,0 +1,10 @@
+/* Leaves a worker able to read the descriptors that it is given, to compute, and to reply. */
+#pragma once
+
+#include "base/compiler.h"
+
+bool sandbox_enter(void);
+
+/* The process is killed if a request takes longer than the profiler waits for it. */
+void sandbox_renew_deadline(void);
+void sandbox_cancel_deadline(void);

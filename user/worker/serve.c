@@ -1,0 +1,130 @@
+#include "worker/serve.h"
+
+#include <sys/socket.h>
+
+#include "base/io.h"
+#include "base/usage.h"
+#include "binary/request.h"
+#include "worker/sandbox.h"
+#include "worker/symbols.h"
+
+/* Files stay parsed between requests: one is asked about again as samples reach more of it. */
+#define OPEN_FILES 4
+
+struct received {
+	struct request_header header;
+	int fds[REQUEST_FILES];
+	u64_vec arguments;
+};
+
+struct open_file {
+	u32 binary, files; /* as in the request */
+	struct elf_set set;
+};
+
+struct server {
+	struct open_file open[OPEN_FILES]; /* the most recently used first */
+	size_t open_count;
+};
+
+static bool receive_request(int socket, struct received *request)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(request->fds))];
+	} control;
+	struct iovec data = { &request->header, sizeof(request->header) };
+	struct msghdr message = { .msg_iov = &data,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+	struct cursor fds;
+	ssize_t size;
+
+	if (recvmsg(socket, &message, MSG_WAITALL) != sizeof(request->header) ||
+	    message.msg_controllen < CMSG_LEN(0))
+		return false;
+	fds = cursor_over(control.bytes + CMSG_LEN(0), control.header.cmsg_len - CMSG_LEN(0));
+	for (int file = 0; file < REQUEST_FILES; file++)
+		request->fds[file] =
+			request->header.files & (1U << file) ? (int)cursor_u32(&fds) : -1;
+
+	request->arguments.len = request->header.arguments;
+	vec_reserve(&request->arguments, request->arguments.len);
+	size = (ssize_t)(request->arguments.len * sizeof(u64));
+	return !fds.failed &&
+	       (!size || recv(socket, request->arguments.items, size, MSG_WAITALL) == size);
+}
+
+/* Makes the request's files the first in server->open. */
+static struct error *open_files(struct server *server, struct received *request)
+{
+	struct open_file file = { request->header.binary, request->header.files };
+	size_t at = 0;
+
+	while (at < server->open_count &&
+	       (server->open[at].binary != file.binary || server->open[at].files != file.files))
+		at++;
+	if (at < server->open_count) {
+		file = server->open[at];
+	} else {
+		TRY(elf_set_init(&file.set, request->fds));
+		if (at == OPEN_FILES)
+			elf_set_deinit(&server->open[--at].set);
+		else
+			server->open_count++;
+	}
+	memmove(&server->open[1], &server->open[0], at * sizeof(file));
+	server->open[0] = file;
+	return NULL;
+}
+
+static struct error *answer(struct server *server, struct received *request, byte_vec *flat)
+{
+	struct elf_set *set = &server->open[0].set;
+
+	TRY(open_files(server, request));
+	switch (request->header.type) {
+	case REQUEST_SYMBOLS:
+		build_symbol_index(set, flat);
+		return NULL;
+	default:
+		return error_new("the worker does not know request %u", request->header.type);
+	}
+}
+
+static bool serve_one(struct server *server, int socket, struct received *request, int status_fd)
+{
+	AUTO_BYTES byte_vec flat = { 0 };
+	struct reply_header reply;
+	struct error *error;
+
+	if (!receive_request(socket, request))
+		return false;
+	sandbox_renew_deadline();
+	error = answer(server, request, &flat);
+	for (int file = 0; file < REQUEST_FILES; file++)
+		close_fd(&request->fds[file]);
+	if (error) {
+		flat.len = 0;
+		vec_append(&flat, error->message, strlen(error->message));
+	}
+	reply = (struct reply_header){ flat.len, error != NULL, peak_rss_from(status_fd) };
+	error_free(error);
+	sandbox_cancel_deadline();
+	return write_all(socket, &reply, sizeof(reply)) && write_all(socket, flat.items, flat.len);
+}
+
+int worker_main(void)
+{
+	AUTO_CLOSE int status_fd = open_own_status();
+	struct received request = { 0 };
+	struct server server = { 0 };
+
+	if (!sandbox_enter())
+		return STATUS_FAILED;
+	while (serve_one(&server, STDIN_FILENO, &request, status_fd))
+		continue;
+	/* Freeing what libdw holds takes long, and the process is about to go. */
+	_exit(STATUS_DONE);
+}
