@@ -1,0 +1,6 @@
+/* The commands. Each may set @status, which counts only if it returns no error. */
+#pragma once
+
+#include "base/error.h"
+
+struct error *record_command(int argc, char **argv, int *status);

@@ -1,0 +1,159 @@
+/* profile [OPTION...] [SECONDS] [-- COMMAND [ARG...]] */
+#include <inttypes.h>
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/signals.h"
+#include "process/command.h"
+#include "record/recorder.h"
+
+#define PROGRESS_INTERVAL_NS (200 * NS_PER_MS)
+
+struct run {
+	struct record_options options;
+	struct command command;
+	struct outputs outputs;
+	struct atomic_file stats_file;
+	struct recorder *recorder;
+	int signal_fd;
+	bool interrupted;
+};
+
+static void run_deinit(struct run *run)
+{
+	recorder_destroy(run->recorder);
+	atomic_file_deinit(&run->stats_file);
+	outputs_deinit(&run->outputs);
+	command_deinit(&run->command);
+	record_options_deinit(&run->options);
+	close_fd(&run->signal_fd);
+}
+
+/* True if we were asked to stop. The command is asked too, unless the terminal has done that. */
+static bool take_signals(struct run *run)
+{
+	struct signalfd_siginfo signal;
+	bool stop = false;
+
+	while (signals_next(run->signal_fd, &signal)) {
+		if (!asks_to_stop(&signal))
+			continue;
+		stop = run->interrupted = true;
+		if (run->command.pid && signal.ssi_code != SI_KERNEL)
+			kill(run->command.pid, (int)signal.ssi_signo);
+	}
+	return stop;
+}
+
+static void show_progress(const struct run *run, u64 elapsed_ns)
+{
+	u64 samples = recorder_samples_taken(run->recorder);
+	double elapsed = (double)elapsed_ns / NS_PER_S;
+
+	if (run->options.duration_ns)
+		log_progress("Recording: %.1f of %g s, %" PRIu64 " samples (Ctrl-C stops early)",
+			     elapsed, (double)run->options.duration_ns / NS_PER_S, samples);
+	else
+		log_progress("Recording: %.1f s, %" PRIu64 " samples (Ctrl-C stops)", elapsed,
+			     samples);
+}
+
+static bool target_has_ended(struct run *run)
+{
+	return run->options.target.command ? command_has_exited(&run->command)
+					   : recorder_targets_gone(run->recorder);
+}
+
+static void record(struct run *run, u64 start)
+{
+	u64 end = run->options.duration_ns ? start + run->options.duration_ns : UINT64_MAX;
+	struct pollfd waits[] = { { recorder_fd(run->recorder), POLLIN },
+				  { run->signal_fd, POLLIN } };
+	/* A command has the terminal to itself. */
+	u64 next_progress = run->options.target.command ? UINT64_MAX : start;
+
+	for (u64 now = start; now < end && !target_has_ended(run); now = monotonic_ns()) {
+		if (now >= next_progress) {
+			show_progress(run, now - start);
+			next_progress = now + PROGRESS_INTERVAL_NS;
+		}
+		poll(waits, ARRAY_SIZE(waits),
+		     MIN(recorder_timeout_ms(run->recorder), ms_until(end)));
+		if (waits[1].revents && take_signals(run))
+			break;
+		recorder_work(run->recorder);
+	}
+}
+
+static struct error *write_results(struct run *run)
+{
+	const struct run_stats *stats;
+	struct error *error, *stats_error = NULL;
+	struct profile *profile;
+
+	log_progress("Naming the frames...");
+	profile = recorder_finish(run->recorder);
+	log_clear_progress();
+	error = outputs_write(&run->outputs, profile);
+	profile_destroy(profile);
+
+	stats = recorder_stats(run->recorder);
+	run_stats_log(stats);
+	if (run->options.stats_path) {
+		run_stats_write_json(stats, run->stats_file.stream);
+		stats_error = atomic_file_commit(&run->stats_file);
+	}
+	if (error)
+		error_free(stats_error);
+	return error ?: stats_error;
+}
+
+/* A command does not outlast its profile. If it will not go, one more signal lets us leave it. */
+static int end_command(struct run *run)
+{
+	struct pollfd signals = { run->signal_fd, POLLIN };
+
+	if (!command_has_exited(&run->command) && !run->interrupted) {
+		log_notice("the time is up; ending %s with SIGTERM", run->command.name);
+		kill(run->command.pid, SIGTERM);
+	}
+	while (!command_has_exited(&run->command)) {
+		poll(&signals, 1, -1);
+		if (take_signals(run) && !command_has_exited(&run->command))
+			return 128 + SIGTERM;
+	}
+	return run->command.status;
+}
+
+struct error *record_command(int argc, char **argv, int *status)
+{
+	CLEANUP(run_deinit) struct run run = { .signal_fd = -1 };
+	const struct target_settings *target = &run.options.target;
+	struct error *error;
+	u64 start;
+
+	TRY(record_options_parse(&run.options, argc, argv));
+	if (target->command)
+		TRY(command_init(&run.command, target->command, target->user));
+	ignore_write_signals();
+	TRY(outputs_open(&run.outputs, &run.options.output));
+	if (run.options.stats_path)
+		TRY(atomic_file_open(&run.stats_file, run.options.stats_path));
+	TRY(signals_open(&run.signal_fd));
+	TRY(recorder_create(
+		&run.recorder,
+		(struct recorder_settings){ target, &run.options.sampling, run.command.pid }));
+
+	recorder_start(run.recorder);
+	start = monotonic_ns();
+	if (target->command)
+		TRY(command_release(&run.command));
+	record(&run, start);
+	error = write_results(&run);
+	if (target->command)
+		*status = end_command(&run);
+	return error;
+}

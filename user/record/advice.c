@@ -1,0 +1,113 @@
+#include "record/advice.h"
+
+#include "base/clock.h"
+#include "record/targets.h"
+
+static const char *module_name(const struct profile *profile, u32 module)
+{
+	return basename(profile_string(profile, profile_module(profile, module)->path));
+}
+
+static char *why_empty(const struct run_info *info, const struct target_settings *target,
+		       const struct sampling_settings *sampling)
+{
+	if (info->duration_ns * sampling->frequency < 5 * NS_PER_S && info->duration_ns < NS_PER_S)
+		return xasprintf("the run was too short for %u Hz; record for longer, or raise -F",
+				 sampling->frequency);
+	if (target->comm || target->cgroup)
+		return xasprintf("no process that matches %s used a CPU; check the %s",
+				 target->comm ? "--comm" : "--cgroup",
+				 target->comm ? "name against ps -eo comm" : "path");
+	if (target->cpus.len && names_tasks(target))
+		return xstrdup("the target did not run on those CPUs; try without -C");
+	if (names_tasks(target))
+		return xstrdup("the target used next to no CPU time; it was sleeping or blocked");
+	return xstrdup("the CPUs were idle, or busy outside our PID namespace; -I shows idle time");
+}
+
+static char *about_incomplete(const struct tally *tally, const struct sampling_settings *sampling)
+{
+	const struct walk_failure *worst = NULL;
+	const char *name;
+
+	table_for_each(struct walk_failure, failure, &tally->failures)
+		if (!worst || failure->samples > worst->samples)
+			worst = failure;
+	if (!worst)
+		return xstrdup("");
+	if (worst->end == WALK_TRUNCATED)
+		return xasprintf("raise --max-depth above %u", sampling->max_depth);
+	if (sampling->frame_pointers_only)
+		return xstrdup("frame pointers are missing; try without --unwind fp");
+	if (profile_module(tally->profile, worst->module)->kind == CODE_JIT)
+		return xstrdup("generated code keeps no frame pointers; "
+			       "for Java, use -XX:+PreserveFramePointer");
+	name = module_name(tally->profile, worst->module);
+	if (worst->end == WALK_NO_RULE && *name)
+		return xasprintf("%s lacks unwind information; -v says more", name);
+	return xstrdup("-v says where and why");
+}
+
+/* The module with the most samples whose leaf has no name; 0 if there is none. */
+static u32 worst_unnamed_module(const struct profile *profile)
+{
+	AUTO_FREE u64 *unnamed = xcalloc(profile->modules.len, sizeof(*unnamed));
+	u32 worst = 0;
+
+	table_for_each(struct sample, sample, &profile->samples) {
+		u32 leaves[] = { sample->user_stack, sample->kernel_stack };
+
+		for (size_t i = 0; i < ARRAY_SIZE(leaves); i++) {
+			const struct location *leaf;
+
+			if (!leaves[i])
+				continue;
+			leaf = profile_location(profile,
+						profile_stack(profile, leaves[i])->location);
+			if (profile_frame(profile, leaf->frame)->symbol)
+				continue;
+			unnamed[leaf->module] += sample->value;
+			if (unnamed[leaf->module] > unnamed[worst])
+				worst = leaf->module;
+		}
+	}
+	return worst;
+}
+
+static char *about_unnamed(const struct tally *tally)
+{
+	u32 module = worst_unnamed_module(tally->profile);
+	const struct binary *binary = tally->modules.items[module].binary;
+
+	if (!module)
+		return xstrdup("install the debug symbols");
+	if (!binary)
+		return xstrdup("kernel names take CAP_SYSLOG, and kernel.kptr_restrict below 2");
+	if (binary->kind == BINARY_JIT)
+		return xstrdup("generated code has no names");
+	if (binary->kind == BINARY_MISSING)
+		return xasprintf("%s was gone before it could be opened",
+				 *binary->path ? basename(binary->path) : "a file");
+	return xasprintf("install the debug symbols of %s", basename(binary->path));
+}
+
+static string_id keep(struct profile *profile, char *text)
+{
+	string_id id = profile_intern(profile, text);
+
+	free(text);
+	return id;
+}
+
+void give_advice(struct tally *tally, const struct target_settings *target,
+		 const struct sampling_settings *sampling)
+{
+	struct profile *profile = tally->profile;
+	struct run_info *info = &profile->info;
+
+	if (!profile->samples.len)
+		info->why_empty = keep(profile, why_empty(info, target, sampling));
+	info->lost_advice = profile_intern(profile, "the buffers were full; lower -F");
+	info->incomplete_advice = keep(profile, about_incomplete(tally, sampling));
+	info->unnamed_advice = keep(profile, about_unnamed(tally));
+}

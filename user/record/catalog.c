@@ -1,0 +1,267 @@
+#include "record/catalog.h"
+
+#include <sys/resource.h>
+
+#include "base/clock.h"
+
+#define MAX_BINARIES  1024
+#define SYMBOL_BUDGET (256 * MIB)
+/* A pinned file keeps its file system from being unmounted, so do not hold it for nothing. */
+#define IDLE_NS (120 * NS_PER_S)
+/* Under pressure, this is how long a binary must have been unused. Counts arrive sooner. */
+#define BRIEFLY_IDLE_NS	  (3 * NS_PER_S)
+#define USAGE_INTERVAL_NS (30 * NS_PER_S)
+
+/* A process that was dying could not lead us to its file, but the next one may. */
+#define ATTEMPTS_TO_PIN 8
+
+struct known_code {
+	u64 id;
+	struct binary *binary;
+	u32 attempts;
+	bool published;
+};
+
+struct table_slot {
+	const struct binary *binary;
+	u32 slot;
+};
+
+/* The slot of the binary's table in the kernel, where it is put if it is ready and fits. */
+static u32 slot_of(struct catalog *catalog, struct binary *binary)
+{
+	struct table_slot *known = table_find(&catalog->slots, &binary);
+	struct unwind_table table = { 0 };
+	u32 slot;
+
+	if (known)
+		return known->slot;
+	if (binary->kind == BINARY_ELF && !unwinder_get_table(catalog->unwinder, binary, &table))
+		return NO_TABLE;
+	slot = known_files_add_table(catalog->known_files, table.rows, table.count);
+	if (slot != NO_TABLE)
+		((struct table_slot *)table_insert(&catalog->slots, &binary, NULL))->slot = slot;
+	return slot;
+}
+
+static void publish(struct catalog *catalog, struct known_code *code)
+{
+	bool needs_table = catalog->use_tables && code->binary->kind != BINARY_JIT;
+	u32 slot;
+
+	if (code->published ||
+	    (code->binary->kind == BINARY_MISSING && code->attempts < ATTEMPTS_TO_PIN))
+		return;
+	slot = needs_table ? slot_of(catalog, code->binary) : NO_TABLE;
+	code->published = !needs_table || slot != NO_TABLE;
+	if (code->published)
+		known_files_set(catalog->known_files, code->id, slot);
+}
+
+static void table_ready(void *context, struct binary *binary)
+{
+	struct catalog *catalog = context;
+
+	table_for_each(struct known_code, code, &catalog->codes)
+		if (code->binary == binary)
+			publish(catalog, code);
+}
+
+/* Each binary may hold a descriptor for itself, one for its root and one for its debug file. */
+static u32 choose_max_binaries(void)
+{
+	struct rlimit files;
+
+	return getrlimit(RLIMIT_NOFILE, &files) ? MAX_BINARIES
+						: MIN(files.rlim_cur / 6, MAX_BINARIES);
+}
+
+void catalog_init(struct catalog *catalog, const struct capture *capture, bool use_tables,
+		  int wake_fd)
+{
+	*catalog = (struct catalog){
+		.codes = TABLE_OF(struct known_code, binary),
+		.slots = TABLE_OF(struct table_slot, slot),
+		.known_files = known_files_create(capture, wake_fd),
+		.unwind_loader.totals = &catalog->totals,
+		.symbol_loader.totals = &catalog->totals,
+		.use_tables = use_tables,
+		.max_binaries = choose_max_binaries(),
+	};
+	binaries_init(&catalog->binaries);
+	catalog->unwinder = unwinder_create(use_tables ? &catalog->unwind_loader : NULL, wake_fd,
+					    table_ready, catalog);
+	catalog->symbolizer = symbolizer_create(&catalog->symbol_loader, wake_fd);
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+	unwinder_destroy(catalog->unwinder);
+	symbolizer_destroy(catalog->symbolizer);
+	known_files_destroy(catalog->known_files);
+	worker_stop(&catalog->unwind_loader.worker);
+	worker_stop(&catalog->symbol_loader.worker);
+	table_deinit(&catalog->codes);
+	table_deinit(&catalog->slots);
+	binaries_deinit(&catalog->binaries);
+}
+
+void catalog_collect(struct catalog *catalog)
+{
+	jobs_collect(unwinder_jobs(catalog->unwinder));
+	jobs_collect(symbolizer_jobs(catalog->symbolizer));
+	jobs_collect(known_files_jobs(catalog->known_files));
+}
+
+void catalog_finish(struct catalog *catalog)
+{
+	jobs_finish(unwinder_jobs(catalog->unwinder));
+	jobs_finish(symbolizer_jobs(catalog->symbolizer));
+}
+
+void catalog_stop_workers(struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss)
+{
+	struct worker *workers[] = { &catalog->unwind_loader.worker,
+				     &catalog->symbol_loader.worker };
+
+	catalog_finish(catalog);
+	for (size_t i = 0; i < ARRAY_SIZE(workers); i++) {
+		worker_stop(workers[i]);
+		*cpu_ns += workers[i]->cpu_ns;
+		*peak_rss += workers[i]->peak_rss;
+	}
+}
+
+/* Our mapping for a range of the kernel's, if the two agree. */
+static const struct mapping *matching_mapping(const struct process *process,
+					      const struct code_range *range)
+{
+	const struct mapping *mapping = address_space_find(process->space, range->start);
+
+	if (mapping && mapping->file && same_inode(mapping->file->inode, range->inode) &&
+	    range->start - mapping->start + mapping->offset == range->offset)
+		return mapping;
+	return NULL;
+}
+
+static struct binary *pin_range(struct catalog *catalog, struct processes *processes,
+				const struct task_identity *task, const struct code_range *range)
+{
+	struct process *process = processes_add(processes, task->pid);
+	struct code_owner owner = { processes, task->pid, task->tid };
+	const struct mapping *mapping = matching_mapping(process, range);
+
+	if (range->code == VDSO_CODE_ID)
+		return binaries_vdso(&catalog->binaries);
+	if (!mapping) {
+		process_correct(process, task->tid);
+		mapping = matching_mapping(process, range);
+	}
+	if (!mapping)
+		return binaries_missing(&catalog->binaries, "", 0);
+	/* The kernel's bounds are the ones that name the link in map_files. */
+	return pin_mapping(
+		&catalog->binaries, &owner,
+		&(struct mapping){ range->start, range->end, range->offset, mapping->file });
+}
+
+static struct binary *use(struct catalog *catalog, struct known_code *code)
+{
+	code->binary->used_ns = monotonic_ns();
+	publish(catalog, code);
+	return code->binary;
+}
+
+struct binary *catalog_file(struct catalog *catalog, struct processes *processes,
+			    const struct task_identity *task, const struct code_range *range)
+{
+	struct known_code *code = table_insert(&catalog->codes, &range->code, NULL);
+
+	if (!code->binary || code->binary->kind == BINARY_MISSING) {
+		struct binary *binary = pin_range(catalog, processes, task, range);
+
+		code->attempts++;
+		if (!code->binary || *binary->path) {
+			code->published &= binary == code->binary;
+			code->binary = binary;
+		}
+	}
+	return use(catalog, code);
+}
+
+struct binary *catalog_jit(struct catalog *catalog, const struct processes *processes,
+			   const struct task_identity *task)
+{
+	struct known_code *code = table_insert(&catalog->codes, &task->image, NULL);
+	struct code_owner owner = { processes, task->pid, task->tid };
+
+	if (!code->binary)
+		code->binary = pin_jit(&catalog->binaries, &owner, task->image);
+	return use(catalog, code);
+}
+
+static void retire(struct catalog *catalog, struct binary *binary)
+{
+	struct table_slot *slot = table_find(&catalog->slots, &binary);
+
+	for (u32 i = catalog->codes.len; i-- > 0;) {
+		struct known_code code = *(struct known_code *)table_at(&catalog->codes, i);
+
+		if (code.binary != binary)
+			continue;
+		known_files_remove(catalog->known_files, code.id);
+		table_remove(&catalog->codes, &code.id);
+	}
+	if (slot) {
+		known_files_remove_table(catalog->known_files, slot->slot);
+		table_remove(&catalog->slots, &binary);
+	}
+	unwinder_forget(catalog->unwinder, binary);
+	symbolizer_forget(catalog->symbolizer, binary);
+	binaries_retire(&catalog->binaries, binary);
+}
+
+static bool over_budget(const struct catalog *catalog)
+{
+	return binaries_count(&catalog->binaries) > catalog->max_binaries ||
+	       unwinder_memory(catalog->unwinder) > TABLE_BUDGET / 4 * 3;
+}
+
+static struct binary *least_recently_used(const struct catalog *catalog)
+{
+	struct binary *oldest = NULL;
+
+	for (u32 i = 0; i < binaries_count(&catalog->binaries); i++) {
+		struct binary *binary = binaries_at(&catalog->binaries, i);
+
+		if (!binary->busy && (!oldest || binary->used_ns < oldest->used_ns))
+			oldest = binary;
+	}
+	return oldest;
+}
+
+bool catalog_trim(struct catalog *catalog, u64 now)
+{
+	/* The symbolizer frees in its own time, so take one binary from it at each call. */
+	bool too_many_symbols = symbolizer_memory(catalog->symbolizer) > SYMBOL_BUDGET;
+	bool retired = false;
+	struct binary *oldest;
+
+	if (!too_many_symbols && !over_budget(catalog) &&
+	    now < catalog->usage_read_ns + USAGE_INTERVAL_NS)
+		return false;
+	catalog->usage_read_ns = now;
+	table_for_each(struct known_code, code, &catalog->codes)
+		if (known_files_was_used(catalog->known_files, code->id))
+			code->binary->used_ns = now;
+
+	while ((oldest = least_recently_used(catalog))) {
+		bool pressed = over_budget(catalog) || (too_many_symbols && !retired);
+
+		if (oldest->used_ns + (pressed ? BRIEFLY_IDLE_NS : IDLE_NS) > now)
+			break;
+		retire(catalog, oldest);
+		retired = true;
+	}
+	return retired;
+}

@@ -1,0 +1,322 @@
+#include "record/recorder.h"
+
+#include <inttypes.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/usage.h"
+#include "capture/preflight.h"
+#include "record/advice.h"
+#include "record/intake.h"
+#include "record/targets.h"
+
+/* Counts are fetched and named this often, so that little is left for the end. */
+#define TICK_NS	 (250 * NS_PER_MS)
+#define SWEEP_NS NS_PER_S
+/* The reader must get a CPU on a machine that is overloaded, which is when people profile. */
+#define READER_NICE (-10)
+
+struct recorder {
+	struct recorder_settings settings;
+	struct capture *capture;
+	struct targets targets;
+	struct processes processes;
+	struct cgroups cgroups;
+	struct catalog catalog;
+	struct intake intake;
+	struct tally *tally;
+	struct run_stats stats;
+	int epoll_fd, wake_fd;
+	u64 started_ns, next_tick_ns, next_sweep_ns;
+	u64 to_realtime_ns; /* added to a record's time, gives the time of day */
+	u64 worker_cpu_ns, worker_rss;
+	bool throttled;
+};
+
+static void handle_mmap(struct recorder *recorder, const struct event *event)
+{
+	const struct code_event *code = &event->code;
+	struct mapping_report report = {
+		.start = code->start,
+		.end = code->start + code->size,
+		.offset = code->offset,
+		.inode = code->inode,
+		.shared = code->shared,
+		.path = code->name,
+		.seen_ns = event->time_ns + recorder->to_realtime_ns,
+	};
+
+	processes_map(&recorder->processes, event->pid, &report);
+}
+
+static void handle_kernel_code(struct recorder *recorder, const struct code_event *event)
+{
+	struct kernel_code code = { event->start, event->size };
+
+	snprintf(code.name, sizeof(code.name), "%s", event->name);
+	symbolizer_announce(recorder->catalog.symbolizer, &code);
+}
+
+static void handle_event(void *context, const struct event *event)
+{
+	struct recorder *recorder = context;
+
+	switch (event->type) {
+	case EVENT_SAMPLE:
+		intake_sample(&recorder->intake, recorder->tally, &event->sample);
+		break;
+	case EVENT_STACK_PIECE:
+		intake_stack_piece(&recorder->intake, event);
+		break;
+	case EVENT_FORK:
+		processes_fork(&recorder->processes, event->parent, event->pid);
+		break;
+	case EVENT_EXEC:
+		processes_exec(&recorder->processes, event->pid);
+		break;
+	case EVENT_MMAP:
+		handle_mmap(recorder, event);
+		break;
+	case EVENT_PROCESS_EXIT:
+		processes_exit(&recorder->processes, event->pid);
+		targets_note_exit(&recorder->targets, event);
+		break;
+	case EVENT_THREAD_EXIT:
+		targets_note_exit(&recorder->targets, event);
+		break;
+	case EVENT_KERNEL_CODE:
+		handle_kernel_code(recorder, &event->code);
+		break;
+	case EVENT_LOST:
+		recorder->stats.lost_records += event->lost_records;
+		processes_distrust(&recorder->processes);
+		break;
+	case EVENT_THROTTLED:
+		if (!recorder->throttled)
+			log_warning(
+				"the kernel held sampling back, so counts are too low; lower -F");
+		recorder->throttled = true;
+		break;
+	}
+}
+
+static void handle_count(void *context, u32 epoch, const struct count_key *key, u64 count)
+{
+	struct recorder *recorder = context;
+
+	(void)epoch;
+	tally_count(recorder->tally, key, count);
+}
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static struct error *create_wait_set(struct recorder *recorder)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	recorder->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (epoll_ctl(recorder->epoll_fd, EPOLL_CTL_ADD, recorder->wake_fd, &readable) ||
+	    epoll_ctl(recorder->epoll_fd, EPOLL_CTL_ADD, capture_fd(recorder->capture), &readable))
+		return error_errno("cannot wait for the buffers");
+	return NULL;
+}
+
+static struct error *set_up(struct recorder *recorder)
+{
+	const struct recorder_settings *settings = &recorder->settings;
+
+	TRY(check_procfs());
+	TRY(targets_init(&recorder->targets, settings->target));
+	raise_descriptor_limit();
+	TRY(capture_create(&recorder->capture, settings->target, settings->sampling,
+			   (struct capture_handlers){ handle_event, handle_count, recorder }));
+	TRY(create_wait_set(recorder));
+	catalog_init(&recorder->catalog, recorder->capture,
+		     !settings->sampling->frame_pointers_only, recorder->wake_fd);
+	return targets_register(&recorder->targets, recorder->capture, &recorder->processes,
+				&recorder->cgroups, settings->command);
+}
+
+struct error *recorder_create(struct recorder **result, struct recorder_settings settings)
+{
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+	struct error *error;
+
+	recorder->settings = settings;
+	recorder->epoll_fd = recorder->wake_fd = -1;
+	recorder->intake =
+		(struct intake){ &recorder->catalog, &recorder->processes, &recorder->cgroups };
+	processes_init(&recorder->processes, !names_tasks(settings.target));
+	cgroups_init(&recorder->cgroups);
+	run_stats_init(&recorder->stats);
+	error = set_up(recorder);
+	if (error)
+		recorder_destroy(recorder);
+	else
+		*result = recorder;
+	return error;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	catalog_deinit(&recorder->catalog);
+	tally_destroy(recorder->tally);
+	capture_destroy(recorder->capture);
+	intake_deinit(&recorder->intake);
+	targets_deinit(&recorder->targets);
+	processes_deinit(&recorder->processes);
+	cgroups_deinit(&recorder->cgroups);
+	run_stats_deinit(&recorder->stats);
+	close_fd(&recorder->epoll_fd);
+	close_fd(&recorder->wake_fd);
+	free(recorder);
+}
+
+void recorder_start(struct recorder *recorder)
+{
+	/* For this thread alone, and only if we may. */
+	setpriority(PRIO_PROCESS, gettid(), MIN(READER_NICE, getpriority(PRIO_PROCESS, 0)));
+	recorder->tally = tally_create(0);
+	recorder->tally->profile->info.start_ns = realtime_ns();
+	recorder->started_ns = monotonic_ns();
+	recorder->next_tick_ns = recorder->started_ns + TICK_NS;
+	capture_start(recorder->capture);
+}
+
+int recorder_fd(const struct recorder *recorder)
+{
+	return recorder->epoll_fd;
+}
+
+int recorder_timeout_ms(const struct recorder *recorder)
+{
+	return ms_until(recorder->next_tick_ns);
+}
+
+static void sweep(struct recorder *recorder)
+{
+	targets_sweep(&recorder->targets);
+	processes_sweep(&recorder->processes);
+}
+
+static void tick(struct recorder *recorder, u64 now)
+{
+	recorder->next_tick_ns = now + TICK_NS;
+	capture_drain(recorder->capture);
+	tally_name_locations(recorder->tally, recorder->catalog.symbolizer, false);
+	if (now < recorder->next_sweep_ns)
+		return;
+	recorder->next_sweep_ns = now + SWEEP_NS;
+	sweep(recorder);
+	if (catalog_trim(&recorder->catalog, now))
+		capture_forget_ids(recorder->capture);
+}
+
+void recorder_work(struct recorder *recorder)
+{
+	u64 now = monotonic_ns();
+	eventfd_t finished_jobs;
+
+	recorder->to_realtime_ns = realtime_ns() - now;
+	if (!eventfd_read(recorder->wake_fd, &finished_jobs))
+		catalog_collect(&recorder->catalog);
+	if (now >= recorder->next_tick_ns)
+		tick(recorder, now);
+	else
+		capture_read(recorder->capture);
+}
+
+bool recorder_targets_gone(const struct recorder *recorder)
+{
+	return targets_gone(&recorder->targets, &recorder->processes);
+}
+
+u64 recorder_samples_taken(const struct recorder *recorder)
+{
+	return capture_totals(recorder->capture).taken;
+}
+
+static void describe_run(struct recorder *recorder, struct tally *tally, u64 duration_ns)
+{
+	const struct recorder_settings *settings = &recorder->settings;
+	struct capture_totals totals = capture_totals(recorder->capture);
+	AUTO_FREE char *target = describe_targets(settings->target);
+	struct profile *profile = tally->profile;
+	struct utsname system;
+
+	vec_push(&profile->metrics, {
+					    .name = profile_intern(profile, "cpu-clock"),
+					    .unit = profile_intern(profile, "samples"),
+					    .period_ns = NS_PER_S / settings->sampling->frequency,
+					    .lost = totals.lost_weight[0][0] + tally->orphans,
+				    });
+	profile->info.duration_ns = duration_ns;
+	profile->info.cpus = capture_sampled_cpus(recorder->capture);
+	profile->info.target = profile_intern(profile, target);
+	profile->info.host = profile_intern(profile, uname(&system) ? "" : system.nodename);
+	give_advice(tally, settings->target, settings->sampling);
+	if (totals.untracked_children)
+		log_warning("%" PRIu64 " processes were not followed: the kernel's table was full",
+			    totals.untracked_children);
+}
+
+struct profile *recorder_finish(struct recorder *recorder)
+{
+	u64 duration_ns = monotonic_ns() - recorder->started_ns;
+	struct tally *tally = recorder->tally;
+	struct profile *profile = tally->profile;
+
+	recorder->to_realtime_ns = realtime_ns() - monotonic_ns();
+	capture_stop(recorder->capture);
+	/* No event is left to come, so one sweep may follow the other. */
+	sweep(recorder);
+	sweep(recorder);
+	tally_name_locations(tally, recorder->catalog.symbolizer, false);
+	jobs_finish(unwinder_jobs(recorder->catalog.unwinder));
+	tally_name_locations(tally, recorder->catalog.symbolizer, true);
+	catalog_stop_workers(&recorder->catalog, &recorder->worker_cpu_ns, &recorder->worker_rss);
+
+	describe_run(recorder, tally, duration_ns);
+	run_stats_add_tally(&recorder->stats, tally);
+	tally->profile = NULL;
+	return profile;
+}
+
+const struct run_stats *recorder_stats(struct recorder *recorder)
+{
+	struct capture_totals totals = capture_totals(recorder->capture);
+	struct run_stats *stats = &recorder->stats;
+
+	stats->samples = totals.taken;
+	stats->samples_sent = totals.sent;
+	stats->lost_to_full_buffer = totals.lost_to_full_buffer;
+	stats->lost_to_nesting = totals.lost_to_nesting;
+	stats->user_stacks = totals.user_stacks;
+	stats->unwound_in_kernel = totals.walked_in_kernel;
+	stats->unwound_in_user = recorder->intake.handed_over;
+	stats->buffer_bytes = totals.buffer_bytes;
+	stats->bpf_map_bytes = capture_map_memory(recorder->capture) +
+			       known_files_peak_memory(recorder->catalog.known_files);
+	stats->files_parsed = recorder->catalog.totals.files_parsed;
+	stats->cache_hits = recorder->catalog.totals.cache_hits;
+	stats->tracked_processes = recorder->processes.by_pid.len;
+	stats->tracked_threads = capture_tracked_threads(recorder->capture);
+	stats->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + recorder->worker_cpu_ns;
+	stats->peak_rss_bytes = peak_rss() + recorder->worker_rss;
+	return stats;
+}

@@ -1,0 +1,137 @@
+#include "record/stats.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "format/json_writer.h"
+
+#define MAX_FAILING_FILES 1024
+#define LOGGED_FAILURES	  10
+
+struct file_failure {
+	string_id path;
+	u32 end;
+	u64 samples;
+};
+
+static const struct {
+	const char *key, *text;
+} causes[WALK_ENDS] = {
+	[WALK_TRUNCATED] = { "depth_limit", "the stack is deeper than --max-depth" },
+	[WALK_NO_RULE] = { "no_unwind_info", "no unwind information, and no frame pointer" },
+	[WALK_UNREADABLE] = { "stack_unreadable", "the stack was paged out, or too large to copy" },
+	[WALK_BAD_RULE] = { "bad_return_address", "the unwind information leads to no caller" },
+	[WALK_NEEDS_TABLE] = { "table_too_late", "too many samples were waiting for its table" },
+};
+
+void run_stats_init(struct run_stats *stats)
+{
+	*stats = (struct run_stats){ .failures = TABLE_OF(struct file_failure, samples) };
+	interner_init(&stats->paths);
+}
+
+void run_stats_deinit(struct run_stats *stats)
+{
+	table_deinit(&stats->failures);
+	interner_deinit(&stats->paths);
+}
+
+void run_stats_add_tally(struct run_stats *stats, const struct tally *tally)
+{
+	const struct profile *profile = tally->profile;
+
+	stats->whole_stacks += tally->whole_stacks;
+	stats->lost_as_orphans += tally->orphans;
+	table_for_each(struct walk_failure, failure, &tally->failures) {
+		string_id path = profile_module(profile, failure->module)->path;
+		struct file_failure key = { .end = failure->end }, *sum;
+
+		stats->failures_by_end[failure->end] += failure->samples;
+		if (stats->failures.len >= MAX_FAILING_FILES)
+			continue;
+		key.path =
+			intern(&stats->paths, path ? profile_string(profile, path) : "[unknown]");
+		sum = table_insert(&stats->failures, &key, NULL);
+		sum->samples += failure->samples;
+	}
+}
+
+static int most_samples_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct file_failure *)b)->samples,
+		       ((const struct file_failure *)a)->samples);
+}
+
+static struct file_failure *sorted_failures(const struct run_stats *stats)
+{
+	const struct table *table = &stats->failures;
+	struct file_failure *sorted = xmemdup(table->entries, table->len * sizeof(*sorted));
+
+	qsort(sorted, table->len, sizeof(*sorted), most_samples_first);
+	return sorted;
+}
+
+static void write_failures(const struct run_stats *stats, struct json_writer *json)
+{
+	AUTO_FREE struct file_failure *failures = sorted_failures(stats);
+
+	json_begin_object(json, "incomplete_by_cause");
+	for (size_t end = 0; end < ARRAY_SIZE(causes); end++)
+		if (causes[end].key)
+			json_uint(json, causes[end].key, stats->failures_by_end[end]);
+	json_end_object(json);
+	json_begin_array(json, "incomplete_by_file");
+	for (u32 i = 0; i < stats->failures.len; i++) {
+		json_begin_object(json, NULL);
+		json_string(json, "file", interned(&stats->paths, failures[i].path));
+		json_string(json, "cause", causes[failures[i].end].key);
+		json_uint(json, "samples", failures[i].samples);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+void run_stats_write_json(const struct run_stats *stats, FILE *out)
+{
+	struct json_writer json = { .out = out };
+
+	json_begin_object(&json, NULL);
+	json_uint(&json, "samples", stats->samples);
+	json_uint(&json, "samples_sent", stats->samples_sent);
+	json_uint(&json, "lost", run_stats_lost(stats));
+	json_begin_object(&json, "lost_by_cause");
+	json_uint(&json, "buffer_full", stats->lost_to_full_buffer);
+	json_uint(&json, "nested", stats->lost_to_nesting);
+	json_uint(&json, "unknown_id", stats->lost_as_orphans);
+	json_end_object(&json);
+	json_uint(&json, "lost_records", stats->lost_records);
+	json_uint(&json, "user_stacks", stats->user_stacks);
+	json_uint(&json, "whole_stacks", stats->whole_stacks);
+	json_uint(&json, "unwound_in_kernel", stats->unwound_in_kernel);
+	json_uint(&json, "unwound_in_user", stats->unwound_in_user);
+	write_failures(stats, &json);
+	json_uint(&json, "buffer_bytes", stats->buffer_bytes);
+	json_uint(&json, "bpf_map_bytes", stats->bpf_map_bytes);
+	json_uint(&json, "files_parsed", stats->files_parsed);
+	json_uint(&json, "cache_hits", stats->cache_hits);
+	json_uint(&json, "tracked_processes", stats->tracked_processes);
+	json_uint(&json, "tracked_threads", stats->tracked_threads);
+	json_uint(&json, "own_cpu_us", stats->own_cpu_ns / NS_PER_US);
+	json_uint(&json, "peak_rss_bytes", stats->peak_rss_bytes);
+	json_end_object(&json);
+}
+
+void run_stats_log(const struct run_stats *stats)
+{
+	AUTO_FREE struct file_failure *failures = sorted_failures(stats);
+
+	log_verbose("%" PRIu64 " samples, %" PRIu64 " lost; %" PRIu64 " of %" PRIu64
+		    " user stacks whole; %" PRIu64 " unwound in the kernel",
+		    stats->samples, run_stats_lost(stats), stats->whole_stacks, stats->user_stacks,
+		    stats->unwound_in_kernel);
+	for (u32 i = 0; i < MIN(stats->failures.len, LOGGED_FAILURES); i++)
+		log_verbose("%" PRIu64 " walks ended in %s: %s", failures[i].samples,
+			    interned(&stats->paths, failures[i].path),
+			    causes[failures[i].end].text);
+}

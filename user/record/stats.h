@@ -1,0 +1,36 @@
+/* The figures of a run, from its start. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/interner.h"
+#include "record/tally.h"
+
+struct run_stats {
+	u64 samples, samples_sent;
+	u64 lost_to_full_buffer, lost_to_nesting, lost_as_orphans;
+	u64 lost_records; /* of any type */
+	u64 user_stacks, whole_stacks, unwound_in_kernel, unwound_in_user;
+	u64 buffer_bytes, bpf_map_bytes;
+	u64 files_parsed, cache_hits;
+	u64 tracked_processes, tracked_threads;
+	u64 own_cpu_ns, peak_rss_bytes; /* the workers' included */
+	u64 failures_by_end[WALK_ENDS];
+	struct table failures; /* by file and end */
+	struct interner paths;
+};
+
+void run_stats_init(struct run_stats *stats);
+void run_stats_deinit(struct run_stats *stats);
+
+/* Adds what only a finished tally knows. */
+void run_stats_add_tally(struct run_stats *stats, const struct tally *tally);
+
+static inline u64 run_stats_lost(const struct run_stats *stats)
+{
+	return stats->lost_to_full_buffer + stats->lost_to_nesting + stats->lost_as_orphans;
+}
+
+void run_stats_write_json(const struct run_stats *stats, FILE *out);
+/* What -v shows. */
+void run_stats_log(const struct run_stats *stats);

@@ -1,0 +1,54 @@
+/*
+ * Builds the profile of one epoch. Each sample goes straight to its final place; the names of its
+ * locations follow in the background, each location once.
+ */
+#pragma once
+
+#include "model/profile.h"
+#include "symbol/symbolizer.h"
+#include "unwind/replay.h"
+
+/* Where walks gave up: at a frame in @module. */
+struct walk_failure {
+	u32 module;
+	u32 end; /* enum walk_end */
+	u64 samples;
+};
+
+struct tally_module {
+	struct binary *binary; /* NULL for the kernel */
+	u32_vec unnamed;       /* locations that no job has been given yet */
+};
+
+struct tally {
+	struct profile *profile;
+	u32 epoch;
+	struct table ids;		  /* the kernel's ids -> a task, a stack or a module */
+	VEC(struct tally_module) modules; /* in step with the profile's */
+	u32 kernel_module;
+	struct table failures;
+	u64 whole_stacks;
+	u64 orphans;	/* counts whose ids we were never told */
+	u32 unfinished; /* walks and namings that will still add to the profile */
+};
+
+struct tally *tally_create(u32 epoch);
+/* Nothing may be unfinished. Frees the profile too, unless the caller has taken it. */
+void tally_destroy(struct tally *tally);
+
+bool tally_knows(const struct tally *tally, u64 id);
+void tally_learn_task(struct tally *tally, u64 id, const struct task_identity *task,
+		      const char *cgroup);
+void tally_learn_code(struct tally *tally, u64 id, struct binary *binary);
+/* These take whole stacks, leaf first, and learn their callers. */
+void tally_learn_user_callers(struct tally *tally, u64 id, const struct code_address *frames,
+			      size_t count);
+void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, size_t count);
+
+void tally_count(struct tally *tally, const struct count_key *key, u64 weight);
+/* The same, with these frames in the place of the key's user stack. */
+void tally_count_walk(struct tally *tally, const struct count_key *key, u64 weight,
+		      const struct code_address *frames, size_t count, enum walk_end end);
+
+/* Has new locations named. Those of a live JIT wait for the @last call: its map may still grow. */
+void tally_name_locations(struct tally *tally, struct symbolizer *symbolizer, bool last);

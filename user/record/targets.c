@@ -1,0 +1,209 @@
+#include "record/targets.h"
+
+#include <stdio.h>
+
+#include "process/procfs.h"
+
+/* A tree that keeps forking faster than /proc can be read is caught by the kernel from then on. */
+#define MAX_SCANS  4
+#define MAX_LISTED 4
+
+static struct error *check_pid(u32 pid)
+{
+	struct task_status status;
+
+	if (!procfs_read_status(pid, &status) || !procfs_process_lives(status.pid))
+		return error_new("no process has pid %u; ps -e lists those that run", pid);
+	if (status.pid != pid)
+		return error_new("%u is a thread of process %u; use -L %u or -p %u", pid,
+				 status.pid, pid, status.pid);
+	return NULL;
+}
+
+struct error *targets_init(struct targets *targets, const struct target_settings *settings)
+{
+	*targets = (struct targets){ settings, SET_OF(u32), SET_OF(u32) };
+	vec_for_each(pid, &settings->pids) {
+		TRY(check_pid(*pid));
+		table_insert(&targets->pids, pid, NULL);
+	}
+	vec_for_each(tid, &settings->tids) {
+		if (!procfs_thread_lives(*tid))
+			return error_new("no thread has tid %u; ps -eL lists those that run", *tid);
+		table_insert(&targets->tids, tid, NULL);
+	}
+	return NULL;
+}
+
+void targets_deinit(struct targets *targets)
+{
+	table_deinit(&targets->pids);
+	table_deinit(&targets->tids);
+}
+
+static struct error *add_process(struct capture *capture, struct processes *processes, u32 pid,
+				 u32 want)
+{
+	processes_add(processes, pid);
+	return capture_want(capture, pid, want);
+}
+
+struct child {
+	u32 pid, parent;
+};
+
+/* Adds the present descendants of what is tracked. From then on the kernel follows their forks. */
+static struct error *add_descendants(struct capture *capture, struct processes *processes,
+				     struct table *family, bool *found)
+{
+	VEC(struct child) others = { 0 };
+	struct error *error = NULL;
+	u32_vec pids = { 0 };
+	size_t before;
+
+	procfs_list_processes(&pids);
+	vec_for_each(pid, &pids) {
+		struct task_status status;
+
+		if (*pid != (u32)getpid() && procfs_read_status(*pid, &status) &&
+		    (!status.zombie || status.threads > 1))
+			vec_push(&others, { *pid, status.parent });
+	}
+	do {
+		before = family->len;
+		vec_for_each(child, &others) {
+			if (error || table_find(family, &child->pid) ||
+			    !table_find(family, &child->parent))
+				continue;
+			table_insert(family, &child->pid, NULL);
+			error = add_process(capture, processes, child->pid, WANT_PROCESS);
+			*found = true;
+		}
+	} while (family->len > before);
+	vec_deinit(&pids);
+	vec_deinit(&others);
+	return error;
+}
+
+static struct error *add_families(const struct target_settings *settings, struct capture *capture,
+				  struct processes *processes)
+{
+	struct table family = SET_OF(u32);
+	struct error *error = NULL;
+	bool found = true;
+
+	vec_for_each(pid, &settings->pids)
+		table_insert(&family, pid, NULL);
+	for (int scan = 0; scan < MAX_SCANS && found && !error; scan++) {
+		found = false;
+		error = add_descendants(capture, processes, &family, &found);
+	}
+	table_deinit(&family);
+	return error;
+}
+
+struct error *targets_register(struct targets *targets, struct capture *capture,
+			       struct processes *processes, const struct cgroups *cgroups,
+			       u32 command)
+{
+	const struct target_settings *settings = targets->settings;
+	AUTO_CLOSE int cgroup_fd = -1;
+
+	if (settings->cgroup) {
+		TRY(cgroups_open(cgroups, settings->cgroup, &cgroup_fd));
+		TRY(capture_want_cgroup(capture, cgroup_fd));
+	}
+	if (command)
+		TRY(add_process(capture, processes, command, WANT_PROCESS | WANT_AFTER_EXEC));
+	vec_for_each(pid, &settings->pids)
+		TRY(add_process(capture, processes, *pid, WANT_PROCESS));
+	/* The kernel remembers its verdict on a thread, so all threads come before their processes.
+	 */
+	vec_for_each(tid, &settings->tids)
+		TRY(capture_want(capture, *tid, WANT_THREAD));
+	vec_for_each(tid, &settings->tids) {
+		struct task_status status;
+
+		if (procfs_read_status(*tid, &status))
+			TRY(add_process(capture, processes, status.pid, WANT_SOME_THREADS));
+	}
+	table_for_each(struct process, process, &processes->by_pid)
+		if (!command)
+			process_complete(process, process->pid);
+	return settings->children ? add_families(settings, capture, processes) : NULL;
+}
+
+void targets_note_exit(struct targets *targets, const struct event *event)
+{
+	if (event->type == EVENT_THREAD_EXIT)
+		table_remove(&targets->tids, &event->tid);
+	else
+		table_remove(&targets->pids, &event->pid);
+}
+
+static void keep_living(struct table *ids, bool (*lives)(u32 id))
+{
+	for (u32 i = ids->len; i-- > 0;) {
+		u32 id = *(u32 *)table_at(ids, i);
+
+		if (!lives(id))
+			table_remove(ids, &id);
+	}
+}
+
+void targets_sweep(struct targets *targets)
+{
+	keep_living(&targets->pids, procfs_process_lives);
+	keep_living(&targets->tids, procfs_thread_lives);
+}
+
+bool targets_gone(const struct targets *targets, const struct processes *processes)
+{
+	const struct target_settings *settings = targets->settings;
+
+	if (!names_tasks(settings) || settings->command || targets->pids.len || targets->tids.len)
+		return false;
+	if (settings->children) {
+		table_for_each(struct process, process, &processes->by_pid)
+			if (procfs_process_lives(process->pid))
+				return false;
+	}
+	return true;
+}
+
+static void describe_ids(FILE *text, const char *before, const char *noun, const u32_vec *ids)
+{
+	if (!ids->len)
+		return;
+	fprintf(text, "%s%s%s ", before, noun, ids->len > 1 ? "s" : "");
+	for (size_t i = 0; i < MIN(ids->len, MAX_LISTED); i++)
+		fprintf(text, "%s%u", i ? ", " : "", ids->items[i]);
+	if (ids->len > MAX_LISTED)
+		fprintf(text, " and %zu more", ids->len - MAX_LISTED);
+}
+
+char *describe_targets(const struct target_settings *settings)
+{
+	char *description = NULL;
+	size_t size;
+	FILE *text = open_memstream(&description, &size);
+
+	if (!text)
+		out_of_memory();
+	for (char **word = settings->command; word && *word; word++)
+		fprintf(text, "%s%s", word == settings->command ? "" : " ", *word);
+	describe_ids(text, "", "pid", &settings->pids);
+	if (settings->children)
+		fputs(" with descendants", text);
+	describe_ids(text, settings->pids.len ? " and " : "", "thread", &settings->tids);
+	if (!names_tasks(settings))
+		fputs(settings->comm || settings->cgroup ? "processes" : "all processes", text);
+	if (settings->comm)
+		fprintf(text, " named %s", settings->comm);
+	if (settings->cgroup)
+		fprintf(text, " in cgroup %s", settings->cgroup);
+	describe_ids(text, ", ", "CPU", &settings->cpus);
+	if (fclose(text))
+		out_of_memory();
+	return description;
+}

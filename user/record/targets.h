@@ -1,0 +1,35 @@
+/* The tasks that the user named: tells the kernel of them, and knows when they are all gone. */
+#pragma once
+
+#include "capture/capture.h"
+#include "process/cgroups.h"
+#include "process/processes.h"
+
+struct targets {
+	const struct target_settings *settings;
+	struct table pids, tids; /* sets of those named that still run */
+};
+
+/* Fails if one does not exist. Needs no privileges, so it can come before anything is loaded. */
+struct error *targets_init(struct targets *targets, const struct target_settings *settings);
+void targets_deinit(struct targets *targets);
+
+/* Whether only the named tasks and their descendants matter. */
+static inline bool names_tasks(const struct target_settings *settings)
+{
+	return settings->pids.len || settings->tids.len || settings->command;
+}
+
+/* @command is the pid of the held command, or 0. */
+struct error *targets_register(struct targets *targets, struct capture *capture,
+			       struct processes *processes, const struct cgroups *cgroups,
+			       u32 command);
+
+void targets_note_exit(struct targets *targets, const struct event *event);
+/* Looks for exits that no event told us of. */
+void targets_sweep(struct targets *targets);
+/* Never true for a command, whose end its parent learns, nor for the whole machine. */
+bool targets_gone(const struct targets *targets, const struct processes *processes);
+
+/* "pid 4242 and its children". The caller frees it. */
+char *describe_targets(const struct target_settings *settings);

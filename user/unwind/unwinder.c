@@ -1,0 +1,218 @@
+#include "unwind/unwinder.h"
+
+#include "base/log.h"
+#include "binary/flat.h"
+
+/* For the stack copies that wait. Beyond it, a walk keeps the frames that it has. */
+#define WAITING_BUDGET		(32 * MIB)
+#define MAX_FULL_RULES_PER_FILE 4096
+
+/* A table, or one full rule. */
+struct answer {
+	u64 key; /* the binary's serial; the rule's offset */
+	byte_vec flat;
+	bool ready;
+};
+
+struct file_rules {
+	struct answer table;
+	struct table full_rules; /* of struct answer */
+};
+
+struct unwinder {
+	struct rule_source source;
+	struct loader *loader;
+	struct jobs *jobs;
+	struct table files; /* of struct file_rules */
+	VEC(struct deferred_walk *) waiting;
+	size_t waiting_bytes, table_bytes;
+	struct binary *awaited; /* what the latest replay stopped for */
+	table_handler *table_ready;
+	void *context;
+};
+
+struct question {
+	struct job job;
+	struct unwinder *unwinder;
+	struct binary *binary;
+	enum request_type type;
+	u64 offset;
+	byte_vec flat;
+};
+
+static struct file_rules *rules_of(struct unwinder *unwinder, const struct binary *binary)
+{
+	return table_find(&unwinder->files, &(u64){ binary->serial });
+}
+
+static void run_question(struct job *job)
+{
+	struct question *question = container_of(job, struct question, job);
+	struct error *error = loader_get(
+		question->unwinder->loader, question->binary, question->type,
+		question->type == REQUEST_FULL_RULE ? &question->offset : NULL, &question->flat);
+
+	if (error)
+		log_verbose("no unwind information for %s: %s", question->binary->path,
+			    error->message);
+	error_free(error);
+}
+
+static void resume_walks(struct unwinder *unwinder, const struct binary *binary)
+{
+	__typeof__(unwinder->waiting) before = unwinder->waiting;
+
+	unwinder->waiting = (__typeof__(before)){ 0 };
+	vec_for_each(each, &before) {
+		struct deferred_walk *walk = *each;
+
+		if (walk->waiting_for != binary) {
+			vec_push(&unwinder->waiting, walk);
+			continue;
+		}
+		unwinder->waiting_bytes -= walk->replay.stack.bytes.cap;
+		unwinder_submit(unwinder, walk);
+	}
+	vec_deinit(&before);
+}
+
+static void finish_question(struct job *job)
+{
+	AUTO_FREE struct question *question = container_of(job, struct question, job);
+	struct unwinder *unwinder = question->unwinder;
+	struct file_rules *rules = rules_of(unwinder, question->binary);
+	bool is_table = question->type == REQUEST_UNWIND_TABLE;
+	struct answer *answer =
+		is_table ? &rules->table : table_find(&rules->full_rules, &question->offset);
+
+	answer->flat = question->flat;
+	answer->ready = true;
+	question->binary->busy--;
+	if (is_table) {
+		unwinder->table_bytes += answer->flat.len;
+		unwinder->table_ready(unwinder->context, question->binary);
+	}
+	resume_walks(unwinder, question->binary);
+}
+
+static void ask(struct unwinder *unwinder, enum request_type type, struct code_address code)
+{
+	struct question *question = xcalloc(1, sizeof(*question));
+
+	*question = (struct question){
+		{ run_question, finish_question }, unwinder, code.binary, type, code.offset,
+	};
+	code.binary->busy++;
+	jobs_submit(unwinder->jobs, &question->job);
+}
+
+bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary,
+			struct unwind_table *table)
+{
+	bool added;
+	struct file_rules *rules = table_insert(&unwinder->files, &(u64){ binary->serial }, &added);
+	struct cursor flat = cursor_over(rules->table.flat.items, rules->table.flat.len);
+
+	if (added) {
+		rules->full_rules = TABLE_OF(struct answer, flat);
+		ask(unwinder, REQUEST_UNWIND_TABLE, (struct code_address){ binary });
+	}
+	table->rows = flat_take_items(&flat, sizeof(*table->rows), &table->count);
+	return rules->table.ready;
+}
+
+static bool find_rule(struct rule_source *source, struct code_address code,
+		      struct unwind_rule *rule)
+{
+	struct unwinder *unwinder = container_of(source, struct unwinder, source);
+	struct unwind_table table;
+
+	unwinder->awaited = code.binary;
+	if (!unwinder_get_table(unwinder, code.binary, &table))
+		return false;
+	*rule = find_row(table.rows, table.count, code.offset);
+	return true;
+}
+
+static const byte_vec *find_full_rule(struct rule_source *source, struct code_address code)
+{
+	static const byte_vec no_rule;
+	struct unwinder *unwinder = container_of(source, struct unwinder, source);
+	struct table *full_rules = &rules_of(unwinder, code.binary)->full_rules;
+	struct answer *answer = table_find(full_rules, &code.offset);
+
+	if (answer)
+		return answer->ready ? &answer->flat : NULL;
+	if (full_rules->len >= MAX_FULL_RULES_PER_FILE)
+		return &no_rule;
+	table_insert(full_rules, &code.offset, NULL);
+	ask(unwinder, REQUEST_FULL_RULE, code);
+	return NULL;
+}
+
+struct unwinder *unwinder_create(struct loader *loader, int wake_fd, table_handler *table_ready,
+				 void *context)
+{
+	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+
+	unwinder->source = (struct rule_source){ find_rule, find_full_rule };
+	unwinder->loader = loader;
+	unwinder->jobs = jobs_create(1, wake_fd);
+	unwinder->files = TABLE_OF(struct file_rules, table.flat);
+	unwinder->table_ready = table_ready;
+	unwinder->context = context;
+	return unwinder;
+}
+
+static void file_rules_deinit(struct file_rules *rules)
+{
+	table_for_each(struct answer, answer, &rules->full_rules)
+		vec_deinit(&answer->flat);
+	table_deinit(&rules->full_rules);
+	vec_deinit(&rules->table.flat);
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	jobs_destroy(unwinder->jobs);
+	table_for_each(struct file_rules, rules, &unwinder->files)
+		file_rules_deinit(rules);
+	table_deinit(&unwinder->files);
+	vec_deinit(&unwinder->waiting);
+	free(unwinder);
+}
+
+void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk)
+{
+	if (replay_run(&walk->replay, unwinder->loader ? &unwinder->source : NULL) ||
+	    unwinder->waiting_bytes > WAITING_BUDGET) {
+		walk->done(walk);
+		return;
+	}
+	walk->waiting_for = unwinder->awaited;
+	unwinder->waiting_bytes += walk->replay.stack.bytes.cap;
+	vec_push(&unwinder->waiting, walk);
+}
+
+struct jobs *unwinder_jobs(struct unwinder *unwinder)
+{
+	return unwinder->jobs;
+}
+
+void unwinder_forget(struct unwinder *unwinder, struct binary *binary)
+{
+	struct file_rules *rules = rules_of(unwinder, binary);
+
+	if (!rules)
+		return;
+	unwinder->table_bytes -= rules->table.flat.len;
+	file_rules_deinit(rules);
+	table_remove(&unwinder->files, &(u64){ binary->serial });
+}
+
+size_t unwinder_memory(const struct unwinder *unwinder)
+{
+	return unwinder->table_bytes;
+}

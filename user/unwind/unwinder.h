@@ -1,0 +1,41 @@
+/*
+ * Finishes the walks that the kernel hands over. A walk that reaches a file without a table waits
+ * while a job gets one, so only files that samples reach are ever compiled.
+ */
+#pragma once
+
+#include "base/jobs.h"
+#include "binary/loader.h"
+#include "unwind/replay.h"
+
+struct unwinder;
+
+struct deferred_walk {
+	struct replay replay;			  /* the caller keeps its binaries busy */
+	void (*done)(struct deferred_walk *walk); /* may free it */
+	struct binary *waiting_for;
+};
+
+struct unwind_table {
+	const struct unwind_row *rows;
+	size_t count;
+};
+
+typedef void table_handler(void *context, struct binary *binary);
+
+/* With no @loader, walks go by frame pointers. @table_ready is called for each new table. */
+struct unwinder *unwinder_create(struct loader *loader, int wake_fd, table_handler *table_ready,
+				 void *context);
+void unwinder_destroy(struct unwinder *unwinder);
+
+/* Calls done() at once if it can. */
+void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk);
+/* For jobs_collect() and jobs_finish(), which call done() and table_ready(). */
+struct jobs *unwinder_jobs(struct unwinder *unwinder);
+
+/* False while the table is on its way, which this call sets off. Valid until _forget. */
+bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary,
+			struct unwind_table *table);
+/* Frees the table of a binary that is being retired. */
+void unwinder_forget(struct unwinder *unwinder, struct binary *binary);
+size_t unwinder_memory(const struct unwinder *unwinder);
