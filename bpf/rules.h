@@ -50,7 +50,8 @@ __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_
 
 	if (!walker || !cached)
 		return false;
-	table = bpf_map_lookup_elem(&tables, &walker->table);
+	/* Linux 6.1 takes no key from the argument of a global function. */
+	table = bpf_map_lookup_elem(&tables, &(__u32){ walker->table });
 	if (!table)
 		return false;
 	best = &walker->row;
@@ -62,7 +63,7 @@ __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_
 		if (row && row->offset <= offset)
 			*best = index;
 	}
-	row = bpf_map_lookup_elem(table, &walker->row);
+	row = bpf_map_lookup_elem(table, &(__u32){ *best });
 	if (!row)
 		return false;
 	cached->code = walker->range.code + offset;

@@ -118,8 +118,10 @@ def test_failed_start_keeps_an_earlier_output(isolated_profiler, tmp_path):
 
 
 def test_libbpf_logs_only_when_verbose(profiler):
-    assert "libbpf" not in profiler.record("--", "true").stderr
-    assert "libbpf" in profiler.record("-v", "--", "true").stderr
+    refused = {"prefix": ("unshare", "--user", "--map-root-user"), "status": 1}
+    quiet = profiler.run("--", "true", **refused).stderr
+    assert "libbpf" not in quiet and "user namespace" in quiet
+    assert "libbpf" in profiler.run("-v", "--", "true", **refused).stderr
 
 
 def test_help_and_version_need_no_privileges(isolated_profiler):

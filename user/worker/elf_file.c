@@ -39,6 +39,7 @@ struct error *elf_set_init(struct elf_set *set, const int fds[REQUEST_FILES])
 
 void elf_set_deinit(struct elf_set *set)
 {
+	dwarf_cfi_end(set->eh_frame);
 	for (int file = 0; file < REQUEST_FILES; file++) {
 		dwarf_end(set->dwarf[file]);
 		elf_end(set->files[file]);

@@ -15,6 +15,7 @@ struct elf_set {
 	GElf_Ehdr header;	   /* of the main file */
 	VEC(struct segment) segments;
 	Dwarf *dwarf[REQUEST_FILES]; /* see elf_set_dwarf() */
+	Dwarf_CFI *eh_frame;	     /* once a full rule has been asked for */
 };
 
 /* Maps the files, so the descriptors can be closed afterwards. A failure leaves nothing to free. */

@@ -7,6 +7,7 @@
 #include "binary/request.h"
 #include "worker/sandbox.h"
 #include "worker/symbols.h"
+#include "worker/unwind_table.h"
 
 /* Files stay parsed between requests: one is asked about again as samples reach more of it. */
 #define OPEN_FILES 4
@@ -85,6 +86,13 @@ static struct error *answer(struct server *server, struct received *request, byt
 
 	TRY(open_files(server, request));
 	switch (request->header.type) {
+	case REQUEST_UNWIND_TABLE:
+		build_unwind_table(set, flat);
+		return NULL;
+	case REQUEST_FULL_RULE:
+		vec_for_each(offset, &request->arguments)
+			build_full_rule(set, *offset, flat);
+		return NULL;
 	case REQUEST_SYMBOLS:
 		build_symbol_index(set, flat);
 		return NULL;

@@ -1,0 +1,35 @@
+/*
+ * Reads the entries of .eh_frame and .debug_frame. libdw could, but it finds the rule at one
+ * address by running a function's program from its start, and a table needs them all.
+ */
+#pragma once
+
+#include "worker/elf_file.h"
+
+struct cie {
+	u64 code_alignment;
+	s64 data_alignment;
+	u64 return_register;
+	u8 pointer_encoding; /* DW_EH_PE_* */
+	bool has_augmentation, is_signal_frame;
+	struct cursor instructions;
+};
+
+struct fde {
+	u64 start, end; /* link-time addresses */
+	const struct cie *cie;
+	struct cursor instructions;
+};
+
+struct cfi_section {
+	struct cursor bytes;
+	u64 address;
+	bool is_debug_frame;
+};
+
+typedef void fde_visitor(void *context, const struct fde *fde);
+
+/* Damaged entries are passed over. */
+void cfi_visit_section(const struct cfi_section *section, fde_visitor *visit, void *context);
+/* Both sections of the main file, .eh_frame first. x86-64 only. */
+void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context);

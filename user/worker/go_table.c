@@ -1,0 +1,107 @@
+#include "worker/go_table.h"
+
+#define MAGIC_1_18 0xfffffff0
+#define MAGIC_1_20 0xfffffff1
+/* Two zeroes, the size of the shortest instruction, and that of a pointer. */
+#define X86_64_LAYOUT 0x08010000
+
+bool go_table_parse(struct go_table *table, struct cursor bytes, u64 text_start)
+{
+	struct cursor header = bytes;
+	u32 magic = cursor_u32(&header);
+
+	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_u32(&header) != X86_64_LAYOUT)
+		return false;
+	table->has_start_line = magic == MAGIC_1_20;
+	table->function_count = cursor_u64(&header);
+	cursor_u64(&header); /* the number of files */
+	table->text_start = cursor_u64(&header) ?: text_start;
+	table->names = cursor_from(bytes, cursor_u64(&header));
+	table->unit_files = cursor_from(bytes, cursor_u64(&header));
+	table->file_names = cursor_from(bytes, cursor_u64(&header));
+	table->values = cursor_from(bytes, cursor_u64(&header));
+	table->functions = cursor_from(bytes, cursor_u64(&header));
+	return !header.failed && table->function_count &&
+	       table->function_count < cursor_left(&table->functions) / 8;
+}
+
+bool go_table_find(struct go_table *table, const struct elf_set *set)
+{
+	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+					     ".data.rel.ro" };
+	Elf *elf = set->files[FILE_MAIN];
+	struct section section, text;
+
+	if (!find_section(elf, ".go.buildinfo", &section) || !find_section(elf, ".text", &text))
+		return false;
+	/* A system linker merges the table into the last of these, so search. */
+	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
+		if (!find_section(elf, homes[i], &section))
+			continue;
+		for (struct cursor at = section_bytes(&section); cursor_left(&at); cursor_u64(&at))
+			if (go_table_parse(table, at, text.header.sh_addr))
+				return true;
+	}
+	return false;
+}
+
+static const char *string_at(struct cursor strings, u64 offset)
+{
+	strings = cursor_from(strings, offset);
+	return cursor_string(&strings);
+}
+
+bool go_table_function(const struct go_table *table, u64 index, struct go_function *function)
+{
+	struct cursor list = cursor_from(table->functions, 8 * index), entry;
+
+	function->start = table->text_start + cursor_u32(&list);
+	entry = cursor_from(table->functions, cursor_u32(&list));
+	function->end = table->text_start + cursor_u32(&list);
+
+	cursor_u32(&entry); /* its start, again */
+	function->name = string_at(table->names, cursor_u32(&entry));
+	cursor_take(&entry, 8); /* the size of its arguments; where deferred calls return */
+	function->frame_sizes = cursor_u32(&entry);
+	function->files = cursor_u32(&entry);
+	function->lines = cursor_u32(&entry);
+	cursor_u32(&entry); /* the number of further tables */
+	function->first_file = cursor_u32(&entry);
+	cursor_take(&entry, (table->has_start_line ? 4 : 0) + 1); /* the 1: an id for the runtime */
+	function->flags = cursor_u8(&entry);
+	return !list.failed && !entry.failed && function->start < function->end;
+}
+
+const char *go_table_file(const struct go_table *table, const struct go_function *function,
+			  s32 number)
+{
+	struct cursor slot =
+		cursor_from(table->unit_files, 4 * ((u64)function->first_file + (u32)number));
+	u32 offset = cursor_u32(&slot);
+
+	return slot.failed ? "" : string_at(table->file_names, offset);
+}
+
+struct go_values go_values_of(const struct go_table *table, const struct go_function *function,
+			      u32 which)
+{
+	return (struct go_values){
+		.bytes = which ? cursor_from(table->values, which) : cursor_over(NULL, 0),
+		.end = function->start,
+		.value = -1,
+	};
+}
+
+/* Pairs of varints: the change of the value, zigzag-coded, and the length of the stretch. */
+bool go_values_next(struct go_values *values)
+{
+	u32 change = (u32)cursor_uleb(&values->bytes);
+
+	if (!change && values->begun)
+		return false;
+	values->begun = true;
+	values->value = (s32)((u32)values->value + (-(change & 1) ^ (change >> 1)));
+	values->start = values->end;
+	values->end += cursor_uleb(&values->bytes);
+	return !values->bytes.failed;
+}
