@@ -1,10 +1,46 @@
-.PHONY: bench vm
+.PHONY: bench bench-programs vm
 
-bench: ## measure time and memory beside the peers, as root; ONLY=suite,suite RUNS=n
+# Where the kernel's source is unpacked, once: 1.5 GB.
+BENCH_DATA ?= $(BUILD)/bench-data
+
+# Debian's compilers, whatever comes first in PATH.
+RUSTC ?= /usr/bin/rustc
+GO    ?= /usr/bin/go
+
+bench: ## measure beside the peers, as root; ONLY=suite,suite/part RUNS=n BENCH_DATA=dir
 	$(Q)scripts/packages install bench
-	$(Q)$(MAKE) $(PARALLEL) all workloads
-	$(Q)PROFILE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/bench/bench.py \
+	$(Q)$(MAKE) $(PARALLEL) all workloads bench-programs
+	$(Q)PROFILE_BUILD=$(abspath $(BUILD)) BENCH_DATA=$(abspath $(BENCH_DATA)) \
+		$(PYTHON) -B tests/bench/bench.py \
 		$(if $(ONLY),--only $(ONLY)) $(if $(RUNS),--runs $(RUNS))
+
+bench-programs: $(addprefix $(BUILD)/bench/,recursion signal_stack table_cost \
+		words-cc words-rs words-go)
+
+$(BUILD)/bench:
+	$(Q)mkdir -p $@
+
+$(BUILD)/bench/recursion: tests/workloads/recursion.c
+$(BUILD)/bench/signal_stack: tests/bench/sources/signal_stack.c
+$(BUILD)/bench/recursion $(BUILD)/bench/signal_stack: tests/workloads/workload.h | $(BUILD)/bench
+	$(say) CC $@
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) -fomit-frame-pointer $(WARNINGS) -o $@ $(filter %.c,$^)
+
+$(BUILD)/bench/table_cost: tests/bench/sources/table_cost.c $(BUILD)/libprofile.a | $(BUILD)/bench
+	$(say) CC $@
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/bench/%-cc: tests/bench/sources/%.cc | $(BUILD)/bench
+	$(say) CXX $@
+	$(Q)$(CXX) -O2 -pthread -Wall -Wextra -Werror -o $@ $<
+
+$(BUILD)/bench/%-rs: tests/bench/sources/%.rs | $(BUILD)/bench
+	$(say) RUSTC $@
+	$(Q)$(RUSTC) -O -o $@ $<
+
+$(BUILD)/bench/%-go: tests/bench/sources/%.go | $(BUILD)/bench
+	$(say) GO $@
+	$(Q)env -u GOROOT GOCACHE=$(abspath $(BUILD))/bench/go-cache $(GO) build -o $@ $<
 
 vm: ## run the tests that need a machine of their own, in QEMU on Debian's kernels
 	$(Q)$(MAKE) $(PARALLEL) all workloads

@@ -1,6 +1,7 @@
 """Measure profile against its targets and beside its peers. Status 1 if a target is missed.
 
-A suite is a file suite_NAME.py in this folder with a function `rows(runs)` that yields table rows.
+A suite is a file suite_NAME.py in this folder with a dictionary PARTS. Each part is a function
+that takes the number of runs and yields table rows.
 """
 
 import argparse
@@ -10,15 +11,20 @@ import platform
 import re
 import subprocess
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import table
 from measure import MeasurementError
 from programs import PROFILE
 
-SUITES = sorted(
-    path.stem.removeprefix("suite_") for path in Path(__file__).parent.glob("suite_*.py")
-)
+Part = Callable[[int], Iterable[table.Row]]
+
+SUITES: dict[str, dict[str, Part]] = {
+    path.stem.removeprefix("suite_"): importlib.import_module(path.stem).PARTS
+    for path in sorted(Path(__file__).parent.glob("suite_*.py"))
+}
+NAMES = [*SUITES, *(f"{suite}/{part}" for suite, parts in SUITES.items() for part in parts)]
 
 
 def describe_machine() -> str:
@@ -37,32 +43,40 @@ def describe_machine() -> str:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", type=lambda names: names.split(","), default=SUITES,
-                        metavar="SUITE,...", help=f"among: {', '.join(SUITES)}")
+                        metavar="SUITE[/PART],...", help=f"among: {', '.join(NAMES)}")
     parser.add_argument("--runs", type=int, default=3, help="repeats of each measurement")
     arguments = parser.parse_args()
     for name in arguments.only:
-        if name not in SUITES:
-            parser.error(f"no suite '{name}'; choose among: {', '.join(SUITES)}")
+        if name not in NAMES:
+            parser.error(f"no suite or part '{name}'; choose among: {', '.join(NAMES)}")
     if arguments.runs < 1:
         parser.error("--runs must be 1 or more")
     return arguments
 
 
+def run_suite(suite: str, parts: list[str], runs: int) -> bool:
+    """Print a suite's table. A part that fails does not keep the others from running."""
+    print(f"\n{suite}", flush=True)
+    rows: list[table.Row] = []
+    failed = False
+    for part in parts:
+        try:
+            rows += SUITES[suite][part](runs)
+        except MeasurementError as error:
+            print(f"bench: {suite}/{part}: {error}", file=sys.stderr)
+            failed = True
+    print(table.render(rows), flush=True)
+    return not failed and not any(row.missed for row in rows)
+
+
 def main() -> int:
     arguments = parse_arguments()
     print(describe_machine())
-    print(f"Medians of {arguments.runs}, with the least and the greatest in brackets.")
+    print(f"Costs are medians of {arguments.runs}, with the least and the greatest in brackets.")
     all_met = True
-    for name in arguments.only:
-        print(f"\n{name}", flush=True)
-        try:
-            rows = list(importlib.import_module(f"suite_{name}").rows(arguments.runs))
-        except MeasurementError as error:
-            print(f"bench: {error}", file=sys.stderr)
-            all_met = False
-        else:
-            print(table.render(rows))
-            all_met &= not any(row.missed for row in rows)
+    for suite, parts in SUITES.items():
+        if chosen := [part for part in parts if {suite, f"{suite}/{part}"} & {*arguments.only}]:
+            all_met &= run_suite(suite, chosen, arguments.runs)
     return 0 if all_met else 1
 
 

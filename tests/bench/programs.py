@@ -13,6 +13,9 @@ from measure import Cost, MeasurementError, measure, scratch_folder
 BUILD = Path(__file__).resolve().parents[2] / os.environ.get("PROFILE_BUILD", "build")
 PROFILE = BUILD / "profile"
 
+# The option keeps perf from copying every sampled file into the user's home.
+PERF_RECORD = ("perf", "record", "--no-buildid-cache")
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -40,8 +43,7 @@ def profile(*arguments: str, cache: Path | None = None) -> Recording:
 def perf_record(pid: int, seconds: float, *options: str) -> Cost:
     """Attach perf to a process. As that is not its child, the cost is perf's alone."""
     with scratch_folder() as scratch:
-        # The option keeps perf from copying every sampled file into the user's home.
-        record = ["perf", "record", "--no-buildid-cache", "-o", str(scratch / "perf.data")]
+        record = [*PERF_RECORD, "-o", str(scratch / "perf.data")]
         return measure([*record, *options, "-p", str(pid), "--", "sleep", str(seconds)])
 
 

@@ -14,12 +14,6 @@ UNTIL_KILLED = 3600
 PEER_WIDTH = 48
 
 
-def rows(runs: int) -> Iterator[Row]:
-    yield from many_threads(runs)
-    yield from churn(runs)
-    yield from steady(runs)
-
-
 def many_threads(runs: int) -> Iterator[Row]:
     with running(workload("many_threads", 0, UNTIL_KILLED)) as pid:
         single = profile("-d", "1", "-p", str(pid)).cost
@@ -75,3 +69,6 @@ def steady(runs: int) -> Iterator[Row]:
 
 def memory(recordings: list[Recording]) -> Figure:
     return Figure((run.memory_bytes for run in recordings), MEGABYTES)
+
+
+PARTS = {"threads": many_threads, "churn": churn, "steady": steady}

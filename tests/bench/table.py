@@ -20,6 +20,7 @@ class Unit:
 
 
 SECONDS = Unit(" s", 1, 2)
+MILLISECONDS = Unit(" ms", 1e-3, 0)
 MEGABYTES = Unit(" MB", 1e6, 1)
 PERCENT = Unit("%", 0.01, 1)
 COUNT = Unit("", 1, 0)
@@ -50,6 +51,10 @@ class Target:
 
 def at_most(bound: float) -> Target:
     return Target("<=", operator.le, bound)
+
+
+def at_least(bound: float) -> Target:
+    return Target(">=", operator.ge, bound)
 
 
 def above(bound: float) -> Target:
