@@ -16,7 +16,7 @@ ENTRY_NAME = re.compile(
     r"_start|_dl_start_user|(__GI_)?(__)?clone3?"
     r"|runtime\.(goexit|mstart|mcall|morestack|rt0_go|clone)(\.abi0)?"
 )
-START_BYTES = 0x22  # The size of glibc's _start, for a file that has no symbol to tell it.
+START_BYTES = 0x2B  # glibc's _start at its longest; padding follows the shorter one of 2.34 on.
 DEBUG_FILES = Path("/usr/lib/debug/.build-id")
 
 
