@@ -21,6 +21,15 @@ static void walker_add_frame(struct walker *walker, __u64 address);
 
 #define REGISTER_BIT(number) (1U << (number))
 
+/*
+ * Rows do not say where these are saved, so they are lost at the first step. Scratch registers are
+ * kept: a rule can name one across a call only if the callee is private and leaves it alone, as in
+ * OpenSSL's assembly.
+ */
+#define UNTRACKED_REGISTERS                                                      \
+	(REGISTER_BIT(X86_R12) | REGISTER_BIT(X86_R13) | REGISTER_BIT(X86_R14) | \
+	 REGISTER_BIT(X86_R15))
+
 /* What a function may use below sp. An epilogue's rule still points there for popped registers. */
 #define RED_ZONE 128
 
@@ -42,7 +51,7 @@ static __always_inline enum walk_end return_to(struct walk_state *state, __u64 i
 {
 	state->regs[X86_IP] = ip;
 	state->regs[X86_SP] = sp;
-	state->known &= REGISTER_BIT(X86_BP) | REGISTER_BIT(X86_BX);
+	state->known &= ~UNTRACKED_REGISTERS;
 	state->known |= REGISTER_BIT(X86_IP) | REGISTER_BIT(X86_SP);
 	state->interrupted = false;
 	return WALK_GOES_ON;

@@ -2,10 +2,6 @@
 
 #include <dwarf.h>
 
-#define CALLEE_SAVED                                                                   \
-	(1U << X86_BX | 1U << X86_BP | 1U << X86_R12 | 1U << X86_R13 | 1U << X86_R14 | \
-	 1U << X86_R15)
-
 typedef FLAT_ARRAY(struct dwarf_operation) expression;
 
 struct machine {
@@ -156,7 +152,7 @@ enum walk_end full_rule_step(const byte_vec *rule, const struct stack_copy *stac
 	if (machine.end)
 		return machine.end;
 
-	state->known &= CALLEE_SAVED;
+	state->known &= ~(1U << X86_IP);
 	state->regs[X86_SP] = machine.cfa;
 	state->known |= 1U << X86_SP;
 	for (u32 number = 0; number < X86_REGISTERS; number++) {

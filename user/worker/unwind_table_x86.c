@@ -5,6 +5,7 @@
 #include "worker/go_table.h"
 
 #define ENDBR64	      "\xf3\x0f\x1e\xfa"
+#define PUSH_R11      "\x41\x53"
 #define SYSCALL	      "\x0f\x05"
 #define SUB_8_FROM_SP "\x48\x83\xec\x08"
 
@@ -144,6 +145,14 @@ static void add_plt(struct row_builder *builder, u64 start, u64 end, bool lazy)
 
 	if (!row_builder_begin(builder, start, end))
 		return;
+	/* mold's stubs pass their index in r11. The header pushes that, and then one more word. */
+	if (lazy && cursor_accept(&code, ENDBR64 PUSH_R11)) {
+		row_builder_add(builder, start, from_sp(1));
+		row_builder_add(builder, start + 6, from_sp(2));
+		row_builder_add(builder, start + 12, from_sp(3));
+		row_builder_add(builder, start + 18, from_sp(1));
+		return;
+	}
 	/* The classic kind starts with push and jmp, and each of its stubs pushes an index. */
 	if (!lazy || !cursor_accept(&code, "\xff\x35")) {
 		row_builder_add(builder, start, from_sp(1));

@@ -1,0 +1,405 @@
+/* Hand-built stacks, replayed through the walker with made-up rules. */
+#include "unit.h"
+
+#include <dwarf.h>
+#include <ucontext.h>
+
+#include "unwind/full_rule.h"
+#include "unwind/replay.h"
+
+/* Function n takes 256 bytes of a file, from offset 256 * n. Generated code follows the file. */
+enum function {
+	LEAF,
+	MIDDLE,
+	OUTER,
+	ENTRY,
+	FUNCTIONS,
+	GENERATED = FUNCTIONS
+};
+
+#define CODE		0x400000ULL
+#define START(function) (CODE + 256ULL * (function))
+#define IN(function)	(START(function) + 0x20)
+#define STACK		0x7ff00000ULL
+#define STACK_WORDS	64
+#define WORD(index)	(STACK + 8ULL * (index))
+
+struct scene {
+	struct rule_source source;
+	struct unwind_rule rules[FUNCTIONS];
+	byte_vec full_rules[FUNCTIONS];
+	bool is_late[FUNCTIONS];
+	u64 stack[STACK_WORDS];
+	struct binary file, generated;
+	struct replay replay;
+	struct walk_state *start;
+};
+
+#define SCENE_TEST(name)                            \
+	static void name##_in(struct scene *scene); \
+	TEST(name)                                  \
+	{                                           \
+		struct scene scene;                 \
+		scene_init(&scene);                 \
+		name##_in(&scene);                  \
+		scene_deinit(&scene);               \
+	}                                           \
+	static void name##_in(struct scene *scene)
+
+static bool find_rule(struct rule_source *source, struct code_address code,
+		      struct unwind_rule *rule)
+{
+	struct scene *scene = container_of(source, struct scene, source);
+
+	assert_ptr_equal(code.binary, &scene->file);
+	if (scene->is_late[code.offset / 256])
+		return false;
+	*rule = scene->rules[code.offset / 256];
+	return true;
+}
+
+static const byte_vec *find_full_rule(struct rule_source *source, struct code_address code)
+{
+	const byte_vec *rule =
+		&container_of(source, struct scene, source)->full_rules[code.offset / 256];
+
+	return rule->len ? rule : NULL;
+}
+
+/* A thread that was sampled in LEAF, with sp at word 0. Only ENTRY has a rule yet. */
+static void scene_init(struct scene *scene)
+{
+	*scene = (struct scene){ .source = { find_rule, find_full_rule },
+				 .rules[ENTRY] = { RULE_ENTRY },
+				 .file.kind = BINARY_ELF,
+				 .generated.kind = BINARY_JIT,
+				 .start = &scene->replay.handover.start };
+	*scene->start = (struct walk_state){ .regs = { [X86_SP] = STACK, [X86_IP] = IN(LEAF) },
+					     .known = ALL_REGISTERS,
+					     .max_depth = STACK_WORDS,
+					     .interrupted = true };
+	vec_push(&scene->replay.ranges, { CODE, START(GENERATED), 0, &scene->file });
+	vec_push(&scene->replay.ranges, { START(GENERATED), START(GENERATED + 1),
+					  START(GENERATED) - CODE, &scene->generated });
+}
+
+static void scene_deinit(struct scene *scene)
+{
+	for (int i = 0; i < FUNCTIONS; i++)
+		vec_deinit(&scene->full_rules[i]);
+	replay_deinit(&scene->replay);
+}
+
+static struct unwind_rule from(enum x86_register base, int words)
+{
+	return (struct unwind_rule){ RULE_OFFSET, base, .words = (__s16)words };
+}
+
+/* What the word of a return address holds, and what a frame pointer points to. */
+static void put_frame(struct scene *scene, int word, u64 bp, u64 return_address)
+{
+	scene->stack[word] = bp;
+	scene->stack[word + 1] = return_address;
+}
+
+/* CFA = @base + @size. The return address is below it, and @saved, unless it is ip, below that. */
+static void set_full_rule(struct scene *scene, enum function function, u64 base, u64 size,
+			  int saved)
+{
+	const struct dwarf_operation cfa = { DW_OP_bregx, base, size };
+
+	flat_put(&scene->full_rules[function], &cfa, sizeof(cfa));
+	for (int number = 0; number < X86_REGISTERS; number++) {
+		const struct dwarf_operation place[] = {
+			{ DW_OP_call_frame_cfa }, { DW_OP_plus_uconst, number == X86_IP ? -8 : -16 }
+		};
+
+		flat_put(&scene->full_rules[function], place,
+			 number == X86_IP || number == saved ? sizeof(place) : 0);
+	}
+}
+
+static bool run(struct scene *scene, struct rule_source *source)
+{
+	stack_copy_clear(&scene->replay.stack);
+	stack_copy_add(&scene->replay.stack, STACK, scene->stack, sizeof(scene->stack));
+	return replay_run(&scene->replay, source);
+}
+
+static void check_walk(struct scene *scene, enum walk_end end, const u64 *functions, size_t count)
+{
+	assert_int_equal(run(scene, &scene->source), end != WALK_NEEDS_TABLE);
+	assert_int_equal(scene->replay.end, end);
+	assert_int_equal(scene->replay.frames.len, count);
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(scene->replay.frames.items[i].offset / 256, functions[i]);
+}
+
+#define assert_walk(end, ...) \
+	check_walk(scene, end, (u64[]){ __VA_ARGS__ }, ARRAY_SIZE(((u64[]){ __VA_ARGS__ })))
+
+SCENE_TEST(saved_bp_and_bx_are_restored_for_callers)
+{
+	scene->rules[LEAF] = (struct unwind_rule){ RULE_OFFSET, X86_SP, 1, 2, 3 };
+	scene->rules[MIDDLE] = from(X86_BP, 2);
+	scene->rules[OUTER] = from(X86_BX, 4);
+	scene->stack[0] = WORD(20);
+	put_frame(scene, 1, WORD(10), IN(MIDDLE));
+	scene->stack[11] = IN(OUTER);
+	scene->stack[23] = IN(ENTRY);
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, OUTER, ENTRY);
+}
+
+SCENE_TEST(only_return_addresses_are_looked_up_one_byte_back)
+{
+	scene->start->regs[X86_IP] = START(MIDDLE);
+	scene->rules[MIDDLE] = from(X86_SP, 1);
+	scene->rules[OUTER] = from(X86_SP, 1);
+	put_frame(scene, 0, START(OUTER + 1), IN(ENTRY));
+	assert_walk(WALK_WHOLE, MIDDLE, OUTER, ENTRY);
+	assert_int_equal(scene->replay.frames.items[1].offset, START(OUTER + 1) - 1 - CODE);
+}
+
+SCENE_TEST(a_realigned_frame_keeps_its_cfa_in_memory)
+{
+	/* CFA = bp[-1] + 8 */
+	scene->rules[LEAF] =
+		(struct unwind_rule){ RULE_INDIRECT, X86_BP, SLOT_AT_BP, .words = -64 + 1 };
+	scene->rules[MIDDLE] = from(X86_BP, 2);
+	scene->start->regs[X86_BP] = WORD(4);
+	put_frame(scene, 3, WORD(9), WORD(12));
+	scene->stack[9] = IN(MIDDLE);
+	scene->stack[13] = IN(ENTRY);
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+}
+
+SCENE_TEST(a_plt_stub_has_pushed_a_word_from_some_byte_on)
+{
+	scene->rules[LEAF] = (struct unwind_rule){ RULE_PLT, .words = 11 };
+	scene->rules[MIDDLE] = from(X86_SP, 1);
+	put_frame(scene, 0, IN(MIDDLE), IN(ENTRY));
+	scene->start->regs[X86_IP] = IN(LEAF) + 10;
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+	scene->start->regs[X86_IP] = IN(LEAF) + 11;
+	assert_walk(WALK_WHOLE, LEAF, ENTRY);
+}
+
+SCENE_TEST(a_signal_frame_restores_every_register)
+{
+	static const int places[] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
+		REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
+	};
+	u64 *saved = scene->stack + 11 + offsetof(ucontext_t, uc_mcontext.gregs) / 8;
+
+	/* The handler's stack lies above the one that the signal interrupted. */
+	scene->start->regs[X86_SP] = WORD(10);
+	scene->rules[LEAF] = from(X86_SP, 1);
+	scene->rules[MIDDLE].kind = RULE_SIGNAL;
+	scene->stack[10] = IN(MIDDLE);
+	scene->stack[3] = IN(ENTRY);
+	for (size_t number = 0; number < ARRAY_SIZE(places); number++) {
+		memset(saved, 0, sizeof(gregset_t));
+		saved[REG_RIP] = START(OUTER);
+		saved[places[number]] = WORD(2);
+		scene->rules[OUTER] = from(number, 2);
+		assert_walk(WALK_WHOLE, LEAF, MIDDLE, OUTER, ENTRY);
+		assert_int_equal(scene->replay.frames.items[1].offset, IN(MIDDLE) - CODE);
+	}
+}
+
+SCENE_TEST(vfork_holds_its_return_address_in_a_register)
+{
+	scene->rules[LEAF] = (struct unwind_rule){ RULE_POPPED, X86_DI };
+	scene->rules[MIDDLE] = from(X86_SP, 1);
+	scene->start->regs[X86_DI] = IN(MIDDLE);
+	scene->stack[0] = IN(ENTRY);
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+}
+
+SCENE_TEST(clone_has_a_caller_only_in_the_parent)
+{
+	scene->rules[LEAF].kind = RULE_CLONE;
+	scene->stack[0] = IN(ENTRY);
+	assert_walk(WALK_WHOLE, LEAF);
+	scene->start->regs[X86_AX] = 1234;
+	assert_walk(WALK_WHOLE, LEAF, ENTRY);
+}
+
+SCENE_TEST(only_a_stack_switch_may_lead_below_sp)
+{
+	scene->start->regs[X86_SP] = WORD(30);
+	scene->start->regs[X86_BP] = WORD(2);
+	put_frame(scene, 2, 0, IN(ENTRY));
+	assert_walk(WALK_NO_RULE, LEAF);
+	scene->rules[LEAF].kind = RULE_OTHER_STACK;
+	assert_walk(WALK_WHOLE, LEAF, ENTRY);
+}
+
+SCENE_TEST(a_stack_is_truncated_only_beyond_the_depth_limit)
+{
+	scene->rules[LEAF] = from(X86_SP, 1);
+	put_frame(scene, 0, IN(LEAF), IN(ENTRY));
+	scene->start->max_depth = 3;
+	assert_walk(WALK_WHOLE, LEAF, LEAF, ENTRY);
+	scene->start->max_depth = 2;
+	assert_walk(WALK_TRUNCATED, LEAF, LEAF);
+}
+
+SCENE_TEST(tables_take_over_again_after_frame_pointers)
+{
+	scene->rules[LEAF] = from(X86_SP, 1);
+	scene->rules[OUTER] = from(X86_SP, 3);
+	scene->start->regs[X86_BP] = WORD(4);
+	scene->stack[0] = IN(GENERATED);
+	put_frame(scene, 4, WORD(8), IN(MIDDLE));
+	put_frame(scene, 8, 1, IN(OUTER));
+	scene->stack[12] = IN(ENTRY);
+	assert_walk(WALK_WHOLE, LEAF, GENERATED, MIDDLE, OUTER, ENTRY);
+}
+
+SCENE_TEST(a_leaf_outside_its_frame_keeps_its_caller)
+{
+	static const struct {
+		u32 code;
+		int pushed;
+	} leaves[] = { { 0xfa1e0ff3, 0 }, { 0xe5894855, 0 }, { 0x90e58948, 1 }, { 0x909090c3, 0 } };
+
+	scene->start->regs[X86_BP] = WORD(4);
+	put_frame(scene, 4, 0, IN(ENTRY));
+	for (size_t i = 0; i < ARRAY_SIZE(leaves); i++) {
+		put_frame(scene, 0, WORD(4), 0);
+		scene->stack[leaves[i].pushed] = IN(MIDDLE);
+		scene->replay.handover.leaf_code = leaves[i].code;
+		assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+	}
+}
+
+SCENE_TEST(a_bad_frame_pointer_invents_nothing)
+{
+	const u64 pointers[] = { 0, 1, WORD(2), WORD(4) + 4, WORD(STACK_WORDS - 1), -8ULL };
+
+	put_frame(scene, 2, WORD(4), WORD(4));
+	put_frame(scene, 5, IN(ENTRY) << 32, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(pointers); i++) {
+		scene->start->regs[X86_BP] = pointers[i];
+		assert_walk(WALK_NO_RULE, LEAF);
+	}
+}
+
+SCENE_TEST(a_frame_pointer_cycle_ends)
+{
+	scene->start->regs[X86_BP] = WORD(2);
+	put_frame(scene, 2, WORD(2), IN(MIDDLE));
+	assert_walk(WALK_NO_RULE, LEAF, MIDDLE);
+}
+
+SCENE_TEST(a_null_frame_pointer_is_an_entry_only_near_the_top)
+{
+	put_frame(scene, 0, 0, IN(MIDDLE));
+	scene->start->regs[X86_BP] = WORD(0);
+	scene->start->main_stack = WORD(4);
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE);
+	scene->start->main_stack = WORD(STACK_WORDS);
+	assert_walk(WALK_NO_RULE, LEAF, MIDDLE);
+}
+
+SCENE_TEST(a_bad_rule_invents_nothing)
+{
+	scene->stack[0] = WORD(1);
+	scene->rules[LEAF] = from(X86_SP, 1);
+	assert_walk(WALK_BAD_RULE, LEAF);
+	scene->rules[LEAF] = from(X86_SP, 0);
+	assert_walk(WALK_BAD_RULE, LEAF);
+	scene->rules[LEAF] = from(X86_SP, STACK_WORDS + 1);
+	assert_walk(WALK_UNREADABLE, LEAF);
+}
+
+SCENE_TEST(a_32_bit_task_goes_by_frame_pointers)
+{
+	scene->rules[LEAF] = from(X86_SP, 1);
+	scene->start->is_32bit = true;
+	scene->start->regs[X86_BP] = WORD(2);
+	scene->stack[2] = IN(MIDDLE) << 32 | WORD(5);
+	scene->stack[5] = IN(ENTRY) << 32;
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+}
+
+SCENE_TEST(without_a_source_only_frame_pointers_count)
+{
+	scene->rules[LEAF].kind = RULE_ENTRY;
+	scene->start->regs[X86_BP] = WORD(2);
+	put_frame(scene, 2, 0, IN(ENTRY));
+	assert_true(run(scene, NULL));
+	assert_int_equal(scene->replay.end, WALK_WHOLE);
+	assert_int_equal(scene->replay.frames.len, 2);
+}
+
+SCENE_TEST(a_replay_waits_for_its_table_and_its_full_rule)
+{
+	scene->rules[LEAF] = from(X86_SP, 1);
+	scene->rules[MIDDLE].kind = RULE_FULL;
+	scene->stack[0] = IN(MIDDLE);
+	scene->stack[5] = IN(ENTRY);
+	scene->is_late[MIDDLE] = true;
+	assert_walk(WALK_NEEDS_TABLE, LEAF, MIDDLE);
+	scene->is_late[MIDDLE] = false;
+	assert_walk(WALK_NEEDS_TABLE, LEAF, MIDDLE);
+	set_full_rule(scene, MIDDLE, X86_SP, 40, X86_IP);
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+}
+
+SCENE_TEST(full_rules_restore_a_register_that_rows_do_not_carry)
+{
+	scene->rules[LEAF] = from(X86_SP, 2);
+	scene->rules[MIDDLE] = from(X86_R12, 1);
+	set_full_rule(scene, LEAF, X86_SP, 16, X86_R12);
+	set_full_rule(scene, MIDDLE, X86_R12, 8, X86_IP);
+	put_frame(scene, 0, WORD(9), IN(MIDDLE));
+	scene->stack[9] = IN(ENTRY);
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+}
+
+SCENE_TEST(a_scratch_register_survives_a_call_that_has_rules)
+{
+	scene->rules[MIDDLE] = from(X86_AX, 1);
+	set_full_rule(scene, LEAF, X86_SP, 16, X86_IP);
+	set_full_rule(scene, MIDDLE, X86_AX, 8, X86_IP);
+	scene->start->regs[X86_AX] = WORD(5);
+	scene->start->regs[X86_BP] = WORD(0);
+	put_frame(scene, 0, 0, IN(MIDDLE));
+	scene->stack[5] = IN(ENTRY);
+	assert_walk(WALK_NO_RULE, LEAF, MIDDLE);
+	scene->rules[LEAF] = from(X86_SP, 2);
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+	scene->rules[LEAF].kind = RULE_FULL;
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(saved_bp_and_bx_are_restored_for_callers),
+		cmocka_unit_test(only_return_addresses_are_looked_up_one_byte_back),
+		cmocka_unit_test(a_realigned_frame_keeps_its_cfa_in_memory),
+		cmocka_unit_test(a_plt_stub_has_pushed_a_word_from_some_byte_on),
+		cmocka_unit_test(a_signal_frame_restores_every_register),
+		cmocka_unit_test(vfork_holds_its_return_address_in_a_register),
+		cmocka_unit_test(clone_has_a_caller_only_in_the_parent),
+		cmocka_unit_test(only_a_stack_switch_may_lead_below_sp),
+		cmocka_unit_test(a_stack_is_truncated_only_beyond_the_depth_limit),
+		cmocka_unit_test(tables_take_over_again_after_frame_pointers),
+		cmocka_unit_test(a_leaf_outside_its_frame_keeps_its_caller),
+		cmocka_unit_test(a_bad_frame_pointer_invents_nothing),
+		cmocka_unit_test(a_frame_pointer_cycle_ends),
+		cmocka_unit_test(a_null_frame_pointer_is_an_entry_only_near_the_top),
+		cmocka_unit_test(a_bad_rule_invents_nothing),
+		cmocka_unit_test(a_32_bit_task_goes_by_frame_pointers),
+		cmocka_unit_test(without_a_source_only_frame_pointers_count),
+		cmocka_unit_test(a_replay_waits_for_its_table_and_its_full_rule),
+		cmocka_unit_test(full_rules_restore_a_register_that_rows_do_not_carry),
+		cmocka_unit_test(a_scratch_register_survives_a_call_that_has_rules),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
