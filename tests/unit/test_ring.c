@@ -1,0 +1,131 @@
+/* Records numbered by their time go to random small rings, and must come out as 1, 2, 3... */
+#include "unit.h"
+
+#include "capture/ring.h"
+
+#define RINGS	  7
+#define RING_SIZE 256
+#define RECORDS	  20000
+
+struct machine {
+	struct perf_event_mmap_page controls[RINGS];
+	u8 data[RINGS][RING_SIZE];
+	struct ring rings[RINGS];
+	struct ring_merge merge;
+	u64 written, handled;
+	u32 cpu_at[RECORDS + 1];
+};
+
+static struct machine *machine_create(void)
+{
+	struct machine *machine = xcalloc(1, sizeof(*machine));
+
+	for (u32 cpu = 0; cpu < RINGS; cpu++)
+		machine->rings[cpu] = (struct ring){ &machine->controls[cpu], machine->data[cpu],
+						     RING_SIZE, cpu };
+	return machine;
+}
+
+static void machine_destroy(struct machine *machine)
+{
+	ring_merge_deinit(&machine->merge);
+	free(machine);
+}
+
+static bool write_bytes(struct machine *machine, u32 cpu, const void *bytes, size_t size)
+{
+	struct perf_event_mmap_page *control = &machine->controls[cpu];
+
+	if (control->data_head + size - control->data_tail > RING_SIZE)
+		return false;
+	for (size_t i = 0; i < size; i++)
+		memcpy(&machine->data[cpu][control->data_head++ % RING_SIZE], (const u8 *)bytes + i,
+		       1);
+	return true;
+}
+
+/* A sample has its time first, any other record last. Each also says its time in its body. */
+static void write_record(struct machine *machine, u32 cpu, bool is_sample)
+{
+	const u64 time = machine->written + 1;
+	const struct {
+		struct perf_event_header header;
+		u64 time;
+		u32 size;
+		struct task_record task;
+	} sample = { { PERF_RECORD_SAMPLE, 0, sizeof(sample) },
+		     time,
+		     sizeof(struct task_record),
+		     { RECORD_FORK, .parent = time } };
+	const struct {
+		struct perf_event_header header;
+		u64 id, lost, time;
+	} other = { { PERF_RECORD_LOST, 0, sizeof(other) }, 0, ~time, time };
+
+	if (is_sample ? write_bytes(machine, cpu, &sample, sizeof(sample))
+		      : write_bytes(machine, cpu, &other, sizeof(other)))
+		machine->cpu_at[++machine->written] = cpu;
+}
+
+static void expect_next(void *context, const struct event *event)
+{
+	struct machine *machine = context;
+	u64 time = ++machine->handled;
+
+	assert_int_equal(event->time_ns, time);
+	assert_int_equal(event->cpu, machine->cpu_at[time]);
+	assert_int_equal(event->type == EVENT_FORK ? event->parent : ~event->lost_records, time);
+}
+
+static void read_until(struct machine *machine, u64 until)
+{
+	for (u32 cpu = 0; cpu < RINGS; cpu++)
+		ring_merge_add(&machine->merge, &machine->rings[cpu], until);
+	ring_merge_run(&machine->merge, until, expect_next, machine);
+	assert_int_equal(machine->handled, until);
+}
+
+TEST(records_come_in_time_order_and_only_when_due)
+{
+	struct machine *machine = machine_create();
+	u64 seed = 1;
+
+	while (machine->written < RECORDS) {
+		u32 cpu = random_below(&seed, RINGS), due = machine->written - machine->handled;
+
+		write_record(machine, cpu, random_below(&seed, 2));
+		if (!random_below(&seed, 16))
+			read_until(machine, machine->handled + random_below(&seed, due + 1));
+	}
+	read_until(machine, RECORDS);
+	for (u32 cpu = 0; cpu < RINGS; cpu++)
+		assert_int_equal(machine->controls[cpu].data_tail,
+				 machine->controls[cpu].data_head);
+	machine_destroy(machine);
+}
+
+TEST(a_ring_recovers_from_a_record_of_impossible_size)
+{
+	struct machine *machine = machine_create();
+
+	for (u16 size = 0; size <= RING_SIZE; size += RING_SIZE) {
+		const struct perf_event_header header = { PERF_RECORD_SAMPLE, 0, size };
+
+		write_bytes(machine, 0, &header, sizeof(header));
+		read_until(machine, machine->written);
+		write_record(machine, 0, true);
+		read_until(machine, machine->written);
+	}
+	assert_int_equal(machine->handled, 2);
+	machine_destroy(machine);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(records_come_in_time_order_and_only_when_due),
+		cmocka_unit_test(a_ring_recovers_from_a_record_of_impossible_size),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
