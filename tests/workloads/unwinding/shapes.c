@@ -1,0 +1,199 @@
+/*
+ * shapes SHAPE SECONDS
+ *
+ * Spends SECONDS of CPU time below the function SHAPE, which main() calls and whose stack is hard
+ * to walk in one way. Gate: before the work.
+ */
+#include "../workload.h"
+
+#include <alloca.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
+
+#define REPEAT(statement)                                                                    \
+	for (double until = thread_cpu_seconds() + seconds; thread_cpu_seconds() < until;) { \
+		for (int i = 0; i < 10000; i++)                                              \
+			statement;                                                           \
+	}
+
+typedef void function(void);
+
+/* In odd_frames.S. Each calls @callee. */
+void computed_cfa(function *callee);
+void cfa_in_r12(function *callee);
+void without_rules(function *callee);
+
+static double seconds;
+
+static NOINLINE void leaf(void)
+{
+	BURN(seconds);
+}
+
+static NOINLINE void tiny_inner(void)
+{
+	__asm__ volatile("" : : : "rbx", "r12", "r13");
+}
+
+static NOINLINE void tiny_outer(void)
+{
+	tiny_inner();
+	__asm__ volatile("" : : : "rbx", "r14", "r15");
+}
+
+static void tiny_calls(void)
+{
+	REPEAT(tiny_outer());
+}
+
+static void library_calls(void)
+{
+	REPEAT(KEEP(labs(i)));
+}
+
+static void clock_calls(void)
+{
+	struct timespec now;
+
+	REPEAT(clock_gettime(CLOCK_MONOTONIC, &now));
+}
+
+static NOINLINE void with_alloca(size_t size)
+{
+	KEEP(alloca(size));
+	leaf();
+}
+
+/* Alignment and a variable size together make gcc keep the CFA in the frame. */
+static void realigned(void)
+{
+	_Alignas(128) char aligned[128];
+	size_t size = 100 + getpid() % 100;
+
+	KEEP(aligned);
+	KEEP(alloca(size));
+	with_alloca(size);
+}
+
+static void handler(int number __attribute__((unused)))
+{
+	leaf();
+	_exit(0);
+}
+
+/* The signal arrives at its first instruction, so the byte before belongs to something else. */
+static NOINLINE __attribute__((naked)) void trap(void)
+{
+	__asm__("ud2");
+}
+
+static void signalled(void)
+{
+	static char memory[1 << 16];
+	const stack_t stack = { .ss_sp = memory, .ss_size = sizeof(memory) };
+	const struct sigaction action = { .sa_handler = handler, .sa_flags = SA_ONSTACK };
+
+	if (sigaltstack(&stack, NULL) || sigaction(SIGILL, &action, NULL))
+		err(1, "sigaction");
+	trap();
+}
+
+static void *thread_main(void *argument)
+{
+	leaf();
+	return argument;
+}
+
+static void threaded(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, thread_main, NULL) || pthread_join(thread, NULL))
+		errx(1, "no thread");
+}
+
+static void forked(void)
+{
+	if (!fork()) {
+		leaf();
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static void vforked(void)
+{
+	for (double until = thread_cpu_seconds() + seconds; thread_cpu_seconds() < until;) {
+		if (!vfork())
+			_exit(0);
+		wait(NULL);
+	}
+}
+
+static void generated(void)
+{
+	/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+	static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	void *page = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (page == MAP_FAILED)
+		err(1, "mmap");
+	memcpy(page, code, sizeof(code));
+	((void (*)(function *))page)(leaf);
+}
+
+static void computed(void)
+{
+	computed_cfa(leaf);
+}
+
+static NOINLINE void spoil_r12(void)
+{
+	__asm__ volatile("xor %%r12d, %%r12d" : : : "r12");
+	leaf();
+}
+
+static void in_r12(void)
+{
+	cfa_in_r12(spoil_r12);
+}
+
+static void undescribed(void)
+{
+	without_rules(leaf);
+}
+
+#define SHAPE(name)         \
+	{                   \
+#name, name \
+	}
+
+static const struct {
+	const char *name;
+	function *run;
+} shapes[] = {
+	SHAPE(leaf),	    SHAPE(tiny_calls), SHAPE(library_calls), SHAPE(clock_calls),
+	SHAPE(realigned),   SHAPE(signalled),  SHAPE(threaded),	     SHAPE(forked),
+	SHAPE(vforked),	    SHAPE(generated),  SHAPE(computed),	     SHAPE(in_r12),
+	SHAPE(undescribed),
+};
+
+int main(int argc, char **argv)
+{
+	require_arguments(argc, 2, "shapes SHAPE SECONDS");
+	seconds = parse_number(argv[2]);
+	gate();
+	for (size_t i = 0; i < sizeof(shapes) / sizeof(*shapes); i++) {
+		if (!strcmp(shapes[i].name, argv[1])) {
+			shapes[i].run();
+			return 0;
+		}
+	}
+	errx(2, "no such shape: %s", argv[1]);
+}
