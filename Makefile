@@ -13,7 +13,7 @@ ALL_CPPFLAGS  = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude -isystem
 ALL_CFLAGS    = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
 BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter \
 		-D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. -Iinclude -Ivmlinux/$(ARCH)
-LIBS         := -lbpf -lelf -ldw -lz -lm
+LIBS         := -lbpf -lelf -ldw -lz -llzma -liberty -lm
 
 ifeq ($(V),1)
 Q   :=
@@ -48,7 +48,7 @@ check-packages:
 
 $(BUILD)/profile: $(OBJECTS)
 	$(say) LINK $@
-	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(Q)$(CC) $(ALL_CFLAGS) -Wl,--build-id $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/%.o: %.c | check-packages
 	$(say) CC $@

@@ -8,7 +8,7 @@ bool read_all(int fd, byte_vec *bytes, size_t limit)
 	for (;;) {
 		ssize_t got;
 
-		vec_reserve(bytes, bytes->len + 16 * KIB);
+		vec_reserve(bytes, bytes->len + READ_ALL_STEP);
 		got = read(fd, bytes->items + bytes->len, bytes->cap - bytes->len);
 		if (got < 0 && errno == EINTR)
 			continue;

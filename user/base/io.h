@@ -4,6 +4,9 @@
 #include "base/cursor.h"
 #include "base/vec.h"
 
+/* Reserve this much beyond a known size, and read_all() need not grow the vector. */
+#define READ_ALL_STEP (16 * KIB)
+
 /* Appends the rest of @fd to @bytes. Fails with EFBIG if that would take it past @limit. */
 bool read_all(int fd, byte_vec *bytes, size_t limit);
 /* Replaces @bytes with the file at @path, relative to @dir. A NUL follows, outside the length. */

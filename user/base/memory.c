@@ -27,7 +27,7 @@ void *xreallocarray(void *old, size_t count, size_t size)
 	return checked(reallocarray(old, MAX(count, 1), MAX(size, 1)));
 }
 
-void *xmemdup(const void *data, size_t size)
+void *xcopy(const void *data, size_t size)
 {
 	void *copy = xreallocarray(NULL, size, 1);
 

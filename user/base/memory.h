@@ -16,7 +16,7 @@ _Noreturn void out_of_memory(void);
 /* Zeroed. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
-void *xmemdup(const void *data, size_t size) __attribute__((returns_nonnull));
+void *xcopy(const void *data, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 

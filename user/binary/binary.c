@@ -47,7 +47,7 @@ struct binary *binaries_add(struct binaries *binaries, const struct binary *desc
 {
 	struct listed_binary *listed =
 		table_insert(&binaries->by_identity, &description->identity, NULL);
-	struct binary *binary = xmemdup(description, sizeof(*binary));
+	struct binary *binary = xcopy(description, sizeof(*binary));
 
 	binary->path = xstrdup(description->path);
 	binary->serial = ++binaries->last_serial;

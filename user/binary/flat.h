@@ -38,6 +38,14 @@ static inline const void *flat_take_items(struct cursor *flat, size_t item_size,
 #define flat_take(flat, array) \
 	((array)->items = flat_take_items(flat, vec_item_size(array), &(array)->len))
 
+/* In an array sorted by a leading u64: the last item at or below @key, or NULL. */
+#define flat_find(array, key)                                                  \
+	({                                                                     \
+		size_t below = count_at_or_below((array)->items, (array)->len, \
+						 vec_item_size(array), key);   \
+		below ? &(array)->items[below - 1] : NULL;                     \
+	})
+
 /* Strings, each with its NUL, referred to by offset. Offset 0 is the empty one. */
 typedef FLAT_ARRAY(char) flat_strings;
 

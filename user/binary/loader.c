@@ -1,21 +1,87 @@
 #include "binary/loader.h"
 
-struct error *loader_parse(struct loader *loader, struct binary *binary, struct request *request,
-			   byte_vec *flat)
+#include "base/clock.h"
+#include "base/hash.h"
+
+static void vary(struct cache_key *key, u64 value)
 {
-	if (!atomic_exchange(&binary->parsed, true))
-		loader->totals->files_parsed++;
-	request->binary = binary->serial;
-	return worker_ask(&loader->worker, request, flat);
+	key->variant = XXH3_64bits_withSeed(&value, sizeof(value), key->variant);
 }
 
-struct error *loader_get(struct loader *loader, struct binary *binary, enum request_type type,
-			 const u64 *argument, byte_vec *flat)
+struct error *source_init(struct source *source, struct binary *binary)
 {
-	AUTO_CLOSE int fd = reopen_for_reading(binary->fd);
-	struct request request = { type, 0, { fd, -1, -1 }, argument, argument ? 1 : 0 };
+	struct cache_key *key = &source->key;
+	struct stat status;
 
-	if (fd < 0)
+	*source = (struct source){ binary, { reopen_for_reading(binary->fd), -1, -1 } };
+	if (source->fds[FILE_MAIN] < 0 || fstat(source->fds[FILE_MAIN], &status))
 		return error_errno("it cannot be opened");
-	return loader_parse(loader, binary, &request, flat);
+	if (!elf_links_read(source->fds[FILE_MAIN], &source->links))
+		return error_new("it is not an ELF file, or a damaged one");
+
+	/*
+	 * A stripped copy has the same build ID, but not the same size. And anyone can copy a build
+	 * ID, so what one user's file put in the cache is never used for another's.
+	 */
+	strcpy(key->build_id, source->links.build_id);
+	vary(key, (u64)status.st_size);
+	vary(key, status.st_uid);
+	if (!*key->build_id) {
+		vary(key, status.st_dev);
+		vary(key, status.st_ino);
+		vary(key, timespec_ns(status.st_ctim));
+	}
+	return NULL;
+}
+
+void source_deinit(struct source *source)
+{
+	for (int file = 0; source->binary && file < REQUEST_FILES; file++)
+		close_fd(&source->fds[file]);
+}
+
+void source_add_file(struct source *source, enum request_file file, int fd)
+{
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+	source->fds[file] = fd;
+	vary(&source->key, (u64)status.st_size);
+	vary(&source->key, status.st_uid);
+}
+
+struct error *loader_parse(struct loader *loader, const struct source *source,
+			   enum request_type type, const u64_vec *arguments, byte_vec *flat)
+{
+	struct request request = { type, source->binary->serial };
+
+	memcpy(request.fds, source->fds, sizeof(request.fds));
+	if (arguments) {
+		request.arguments = arguments->items;
+		request.argument_count = arguments->len;
+	}
+	if (!atomic_exchange(&source->binary->parsed, true))
+		loader->totals->files_parsed++;
+	return worker_ask(&loader->worker, &request, flat);
+}
+
+bool loader_load_cached(struct loader *loader, const struct source *source, enum cache_kind kind,
+			byte_vec *flat)
+{
+	bool hit = cache_load(loader->cache, &source->key, kind, flat);
+
+	loader->totals->cache_hits += hit;
+	return hit;
+}
+
+struct error *loader_get(struct loader *loader, const struct source *source, enum cache_kind kind,
+			 byte_vec *flat)
+{
+	if (loader_load_cached(loader, source, kind, flat))
+		return NULL;
+	TRY(loader_parse(loader, source,
+			 kind == CACHE_UNWIND ? REQUEST_UNWIND_TABLE : REQUEST_SYMBOLS, NULL,
+			 flat));
+	cache_store(loader->cache, &source->key, kind, source->binary->path, flat);
+	return NULL;
 }

@@ -1,23 +1,43 @@
-/* Gets the flat tables of binaries. It may block, so each job thread has a loader of its own. */
+/*
+ * Gets the flat tables of binaries, from the disk cache or else from a worker. It may block, so
+ * each job thread has a loader of its own.
+ */
 #pragma once
 
 #include "binary/binary.h"
+#include "binary/cache.h"
 #include "binary/worker.h"
 
 /* Shared by all loaders. */
 struct loader_totals {
-	atomic_ullong files_parsed, cache_hits;
+	atomic_ullong files_parsed, units_parsed, cache_hits;
 };
 
 struct loader {
 	struct worker worker;
+	struct cache *cache;
 	struct loader_totals *totals;
 };
 
-/* Sends @request about @binary, whose serial it fills in, and counts the parsing. */
-struct error *loader_parse(struct loader *loader, struct binary *binary, struct request *request,
-			   byte_vec *flat);
+/* The files of a binary, open for reading. */
+struct source {
+	struct binary *binary;
+	int fds[REQUEST_FILES];
+	struct elf_links links; /* of the binary itself */
+	struct cache_key key;
+};
 
-/* For a request that needs nothing but the binary's own file. */
-struct error *loader_get(struct loader *loader, struct binary *binary, enum request_type type,
-			 const u64 *argument, byte_vec *flat);
+/* Opens the binary's own file. Call _deinit even after a failure. */
+struct error *source_init(struct source *source, struct binary *binary);
+void source_deinit(struct source *source);
+/* Takes @fd. The tables of a binary with a debug file are not those of the binary alone. */
+void source_add_file(struct source *source, enum request_file file, int fd);
+
+/* Asks the worker, whatever the cache has. */
+struct error *loader_parse(struct loader *loader, const struct source *source,
+			   enum request_type type, const u64_vec *arguments, byte_vec *flat);
+bool loader_load_cached(struct loader *loader, const struct source *source, enum cache_kind kind,
+			byte_vec *flat);
+/* From the cache, or from the worker and into the cache. */
+struct error *loader_get(struct loader *loader, const struct source *source, enum cache_kind kind,
+			 byte_vec *flat);

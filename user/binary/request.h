@@ -10,9 +10,7 @@ enum request_type {
 	REQUEST_UNWIND_TABLE,
 	REQUEST_FULL_RULE, /* of one offset */
 	REQUEST_SYMBOLS,
-	REQUEST_DEBUG_LINKS,
-	REQUEST_UNITS, /* at a list of offsets */
-	REQUEST_TYPES,
+	REQUEST_UNITS, /* each unit of a list, after its id */
 };
 
 enum request_file {

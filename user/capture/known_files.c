@@ -82,7 +82,7 @@ static void submit_change(struct known_files *files, u32 slot, int table_fd)
 	struct change change = { { run_change, finish_change }, files, slot, table_fd };
 
 	files->slots.items[slot].changing = true;
-	jobs_submit(files->jobs, xmemdup(&change, sizeof(change)));
+	jobs_submit(files->jobs, xcopy(&change, sizeof(change)));
 }
 
 static int create_table(const struct unwind_row *rows, size_t count, size_t size)

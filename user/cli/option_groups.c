@@ -21,6 +21,9 @@ enum long_key {
 	KEY_TOP,
 	KEY_FOCUS,
 	KEY_IGNORE,
+	KEY_LINES,
+	KEY_NO_INLINE,
+	KEY_NO_DEMANGLE,
 };
 
 struct error *set_text_once(const char *option, const char *text, const char **setting)
@@ -155,8 +158,13 @@ static const struct argp_option output_options[] = {
 	{ "format", KEY_FORMAT, "NAME", 0, "summary (default), stacks or folded" },
 	{ "folded", 'f', NULL, 0, "One line for each stack, for flamegraph.pl" },
 	{ "by", KEY_BY, "ROOT", 0, "Group by comm (default), pid, tid or cgroup" },
-	{ "annotations", 'a', NULL, 0, "Mark kernel frames with _[k]" },
+	{ "annotations", 'a', NULL, 0,
+	  "Mark kernel, inlined and JIT frames with _[k], _[i] and _[j]" },
 	{ "delimited", KEY_DELIMITED, NULL, 0, "Put a '-' between user and kernel frames" },
+	{ "lines", KEY_LINES, NULL, 0, "Show frames as name (file:line)" },
+	{ "no-inline", KEY_NO_INLINE, NULL, 0, "Leave out inlined frames" },
+	{ "no-demangle", KEY_NO_DEMANGLE, NULL, 0,
+	  "Show C++ and Rust names as the linker has them" },
 	{ "user-stacks-only", 'U', NULL, 0, "Leave out kernel frames" },
 	{ "kernel-stacks-only", 'K', NULL, 0, "Leave out user frames" },
 	{ "top", KEY_TOP, "N", 0, "Rows in each table of the summary" },
@@ -301,6 +309,15 @@ static error_t parse_output(int key, char *arg, struct argp_state *state)
 		return 0;
 	case KEY_DELIMITED:
 		view->delimited = true;
+		return 0;
+	case KEY_LINES:
+		view->lines = true;
+		return 0;
+	case KEY_NO_INLINE:
+		view->no_inline = true;
+		return 0;
+	case KEY_NO_DEMANGLE:
+		view->no_demangle = true;
 		return 0;
 	case 'U':
 		view->no_kernel_stacks = true;

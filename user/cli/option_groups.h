@@ -5,12 +5,14 @@
 #include "capture/settings.h"
 #include "cli/arguments.h"
 #include "cli/output.h"
+#include "symbol/settings.h"
 
 /* The sections of --help. A command may add options of its own to any. */
 enum help_section {
 	SECTION_TARGET = 1,
 	SECTION_SAMPLING,
 	SECTION_OUTPUT,
+	SECTION_SYMBOLS,
 	SECTION_GENERAL,
 };
 
@@ -20,12 +22,15 @@ struct group_input {
 	struct target_settings *target;
 	struct sampling_settings *sampling;
 	struct output_options *output;
+	struct symbol_settings *symbols;
 	/* Private: */
 	const struct format *format;
 	enum log_level log_level;
 };
 
-extern const struct argp target_group, sampling_group, output_group;
+extern const struct argp target_group, sampling_group, output_group, symbol_group;
+/* --cache-dir alone. A command that has symbol_group has this too. */
+extern const struct argp cache_folder_group;
 /* Sets the log level. --help and --version print, and exit. */
 extern const struct argp general_group;
 

@@ -26,6 +26,9 @@ static const char description[] =
 	"  profile --comm 'nginx*' -K 5      what nginx does in the kernel, for 5 s\n"
 	"  profile --focus malloc 10         only the stacks that pass through malloc\n"
 	"\n"
+	"Other commands, each with its own --help:\n"
+	"  profile cache list|clear          the symbol cache\n"
+	"\n"
 	"Exit status: 0 done, 1 failed, 2 wrong usage; otherwise that of COMMAND.";
 
 static const struct argp_option own_options[] = {
@@ -79,6 +82,7 @@ static struct error *finish(struct record_options *options, const struct argp_st
 	/* Frames that will not be shown need not be taken. */
 	options->sampling.no_user_stacks = output->view.no_user_stacks;
 	options->sampling.no_kernel_stacks = output->view.no_kernel_stacks;
+	options->symbols.functions_only = output->view.no_inline && !output->view.lines;
 	/* Figures and results may follow each other on stdout. */
 	if (!options->stats_path || !strcmp(options->stats_path, "-") ||
 	    !strncmp(options->stats_path, "/dev/std", strlen("/dev/std")))
@@ -114,6 +118,8 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		{ &target_group },
 		{ &sampling_group },
 		{ &output_group },
+		{ &symbol_group },
+		{ &cache_folder_group },
 		{ &general_group },
 		{ 0 },
 	};
@@ -125,6 +131,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		.groups.target = &options->target,
 		.groups.sampling = &options->sampling,
 		.groups.output = &options->output,
+		.groups.symbols = &options->symbols,
 		.options = options,
 	};
 	struct error *error;
@@ -142,4 +149,5 @@ void record_options_deinit(struct record_options *options)
 	vec_deinit(&options->target.tids);
 	vec_deinit(&options->target.cpus);
 	vec_deinit(&options->output.requests);
+	vec_deinit(&options->symbols.debug_dirs);
 }

@@ -3,12 +3,14 @@
 
 #include "capture/settings.h"
 #include "cli/output.h"
+#include "symbol/settings.h"
 
 struct record_options {
 	struct target_settings target;
 	struct sampling_settings sampling;
 	u64 duration_ns; /* 0 for no limit */
 	struct output_options output;
+	struct symbol_settings symbols;
 	const char *stats_path;
 };
 

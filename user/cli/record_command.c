@@ -143,9 +143,9 @@ struct error *record_command(int argc, char **argv, int *status)
 	if (run.options.stats_path)
 		TRY(atomic_file_open(&run.stats_file, run.options.stats_path));
 	TRY(signals_open(&run.signal_fd));
-	TRY(recorder_create(
-		&run.recorder,
-		(struct recorder_settings){ target, &run.options.sampling, run.command.pid }));
+	TRY(recorder_create(&run.recorder,
+			    (struct recorder_settings){ target, &run.options.sampling,
+							&run.options.symbols, run.command.pid }));
 
 	recorder_start(run.recorder);
 	start = monotonic_ns();

@@ -1,5 +1,7 @@
 #include "cli/values.h"
 
+#include <ctype.h>
+
 #include "base/clock.h"
 #include "base/cursor.h"
 
@@ -118,4 +120,22 @@ struct error *parse_cpu_list(const char *option, const char *text, u32_vec *list
 	if (read_list(text, 0, HIGHEST_CPU, true, list))
 		return NULL;
 	return error_usage("%s: '%s' is not a list of CPUs; write one like 0-3,8", option, text);
+}
+
+struct error *parse_size(const char *option, const char *text, u64 *bytes)
+{
+	static const char units[] = "KMGT";
+	size_t digits = strspn(text, "0123456789.");
+	const char *unit =
+		text[digits] ? strchr(units, toupper((unsigned char)text[digits])) : NULL;
+	const char *rest = text + digits + (unit != NULL);
+	char *end;
+	double size = strtod(text, &end) * (double)(1ULL << (unit ? 10 * (unit - units + 1) : 0));
+
+	if (!digits || end != text + digits || size < 1 || size > 0x1p62 ||
+	    (*rest && strcasecmp(rest, "B") != 0 && !(unit && !strcasecmp(rest, "iB"))))
+		return error_usage("%s: '%s' is not a size; write it like 500K, 64M or 1.5G",
+				   option, text);
+	*bytes = (u64)size;
+	return NULL;
 }

@@ -7,6 +7,9 @@
 /* "10", "1.5", "500ms", "2m", "1h". Above zero, and small enough to add to any clock. */
 struct error *parse_time(const char *option, const char *text, u64 *ns);
 
+/* Bytes: "4096", "500K", "64M", "1.5G", "2GiB". Each step is 1024. Above zero. */
+struct error *parse_size(const char *option, const char *text, u64 *bytes);
+
 /* Decimal, from @lowest to @highest. */
 struct error *parse_number(const char *option, const char *text, u32 lowest, u32 highest,
 			   u32 *number);

@@ -142,6 +142,7 @@ struct binary *pin_jit(struct binaries *binaries, const struct code_owner *owner
 	if (procfs_read_status(owner->pid, &task)) {
 		jit.jit.own_pid = task.own_pid;
 		jit.jit.uid = task.uid;
+		jit.jit.started_ns = procfs_start_time(owner->pid);
 	}
 	jit.fd = pin_untrusted_path(root_fd, "/tmp", S_IFDIR, &status);
 	return binaries_add(binaries, &jit);

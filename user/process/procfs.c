@@ -59,6 +59,23 @@ bool procfs_read_status(u32 tid, struct task_status *status)
 	       procfs_parse_status(cursor_over_bytes(&text), status);
 }
 
+u64 procfs_start_time(u32 pid)
+{
+	AUTO_BYTES byte_vec text = { 0 };
+	const char *name_end = NULL;
+	struct cursor fields;
+	u64 since_boot;
+
+	/* The name, field 2, may hold anything. Field 22 is the start, in ticks since boot. */
+	if (read_task_file(pid, "stat", &text))
+		name_end = strrchr((const char *)text.items, ')');
+	fields = cursor_over(name_end, name_end ? strlen(name_end) : 0);
+	for (int field = 2; field < 22; field++)
+		cursor_until(&fields, ' ');
+	since_boot = cursor_number(&fields, 10) * (NS_PER_S / (u64)sysconf(_SC_CLK_TCK));
+	return fields.failed ? 0 : realtime_ns() - clock_ns(CLOCK_BOOTTIME) + since_boot;
+}
+
 bool procfs_thread_lives(u32 tid)
 {
 	struct task_status status;

@@ -8,6 +8,11 @@ static const char *module_name(const struct profile *profile, u32 module)
 	return basename(profile_string(profile, profile_module(profile, module)->path));
 }
 
+static const struct location *location_of(const struct profile *profile, u32 stack)
+{
+	return profile_location(profile, profile_stack(profile, stack)->location);
+}
+
 static char *why_empty(const struct run_info *info, const struct target_settings *target,
 		       const struct sampling_settings *sampling)
 {
@@ -48,6 +53,47 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 	return xstrdup("-v says where and why");
 }
 
+/* Runtimes that can name their generated code, by the start of the name of one of their files. */
+static const struct runtime {
+	const char *file, *advice;
+} runtimes[] = {
+	{ "node", "run node with --perf-basic-prof" },
+	{ "libnode", "run node with --perf-basic-prof" },
+	{ "deno", "run deno with --v8-flags=--perf-basic-prof" },
+	{ "libjvm", "run java with -XX:+PreserveFramePointer, and jcmd PID Compiler.perfmap" },
+	{ "libcoreclr", "run .NET with DOTNET_PerfMapEnabled=1" },
+	{ "beam", "run erl with +JPperf true" },
+};
+
+static const char *runtime_advice(const char *file)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (!strncmp(file, runtimes[i].file, strlen(runtimes[i].file)))
+			return runtimes[i].advice;
+	return NULL;
+}
+
+/* A runtime is known by what else the process that owns the generated code has run. */
+static const char *about_generated_code(const struct profile *profile, u32 pid)
+{
+	const char *advice = NULL;
+
+	table_for_each(struct sample, sample, &profile->samples) {
+		const struct task *task = profile_task(profile, sample->task);
+
+		if (task->pid != pid)
+			continue;
+		advice = runtime_advice(profile_string(profile, task->process));
+		for (u32 at = sample->user_stack; at && !advice;
+		     at = profile_stack(profile, at)->callers)
+			advice = runtime_advice(
+				module_name(profile, location_of(profile, at)->module));
+		if (advice)
+			return advice;
+	}
+	return "the JIT must list its code in /tmp/perf-PID.map";
+}
+
 /* The module with the most samples whose leaf has no name; 0 if there is none. */
 static u32 worst_unnamed_module(const struct profile *profile)
 {
@@ -58,15 +104,16 @@ static u32 worst_unnamed_module(const struct profile *profile)
 		u32 leaves[] = { sample->user_stack, sample->kernel_stack };
 
 		for (size_t i = 0; i < ARRAY_SIZE(leaves); i++) {
-			const struct location *leaf;
+			const struct location *leaf =
+				leaves[i] ? location_of(profile, leaves[i]) : NULL;
 
-			if (!leaves[i])
+			if (!leaf || profile_frame(profile, leaf->frame)->symbol)
 				continue;
-			leaf = profile_location(profile,
-						profile_stack(profile, leaves[i])->location);
-			if (profile_frame(profile, leaf->frame)->symbol)
-				continue;
-			unnamed[leaf->module] += sample->value;
+			/* Generated code counts for more: one flag cures it, and its callers too.
+			 */
+			unnamed[leaf->module] +=
+				sample->value *
+				(profile_module(profile, leaf->module)->kind == CODE_JIT ? 16 : 1);
 			if (unnamed[leaf->module] > unnamed[worst])
 				worst = leaf->module;
 		}
@@ -80,15 +127,16 @@ static char *about_unnamed(const struct tally *tally)
 	const struct binary *binary = tally->modules.items[module].binary;
 
 	if (!module)
-		return xstrdup("install the debug symbols");
+		return xstrdup("");
 	if (!binary)
 		return xstrdup("kernel names take CAP_SYSLOG, and kernel.kptr_restrict below 2");
 	if (binary->kind == BINARY_JIT)
-		return xstrdup("generated code has no names");
+		return xstrdup(about_generated_code(tally->profile, binary->jit.pid));
 	if (binary->kind == BINARY_MISSING)
 		return xasprintf("%s was gone before it could be opened",
 				 *binary->path ? basename(binary->path) : "a file");
-	return xasprintf("install the debug symbols of %s", basename(binary->path));
+	return xasprintf("install the debug symbols of %s, or try --debuginfod",
+			 basename(binary->path));
 }
 
 static string_id keep(struct profile *profile, char *text)

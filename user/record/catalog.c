@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 
 #define MAX_BINARIES  1024
 #define SYMBOL_BUDGET (256 * MIB)
@@ -67,7 +68,7 @@ static void table_ready(void *context, struct binary *binary)
 			publish(catalog, code);
 }
 
-/* Each binary may hold a descriptor for itself, one for its root and one for its debug file. */
+/* A binary may hold five descriptors: its pin, its root, and three files that are being read. */
 static u32 choose_max_binaries(void)
 {
 	struct rlimit files;
@@ -76,22 +77,34 @@ static u32 choose_max_binaries(void)
 						: MIN(files.rlim_cur / 6, MAX_BINARIES);
 }
 
-void catalog_init(struct catalog *catalog, const struct capture *capture, bool use_tables,
-		  int wake_fd)
+struct error *catalog_init(struct catalog *catalog, const struct capture *capture,
+			   const struct symbol_settings *symbols, bool use_tables, int wake_fd)
 {
+	struct error *no_cache;
+
 	*catalog = (struct catalog){
 		.codes = TABLE_OF(struct known_code, binary),
 		.slots = TABLE_OF(struct table_slot, slot),
 		.known_files = known_files_create(capture, wake_fd),
-		.unwind_loader.totals = &catalog->totals,
-		.symbol_loader.totals = &catalog->totals,
 		.use_tables = use_tables,
 		.max_binaries = choose_max_binaries(),
 	};
 	binaries_init(&catalog->binaries);
+	if (symbols->debuginfod)
+		TRY(debuginfod_create(&catalog->debuginfod));
+	no_cache = cache_open(&catalog->cache, &symbols->cache, true);
+	if (no_cache)
+		log_warning("%s", no_cache->message);
+	error_free(no_cache);
+
+	catalog->unwind_loader = catalog->symbol_loader =
+		(struct loader){ .cache = catalog->cache, .totals = &catalog->totals };
 	catalog->unwinder = unwinder_create(use_tables ? &catalog->unwind_loader : NULL, wake_fd,
 					    table_ready, catalog);
-	catalog->symbolizer = symbolizer_create(&catalog->symbol_loader, wake_fd);
+	catalog->symbolizer =
+		symbolizer_create(&catalog->symbol_loader,
+				  (struct debug_search){ symbols, catalog->debuginfod }, wake_fd);
+	return NULL;
 }
 
 void catalog_deinit(struct catalog *catalog)
@@ -101,6 +114,8 @@ void catalog_deinit(struct catalog *catalog)
 	known_files_destroy(catalog->known_files);
 	worker_stop(&catalog->unwind_loader.worker);
 	worker_stop(&catalog->symbol_loader.worker);
+	debuginfod_destroy(catalog->debuginfod);
+	cache_close(catalog->cache);
 	table_deinit(&catalog->codes);
 	table_deinit(&catalog->slots);
 	binaries_deinit(&catalog->binaries);

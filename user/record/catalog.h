@@ -18,14 +18,17 @@ struct catalog {
 	struct symbolizer *symbolizer;
 	struct loader unwind_loader, symbol_loader;
 	struct loader_totals totals;
+	struct cache *cache;
+	struct debuginfod *debuginfod;
 	bool use_tables;
 	u32 max_binaries;
 	u64 usage_read_ns;
 };
 
 /* @wake_fd is an eventfd that is written when catalog_collect() has something to do. */
-void catalog_init(struct catalog *catalog, const struct capture *capture, bool use_tables,
-		  int wake_fd);
+struct error *catalog_init(struct catalog *catalog, const struct capture *capture,
+			   const struct symbol_settings *symbols, bool use_tables, int wake_fd);
+/* Safe on zeroes, and after a failure. */
 void catalog_deinit(struct catalog *catalog);
 
 /* Each of these finishes walks and namings; the second waits for all of them. */

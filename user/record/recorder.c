@@ -144,8 +144,8 @@ static struct error *set_up(struct recorder *recorder)
 	TRY(capture_create(&recorder->capture, settings->target, settings->sampling,
 			   (struct capture_handlers){ handle_event, handle_count, recorder }));
 	TRY(create_wait_set(recorder));
-	catalog_init(&recorder->catalog, recorder->capture,
-		     !settings->sampling->frame_pointers_only, recorder->wake_fd);
+	TRY(catalog_init(&recorder->catalog, recorder->capture, settings->symbols,
+			 !settings->sampling->frame_pointers_only, recorder->wake_fd));
 	return targets_register(&recorder->targets, recorder->capture, &recorder->processes,
 				&recorder->cgroups, settings->command);
 }
@@ -313,6 +313,7 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	stats->bpf_map_bytes = capture_map_memory(recorder->capture) +
 			       known_files_peak_memory(recorder->catalog.known_files);
 	stats->files_parsed = recorder->catalog.totals.files_parsed;
+	stats->units_parsed = recorder->catalog.totals.units_parsed;
 	stats->cache_hits = recorder->catalog.totals.cache_hits;
 	stats->tracked_processes = recorder->processes.by_pid.len;
 	stats->tracked_threads = capture_tracked_threads(recorder->capture);

@@ -15,6 +15,7 @@ struct recorder;
 struct recorder_settings {
 	const struct target_settings *target;
 	const struct sampling_settings *sampling;
+	const struct symbol_settings *symbols;
 	u32 command; /* the pid of target->command, held before its exec() */
 };
 

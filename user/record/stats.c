@@ -66,7 +66,7 @@ static int most_samples_first(const void *a, const void *b)
 static struct file_failure *sorted_failures(const struct run_stats *stats)
 {
 	const struct table *table = &stats->failures;
-	struct file_failure *sorted = xmemdup(table->entries, table->len * sizeof(*sorted));
+	struct file_failure *sorted = xcopy(table->entries, table->len * sizeof(*sorted));
 
 	qsort(sorted, table->len, sizeof(*sorted), most_samples_first);
 	return sorted;
@@ -114,6 +114,7 @@ void run_stats_write_json(const struct run_stats *stats, FILE *out)
 	json_uint(&json, "buffer_bytes", stats->buffer_bytes);
 	json_uint(&json, "bpf_map_bytes", stats->bpf_map_bytes);
 	json_uint(&json, "files_parsed", stats->files_parsed);
+	json_uint(&json, "units_parsed", stats->units_parsed);
 	json_uint(&json, "cache_hits", stats->cache_hits);
 	json_uint(&json, "tracked_processes", stats->tracked_processes);
 	json_uint(&json, "tracked_threads", stats->tracked_threads);

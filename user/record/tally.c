@@ -230,8 +230,12 @@ static void take_names(struct naming *naming)
 			location = profile_location(profile, *next_location++);
 		location->frame = add_frame(profile, named, location->frame);
 	}
+	if (naming->names.build_id)
+		profile_module(profile, job->module)->build_id =
+			profile_intern(profile, naming->names.build_id);
 	if (naming->binary)
 		naming->binary->busy--;
+	job->tally->modules.items[job->module].namings--;
 	job->tally->unfinished--;
 	names_deinit(&naming->names);
 	vec_deinit(&naming->addresses);
@@ -243,24 +247,39 @@ static bool is_live_jit(const struct binary *binary)
 	return binary && binary->kind == BINARY_JIT && !kill((pid_t)binary->jit.pid, 0);
 }
 
+static void submit_naming(struct tally *tally, struct symbolizer *symbolizer, u32 index,
+			  u32_vec locations)
+{
+	struct module_naming *job = xcalloc(1, sizeof(*job));
+
+	*job = (struct module_naming){
+		.naming = { .binary = tally->modules.items[index].binary, .done = take_names },
+		.tally = tally,
+		.module = index,
+		.locations = locations,
+	};
+	vec_for_each(location, &locations)
+		vec_push(&job->naming.addresses,
+			 profile_location(tally->profile, *location)->address);
+	tally->modules.items[index].namings++;
+	tally->unfinished++;
+	symbolizer_submit(symbolizer, &job->naming);
+}
+
 void tally_name_locations(struct tally *tally, struct symbolizer *symbolizer, bool last)
 {
-	vec_for_each(module, &tally->modules) {
-		struct module_naming *job;
+	for (u32 i = 0; i < tally->modules.len; i++) {
+		struct tally_module *module = &tally->modules.items[i];
 
-		if (!module->unnamed.len || (!last && is_live_jit(module->binary)))
+		if (!module->unnamed.len)
 			continue;
-		/* The job takes over the list, and with it the binary's being busy. */
-		job = xcalloc(1, sizeof(*job));
-		job->naming = (struct naming){ .binary = module->binary, .done = take_names };
-		job->tally = tally;
-		job->module = module - tally->modules.items;
-		job->locations = module->unnamed;
-		module->unnamed = (u32_vec){ 0 };
-		vec_for_each(location, &job->locations)
-			vec_push(&job->naming.addresses,
-				 profile_location(tally->profile, *location)->address);
-		tally->unfinished++;
-		symbolizer_submit(symbolizer, &job->naming);
+		if (last || !is_live_jit(module->binary)) {
+			/* The job takes over the list, and with it the binary's being busy. */
+			submit_naming(tally, symbolizer, i, module->unnamed);
+			module->unnamed = (u32_vec){ 0 };
+		} else if (!module->namings) {
+			module->binary->busy++;
+			submit_naming(tally, symbolizer, i, (u32_vec){ 0 });
+		}
 	}
 }

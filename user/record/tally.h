@@ -18,6 +18,7 @@ struct walk_failure {
 struct tally_module {
 	struct binary *binary; /* NULL for the kernel */
 	u32_vec unnamed;       /* locations that no job has been given yet */
+	u32 namings;	       /* jobs under way */
 };
 
 struct tally {

@@ -1,47 +1,216 @@
 #include "symbol/file_symbols.h"
 
+#include "base/clock.h"
+#include "base/io.h"
 #include "base/log.h"
 
-void file_symbols_init(struct file_symbols *symbols, struct loader *loader, struct binary *binary)
+/* How often a long run looks again for a debug file that was not there. */
+#define SEARCH_INTERVAL_NS (60 * NS_PER_S)
+/* Keeps each request to the worker well within its deadline. */
+#define UNITS_PER_REQUEST 256
+
+struct unit_offset {
+	u64 id;
+	size_t offset, size;
+};
+
+static struct error *load_index(struct file_symbols *symbols, struct binary *binary)
+{
+	struct source *source = &symbols->source;
+	struct error *error;
+
+	TRY(source_init(source, binary));
+	symbols->has_dwarf = find_debug_files(symbols->search, source);
+	error = loader_get(symbols->loader, source, CACHE_SYMBOLS, &symbols->flat);
+	if (!error || source->fds[FILE_DEBUG] < 0)
+		return error;
+	log_warning("the debug file of %s is not used: %s", binary->path, error->message);
+	error_free(error);
+	source_deinit(source);
+	TRY(source_init(source, binary));
+	return loader_get(symbols->loader, source, CACHE_SYMBOLS, &symbols->flat);
+}
+
+void file_symbols_init(struct file_symbols *symbols, struct loader *loader,
+		       const struct debug_search *search, struct binary *binary)
 {
 	struct error *error;
 
-	*symbols = (struct file_symbols){ 0 };
-	error = loader_get(loader, binary, REQUEST_SYMBOLS, NULL, &symbols->flat);
+	*symbols = (struct file_symbols){
+		.loader = loader,
+		.search = search,
+		.searched_ns = monotonic_ns(),
+		.unit_offsets = TABLE_OF(struct unit_offset, offset),
+		.path = xstrdup(binary->path),
+	};
+	error = load_index(symbols, binary);
 	if (error)
 		log_warning("no names for %s: %s", binary->path, error->message);
 	error_free(error);
 	symbol_index_init(&symbols->index, &symbols->flat);
+	if (!symbols->index.unit_ranges.len)
+		source_deinit(&symbols->source);
+}
+
+/* Keeps those of the units in @flat that are new. */
+static void add_units(struct file_symbols *symbols, const byte_vec *flat)
+{
+	struct cursor units = cursor_over_bytes(flat);
+
+	vec_reserve(&symbols->units, symbols->units.len + flat->len);
+	while (cursor_left(&units)) {
+		u64 id = cursor_u64(&units);
+		struct unit_offset *known;
+		FLAT_ARRAY(u8) unit;
+
+		flat_take(&units, &unit);
+		known = units.failed ? NULL : table_insert(&symbols->unit_offsets, &id, NULL);
+		if (!known || known->offset)
+			continue;
+		vec_append(&symbols->units, &id, sizeof(id));
+		known->offset = symbols->units.len + sizeof(u64);
+		known->size = unit.len;
+		flat_put(&symbols->units, unit.items, unit.len);
+	}
 }
 
 void file_symbols_deinit(struct file_symbols *symbols)
 {
+	AUTO_BYTES byte_vec stored = { 0 };
+
+	if (symbols->units_changed) {
+		/* Another run may have stored more since we looked. */
+		if (cache_load(symbols->loader->cache, &symbols->source.key, CACHE_UNITS, &stored))
+			add_units(symbols, &stored);
+		cache_store(symbols->loader->cache, &symbols->source.key, CACHE_UNITS,
+			    symbols->path, &symbols->units);
+	}
+	source_deinit(&symbols->source);
 	vec_deinit(&symbols->flat);
+	vec_deinit(&symbols->units);
+	table_deinit(&symbols->unit_offsets);
+	free(symbols->path);
 }
 
-void file_symbols_name(struct file_symbols *symbols, struct binary *binary, const u64_vec *offsets,
-		       struct names *names)
+static void notice_new_debug_file(struct file_symbols *symbols)
+{
+	struct debug_search local = { symbols->search->settings, .quiet = true };
+	CLEANUP(source_deinit) struct source source = { 0 };
+	struct file_symbols before = *symbols;
+	struct error *error;
+
+	if (symbols->has_dwarf || monotonic_ns() - symbols->searched_ns < SEARCH_INTERVAL_NS)
+		return;
+	symbols->searched_ns = monotonic_ns();
+	error = source_init(&source, symbols->source.binary);
+	if (!error && find_debug_files(&local, &source)) {
+		file_symbols_init(symbols, before.loader, before.search, source.binary);
+		file_symbols_deinit(&before);
+	}
+	error_free(error);
+}
+
+static void decode_units(struct file_symbols *symbols, const u64_vec *ids)
+{
+	AUTO_BYTES byte_vec flat = { 0 };
+	struct error *error;
+
+	if (!ids->len || symbols->units_failed)
+		return;
+	error = loader_parse(symbols->loader, &symbols->source, REQUEST_UNITS, ids, &flat);
+	symbols->units_failed = error != NULL;
+	if (error) {
+		log_warning("no lines or inlined frames for %s: %s", symbols->path, error->message);
+		error_free(error);
+		return;
+	}
+	symbols->loader->totals->units_parsed += ids->len;
+	symbols->units_changed = true;
+	add_units(symbols, &flat);
+}
+
+/* The link-time address of @offset. If it is in no segment, sets *address to the offset. */
+static bool address_of(const struct symbol_index *index, u64 offset, u64 *address)
+{
+	*address = offset;
+	return offset_to_address(index->segments.items, index->segments.len, offset, address);
+}
+
+static void load_units(struct file_symbols *symbols, const u64_vec *offsets)
+{
+	AUTO_BYTES byte_vec stored = { 0 };
+	u64_vec missing = { 0 };
+
+	if (!symbols->units_loaded &&
+	    loader_load_cached(symbols->loader, &symbols->source, CACHE_UNITS, &stored))
+		add_units(symbols, &stored);
+	symbols->units_loaded = true;
+	vec_for_each(offset, offsets) {
+		const struct unit_range *range = NULL;
+		bool is_new = false;
+		u64 address;
+
+		if (address_of(&symbols->index, *offset, &address))
+			range = symbol_index_find_unit(&symbols->index, address);
+		if (range)
+			table_insert(&symbols->unit_offsets, &range->unit, &is_new);
+		if (is_new)
+			vec_push(&missing, range->unit);
+		if (missing.len == UNITS_PER_REQUEST) {
+			decode_units(symbols, &missing);
+			missing.len = 0;
+		}
+	}
+	decode_units(symbols, &missing);
+	vec_deinit(&missing);
+}
+
+static struct unit unit_at(const struct file_symbols *symbols, u64 address)
+{
+	const struct unit_range *range = symbol_index_find_unit(&symbols->index, address);
+	const struct unit_offset *known =
+		range ? table_find(&symbols->unit_offsets, &range->unit) : NULL;
+	struct unit unit = { 0 };
+
+	if (known && known->size)
+		unit_init(&unit, cursor_over(symbols->units.items + known->offset, known->size));
+	return unit;
+}
+
+static void name_one(const struct file_symbols *symbols, u64 offset, struct names *names)
 {
 	const struct symbol_index *index = &symbols->index;
+	struct named_frame function = { .linkage_name = "" };
+	const struct symbol *symbol = NULL;
+	AUTO_FREE char *stand_in = NULL;
+	struct unit unit = { 0 };
+	u64 address;
 
-	vec_for_each(offset, offsets) {
-		const struct symbol *symbol = NULL;
-		u64 address = *offset;
-
-		if (offset_to_address(index->segments.items, index->segments.len, *offset,
-				      &address))
-			symbol = symbol_index_find(index, address);
-		if (symbol)
-			names_add(names,
-				  (struct named_frame){
-					  flat_string(&index->strings, symbol->name),
-					  flat_string(&index->strings, symbol->linkage_name) });
-		else
-			names_add_offset(names, binary->path, address);
+	if (address_of(index, offset, &address)) {
+		symbol = symbol_index_find(index, address);
+		unit = unit_at(symbols, address);
 	}
+	if (symbol) {
+		function.name = flat_string(&index->strings, symbol->name);
+		function.linkage_name = flat_string(&index->strings, symbol->linkage_name);
+	}
+	if (!*function.linkage_name)
+		function.name = stand_in = name_by_offset(
+			symbols->path, symbol ? symbol->start - symbol->into_function : address);
+	unit_name(&unit, address, function, names);
+}
+
+void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, struct names *names)
+{
+	notice_new_debug_file(symbols);
+	if (symbols->index.unit_ranges.len && !symbols->search->settings->functions_only)
+		load_units(symbols, offsets);
+	vec_for_each(offset, offsets)
+		name_one(symbols, *offset, names);
+	names->build_id = arena_strdup(&names->text, symbols->source.links.build_id);
 }
 
 size_t file_symbols_memory(const struct file_symbols *symbols)
 {
-	return symbols->flat.len;
+	return symbols->flat.cap + symbols->units.cap;
 }

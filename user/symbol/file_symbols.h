@@ -1,19 +1,32 @@
-/* The names in one ELF file. */
+/*
+ * The names in one ELF file. Its index is loaded once, and a unit is decoded when an address in it
+ * is first asked for. The units decoded so far, by any run, are one entry of the disk cache.
+ */
 #pragma once
 
-#include "binary/loader.h"
-#include "symbol/names.h"
+#include "symbol/debug_files.h"
 #include "symbol/symbol_index.h"
+#include "symbol/unit.h"
 
 struct file_symbols {
+	struct loader *loader;
+	const struct debug_search *search;
+	struct source source; /* kept open only if there are units to decode */
+	bool has_dwarf;
+	u64 searched_ns;
 	byte_vec flat;
 	struct symbol_index index;
+	byte_vec units; /* id and flat tables of each */
+	struct table unit_offsets;
+	bool units_loaded, units_changed, units_failed;
+	char *path;
 };
 
 /* A file that cannot be read gets a warning, and its addresses are named by offset. */
-void file_symbols_init(struct file_symbols *symbols, struct loader *loader, struct binary *binary);
+void file_symbols_init(struct file_symbols *symbols, struct loader *loader,
+		       const struct debug_search *search, struct binary *binary);
+/* Stores new units in the cache. By now the binary may be gone. */
 void file_symbols_deinit(struct file_symbols *symbols);
 
-void file_symbols_name(struct file_symbols *symbols, struct binary *binary, const u64_vec *offsets,
-		       struct names *names);
+void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, struct names *names);
 size_t file_symbols_memory(const struct file_symbols *symbols);

@@ -24,12 +24,9 @@ void names_add(struct names *names, struct named_frame frame)
 	vec_push(&names->frames, frame);
 }
 
-void names_add_offset(struct names *names, const char *path, u64 offset)
+char *name_by_offset(const char *path, u64 offset)
 {
-	AUTO_FREE char *name =
-		*path ? xasprintf("%s+0x%" PRIx64, basename(path), offset) : xstrdup("[unknown]");
-
-	names_add(names, (struct named_frame){ .name = name });
+	return *path ? xasprintf("%s+0x%" PRIx64, basename(path), offset) : xstrdup("[unknown]");
 }
 
 void names_add_unknown(struct names *names)

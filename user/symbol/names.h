@@ -17,6 +17,7 @@ struct named_frame {
 /* Each address adds a real function, then what is inlined into it, outermost first. */
 struct names {
 	VEC(struct named_frame) frames;
+	const char *build_id; /* of the file, in hex; or NULL */
 	struct arena text;
 };
 
@@ -24,9 +25,10 @@ void names_deinit(struct names *names);
 
 /* Copies the strings. */
 void names_add(struct names *names, struct named_frame frame);
-/* Adds "FILE+0xOFFSET". */
-void names_add_offset(struct names *names, const char *path, u64 offset);
 void names_add_unknown(struct names *names);
+
+/* "FILE+0xOFFSET", or "[unknown]" if there is no path. The caller frees it. */
+char *name_by_offset(const char *path, u64 offset);
 
 /* Of two names for one function, whether @name is the one that people know: free, not cfree. */
 bool is_better_alias(const char *name, const char *other);

@@ -4,13 +4,19 @@
 #include "binary/flat.h"
 #include "binary/segment.h"
 
-/* Sorted by start, and without overlaps. */
+/* A function, or the part of one that another does not cover. Sorted, and without overlaps. */
 struct symbol {
 	u64 start;
 	u32 size;
-	u32 name;	  /* demangled */
-	u32 linkage_name; /* as the file has it */
-	u32 reserved;
+	u32 into_function; /* how far after the function's start this part begins */
+	u32 name;	   /* demangled; empty if only unwind information knows the function */
+	u32 linkage_name;  /* as the file has it */
+};
+
+/* Sorted. */
+struct unit_range {
+	u64 start, end;
+	u64 unit; /* the id by which to ask for its struct unit */
 };
 
 /* The arrays, in their order in the flat tables. */
@@ -18,9 +24,12 @@ struct symbol_index {
 	FLAT_ARRAY(struct segment) segments;
 	FLAT_ARRAY(struct symbol) symbols;
 	flat_strings strings;
+	FLAT_ARRAY(struct unit_range) unit_ranges;
 };
 
 /* The index points into @flat. Damage gives an empty one. */
 void symbol_index_init(struct symbol_index *index, const byte_vec *flat);
 
+/* By link-time address; NULL if nothing covers it. */
 const struct symbol *symbol_index_find(const struct symbol_index *index, u64 address);
+const struct unit_range *symbol_index_find_unit(const struct symbol_index *index, u64 address);

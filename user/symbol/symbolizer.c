@@ -1,10 +1,15 @@
 #include "symbol/symbolizer.h"
 
 #include "symbol/file_symbols.h"
+#include "symbol/perf_map.h"
 
 struct known_symbols {
 	u64 serial;
-	struct file_symbols file;
+	bool is_jit;
+	union {
+		struct file_symbols file;
+		struct perf_map map;
+	};
 };
 
 struct symbolizer {
@@ -12,6 +17,7 @@ struct symbolizer {
 	atomic_size_t memory;
 	/* The job thread's alone: */
 	struct loader *loader;
+	struct debug_search search;
 	struct table by_serial;
 	struct kernel_symbols kernel;
 };
@@ -24,13 +30,27 @@ struct update {
 	struct kernel_code code;
 };
 
-struct symbolizer *symbolizer_create(struct loader *loader, int wake_fd)
+static size_t memory_of(const struct known_symbols *known)
+{
+	return known->is_jit ? perf_map_memory(&known->map) : file_symbols_memory(&known->file);
+}
+
+static void known_symbols_deinit(struct known_symbols *known)
+{
+	if (known->is_jit)
+		perf_map_deinit(&known->map);
+	else
+		file_symbols_deinit(&known->file);
+}
+
+struct symbolizer *symbolizer_create(struct loader *loader, struct debug_search search, int wake_fd)
 {
 	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
 
 	symbolizer->jobs = jobs_create(1, wake_fd);
 	symbolizer->loader = loader;
-	symbolizer->by_serial = TABLE_OF(struct known_symbols, file);
+	symbolizer->search = search;
+	symbolizer->by_serial = TABLE_OF(struct known_symbols, is_jit);
 	return symbolizer;
 }
 
@@ -40,42 +60,58 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 		return;
 	jobs_destroy(symbolizer->jobs);
 	table_for_each(struct known_symbols, known, &symbolizer->by_serial)
-		file_symbols_deinit(&known->file);
+		known_symbols_deinit(known);
 	table_deinit(&symbolizer->by_serial);
 	kernel_symbols_deinit(&symbolizer->kernel);
 	free(symbolizer);
 }
 
-static void name_in_file(struct symbolizer *symbolizer, struct naming *naming)
+static void name_in_binary(struct symbolizer *symbolizer, struct naming *naming)
 {
+	struct binary *binary = naming->binary;
 	bool added;
 	struct known_symbols *known =
-		table_insert(&symbolizer->by_serial, &(u64){ naming->binary->serial }, &added);
+		table_insert(&symbolizer->by_serial, &(u64){ binary->serial }, &added);
 
-	symbolizer->memory -= file_symbols_memory(&known->file);
-	if (added)
-		file_symbols_init(&known->file, symbolizer->loader, naming->binary);
-	file_symbols_name(&known->file, naming->binary, &naming->addresses, &naming->names);
-	symbolizer->memory += file_symbols_memory(&known->file);
+	symbolizer->memory -= memory_of(known);
+	known->is_jit = binary->kind == BINARY_JIT;
+	if (known->is_jit) {
+		if (added)
+			known->map.fd = -1;
+		perf_map_update(&known->map, binary);
+		perf_map_name(&known->map, &naming->addresses, &naming->names);
+	} else {
+		if (added)
+			file_symbols_init(&known->file, symbolizer->loader, &symbolizer->search,
+					  binary);
+		file_symbols_name(&known->file, &naming->addresses, &naming->names);
+	}
+	symbolizer->memory += memory_of(known);
+}
+
+static void name_without_file(struct naming *naming)
+{
+	const struct binary *binary = naming->binary;
+
+	vec_for_each(offset, &naming->addresses) {
+		AUTO_FREE char *name =
+			name_by_offset(binary->kind == BINARY_JIT ? "" : binary->path, *offset);
+
+		names_add(&naming->names, (struct named_frame){ name });
+	}
 }
 
 static void run_naming(struct job *job)
 {
 	struct naming *naming = container_of(job, struct naming, job);
-	const struct binary *binary = naming->binary;
 
-	if (!binary) {
+	if (!naming->binary)
 		kernel_symbols_name(&naming->symbolizer->kernel, &naming->addresses,
 				    &naming->names);
-	} else if (binary->kind == BINARY_JIT) {
-		vec_for_each(address, &naming->addresses)
-			names_add_unknown(&naming->names);
-	} else if (binary->kind == BINARY_MISSING || binary->retired) {
-		vec_for_each(offset, &naming->addresses)
-			names_add_offset(&naming->names, binary->path, *offset);
-	} else {
-		name_in_file(naming->symbolizer, naming);
-	}
+	else if (naming->binary->kind == BINARY_MISSING || naming->binary->retired)
+		name_without_file(naming);
+	else
+		name_in_binary(naming->symbolizer, naming);
 }
 
 static void finish_naming(struct job *job)
@@ -104,7 +140,7 @@ static void free_update(struct job *job)
 
 static void submit_update(struct update update, void (*run)(struct job *))
 {
-	struct update *copy = xmemdup(&update, sizeof(update));
+	struct update *copy = xcopy(&update, sizeof(update));
 
 	copy->job = (struct job){ run, free_update };
 	jobs_submit(update.symbolizer->jobs, &copy->job);
@@ -130,8 +166,8 @@ static void run_forget(struct job *job)
 
 	if (!known)
 		return;
-	symbolizer->memory -= file_symbols_memory(&known->file);
-	file_symbols_deinit(&known->file);
+	symbolizer->memory -= memory_of(known);
+	known_symbols_deinit(known);
 	table_remove(&symbolizer->by_serial, &update->serial);
 }
 

@@ -5,15 +5,15 @@
 #pragma once
 
 #include "base/jobs.h"
-#include "binary/loader.h"
+#include "symbol/debug_files.h"
 #include "symbol/kernel_symbols.h"
 
 struct symbolizer;
 
 struct naming {
 	/* The question: */
-	struct binary *binary;		     /* NULL for the kernel; the caller keeps it busy */
-	u64_vec addresses;		     /* file offsets, for an ELF file */
+	struct binary *binary; /* NULL for the kernel; the caller keeps it busy */
+	u64_vec addresses;     /* offsets, in a file. With none, a JIT's map is only read on. */
 	void (*done)(struct naming *naming); /* may free it */
 	/* The answer: */
 	struct names names;
@@ -22,7 +22,8 @@ struct naming {
 	struct job job;
 };
 
-struct symbolizer *symbolizer_create(struct loader *loader, int wake_fd);
+struct symbolizer *symbolizer_create(struct loader *loader, struct debug_search search,
+				     int wake_fd);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
 void symbolizer_submit(struct symbolizer *symbolizer, struct naming *naming);

@@ -45,12 +45,22 @@ static struct file_rules *rules_of(struct unwinder *unwinder, const struct binar
 	return table_find(&unwinder->files, &(u64){ binary->serial });
 }
 
+static struct error *get_answer(struct question *question)
+{
+	CLEANUP(source_deinit) struct source source = { 0 };
+	struct loader *loader = question->unwinder->loader;
+
+	TRY(source_init(&source, question->binary));
+	if (question->type == REQUEST_UNWIND_TABLE)
+		return loader_get(loader, &source, CACHE_UNWIND, &question->flat);
+	return loader_parse(loader, &source, question->type, &(u64_vec){ &question->offset, 1 },
+			    &question->flat);
+}
+
 static void run_question(struct job *job)
 {
 	struct question *question = container_of(job, struct question, job);
-	struct error *error = loader_get(
-		question->unwinder->loader, question->binary, question->type,
-		question->type == REQUEST_FULL_RULE ? &question->offset : NULL, &question->flat);
+	struct error *error = get_answer(question);
 
 	if (error)
 		log_verbose("no unwind information for %s: %s", question->binary->path,

@@ -41,3 +41,8 @@ bool next_section(Elf *elf, struct section *section);
 bool find_section(Elf *elf, const char *name, struct section *section);
 /* Decompressed; empty on failure. */
 struct cursor section_bytes(const struct section *section);
+
+static inline bool is_plt_section(const struct section *section)
+{
+	return !strncmp(section->name, ".plt", 4) || !strcmp(section->name, ".iplt");
+}

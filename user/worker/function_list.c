@@ -3,6 +3,7 @@
 #include "binary/flat.h"
 #include "symbol/names.h"
 #include "symbol/symbol_index.h"
+#include "worker/demangle.h"
 
 struct layout {
 	VEC(struct symbol) symbols;
@@ -46,14 +47,16 @@ static char *without_version(const char *name)
 
 static void cover(struct layout *layout, const struct function *function, u64 end)
 {
-	struct symbol symbol = { layout->done, MIN(end - layout->done, UINT32_MAX) };
+	struct symbol symbol = { layout->done, MIN(end - layout->done, UINT32_MAX),
+				 layout->done - function->start };
 
 	if (end <= layout->done)
 		return;
 	if (function->name) {
 		AUTO_FREE char *name = without_version(function->name);
 
-		symbol.name = symbol.linkage_name = string_pool_add(layout->strings, name);
+		symbol.linkage_name = string_pool_add(layout->strings, name);
+		symbol.name = add_demangled(layout->strings, name);
 	}
 	vec_push(&layout->symbols, symbol);
 	layout->done = end;

@@ -9,6 +9,7 @@ struct function {
 	const char *name;  /* NULL if only the extent is known; must outlive the list */
 	bool end_is_limit; /* it has no size: it ends where the next one starts, or here */
 	bool local;
+	bool is_resolver; /* it chooses the function that has its name */
 };
 
 /* All zeroes is an empty list. */

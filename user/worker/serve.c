@@ -93,6 +93,9 @@ static struct error *answer(struct server *server, struct received *request, byt
 		vec_for_each(offset, &request->arguments)
 			build_full_rule(set, *offset, flat);
 		return NULL;
+	case REQUEST_UNITS:
+		build_units(set, &request->arguments, flat);
+		return NULL;
 	case REQUEST_SYMBOLS:
 		build_symbol_index(set, flat);
 		return NULL;

@@ -1,8 +1,10 @@
 #include "worker/symbols.h"
 
-#include "binary/flat.h"
-#include "symbol/symbol_index.h"
-#include "worker/function_list.h"
+#include "base/io.h"
+#include "worker/cfi.h"
+#include "worker/mini_debug.h"
+#include "worker/plt.h"
+#include "worker/units.h"
 
 static void add_symbol_table(struct function_list *functions, Elf *elf, const struct section *table)
 {
@@ -21,7 +23,8 @@ static void add_symbol_table(struct function_list *functions, Elf *elf, const st
 		    !(home.sh_flags & SHF_EXECINSTR))
 			continue;
 		name = elf_strptr(elf, table->header.sh_link, symbol.st_name);
-		if (!name || !*name)
+		/* mold names its stubs, in its own way. */
+		if (!name || !*name || strstr(name, "$plt"))
 			continue;
 		function_list_add(functions,
 				  (struct function){
@@ -31,6 +34,7 @@ static void add_symbol_table(struct function_list *functions, Elf *elf, const st
 					  .name = name,
 					  .end_is_limit = !symbol.st_size,
 					  .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+					  .is_resolver = type == STT_GNU_IFUNC,
 				  });
 	}
 }
@@ -44,17 +48,102 @@ static void add_symbol_tables(struct function_list *functions, Elf *elf)
 			add_symbol_table(functions, elf, &section);
 }
 
+static void add_extent(void *functions, const struct fde *fde)
+{
+	function_list_add(functions, (struct function){ fde->start, fde->end });
+}
+
+static void add_go_functions(struct function_list *functions, const struct go_table *table)
+{
+	struct go_function function;
+
+	for (u64 i = 0; i < table->function_count; i++)
+		if (go_table_function(table, i, &function) && *function.name)
+			function_list_add(
+				functions,
+				(struct function){ function.start, function.end, function.name });
+}
+
+static Dwarf *open_debug_info(struct elf_set *set)
+{
+	enum request_file file = set->files[FILE_DEBUG] ? FILE_DEBUG : FILE_MAIN;
+	struct section section;
+	Dwarf *dwarf;
+
+	if (set->dwarf[file] || find_section(set->files[file], ".debug_info", &section) ||
+	    find_section(set->files[file], ".zdebug_info", &section))
+		dwarf = elf_set_dwarf(set, file);
+	else
+		return NULL;
+	if (dwarf && !set->dwarf[FILE_SHARED_DEBUG] && elf_set_dwarf(set, FILE_SHARED_DEBUG))
+		dwarf_setalt(dwarf, set->dwarf[FILE_SHARED_DEBUG]);
+	return dwarf;
+}
+
+/* Units that each had a copy of one inline function all claim it. The linker kept the first. */
+static int compare_unit_ranges(const void *left, const void *right)
+{
+	const struct unit_range *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(b->unit, a->unit);
+}
+
+static void put_unit_ranges(struct elf_set *set, const struct go_table *go, byte_vec *flat)
+{
+	Dwarf *dwarf = open_debug_info(set);
+	unit_ranges ranges = { 0 };
+
+	if (dwarf)
+		list_dwarf_units(set, dwarf, &ranges);
+	else if (go)
+		list_go_units(go, &ranges);
+	vec_sort(&ranges, compare_unit_ranges);
+	flat_put_vec(flat, &ranges);
+	vec_deinit(&ranges);
+}
+
 void build_symbol_index(struct elf_set *set, byte_vec *flat)
 {
+	AUTO_BYTES byte_vec mini_storage = { 0 };
+	Elf *mini = open_mini_debug_info(set->files[FILE_MAIN], &mini_storage);
 	struct function_list functions = { 0 };
 	struct string_pool strings;
+	struct go_table go;
+	bool is_go = go_table_find(&go, set);
+
+	add_symbol_tables(&functions, set->files[FILE_MAIN]);
+	add_symbol_tables(&functions, set->files[FILE_DEBUG]);
+	add_symbol_tables(&functions, mini);
+	add_plt_stubs(&functions, set);
+	if (is_go)
+		add_go_functions(&functions, &go);
+	cfi_visit(set, add_extent, &functions);
 
 	string_pool_init(&strings);
-	add_symbol_tables(&functions, set->files[FILE_MAIN]);
-
 	flat_put_vec(flat, &set->segments);
 	function_list_put(&functions, &strings, flat);
 	flat_put_vec(flat, &strings.text);
 	string_pool_deinit(&strings);
 	function_list_deinit(&functions);
+	elf_end(mini);
+	put_unit_ranges(set, is_go ? &go : NULL, flat);
+}
+
+void build_units(struct elf_set *set, const u64_vec *ids, byte_vec *flat)
+{
+	Dwarf *dwarf = open_debug_info(set);
+	struct go_table go;
+	bool is_go = !dwarf && go_table_find(&go, set);
+
+	vec_for_each(id, ids) {
+		struct unit_builder unit;
+
+		unit_builder_init(&unit);
+		if (dwarf)
+			decode_dwarf_unit(set, dwarf, *id, &unit);
+		else if (is_go)
+			decode_go_unit(&go, *id, &unit);
+		unit_builder_put(&unit, *id, flat);
+		unit_builder_deinit(&unit);
+	}
 }

@@ -4,3 +4,5 @@
 
 /* Writes a struct symbol_index. */
 void build_symbol_index(struct elf_set *set, byte_vec *flat);
+/* Writes the id and the struct unit of each of @ids, which come from the index. */
+void build_units(struct elf_set *set, const u64_vec *ids, byte_vec *flat);

@@ -1,0 +1,176 @@
+#include "symbol/debug_files.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <zlib.h>
+
+#include "base/log.h"
+#include "binary/untrusted_path.h"
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+/* Without a build ID, the whole file must be read to check it. */
+#define LARGEST_CHECKSUMMED (4096 * MIB)
+
+/* One search for one file. */
+struct hunt {
+	const struct debug_search *search;
+	const struct binary *binary;
+	const char *build_id; /* that the file must have; if empty, */
+	u32 crc;	      /* its checksum must be this */
+	int root_fd;	      /* of the places being tried */
+	/* The result: */
+	int fd;
+	char *path;
+	struct elf_links links;
+};
+
+static void hunt_deinit(struct hunt *hunt)
+{
+	close_fd(&hunt->fd);
+	free(hunt->path);
+}
+
+static bool has_checksum(int fd, const struct stat *status, u32 expected)
+{
+	uLong crc = crc32(0, NULL, 0);
+	u8 block[64 * KIB];
+	ssize_t got = 0;
+
+	if ((u64)status->st_size > LARGEST_CHECKSUMMED)
+		return false;
+	for (off_t at = 0; at < status->st_size && (got = pread(fd, block, sizeof(block), at)) > 0;
+	     at += got)
+		crc = crc32(crc, block, (uInt)got);
+	return crc == expected;
+}
+
+/* Keeps @candidate if it is the file that is hunted; else closes it. */
+static void consider(struct hunt *hunt, int candidate, const char *path)
+{
+	AUTO_CLOSE int fd = candidate;
+	const char *fault = NULL;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return;
+	if (!elf_links_read(fd, &hunt->links))
+		fault = "it is not an ELF file";
+	else if (*hunt->build_id ? strcmp(hunt->links.build_id, hunt->build_id) != 0
+				 : !has_checksum(fd, &status, hunt->crc))
+		fault = "it is from another build";
+	if (fault) {
+		if (!hunt->search->quiet)
+			log_warning("%s is not used as the debug file of %s: %s", path,
+				    hunt->binary->path, fault);
+		return;
+	}
+	log_verbose("debug file for %s: %s", hunt->binary->path, path);
+	hunt->fd = take_fd(&fd);
+	hunt->path = xstrdup(path);
+}
+
+static PRINTF_LIKE(2) void try_path(struct hunt *hunt, const char *format, ...)
+{
+	AUTO_FREE char *path = NULL;
+	AUTO_CLOSE int pinned = -1;
+	struct file_identity identity;
+	struct stat status;
+	va_list args;
+
+	if (hunt->fd >= 0)
+		return;
+	va_start(args, format);
+	if (vasprintf(&path, format, args) < 0)
+		out_of_memory();
+	va_end(args);
+	pinned = pin_untrusted_path(hunt->root_fd, path, S_IFREG, &status);
+	if (pinned < 0)
+		return;
+	identity = file_identity_of(&status);
+	if (memcmp(&identity, &hunt->binary->identity, sizeof(identity)) != 0)
+		consider(hunt, reopen_for_reading(pinned), path);
+}
+
+static void try_build_id(struct hunt *hunt, const char *debug_dir)
+{
+	if (*hunt->build_id)
+		try_path(hunt, "%s/.build-id/%.2s/%s.debug", debug_dir, hunt->build_id,
+			 hunt->build_id + 2);
+}
+
+static int folder_length(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? (int)(slash - path) : 0;
+}
+
+/* The places of a file that the file at @from links to as @link, in the root at hand. */
+static void try_root(struct hunt *hunt, const char *from, const char *link)
+{
+	int length = folder_length(from);
+
+	try_build_id(hunt, SYSTEM_DEBUG_DIR);
+	if (*link == '/') {
+		try_path(hunt, "%s", link);
+	} else if (*link && *from == '/') {
+		try_path(hunt, "%.*s/%s", length, from, link);
+		try_path(hunt, "%.*s/.debug/%s", length, from, link);
+		try_path(hunt, SYSTEM_DEBUG_DIR "%.*s/%s", length, from, link);
+	}
+}
+
+static void try_debug_dir(struct hunt *hunt, const char *dir, const char *from, const char *link)
+{
+	hunt->root_fd = -1;
+	try_build_id(hunt, dir);
+	if (!*link)
+		return;
+	try_path(hunt, "%s/%s", dir, basename(link));
+	/* What a binary says must not lead out of the folder. */
+	if (*link != '/' && !strstr(link, "..") && !strstr(from, "/../"))
+		try_path(hunt, "%s%.*s/%s", dir, folder_length(from), from, link);
+}
+
+static void try_everywhere(struct hunt *hunt, const char *from, const char *link)
+{
+	const struct debug_search *search = hunt->search;
+	bool is_contained = hunt->binary->root_fd >= 0;
+
+	hunt->root_fd = hunt->binary->root_fd;
+	try_root(hunt, from, link);
+	vec_for_each(dir, &search->settings->debug_dirs)
+		try_debug_dir(hunt, *dir, from, link);
+	/* In our own root, what a contained process says is at a path means nothing. */
+	hunt->root_fd = -1;
+	if (is_contained)
+		try_build_id(hunt, SYSTEM_DEBUG_DIR);
+	if (hunt->fd < 0 && search->debuginfod && *hunt->build_id)
+		consider(hunt,
+			 debuginfod_fetch(search->debuginfod, hunt->build_id, hunt->binary->path),
+			 "debuginfod's file");
+}
+
+bool find_debug_files(const struct debug_search *search, struct source *source)
+{
+	const struct elf_links *links = &source->links;
+	const char *path = source->binary->path;
+	CLEANUP(hunt_deinit)
+	struct hunt debug = { search, source->binary, links->build_id, links->debug_crc, .fd = -1 };
+	CLEANUP(hunt_deinit) struct hunt shared = { search, source->binary, .fd = -1 };
+	AUTO_FREE char *usual_name = xasprintf("%s.debug", basename(path));
+
+	if (!links->has_dwarf && (*links->build_id || *links->debug_link))
+		try_everywhere(&debug, path, *links->debug_link ? links->debug_link : usual_name);
+	if (debug.fd >= 0) {
+		source_add_file(source, FILE_DEBUG, take_fd(&debug.fd));
+		links = &debug.links;
+		path = debug.path;
+	}
+	shared.build_id = links->shared_build_id;
+	if (*shared.build_id)
+		try_everywhere(&shared, path, links->shared_link);
+	if (shared.fd >= 0)
+		source_add_file(source, FILE_SHARED_DEBUG, take_fd(&shared.fd));
+	return links->has_dwarf;
+}

@@ -1,0 +1,15 @@
+/* Finds the separate debug file of a binary, and the file that dwz split from that. */
+#pragma once
+
+#include "binary/loader.h"
+#include "symbol/debuginfod.h"
+#include "symbol/settings.h"
+
+struct debug_search {
+	const struct symbol_settings *settings;
+	struct debuginfod *debuginfod; /* or NULL */
+	bool quiet;		       /* about files of another build */
+};
+
+/* Adds what it finds to @source. Returns whether there is DWARF, in any of its files. */
+bool find_debug_files(const struct debug_search *search, struct source *source);

@@ -1,0 +1,179 @@
+#include "symbol/perf_map.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "binary/untrusted_path.h"
+
+#define MAX_MAP_SIZE (256 * MIB)
+#define CHUNK_SIZE   (256 * KIB) /* which is also the longest line */
+#define TAIL_SIZE    256
+
+void perf_map_deinit(struct perf_map *map)
+{
+	close_fd(&map->fd);
+	vec_deinit(&map->entries);
+	vec_deinit(&map->text);
+}
+
+static u64 read_hex(struct cursor *line)
+{
+	cursor_skip_blanks(line);
+	cursor_accept(line, "0x");
+	return cursor_number(line, 16);
+}
+
+static void parse_line(struct perf_map *map, struct cursor line)
+{
+	u64 start = read_hex(&line), size = read_hex(&line);
+
+	cursor_skip_blanks(&line);
+	line = cursor_until(&line, '\r');
+	if (line.failed || !cursor_left(&line) || start + size <= start)
+		return;
+	vec_push(&map->entries, { start, start + size, map->text.len });
+	vec_append(&map->text, line.at, cursor_left(&line));
+	vec_push(&map->text, '\0');
+}
+
+size_t perf_map_parse(struct perf_map *map, struct cursor text)
+{
+	const u8 *last_newline = memrchr(text.at, '\n', cursor_left(&text));
+	size_t size = last_newline ? (size_t)(last_newline + 1 - text.at) : 0;
+
+	for (text = cursor_slice(&text, size); cursor_left(&text);)
+		parse_line(map, cursor_until(&text, '\n'));
+	return size;
+}
+
+/* Anyone can write to /tmp, and a map outlives the process that had the pid before. */
+static const char *reason_to_refuse(const struct binary *jit, const struct stat *status)
+{
+	if (status->st_uid && status->st_uid != jit->jit.uid)
+		return "it belongs neither to the process's user nor to root";
+	if (timespec_ns(status->st_mtim) + NS_PER_S < jit->jit.started_ns)
+		return "it is older than the process";
+	return (u64)status->st_size > MAX_MAP_SIZE ? "it is larger than 256 MiB" : NULL;
+}
+
+static u64 hash_tail(const struct perf_map *map)
+{
+	size_t size = MIN(map->offset, TAIL_SIZE);
+	u8 tail[TAIL_SIZE];
+	ssize_t got = pread(map->fd, tail, size, (off_t)(map->offset - size));
+
+	return XXH3_64bits(tail, (size_t)MAX(got, 0));
+}
+
+static void read_new_lines(struct perf_map *map, u64 size)
+{
+	AUTO_FREE char *chunk = xreallocarray(NULL, CHUNK_SIZE + 1, 1);
+
+	/* Java writes its map afresh each time. Code that has gone keeps its name, room allowing.
+	 */
+	if (map->offset && hash_tail(map) != map->tail_hash) {
+		map->offset = 0;
+		if (perf_map_memory(map) > MAX_MAP_SIZE)
+			map->entries.len = map->text.len = 0;
+	}
+	while (map->offset < size) {
+		ssize_t got = pread(map->fd, chunk, CHUNK_SIZE, (off_t)map->offset);
+		size_t taken = perf_map_parse(map, cursor_over(chunk, (size_t)MAX(got, 0)));
+
+		if (got == CHUNK_SIZE) {
+			map->offset += taken ?: CHUNK_SIZE;
+			continue;
+		}
+		/* A last line without its end may be all there will be. If not, it is read again.
+		 */
+		if (got > (ssize_t)taken) {
+			chunk[got] = '\n';
+			perf_map_parse(map, cursor_over(chunk + taken, (size_t)got - taken + 1));
+		}
+		map->offset += taken;
+		break;
+	}
+	map->tail_hash = hash_tail(map);
+}
+
+void perf_map_update(struct perf_map *map, const struct binary *jit)
+{
+	struct file_identity identity;
+	AUTO_CLOSE int pinned = -1;
+	const char *refusal;
+	struct stat status;
+	char name[32];
+
+	snprintf(name, sizeof(name), "perf-%u.map", jit->jit.own_pid);
+	if (jit->fd >= 0)
+		pinned = pin_untrusted_path(jit->fd, name, S_IFREG, &status);
+	if (pinned < 0 && fstat(map->fd, &status))
+		return;
+	identity = file_identity_of(&status);
+	if (!memcmp(&identity, &map->identity, sizeof(identity)))
+		return;
+	map->identity = identity;
+	refusal = reason_to_refuse(jit, &status);
+	if (refusal) {
+		log_warning("/tmp/%s is not used for pid %u: %s", name, jit->jit.pid, refusal);
+		return;
+	}
+	if (pinned >= 0) {
+		close_fd(&map->fd);
+		map->fd = reopen_for_reading(pinned);
+	}
+	read_new_lines(map, identity.size);
+}
+
+struct question {
+	u64 address;
+	size_t position; /* in the caller's list */
+	size_t skip_to;	 /* itself while it has no answer, else a later question */
+};
+
+static size_t first_unanswered(struct question *questions, size_t at)
+{
+	while (questions[at].skip_to != at)
+		at = questions[at].skip_to = questions[questions[at].skip_to].skip_to;
+	return at;
+}
+
+void perf_map_name(const struct perf_map *map, const u64_vec *addresses, struct names *names)
+{
+	size_t count = addresses->len;
+	AUTO_FREE struct question *questions = xcalloc(count + 1, sizeof(*questions));
+	AUTO_FREE const char **answers = xcalloc(count, sizeof(*answers));
+
+	for (size_t i = 0; i < count; i++)
+		questions[i] = (struct question){ addresses->items[i], i };
+	qsort(questions, count, sizeof(*questions), compare_leading_u64);
+	questions[count].address = UINT64_MAX;
+	for (size_t i = 0; i <= count; i++)
+		questions[i].skip_to = i;
+
+	/* From the latest entry back, each answers what is still open within it. */
+	for (size_t i = count ? map->entries.len : 0; i-- > 0;) {
+		const struct perf_map_entry *entry = &map->entries.items[i];
+		size_t at = entry->start ? count_at_or_below(questions, count, sizeof(*questions),
+							     entry->start - 1)
+					 : 0;
+
+		while (questions[at = first_unanswered(questions, at)].address < entry->end) {
+			answers[questions[at].position] = map->text.items + entry->name;
+			questions[at].skip_to = at + 1;
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (answers[i] && *answers[i])
+			names_add(names, (struct named_frame){ answers[i], answers[i] });
+		else
+			names_add_unknown(names);
+	}
+}
+
+size_t perf_map_memory(const struct perf_map *map)
+{
+	return map->entries.len * sizeof(struct perf_map_entry) + map->text.len;
+}

@@ -1,0 +1,114 @@
+/* Linkers lay stubs out in many ways, but each jumps through the slot that a relocation fills. */
+#include "worker/plt.h"
+
+#include "symbol/names.h"
+
+struct slot {
+	u64 address;
+	const char *name;
+};
+
+struct resolver {
+	u64 address;
+	const char *name;
+};
+
+static void find_resolvers(struct table *resolvers, const struct function_list *functions)
+{
+	vec_for_each(function, &functions->functions) {
+		struct resolver *resolver;
+
+		if (!function->is_resolver)
+			continue;
+		resolver = table_insert(resolvers, &function->start, NULL);
+		if (!resolver->name || is_better_alias(function->name, resolver->name))
+			resolver->name = function->name;
+	}
+}
+
+static void find_slots(struct table *slots, const struct table *resolvers, Elf *elf,
+		       const struct section *relocations)
+{
+	Elf_Scn *table = elf_getscn(elf, relocations->header.sh_link);
+	Elf_Data *data = elf_getdata(relocations->scn, NULL), *symbols = elf_getdata(table, NULL);
+	GElf_Shdr table_header = { 0 };
+	GElf_Rela relocation;
+
+	gelf_getshdr(table, &table_header);
+	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+		u64 type = GELF_R_TYPE(relocation.r_info);
+		const struct resolver *resolver;
+		const char *name = NULL;
+		GElf_Sym symbol;
+
+		if (type == R_X86_64_IRELATIVE) {
+			resolver = table_find(resolvers, &relocation.r_addend);
+			name = resolver ? resolver->name : NULL;
+		} else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+			   gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol)) {
+			name = elf_strptr(elf, table_header.sh_link, symbol.st_name);
+		}
+		if (name && *name)
+			((struct slot *)table_insert(slots, &relocation.r_offset, NULL))->name =
+				name;
+	}
+}
+
+/* The slot of the stub at @address, or 0 if there is no stub. */
+static u64 slot_of_stub(struct cursor code, u64 address)
+{
+	const u8 *start = code.at;
+	s64 distance;
+
+	cursor_accept(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+	if (cursor_accept(&code, "\x41\xbb"))	  /* mold: mov $index, %r11d */
+		cursor_u32(&code);
+	cursor_accept(&code, "\xf2");	  /* bnd */
+	cursor_expect(&code, "\xff\x25"); /* jmp *distance(%rip) */
+	distance = cursor_int(&code, 4);
+	return code.failed ? 0 : address + (u64)(code.at - start) + (u64)distance;
+}
+
+static void add_stubs(struct function_list *functions, const struct table *slots,
+		      const struct section *section)
+{
+	struct cursor code = section_bytes(section);
+	u64 start = section->header.sh_addr, size = cursor_left(&code);
+
+	/* A stub is 8 or 16 bytes, and ends where the next one starts. */
+	for (u64 at = 0; at < size; at += 8) {
+		u64 address = slot_of_stub(cursor_from(code, at), start + at);
+		const struct slot *slot = table_find(slots, &address);
+		bool is_short = slot_of_stub(cursor_from(code, at + 8), start + at + 8) != 0;
+		AUTO_FREE char *name =
+			slot ? xasprintf("%.*s@plt", (int)strcspn(slot->name, "@"), slot->name)
+			     : NULL;
+
+		if (name)
+			function_list_add(
+				functions,
+				(struct function){ start + at,
+						   start + MIN(at + (is_short ? 8 : 16), size),
+						   arena_strdup(&functions->text, name) });
+	}
+}
+
+void add_plt_stubs(struct function_list *functions, const struct elf_set *set)
+{
+	struct table slots = TABLE_OF(struct slot, name),
+		     resolvers = TABLE_OF(struct resolver, name);
+	Elf *elf = set->files[FILE_MAIN];
+	struct section section;
+
+	if (set->header.e_machine != EM_X86_64)
+		return;
+	find_resolvers(&resolvers, functions);
+	for (section = (struct section){ 0 }; next_section(elf, &section);)
+		if (section.header.sh_type == SHT_RELA)
+			find_slots(&slots, &resolvers, elf, &section);
+	for (section = (struct section){ 0 }; next_section(elf, &section);)
+		if (is_plt_section(&section))
+			add_stubs(functions, &slots, &section);
+	table_deinit(&slots);
+	table_deinit(&resolvers);
+}
