@@ -13,7 +13,7 @@
 
 static int enter_new_folder(void **state)
 {
-	*state = xstrdup("/tmp/atomic-file-XXXXXX");
+	*state = must_strdup("/tmp/atomic-file-XXXXXX");
 	unsetenv("SUDO_UID");
 	unsetenv("SUDO_GID");
 	return !mkdtemp(*state) || chdir(*state);
@@ -128,7 +128,7 @@ TEST(pipes_are_written_in_place_and_may_close)
 	signal(SIGPIPE, SIG_IGN);
 	assert_int_equal(pipe(ends), 0);
 	close(ends[0]);
-	path = xasprintf("/dev/fd/%d", ends[1]);
+	path = must_asprintf("/dev/fd/%d", ends[1]);
 	assert_succeeds(save(path, "unread"));
 	close(ends[1]);
 }

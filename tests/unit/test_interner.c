@@ -24,7 +24,7 @@ TEST(text_of_any_length_stays_where_it_is)
 	interner_init(&strings);
 	first = interned(&strings, intern(&strings, "first"));
 	for (int length = 10; length < 40000; length += 97) {
-		AUTO_FREE char *text = xasprintf("%*d", length, length);
+		AUTO_FREE char *text = must_asprintf("%*d", length, length);
 
 		assert_string_equal(interned(&strings, intern(&strings, text)), text);
 	}

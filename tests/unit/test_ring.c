@@ -18,7 +18,7 @@ struct machine {
 
 static struct machine *machine_create(void)
 {
-	struct machine *machine = xcalloc(1, sizeof(*machine));
+	struct machine *machine = must_calloc(1, sizeof(*machine));
 
 	for (u32 cpu = 0; cpu < RINGS; cpu++)
 		machine->rings[cpu] = (struct ring){ &machine->controls[cpu], machine->data[cpu],

@@ -95,8 +95,9 @@ static struct profile *crowded_profile(void)
 	struct profile *profile = made_profile_create();
 
 	for (u32 i = 1; i <= 50; i++) {
-		AUTO_FREE char *comm = xasprintf("日本語\033[31m%u", i);
-		AUTO_FREE char *stack = xasprintf("_start|main|%0200u|a|b|c|%u" LONG_NAME, i, i);
+		AUTO_FREE char *comm = must_asprintf("日本語\033[31m%u", i);
+		AUTO_FREE char *stack =
+			must_asprintf("_start|main|%0200u|a|b|c|%u" LONG_NAME, i, i);
 
 		ADD(profile, comm, stack, i % 2 ? "entry|sys|copy" : NULL, i, .pid = i);
 	}

@@ -27,7 +27,7 @@ void *arena_alloc(struct arena *arena, size_t size)
 	size = ROUND_UP(size, 8);
 	if (!arena->newest || size > arena->free_bytes) {
 		size_t block_size = MAX(size, BLOCK_SIZE);
-		struct arena_block *block = xreallocarray(NULL, 1, sizeof(*block) + block_size);
+		struct arena_block *block = must_reallocarray(NULL, 1, sizeof(*block) + block_size);
 
 		block->older = arena->newest;
 		arena->newest = block;

@@ -102,7 +102,7 @@ static bool splice_link(char **path, int link, const char *rest)
 
 	if (length < 0)
 		return false;
-	spliced = xasprintf("%.*s%s", (int)length, target, rest);
+	spliced = must_asprintf("%.*s%s", (int)length, target, rest);
 	free(*path);
 	*path = spliced;
 	return true;
@@ -114,7 +114,7 @@ static bool splice_link(char **path, int link, const char *rest)
  */
 static struct error *resolve(struct destination *to, struct stat *found)
 {
-	AUTO_FREE char *path = xstrdup(to->path);
+	AUTO_FREE char *path = must_strdup(to->path);
 	const char *rest = path;
 
 	to->folder = open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
@@ -130,7 +130,7 @@ static struct error *resolve(struct destination *to, struct stat *found)
 		if (!length)
 			return failure(to, EISDIR);
 		free(to->name);
-		to->name = xasprintf("%.*s", (int)length, rest);
+		to->name = must_asprintf("%.*s", (int)length, rest);
 		rest += length;
 
 		*found = (struct stat){ 0 };
@@ -174,7 +174,7 @@ static struct error *open_in_place(struct destination *to, const struct stat *fo
 
 static char *temporary_name(void)
 {
-	return xasprintf(".profile-%d-%" PRIx64 ".tmp", getpid(), monotonic_ns());
+	return must_asprintf(".profile-%d-%" PRIx64 ".tmp", getpid(), monotonic_ns());
 }
 
 /* Says now what the commit would run into after the whole run. */
@@ -210,7 +210,7 @@ static struct error *open_replacement(struct destination *to, const struct stat 
 		to->fd = openat(to->folder, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
 		if (to->fd < 0)
 			return failure(to, errno);
-		to->temporary = xstrdup(name);
+		to->temporary = must_strdup(name);
 	}
 	/* Some filesystems have neither modes nor owners. The file is worth having all the same. */
 	if (inherits)
@@ -225,7 +225,7 @@ static struct error *open_destination(struct destination *to, const char *path)
 	int fd = named_descriptor(path);
 	struct stat found = { 0 };
 
-	to->path = xstrdup(fd == STDOUT_FILENO ? "to stdout" : path);
+	to->path = must_strdup(fd == STDOUT_FILENO ? "to stdout" : path);
 	if (fd >= 0)
 		return open_descriptor(to, fd);
 	TRY(resolve(to, &found));
@@ -246,7 +246,7 @@ static ssize_t write_stream(void *cookie, const char *data, size_t size)
 
 struct error *atomic_file_open(struct atomic_file *file, const char *path)
 {
-	struct destination *to = xcalloc(1, sizeof(*to));
+	struct destination *to = must_calloc(1, sizeof(*to));
 	struct error *error;
 
 	to->fd = to->folder = -1;
@@ -264,7 +264,7 @@ struct error *atomic_file_open(struct atomic_file *file, const char *path)
 
 static bool link_as(const struct destination *to, const char *name)
 {
-	AUTO_FREE char *self = xasprintf("/proc/self/fd/%d", to->fd);
+	AUTO_FREE char *self = must_asprintf("/proc/self/fd/%d", to->fd);
 
 	return !linkat(AT_FDCWD, self, to->folder, name, AT_SYMLINK_FOLLOW);
 }
@@ -279,7 +279,7 @@ static struct error *publish(struct destination *to)
 			return NULL;
 		if (errno != EEXIST || !link_as(to, name))
 			return failure(to, errno);
-		to->temporary = xstrdup(name);
+		to->temporary = must_strdup(name);
 	}
 	if (renameat(to->folder, to->temporary, to->folder, to->name))
 		return failure(to, errno);

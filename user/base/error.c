@@ -10,13 +10,13 @@
 static struct error *create(enum exit_status status, const char *cause, const char *format,
 			    va_list args)
 {
-	struct error *error = xcalloc(1, sizeof(*error));
+	struct error *error = must_calloc(1, sizeof(*error));
 	AUTO_FREE char *text = NULL;
 
 	if (vasprintf(&text, format, args) < 0)
 		out_of_memory();
 	error->status = status;
-	error->message = cause ? xasprintf("%s: %s", text, cause) : xstrdup(text);
+	error->message = cause ? must_asprintf("%s: %s", text, cause) : must_strdup(text);
 	return error;
 }
 

@@ -59,7 +59,7 @@ static void *serve(void *argument)
 
 struct jobs *jobs_create(unsigned int max_threads, int wake_fd)
 {
-	struct jobs *jobs = xcalloc(1, sizeof(*jobs));
+	struct jobs *jobs = must_calloc(1, sizeof(*jobs));
 
 	pthread_mutex_init(&jobs->lock, NULL);
 	pthread_cond_init(&jobs->submitted, NULL);

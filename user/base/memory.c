@@ -17,29 +17,29 @@ static void *checked(void *memory)
 	return memory;
 }
 
-void *xcalloc(size_t count, size_t size)
+void *must_calloc(size_t count, size_t size)
 {
 	return checked(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
-void *xreallocarray(void *old, size_t count, size_t size)
+void *must_reallocarray(void *old, size_t count, size_t size)
 {
 	return checked(reallocarray(old, MAX(count, 1), MAX(size, 1)));
 }
 
-void *xcopy(const void *data, size_t size)
+void *must_memdup(const void *data, size_t size)
 {
-	void *copy = xreallocarray(NULL, size, 1);
+	void *copy = must_reallocarray(NULL, size, 1);
 
 	return size ? memcpy(copy, data, size) : copy;
 }
 
-char *xstrdup(const char *text)
+char *must_strdup(const char *text)
 {
 	return checked(strdup(text));
 }
 
-char *xasprintf(const char *format, ...)
+char *must_asprintf(const char *format, ...)
 {
 	va_list args;
 	char *text;

@@ -14,11 +14,11 @@
 _Noreturn void out_of_memory(void);
 
 /* Zeroed. */
-void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
-void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
-void *xcopy(const void *data, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
-char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *must_reallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+void *must_memdup(const void *data, size_t size) __attribute__((returns_nonnull));
+char *must_strdup(const char *text) __attribute__((returns_nonnull));
+char *must_asprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 
 static inline void free_pointee(void *pointer)
 {

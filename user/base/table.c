@@ -30,7 +30,7 @@ static void grow_slots(struct table *table)
 		out_of_memory();
 	free(table->slots);
 	table->slot_count = MAX(16, table->slot_count * 2);
-	table->slots = xcalloc(table->slot_count, sizeof(*table->slots));
+	table->slots = must_calloc(table->slot_count, sizeof(*table->slots));
 	for (u32 i = 0; i < table->len; i++) {
 		u32 slot = home_slot(table, table_at(table, i));
 

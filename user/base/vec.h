@@ -20,7 +20,7 @@ static inline void *vec_grow(void *items, size_t *cap, size_t wanted, size_t ite
 	if (items && wanted <= *cap)
 		return items;
 	*cap = MAX(MAX(wanted, 8), *cap + *cap / 2);
-	return xreallocarray(items, *cap, item_size);
+	return must_reallocarray(items, *cap, item_size);
 }
 
 /* These evaluate @vec, and any count, more than once. */

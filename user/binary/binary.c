@@ -47,9 +47,9 @@ struct binary *binaries_add(struct binaries *binaries, const struct binary *desc
 {
 	struct listed_binary *listed =
 		table_insert(&binaries->by_identity, &description->identity, NULL);
-	struct binary *binary = xcopy(description, sizeof(*binary));
+	struct binary *binary = must_memdup(description, sizeof(*binary));
 
-	binary->path = xstrdup(description->path);
+	binary->path = must_strdup(description->path);
 	binary->serial = ++binaries->last_serial;
 	binary->references = 1;
 	binary->used_ns = monotonic_ns();

@@ -50,15 +50,15 @@ char *cache_folder(const struct cache_settings *settings)
 	struct stat status;
 
 	if (settings->folder)
-		return xstrdup(settings->folder);
+		return must_strdup(settings->folder);
 	if (base && *base == '/')
-		return xasprintf("%s/profile", base);
+		return must_asprintf("%s/profile", base);
 	/* sudo may have left us the invoking user's HOME. */
 	if (!home || stat(home, &status) || status.st_uid != geteuid()) {
 		account = getpwuid(geteuid());
 		home = account ? account->pw_dir : NULL;
 	}
-	return home ? xasprintf("%s/.cache/profile", home) : NULL;
+	return home ? must_asprintf("%s/.cache/profile", home) : NULL;
 }
 
 static void make_folders(char *path)
@@ -110,7 +110,7 @@ struct error *cache_open(struct cache **cache, const struct cache_settings *sett
 			"the cache folder %s is not trusted, because another user can write "
 			"it; choose another with --cache-dir",
 			folder);
-	*cache = xcalloc(1, sizeof(**cache));
+	*cache = must_calloc(1, sizeof(**cache));
 	**cache = (struct cache){ take_fd(&fd), own_version(), settings->size ?: DEFAULT_CACHE_SIZE,
 				  PTHREAD_MUTEX_INITIALIZER };
 	return NULL;
@@ -200,7 +200,7 @@ char *cache_describe(struct cache *cache, const struct cache_entry *entry)
 	AUTO_BYTES byte_vec bytes = { 0 };
 	const char *path = read_entry(cache, entry->name, &bytes, false);
 
-	return path ? xstrdup(path) : NULL;
+	return path ? must_strdup(path) : NULL;
 }
 
 static int least_recent_first(const void *a, const void *b)
@@ -221,7 +221,7 @@ void cache_list(struct cache *cache, cache_entries *entries)
 	while ((file = readdir(folder)))
 		if (kind_of_name(file->d_name) >= 0 &&
 		    !fstatat(fd, file->d_name, &status, AT_SYMLINK_NOFOLLOW))
-			vec_push(entries, { xstrdup(file->d_name), (u64)status.st_size,
+			vec_push(entries, { must_strdup(file->d_name), (u64)status.st_size,
 					    timespec_ns(status.st_mtim) });
 	closedir(folder);
 	vec_sort(entries, least_recent_first);

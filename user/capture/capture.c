@@ -89,7 +89,7 @@ struct error *capture_create(struct capture **result, const struct target_settin
 			     const struct sampling_settings *sampling,
 			     struct capture_handlers handlers)
 {
-	struct capture *capture = xcalloc(1, sizeof(*capture));
+	struct capture *capture = must_calloc(1, sizeof(*capture));
 	u32_vec online = { 0 };
 	struct error *error;
 

@@ -30,7 +30,7 @@ struct error *comm_glob_compile(struct comm_glob *glob, const char *pattern)
 
 	memset(glob, 0, sizeof(*glob));
 	for (const char *at = pattern; *at; at += element_length(at)) {
-		AUTO_FREE char *element = xasprintf("%.*s", (int)element_length(at), at);
+		AUTO_FREE char *element = must_asprintf("%.*s", (int)element_length(at), at);
 
 		if (*at == '*') {
 			glob->stars |= 1U << elements;

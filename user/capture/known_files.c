@@ -29,7 +29,7 @@ struct change {
 
 struct known_files *known_files_create(const struct capture *capture, int wake_fd)
 {
-	struct known_files *files = xcalloc(1, sizeof(*files));
+	struct known_files *files = must_calloc(1, sizeof(*files));
 
 	files->files_map = capture_files_map(capture);
 	files->tables_map = capture_tables_map(capture);
@@ -82,7 +82,7 @@ static void submit_change(struct known_files *files, u32 slot, int table_fd)
 	struct change change = { { run_change, finish_change }, files, slot, table_fd };
 
 	files->slots.items[slot].changing = true;
-	jobs_submit(files->jobs, xcopy(&change, sizeof(change)));
+	jobs_submit(files->jobs, must_memdup(&change, sizeof(change)));
 }
 
 static int create_table(const struct unwind_row *rows, size_t count, size_t size)

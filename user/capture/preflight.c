@@ -10,7 +10,7 @@
 
 long kernel_setting(const char *name, long fallback)
 {
-	AUTO_FREE char *path = xasprintf("/proc/sys/kernel/%s", name);
+	AUTO_FREE char *path = must_asprintf("/proc/sys/kernel/%s", name);
 	AUTO_BYTES byte_vec text = { 0 };
 
 	if (!read_file_at(AT_FDCWD, path, &text, KIB))

@@ -127,7 +127,7 @@ struct error *programs_attach_tracepoints(struct programs *programs)
 
 u64 map_memory(int map_fd)
 {
-	AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%d", map_fd);
+	AUTO_FREE char *path = must_asprintf("/proc/self/fdinfo/%d", map_fd);
 	AUTO_BYTES byte_vec text = { 0 };
 	const char *field;
 

@@ -225,15 +225,16 @@ static struct error *add_output(struct output_options *output, const char *path)
 static char *canonical_path(const char *path)
 {
 	char *whole = realpath(strcmp(path, "-") != 0 ? path : "/dev/stdout", NULL);
-	AUTO_FREE char *copy = xstrdup(path);
+	AUTO_FREE char *copy = must_strdup(path);
 	AUTO_FREE char *folder = realpath(dirname(copy), NULL);
 	const char *slash = strrchr(path, '/');
 
 	if (whole)
 		return whole;
 	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
-		return xstrdup("-");
-	return folder ? xasprintf("%s/%s", folder, slash ? slash + 1 : path) : xstrdup(path);
+		return must_strdup("-");
+	return folder ? must_asprintf("%s/%s", folder, slash ? slash + 1 : path)
+		      : must_strdup(path);
 }
 
 struct error *check_distinct_output(const struct output_options *output, size_t count,

@@ -110,7 +110,7 @@ static void choose_frames(struct path *path)
 
 void call_path_put(struct page *page, const struct view *view, const struct view_sample *sample)
 {
-	AUTO_FREE const char **names = xcalloc(sample->depth, sizeof(*names));
+	AUTO_FREE const char **names = must_calloc(sample->depth, sizeof(*names));
 	struct path path = {
 		.page = page,
 		.view = view,

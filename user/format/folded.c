@@ -98,7 +98,7 @@ struct error *folded_write(FILE *out, const struct profile *profile,
 
 	TRY(view_init(&view, profile, &options->view));
 	interner_init(&walk.names);
-	keys = xcalloc(view.labels.len, sizeof(*keys));
+	keys = must_calloc(view.labels.len, sizeof(*keys));
 	for (u32 i = 0; i < view.labels.len; i++) {
 		AUTO_FREE char *name =
 			text_clean_folded(view_string(&view, view_label(&view, i)->text));

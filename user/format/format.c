@@ -45,10 +45,10 @@ static char *list(bool endings)
 		if (word && text) {
 			AUTO_FREE char *rest = text;
 
-			text = xasprintf("%s%s%s", word, separator, rest);
+			text = must_asprintf("%s%s%s", word, separator, rest);
 			separator = ", ";
 		} else if (word) {
-			text = xstrdup(word);
+			text = must_strdup(word);
 		}
 	}
 	return text;

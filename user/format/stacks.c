@@ -23,9 +23,9 @@ static string_id intern_line(struct interner *lines, const struct view *view, u3
 	AUTO_FREE char *line = NULL;
 
 	if (label->kind == LABEL_ROOT || label->kind == LABEL_LOST)
-		line = xasprintf("    %-16s %s\n", "-", text);
+		line = must_asprintf("    %-16s %s\n", "-", text);
 	else
-		line = xasprintf("    %s\n", label->kind == LABEL_DELIMITER ? "--" : text);
+		line = must_asprintf("    %s\n", label->kind == LABEL_DELIMITER ? "--" : text);
 	return intern(lines, line);
 }
 
@@ -59,7 +59,7 @@ struct error *stacks_write(FILE *out, const struct profile *profile,
 		view_options.by = ROOT_BCC;
 	TRY(view_init(&view, profile, &view_options));
 	interner_init(&lines);
-	keys = xcalloc(view.labels.len, sizeof(*keys));
+	keys = must_calloc(view.labels.len, sizeof(*keys));
 	for (u32 i = 0; i < view.labels.len; i++)
 		keys[i] = intern_line(&lines, &view, i);
 	call_tree_init(&tree, &view, keys);

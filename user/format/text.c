@@ -169,17 +169,17 @@ static char *cut_middle(const char *text, size_t width, const char *ellipsis)
 	const char *tail = text;
 
 	if (width <= text_width(ellipsis))
-		return xasprintf("%.*s", (int)text_prefix(text, width), text);
+		return must_asprintf("%.*s", (int)text_prefix(text, width), text);
 	room = width - text_width(ellipsis);
 	while (left > room - room / 3)
 		left -= next_width(&tail);
-	return xasprintf("%.*s%s%s", (int)text_prefix(text, room - left), text, ellipsis, tail);
+	return must_asprintf("%.*s%s%s", (int)text_prefix(text, room - left), text, ellipsis, tail);
 }
 
 char *text_shorten(const char *text, size_t width, const char *ellipsis)
 {
 	static const char *const lists[] = { "()", "<>" };
-	char *name = xstrdup(text);
+	char *name = must_strdup(text);
 
 	for (size_t step = 0; text_width(name) > width; step++) {
 		AUTO_FREE char *longer = name;

@@ -2,7 +2,7 @@
 
 struct profile *profile_create(void)
 {
-	struct profile *profile = xcalloc(1, sizeof(*profile));
+	struct profile *profile = must_calloc(1, sizeof(*profile));
 
 	interner_init(&profile->strings);
 	profile->modules = TABLE_OF(struct module, build_id);

@@ -144,7 +144,7 @@ static void tally_init(struct tally *tally, const struct view *view)
 		.owners = TABLE_OF(struct ranked_owner, value),
 		.functions = TABLE_OF(struct function_tally, function.self),
 		.paths = TABLE_OF(struct path_tally, path),
-		.function_of_label = xcalloc(view->labels.len, sizeof(u32)),
+		.function_of_label = must_calloc(view->labels.len, sizeof(u32)),
 	};
 	for (u32 i = 0; i < view->labels.len; i++) {
 		const struct label *label = view_label(view, i);

@@ -42,9 +42,9 @@ static string_id frame_text(struct view *view, const struct label *label)
 	AUTO_FREE char *text = NULL;
 
 	if (view->options.lines && label->file && label->line)
-		text = xasprintf("%s (%s:%u)%s", name, file, label->line, suffix);
+		text = must_asprintf("%s (%s:%u)%s", name, file, label->line, suffix);
 	else if (*suffix)
-		text = xasprintf("%s%s", name, suffix);
+		text = must_asprintf("%s%s", name, suffix);
 	return text ? intern(&view->strings, text) : label->name;
 }
 
@@ -99,11 +99,11 @@ static u32 add_task_label(struct view *view, const struct task *task)
 	AUTO_FREE char *text = NULL;
 
 	if (view->options.by == ROOT_PID)
-		text = xasprintf("%s-%u", comm, task->pid);
+		text = must_asprintf("%s-%u", comm, task->pid);
 	else if (view->options.by == ROOT_TID)
-		text = xasprintf("%s-%u/%u", comm, task->pid, task->tid);
+		text = must_asprintf("%s-%u/%u", comm, task->pid, task->tid);
 	else if (view->options.by == ROOT_BCC)
-		text = xasprintf("%s (%u)", comm, task->pid);
+		text = must_asprintf("%s (%u)", comm, task->pid);
 	return add_plain_label(view, LABEL_ROOT, comm, text);
 }
 

@@ -24,7 +24,7 @@ static struct mapped_file *file_create(const struct mapping_report *report)
 
 	if (!is_vdso && (!report->inode || report->shared))
 		return NULL;
-	file = xcalloc(1, sizeof(*file) + path_size);
+	file = must_calloc(1, sizeof(*file) + path_size);
 	file->references = 1;
 	file->inode = is_vdso ? 0 : report->inode;
 	file->mapped_by_ns = report->seen_ns;
@@ -34,7 +34,7 @@ static struct mapped_file *file_create(const struct mapping_report *report)
 
 struct address_space *address_space_create(void)
 {
-	return address_space_share(xcalloc(1, sizeof(struct address_space)));
+	return address_space_share(must_calloc(1, sizeof(struct address_space)));
 }
 
 struct address_space *address_space_share(struct address_space *space)

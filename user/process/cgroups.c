@@ -29,7 +29,7 @@ static char *find_mount(void)
 		return NULL;
 	while (!found && (entry = getmntent(mounts)))
 		if (!strcmp(entry->mnt_type, "cgroup2"))
-			found = xstrdup(entry->mnt_dir);
+			found = must_strdup(entry->mnt_dir);
 	endmntent(mounts);
 	return found;
 }
@@ -49,7 +49,7 @@ void cgroups_deinit(struct cgroups *cgroups)
 /* A cgroup's id is its file handle. Opening one takes CAP_DAC_READ_SEARCH. */
 static bool find_by_handle(const char *mount, u64 id, char *path)
 {
-	AUTO_FREE struct file_handle *handle = xcalloc(1, sizeof(*handle) + sizeof(id));
+	AUTO_FREE struct file_handle *handle = must_calloc(1, sizeof(*handle) + sizeof(id));
 	AUTO_CLOSE int mount_fd = open(mount, O_RDONLY | O_DIRECTORY | O_CLOEXEC), fd = -1;
 	char link[32];
 	ssize_t length;
@@ -136,7 +136,7 @@ struct error *cgroups_open(const struct cgroups *cgroups, const char *path, int 
 	if (!cgroups->mount)
 		return error_new("cgroup v2 is not mounted, so %s is no cgroup; mount it first",
 				 path);
-	below_mount = xasprintf("%s/%s", cgroups->mount, path);
+	below_mount = must_asprintf("%s/%s", cgroups->mount, path);
 	*fd = open_cgroup(below_mount);
 	if (*fd >= 0)
 		return NULL;

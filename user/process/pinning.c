@@ -84,7 +84,7 @@ static char *path_before_deletion(const char *path)
 
 	if (length > suffix && !strcmp(path + length - suffix, DELETED))
 		length -= suffix;
-	return xasprintf("%.*s", (int)length, path);
+	return must_asprintf("%.*s", (int)length, path);
 }
 
 static struct binary *find_binary(struct binaries *binaries, const struct code_owner *owner,

@@ -17,17 +17,20 @@ static char *why_empty(const struct run_info *info, const struct target_settings
 		       const struct sampling_settings *sampling)
 {
 	if (info->duration_ns * sampling->frequency < 5 * NS_PER_S && info->duration_ns < NS_PER_S)
-		return xasprintf("the run was too short for %u Hz; record for longer, or raise -F",
-				 sampling->frequency);
+		return must_asprintf(
+			"the run was too short for %u Hz; record for longer, or raise -F",
+			sampling->frequency);
 	if (target->comm || target->cgroup)
-		return xasprintf("no process that matches %s used a CPU; check the %s",
-				 target->comm ? "--comm" : "--cgroup",
-				 target->comm ? "name against ps -eo comm" : "path");
+		return must_asprintf("no process that matches %s used a CPU; check the %s",
+				     target->comm ? "--comm" : "--cgroup",
+				     target->comm ? "name against ps -eo comm" : "path");
 	if (target->cpus.len && names_tasks(target))
-		return xstrdup("the target did not run on those CPUs; try without -C");
+		return must_strdup("the target did not run on those CPUs; try without -C");
 	if (names_tasks(target))
-		return xstrdup("the target used next to no CPU time; it was sleeping or blocked");
-	return xstrdup("the CPUs were idle, or busy outside our PID namespace; -I shows idle time");
+		return must_strdup(
+			"the target used next to no CPU time; it was sleeping or blocked");
+	return must_strdup(
+		"the CPUs were idle, or busy outside our PID namespace; -I shows idle time");
 }
 
 static char *about_incomplete(const struct tally *tally, const struct sampling_settings *sampling)
@@ -39,18 +42,18 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 		if (!worst || failure->samples > worst->samples)
 			worst = failure;
 	if (!worst)
-		return xstrdup("");
+		return must_strdup("");
 	if (worst->end == WALK_TRUNCATED)
-		return xasprintf("raise --max-depth above %u", sampling->max_depth);
+		return must_asprintf("raise --max-depth above %u", sampling->max_depth);
 	if (sampling->frame_pointers_only)
-		return xstrdup("frame pointers are missing; try without --unwind fp");
+		return must_strdup("frame pointers are missing; try without --unwind fp");
 	if (profile_module(tally->profile, worst->module)->kind == CODE_JIT)
-		return xstrdup("generated code keeps no frame pointers; "
-			       "for Java, use -XX:+PreserveFramePointer");
+		return must_strdup("generated code keeps no frame pointers; "
+				   "for Java, use -XX:+PreserveFramePointer");
 	name = module_name(tally->profile, worst->module);
 	if (worst->end == WALK_NO_RULE && *name)
-		return xasprintf("%s lacks unwind information; -v says more", name);
-	return xstrdup("-v says where and why");
+		return must_asprintf("%s lacks unwind information; -v says more", name);
+	return must_strdup("-v says where and why");
 }
 
 /* Runtimes that can name their generated code, by the start of the name of one of their files. */
@@ -97,7 +100,7 @@ static const char *about_generated_code(const struct profile *profile, u32 pid)
 /* The module with the most samples whose leaf has no name; 0 if there is none. */
 static u32 worst_unnamed_module(const struct profile *profile)
 {
-	AUTO_FREE u64 *unnamed = xcalloc(profile->modules.len, sizeof(*unnamed));
+	AUTO_FREE u64 *unnamed = must_calloc(profile->modules.len, sizeof(*unnamed));
 	u32 worst = 0;
 
 	table_for_each(struct sample, sample, &profile->samples) {
@@ -127,16 +130,17 @@ static char *about_unnamed(const struct tally *tally)
 	const struct binary *binary = tally->modules.items[module].binary;
 
 	if (!module)
-		return xstrdup("");
+		return must_strdup("");
 	if (!binary)
-		return xstrdup("kernel names take CAP_SYSLOG, and kernel.kptr_restrict below 2");
+		return must_strdup(
+			"kernel names take CAP_SYSLOG, and kernel.kptr_restrict below 2");
 	if (binary->kind == BINARY_JIT)
-		return xstrdup(about_generated_code(tally->profile, binary->jit.pid));
+		return must_strdup(about_generated_code(tally->profile, binary->jit.pid));
 	if (binary->kind == BINARY_MISSING)
-		return xasprintf("%s was gone before it could be opened",
-				 *binary->path ? basename(binary->path) : "a file");
-	return xasprintf("install the debug symbols of %s, or try --debuginfod",
-			 basename(binary->path));
+		return must_asprintf("%s was gone before it could be opened",
+				     *binary->path ? basename(binary->path) : "a file");
+	return must_asprintf("install the debug symbols of %s, or try --debuginfod",
+			     basename(binary->path));
 }
 
 static string_id keep(struct profile *profile, char *text)

@@ -161,7 +161,7 @@ static void take_over(struct intake *intake, struct tally *tally, const struct s
 		      struct binary **binaries)
 {
 	const struct sample_record *record = event->record;
-	struct unfinished_sample *sample = xcalloc(1, sizeof(*sample));
+	struct unfinished_sample *sample = must_calloc(1, sizeof(*sample));
 	struct stack_copy *arrived = arriving_copy(intake, event->handover->copy);
 	struct replay *replay = &sample->walk.replay;
 

@@ -152,7 +152,7 @@ static struct error *set_up(struct recorder *recorder)
 
 struct error *recorder_create(struct recorder **result, struct recorder_settings settings)
 {
-	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+	struct recorder *recorder = must_calloc(1, sizeof(*recorder));
 	struct error *error;
 
 	recorder->settings = settings;

@@ -66,7 +66,7 @@ static int most_samples_first(const void *a, const void *b)
 static struct file_failure *sorted_failures(const struct run_stats *stats)
 {
 	const struct table *table = &stats->failures;
-	struct file_failure *sorted = xcopy(table->entries, table->len * sizeof(*sorted));
+	struct file_failure *sorted = must_memdup(table->entries, table->len * sizeof(*sorted));
 
 	qsort(sorted, table->len, sizeof(*sorted), most_samples_first);
 	return sorted;

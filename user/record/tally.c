@@ -16,7 +16,7 @@ struct module_naming {
 
 struct tally *tally_create(u32 epoch)
 {
-	struct tally *tally = xcalloc(1, sizeof(*tally));
+	struct tally *tally = must_calloc(1, sizeof(*tally));
 	struct profile *profile = profile_create();
 
 	tally->profile = profile;
@@ -250,7 +250,7 @@ static bool is_live_jit(const struct binary *binary)
 static void submit_naming(struct tally *tally, struct symbolizer *symbolizer, u32 index,
 			  u32_vec locations)
 {
-	struct module_naming *job = xcalloc(1, sizeof(*job));
+	struct module_naming *job = must_calloc(1, sizeof(*job));
 
 	*job = (struct module_naming){
 		.naming = { .binary = tally->modules.items[index].binary, .done = take_names },

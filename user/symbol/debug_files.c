@@ -66,7 +66,7 @@ static void consider(struct hunt *hunt, int candidate, const char *path)
 	}
 	log_verbose("debug file for %s: %s", hunt->binary->path, path);
 	hunt->fd = take_fd(&fd);
-	hunt->path = xstrdup(path);
+	hunt->path = must_strdup(path);
 }
 
 static PRINTF_LIKE(2) void try_path(struct hunt *hunt, const char *format, ...)
@@ -158,7 +158,7 @@ bool find_debug_files(const struct debug_search *search, struct source *source)
 	CLEANUP(hunt_deinit)
 	struct hunt debug = { search, source->binary, links->build_id, links->debug_crc, .fd = -1 };
 	CLEANUP(hunt_deinit) struct hunt shared = { search, source->binary, .fd = -1 };
-	AUTO_FREE char *usual_name = xasprintf("%s.debug", basename(path));
+	AUTO_FREE char *usual_name = must_asprintf("%s.debug", basename(path));
 
 	if (!links->has_dwarf && (*links->build_id || *links->debug_link))
 		try_everywhere(&debug, path, *links->debug_link ? links->debug_link : usual_name);

@@ -55,7 +55,7 @@ struct error *debuginfod_create(struct debuginfod **result)
 {
 	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
 	const char *timeout = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
-	AUTO_FREE struct debuginfod *self = xcalloc(1, sizeof(*self));
+	AUTO_FREE struct debuginfod *self = must_calloc(1, sizeof(*self));
 	const struct plugin_function functions[] = {
 		PLUGIN_FUNCTION(self, debuginfod_begin),
 		PLUGIN_FUNCTION(self, debuginfod_end),

@@ -41,7 +41,7 @@ void file_symbols_init(struct file_symbols *symbols, struct loader *loader,
 		.search = search,
 		.searched_ns = monotonic_ns(),
 		.unit_offsets = TABLE_OF(struct unit_offset, offset),
-		.path = xstrdup(binary->path),
+		.path = must_strdup(binary->path),
 	};
 	error = load_index(symbols, binary);
 	if (error)

@@ -26,7 +26,8 @@ void names_add(struct names *names, struct named_frame frame)
 
 char *name_by_offset(const char *path, u64 offset)
 {
-	return *path ? xasprintf("%s+0x%" PRIx64, basename(path), offset) : xstrdup("[unknown]");
+	return *path ? must_asprintf("%s+0x%" PRIx64, basename(path), offset)
+		     : must_strdup("[unknown]");
 }
 
 void names_add_unknown(struct names *names)

@@ -69,7 +69,7 @@ static u64 hash_tail(const struct perf_map *map)
 
 static void read_new_lines(struct perf_map *map, u64 size)
 {
-	AUTO_FREE char *chunk = xreallocarray(NULL, CHUNK_SIZE + 1, 1);
+	AUTO_FREE char *chunk = must_reallocarray(NULL, CHUNK_SIZE + 1, 1);
 
 	/* Java writes its map afresh each time. Code that has gone keeps its name, room allowing.
 	 */
@@ -143,8 +143,8 @@ static size_t first_unanswered(struct question *questions, size_t at)
 void perf_map_name(const struct perf_map *map, const u64_vec *addresses, struct names *names)
 {
 	size_t count = addresses->len;
-	AUTO_FREE struct question *questions = xcalloc(count + 1, sizeof(*questions));
-	AUTO_FREE const char **answers = xcalloc(count, sizeof(*answers));
+	AUTO_FREE struct question *questions = must_calloc(count + 1, sizeof(*questions));
+	AUTO_FREE const char **answers = must_calloc(count, sizeof(*answers));
 
 	for (size_t i = 0; i < count; i++)
 		questions[i] = (struct question){ addresses->items[i], i };

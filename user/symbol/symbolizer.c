@@ -45,7 +45,7 @@ static void known_symbols_deinit(struct known_symbols *known)
 
 struct symbolizer *symbolizer_create(struct loader *loader, struct debug_search search, int wake_fd)
 {
-	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
+	struct symbolizer *symbolizer = must_calloc(1, sizeof(*symbolizer));
 
 	symbolizer->jobs = jobs_create(1, wake_fd);
 	symbolizer->loader = loader;
@@ -140,7 +140,7 @@ static void free_update(struct job *job)
 
 static void submit_update(struct update update, void (*run)(struct job *))
 {
-	struct update *copy = xcopy(&update, sizeof(update));
+	struct update *copy = must_memdup(&update, sizeof(update));
 
 	copy->job = (struct job){ run, free_update };
 	jobs_submit(update.symbolizer->jobs, &copy->job);

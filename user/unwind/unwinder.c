@@ -107,7 +107,7 @@ static void finish_question(struct job *job)
 
 static void ask(struct unwinder *unwinder, enum request_type type, struct code_address code)
 {
-	struct question *question = xcalloc(1, sizeof(*question));
+	struct question *question = must_calloc(1, sizeof(*question));
 
 	*question = (struct question){
 		{ run_question, finish_question }, unwinder, code.binary, type, code.offset,
@@ -163,7 +163,7 @@ static const byte_vec *find_full_rule(struct rule_source *source, struct code_ad
 struct unwinder *unwinder_create(struct loader *loader, int wake_fd, table_handler *table_ready,
 				 void *context)
 {
-	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+	struct unwinder *unwinder = must_calloc(1, sizeof(*unwinder));
 
 	unwinder->source = (struct rule_source){ find_rule, find_full_rule };
 	unwinder->loader = loader;

@@ -13,10 +13,10 @@ u32 add_demangled(struct string_pool *strings, const char *linkage_name)
 	if (!linkage_name || (strncmp(linkage_name, "_Z", 2) && strncmp(linkage_name, "_R", 2)))
 		return string_pool_add(strings, linkage_name);
 	suffix = strstr(linkage_name, PLT) ?: strchr(linkage_name, '\0');
-	mangled = xasprintf("%.*s", (int)(suffix - linkage_name), linkage_name);
+	mangled = must_asprintf("%.*s", (int)(suffix - linkage_name), linkage_name);
 	/* Without DMGL_VERBOSE, Rust's names lose their hashes. */
 	plain = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
 	if (plain && *suffix)
-		stub = xasprintf("%s%s", plain, suffix);
+		stub = must_asprintf("%s%s", plain, suffix);
 	return string_pool_add(strings, stub ?: plain ?: linkage_name);
 }

@@ -72,7 +72,7 @@ static u32 file_name(struct decoder *decoder, u64 index)
 		return decoder->file_names[index];
 	name = dwarf_filesrc(decoder->files, index, NULL, NULL);
 	if (name && *name != '/' && decoder->folder && *decoder->folder == '/')
-		name = whole = xasprintf("%s/%s", decoder->folder, name);
+		name = whole = must_asprintf("%s/%s", decoder->folder, name);
 	return decoder->file_names[index] = string_pool_add(&decoder->unit->strings, name);
 }
 
@@ -192,7 +192,7 @@ void decode_dwarf_unit(const struct elf_set *set, Dwarf *dwarf, u64 id, struct u
 		return;
 	if (dwarf_getsrcfiles(&die, &decoder.files, &decoder.file_count))
 		decoder.file_count = 0;
-	decoder.file_names = xcalloc(decoder.file_count, sizeof(*decoder.file_names));
+	decoder.file_names = must_calloc(decoder.file_count, sizeof(*decoder.file_names));
 	decoder.folder = string_of(&die, DW_AT_comp_dir);
 	decode_lines(&decoder, &die);
 	decode_children(&decoder, &die, 0, 0);

@@ -41,8 +41,9 @@ static char *without_version(const char *name)
 {
 	const char *at = strchr(name, '@');
 
-	return !at || at == name || !strcmp(at, "@plt") ? xstrdup(name)
-							: xasprintf("%.*s", (int)(at - name), name);
+	return !at || at == name || !strcmp(at, "@plt")
+		       ? must_strdup(name)
+		       : must_asprintf("%.*s", (int)(at - name), name);
 }
 
 static void cover(struct layout *layout, const struct function *function, u64 end)

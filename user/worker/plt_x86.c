@@ -81,7 +81,7 @@ static void add_stubs(struct function_list *functions, const struct table *slots
 		const struct slot *slot = table_find(slots, &address);
 		bool is_short = slot_of_stub(cursor_from(code, at + 8), start + at + 8) != 0;
 		AUTO_FREE char *name =
-			slot ? xasprintf("%.*s@plt", (int)strcspn(slot->name, "@"), slot->name)
+			slot ? must_asprintf("%.*s@plt", (int)strcspn(slot->name, "@"), slot->name)
 			     : NULL;
 
 		if (name)

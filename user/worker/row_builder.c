@@ -62,7 +62,7 @@ static void emit(struct unwind_row *table, size_t *count, struct unwind_row row)
 void row_builder_put(struct row_builder *builder, byte_vec *flat)
 {
 	AUTO_FREE struct unwind_row *table =
-		xreallocarray(NULL, 1 + builder->rows.len + builder->spans.len, sizeof(*table));
+		must_reallocarray(NULL, 1 + builder->rows.len + builder->spans.len, sizeof(*table));
 	size_t count = 0;
 	u64 done = 0;
 
