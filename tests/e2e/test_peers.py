@@ -10,6 +10,7 @@ from harness.tolerance import assert_same_share
 RATE = 1999
 PERF_RECORD = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event",
                "-e", "cpu-clock", "-F", 1789)
+RAW_NAMES = ("-a", "--no-demangle", "--no-inline")
 KERNEL = "[kernel.kallsyms]"
 
 
@@ -50,7 +51,7 @@ def test_redis_under_load(profiler, host, tmp_path):
     server = host.start("redis-server", "--port", 0, "--unixsocket", socket, "--save", "",
                         "--dir", tmp_path, "--loglevel", "warning")
     wait_until(socket.exists, "redis to listen")
-    run = profiler.attach("-a", "-p", server.pid, rate=RATE)
+    run = profiler.attach(*RAW_NAMES, "-p", server.pid, rate=RATE)
     host.run(*PERF_RECORD, "-o", data, "-p", server.pid, "--", "redis-benchmark", "-s", socket,
              "-q", "-t", "set,get,lpush", "-r", 10_000, "-n", 600_000, "-P", 16)
 
@@ -65,7 +66,7 @@ def test_parallel_compile(profiler, tmp_path):
         bool matches(const char *text) { return std::regex_match(text, std::regex("a+")); }
     """)
     script = f"for n in 1 2; do g++ -c -o {tmp_path}/$n.o {source} & done; wait"
-    run = profiler.record("-a", "--", "sh", "-c", script, rate=RATE,
+    run = profiler.record(*RAW_NAMES, "--", "sh", "-c", script, rate=RATE,
                           prefix=(*PERF_RECORD, "-o", data, "--"))
 
     assert_top_functions_agree(run.folded.under("cc1plus"), perf_report(data, "cc1plus"))

@@ -87,42 +87,6 @@ static u64 own_version(void)
 	       XXH3_64bits(VERSION, sizeof(VERSION));
 }
 
-struct error *cache_open(struct cache **cache, const struct cache_settings *settings, bool create)
-{
-	AUTO_FREE char *folder = settings->disabled ? NULL : cache_folder(settings);
-	AUTO_CLOSE int fd = -1;
-	struct stat status, link;
-
-	*cache = NULL;
-	if (!folder)
-		return NULL;
-	if (create && access(folder, F_OK))
-		make_folders(folder);
-	fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0 && errno == ENOENT && !create)
-		return NULL;
-	if (fd < 0 || fstat(fd, &status) || lstat(folder, &link))
-		return error_new(
-			"cannot use the cache folder %s: %m; choose another with --cache-dir",
-			folder);
-	if (!is_ours_alone(&status) || link.st_uid != geteuid())
-		return error_new(
-			"the cache folder %s is not trusted, because another user can write "
-			"it; choose another with --cache-dir",
-			folder);
-	*cache = must_calloc(1, sizeof(**cache));
-	**cache = (struct cache){ take_fd(&fd), own_version(), settings->size ?: DEFAULT_CACHE_SIZE,
-				  PTHREAD_MUTEX_INITIALIZER };
-	return NULL;
-}
-
-void cache_close(struct cache *cache)
-{
-	if (cache)
-		close(cache->fd);
-	free(cache);
-}
-
 static void name_entry(char *name, const struct cache_key *key, enum cache_kind kind)
 {
 	snprintf(name, NAME_SIZE, "%s-%016" PRIx64 ".%s",
@@ -133,10 +97,11 @@ static void name_entry(char *name, const struct cache_key *key, enum cache_kind 
 static int kind_of_name(const char *name)
 {
 	const char *hex = "0123456789abcdef";
+	size_t id_length = strncmp(name, NO_BUILD_ID, strlen(NO_BUILD_ID)) ? strspn(name, hex)
+									   : strlen(NO_BUILD_ID);
 
-	name += strncmp(name, NO_BUILD_ID, strlen(NO_BUILD_ID)) ? strspn(name, hex)
-								: strlen(NO_BUILD_ID);
-	if (*name++ != '-' || strspn(name, hex) != 16 || name[16] != '.')
+	name += id_length;
+	if (!id_length || *name++ != '-' || strspn(name, hex) != 16 || name[16] != '.')
 		return -1;
 	for (int kind = 0; kind <= CACHE_KINDS; kind++)
 		if (!strcmp(name + 17, endings[kind]))
@@ -260,6 +225,45 @@ static u64 make_room(struct cache *cache, u64 size)
 	}
 	/* Other runs store too, so look again before long. */
 	return MIN(cache->limit - MIN(used, cache->limit), cache->limit / 16);
+}
+
+struct error *cache_open(struct cache **cache, const struct cache_settings *settings, bool create)
+{
+	AUTO_FREE char *folder = settings->disabled ? NULL : cache_folder(settings);
+	AUTO_CLOSE int fd = -1;
+	struct stat status, link;
+
+	*cache = NULL;
+	if (!folder)
+		return NULL;
+	if (create && access(folder, F_OK))
+		make_folders(folder);
+	fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT && !create)
+		return NULL;
+	if (fd < 0 || fstat(fd, &status) || lstat(folder, &link))
+		return error_new(
+			"cannot use the cache folder %s: %m; choose another with --cache-dir",
+			folder);
+	if (!is_ours_alone(&status) || link.st_uid != geteuid())
+		return error_new(
+			"the cache folder %s is not trusted, because another user can write "
+			"it; choose another with --cache-dir",
+			folder);
+	*cache = must_calloc(1, sizeof(**cache));
+	**cache = (struct cache){ take_fd(&fd), own_version(), settings->size ?: DEFAULT_CACHE_SIZE,
+				  PTHREAD_MUTEX_INITIALIZER };
+	/* The limit may be lower than the last run's, and this one may store nothing. */
+	if (create)
+		(*cache)->room = make_room(*cache, 0);
+	return NULL;
+}
+
+void cache_close(struct cache *cache)
+{
+	if (cache)
+		close(cache->fd);
+	free(cache);
 }
 
 static bool write_entry(struct cache *cache, const char *name, const char *path,

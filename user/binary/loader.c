@@ -48,6 +48,8 @@ void source_add_file(struct source *source, enum request_file file, int fd)
 	source->fds[file] = fd;
 	vary(&source->key, (u64)status.st_size);
 	vary(&source->key, status.st_uid);
+	/* A damaged debug file may give way to a sound one of the same size. */
+	vary(&source->key, timespec_ns(status.st_mtim));
 }
 
 struct error *loader_parse(struct loader *loader, const struct source *source,

@@ -1,5 +1,6 @@
 #include "symbol/debug_files.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <zlib.h>
@@ -20,6 +21,7 @@ struct hunt {
 	int root_fd;	      /* of the places being tried */
 	/* The result: */
 	int fd;
+	int found_in; /* the root_fd of its place */
 	char *path;
 	struct elf_links links;
 };
@@ -66,6 +68,7 @@ static void consider(struct hunt *hunt, int candidate, const char *path)
 	}
 	log_verbose("debug file for %s: %s", hunt->binary->path, path);
 	hunt->fd = take_fd(&fd);
+	hunt->found_in = hunt->root_fd;
 	hunt->path = must_strdup(path);
 }
 
@@ -151,6 +154,32 @@ static void try_everywhere(struct hunt *hunt, const char *from, const char *link
 			 "debuginfod's file");
 }
 
+static bool path_of_fd(int fd, char path[static PATH_MAX])
+{
+	AUTO_FREE char *link = must_asprintf("/proc/self/fd/%d", fd);
+	ssize_t length = readlink(link, path, PATH_MAX - 1);
+
+	path[MAX(length, 0)] = '\0';
+	return length > 0;
+}
+
+/*
+ * A relative @link starts where the file @fd really is, which is not where a symbolic link in
+ * .build-id/ is, and in the root where that file was found.
+ */
+static void try_relative(struct hunt *hunt, int root_fd, int fd, const char *link)
+{
+	char real[PATH_MAX], root[PATH_MAX] = "/";
+	const char *from;
+
+	if (!*link || *link == '/' || !path_of_fd(fd, real) ||
+	    (root_fd >= 0 && !path_of_fd(root_fd, root)) || strncmp(real, root, strlen(root)) != 0)
+		return;
+	from = root[1] ? real + strlen(root) : real;
+	hunt->root_fd = root_fd;
+	try_path(hunt, "%.*s/%s", folder_length(from), from, link);
+}
+
 bool find_debug_files(const struct debug_search *search, struct source *source)
 {
 	const struct elf_links *links = &source->links;
@@ -168,8 +197,12 @@ bool find_debug_files(const struct debug_search *search, struct source *source)
 		path = debug.path;
 	}
 	shared.build_id = links->shared_build_id;
-	if (*shared.build_id)
+	if (*shared.build_id) {
+		if (links == &debug.links)
+			try_relative(&shared, debug.found_in, source->fds[FILE_DEBUG],
+				     links->shared_link);
 		try_everywhere(&shared, path, links->shared_link);
+	}
 	if (shared.fd >= 0)
 		source_add_file(source, FILE_SHARED_DEBUG, take_fd(&shared.fd));
 	return links->has_dwarf;
