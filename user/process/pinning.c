@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -12,15 +13,17 @@
 #define DELETED	      " (deleted)"
 #define MAX_ANCESTORS 8
 
-/* The root of the thread, or failing that, of its nearest ancestor that lives. */
-static int pin_root(const struct code_owner *owner)
+/* The root of the thread, or failing that, of its nearest ancestor that lives: *@holder. */
+static int pin_root(const struct code_owner *owner, u32 *holder)
 {
 	int fd = procfs_pin(owner->tid, "root");
 	u32 pid = owner->pid;
 
+	*holder = pid;
 	for (int i = 0; fd < 0 && pid && i < MAX_ANCESTORS; i++) {
 		const struct process *process = processes_find(owner->processes, pid);
 
+		*holder = pid;
 		fd = procfs_pin(pid, "root");
 		pid = process ? process->parent : 0;
 	}
@@ -53,11 +56,14 @@ static int pin_by_link(u32 tid, const char *link, const struct mapped_file *file
 	return fd >= 0 && !fstat(fd, status) && is_mapped_file(file, status) ? take_fd(&fd) : -1;
 }
 
+/* Whatever is at a path now may be a copy with an old modification time, as cp -p makes. */
 static int pin_by_path(int root_fd, const struct mapped_file *file, struct stat *status)
 {
 	AUTO_CLOSE int fd = pin_untrusted_path(root_fd, file->path, S_IFREG, status);
 
-	return fd >= 0 && is_mapped_file(file, status) ? take_fd(&fd) : -1;
+	if (fd < 0 || timespec_ns(status->st_ctim) > file->mapped_by_ns)
+		return -1;
+	return is_mapped_file(file, status) ? take_fd(&fd) : -1;
 }
 
 static int pin_file(const struct code_owner *owner, int root_fd, const struct mapping *mapping,
@@ -87,11 +93,27 @@ static char *path_before_deletion(const char *path)
 	return must_asprintf("%.*s", (int)length, path);
 }
 
+/* /proc gives the paths of a chroot as we see them, but debug files are sought from its root. */
+static char *path_within(int root_fd, char *path)
+{
+	char link[32], root[PATH_MAX];
+	struct stat status;
+	AUTO_CLOSE int found = pin_untrusted_path(root_fd, path, S_IFREG, &status);
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", root_fd);
+	length = readlink(link, root, sizeof(root));
+	if (found >= 0 || length <= 1 || strncmp(path, root, (size_t)length) != 0)
+		return path;
+	return path[length] == '/' ? path + length : path;
+}
+
 static struct binary *find_binary(struct binaries *binaries, const struct code_owner *owner,
 				  const struct mapping *mapping)
 {
 	AUTO_FREE char *path = path_before_deletion(mapping->file->path);
-	AUTO_CLOSE int root_fd = pin_root(owner);
+	u32 holder;
+	AUTO_CLOSE int root_fd = pin_root(owner, &holder);
 	struct binary binary = { .kind = BINARY_ELF, .path = path }, *known;
 	struct stat status;
 	AUTO_CLOSE int fd = pin_file(owner, root_fd, mapping, &status);
@@ -106,6 +128,8 @@ static struct binary *find_binary(struct binaries *binaries, const struct code_o
 		return known;
 	binary.fd = take_fd(&fd);
 	binary.root_fd = root_fd < 0 || is_our_root(root_fd) ? -1 : take_fd(&root_fd);
+	if (binary.root_fd >= 0)
+		binary.path = path_within(binary.root_fd, path);
 	return binaries_add(binaries, &binary);
 }
 
@@ -129,21 +153,26 @@ struct binary *pin_jit(struct binaries *binaries, const struct code_owner *owner
 		.kind = BINARY_JIT,
 		.identity = { .inode = image },
 		.path = "[jit]",
-		.root_fd = -1,
+		.fd = -1,
 		.jit = { owner->pid, owner->pid },
 	};
 	struct binary *known = binaries_find(binaries, &jit.identity);
-	AUTO_CLOSE int root_fd = known ? -1 : pin_root(owner);
 	struct task_status task;
 	struct stat status;
+	u32 holder;
 
 	if (known)
 		return known;
-	if (procfs_read_status(owner->pid, &task)) {
-		jit.jit.own_pid = task.own_pid;
+	/* For a process that has gone, an ancestor tells the user and bounds the start. */
+	jit.root_fd = pin_root(owner, &holder);
+	if (procfs_read_status(holder, &task)) {
 		jit.jit.uid = task.uid;
-		jit.jit.started_ns = procfs_start_time(owner->pid);
+		jit.jit.started_ns = procfs_start_time(holder);
+		if (holder == owner->pid)
+			jit.jit.own_pid = task.own_pid;
+		else if (task.own_pid != task.pid)
+			return binaries_add(binaries, &jit); /* its own pid is lost with it */
 	}
-	jit.fd = pin_untrusted_path(root_fd, "/tmp", S_IFDIR, &status);
+	jit.fd = pin_untrusted_path(jit.root_fd, "/tmp", S_IFDIR, &status);
 	return binaries_add(binaries, &jit);
 }

@@ -67,13 +67,13 @@ static u64 hash_tail(const struct perf_map *map)
 	return XXH3_64bits(tail, (size_t)MAX(got, 0));
 }
 
-static void read_new_lines(struct perf_map *map, u64 size)
+static void read_new_lines(struct perf_map *map, u64 size, bool has_grown)
 {
 	AUTO_FREE char *chunk = must_reallocarray(NULL, CHUNK_SIZE + 1, 1);
 
 	/* Java writes its map afresh each time. Code that has gone keeps its name, room allowing.
 	 */
-	if (map->offset && hash_tail(map) != map->tail_hash) {
+	if (map->offset && (!has_grown || hash_tail(map) != map->tail_hash)) {
 		map->offset = 0;
 		if (perf_map_memory(map) > MAX_MAP_SIZE)
 			map->entries.len = map->text.len = 0;
@@ -98,33 +98,45 @@ static void read_new_lines(struct perf_map *map, u64 size)
 	map->tail_hash = hash_tail(map);
 }
 
+static int pin_map(const struct binary *jit, const char *path, struct stat *status)
+{
+	int fd;
+
+	if (jit->fd < 0)
+		return -1;
+	fd = pin_untrusted_path(jit->root_fd, path, S_IFREG, status);
+	/* When a container ends, its /tmp is unmounted, and only our pin still leads there. */
+	return fd >= 0 ? fd : pin_untrusted_path(jit->fd, basename(path), S_IFREG, status);
+}
+
 void perf_map_update(struct perf_map *map, const struct binary *jit)
 {
-	struct file_identity identity;
+	struct file_identity before = map->identity;
 	AUTO_CLOSE int pinned = -1;
 	const char *refusal;
 	struct stat status;
-	char name[32];
+	char path[32];
 
-	snprintf(name, sizeof(name), "perf-%u.map", jit->jit.own_pid);
-	if (jit->fd >= 0)
-		pinned = pin_untrusted_path(jit->fd, name, S_IFREG, &status);
+	snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->jit.own_pid);
+	pinned = pin_map(jit, path, &status);
 	if (pinned < 0 && fstat(map->fd, &status))
 		return;
-	identity = file_identity_of(&status);
-	if (!memcmp(&identity, &map->identity, sizeof(identity)))
+	map->identity = file_identity_of(&status);
+	if (!memcmp(&before, &map->identity, sizeof(before)))
 		return;
-	map->identity = identity;
 	refusal = reason_to_refuse(jit, &status);
 	if (refusal) {
-		log_warning("/tmp/%s is not used for pid %u: %s", name, jit->jit.pid, refusal);
+		if (!map->warned)
+			log_warning("%s is not used for pid %u: %s", path, jit->jit.pid, refusal);
+		map->warned = true;
 		return;
 	}
 	if (pinned >= 0) {
 		close_fd(&map->fd);
 		map->fd = reopen_for_reading(pinned);
 	}
-	read_new_lines(map, identity.size);
+	read_new_lines(map, map->identity.size,
+		       map->identity.inode == before.inode && map->identity.size > before.size);
 }
 
 struct question {

@@ -14,8 +14,9 @@ struct perf_map_entry {
 struct perf_map {
 	int fd;			       /* stays open, for a JIT may delete its map as it exits */
 	struct file_identity identity; /* when it was last read, or refused */
-	u64 offset;		       /* how far it has been read */
-	u64 tail_hash;		       /* of the bytes before that, to tell a rewrite from growth */
+	bool warned;
+	u64 offset;    /* how far it has been read */
+	u64 tail_hash; /* of the bytes before that, to tell a rewrite from growth */
 	VEC(struct perf_map_entry) entries; /* in the order written */
 	VEC(char) text;
 };
