@@ -66,3 +66,9 @@ def cgroup():
     yield folder
     for path, _, _ in os.walk(folder, topdown=False):
         os.rmdir(path)
+
+
+@pytest.fixture(scope="session")
+def static_jit(tmp_path_factory):
+    """jit.c, built to run in an empty root."""
+    return compile_program(tmp_path_factory.mktemp("jit") / "jit", "jit.c", "-static")

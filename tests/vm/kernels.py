@@ -27,6 +27,12 @@ def image(series: str) -> Path:
     return path
 
 
+def module(series: str, name: str) -> Path:
+    """Return a module of that series' kernel, which may be compressed."""
+    (path,) = image(series).parents[1].glob(f"**/{name}.ko*")
+    return path
+
+
 def _fetch(series: str, destination: Path) -> None:
     CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:

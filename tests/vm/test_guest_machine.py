@@ -1,6 +1,7 @@
 """What needs a machine of its own. Each kernel boots once and plays all the scenarios."""
 
 import json
+import lzma
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -62,6 +63,18 @@ SCENARIOS = {
         record sparse {TIMED}
         stop
     """,
+    # The first part of the work makes the profiler read kallsyms before the module is there.
+    "module": f"""
+        record module -F {RATE} -- sh -ec '
+            timeout 2 cat /dev/zero >/dev/null || true
+            insmod dummy.ko numdummies=50
+            timeout 4 sh -c "yes /proc/net/dev | xargs cat" >/dev/null || true'
+    """,
+    "restricted": f"""
+        sysctl -w kernel.kptr_restrict=2
+        record restricted -F {RATE} -- sh -c 'head -c 50000000 /dev/zero >/dev/null; split 0.5'
+        sysctl -w kernel.kptr_restrict=0
+    """,
     "above_limit": f"""
         sysctl -w kernel.perf_cpu_time_max_percent=25  # At 0 the limit cannot be set.
         sysctl -w kernel.perf_event_max_sample_rate={LOWERED_RATE_LIMIT}
@@ -94,11 +107,15 @@ class Recording:
 
 
 @pytest.fixture(scope="module", params=kernels.META_PACKAGES)
-def recordings(request):
+def recordings(request, tmp_path_factory):
+    packaged = kernels.module(request.param, "dummy")
+    module = tmp_path_factory.mktemp("module") / "dummy.ko"
+    content = packaged.read_bytes()
+    module.write_bytes(lzma.decompress(content) if packaged.suffix == ".xz" else content)
     result = guest.run(
         request.param,
         "\n".join([PRELUDE, *SCENARIOS.values()]),
-        copy=[kernels.BUILD / "profile", kernels.BUILD / "workloads/split"],
+        copy=[kernels.BUILD / "profile", kernels.BUILD / "workloads/split", module],
         fetch=[f"{name}.{output}" for name in SCENARIOS for output in OUTPUTS],
         cpus=POSSIBLE_CPUS,
         # Emulated interrupts are slow, and the kernel would answer by lowering the rate limit.
@@ -170,6 +187,19 @@ def test_every_sample_taken_is_reported(recordings):
     for name in ("idle", "split", "machine", "interrupts", "sparse"):
         run = recordings[name]
         assert run.samples() == json.loads(run.stats)["samples"], name
+
+
+def test_a_module_loaded_during_the_run_is_named(recordings):
+    assert recordings["module"].samples(through="read_zero") > 0
+    assert recordings["module"].samples(through="dummy_get_stats64") > 0
+
+
+def test_hidden_kernel_addresses_leave_user_stacks_and_one_warning(recordings):
+    run = recordings["restricted"]
+    assert run.samples("split", "burn_50") > 0
+    assert run.samples(through="read_zero") == 0
+    (warning,) = (line for line in run.err.splitlines() if "warning" in line)
+    assert "kptr_restrict" in warning
 
 
 def test_a_rate_above_the_limit_is_one_clear_error(recordings):

@@ -1,0 +1,186 @@
+"""Names come from the very file that a process runs, wherever it is and whatever became of it."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from harness.profiler import RATE
+from harness.programs import compile_program, output_of, workload
+from harness.roots import inside, paused, place, split_debug_file
+from harness.tolerance import assert_samples
+
+SECONDS = 0.1
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """Two static programs, with right() and wrong() at one address."""
+    folder = tmp_path_factory.mktemp("programs")
+    return [compile_program(folder / name, "spin.c", f"-DWORK={name}", "-static", "-g")
+            for name in ("right", "wrong")]
+
+
+@pytest.fixture(params=["started", "attached"])
+def record(request, profiler, host):
+    """Profiles a command. The kernel's records and /proc spell its paths differently."""
+    def attached(*command):
+        target = host.start_gated(*command)
+        run = profiler.attach("-p", target.pid)
+        target.finish()
+        return run.wait()
+
+    return attached if request.param == "attached" else lambda *c: profiler.record("--", *c)
+
+
+def with_own_mounts(script):
+    return "unshare", "--mount", "sh", "-ec", script
+
+
+def assert_right(run, seconds=SECONDS):
+    assert_samples(run.folded.ending("main", "right").total, seconds, RATE)
+    assert "wrong" not in run.folded.frames
+
+
+def test_mount_namespace_hides_another_file_at_the_same_path(record, programs, tmp_path):
+    path = place(programs[1], tmp_path / "bin/app")
+
+    assert_right(record(*with_own_mounts(f"""
+        mount -t tmpfs none {path.parent}; cp {programs[0]} {path}; exec {path} {SECONDS}""")))
+
+
+def test_chroot_hides_another_file_at_the_same_path(record, programs, tmp_path):
+    path = place(programs[1], tmp_path / "app")
+    place(programs[0], inside(tmp_path / "root", path))
+
+    assert_right(record("chroot", tmp_path / "root", path, SECONDS))
+
+
+@pytest.mark.parametrize("layer", ["lower", "upper"])
+def test_program_on_an_overlay_is_named(record, programs, tmp_path, layer):
+    place(programs[1], tmp_path / "lower/app")
+
+    assert_right(record(*with_own_mounts(f"""
+        cd {tmp_path}; mkdir top merged; mount -t tmpfs none top
+        mkdir top/upper top/work; ln -s top/upper .; cp {programs[0]} {layer}/app
+        mount -t overlay none -o lowerdir=lower,upperdir=top/upper,workdir=top/work merged
+        exec chroot merged /app {SECONDS}""")))
+
+
+@pytest.mark.parametrize("folder", ["bin", "bin/.debug", "usr/lib/debug/bin"])
+def test_debug_file_is_found_inside_the_root(record, programs, tmp_path, folder):
+    root = tmp_path / "root"
+    split_debug_file(place(programs[0], root / "bin/app"), root / folder / "app.debug")
+
+    assert_right(record("chroot", root, "/bin/app", SECONDS))
+
+
+def test_debug_file_inside_the_root_comes_first(profiler, programs, tmp_path):
+    root, outside = tmp_path / "root", tmp_path / "outside"
+    build_id = re.search(r"Build ID: (\w+)", output_of("readelf", "-n", programs[0]))[1]
+    name = f".build-id/{build_id[:2]}/{build_id[2:]}.debug"
+    split_debug_file(place(programs[0], root / "app"), root / "usr/lib/debug" / name)
+    output_of("objcopy", "--strip-debug", "--redefine-sym=right=wrong",
+              place(programs[0], outside / name))
+
+    assert_right(profiler.record("--debug-dir", outside, "--", "chroot", root, "/app", SECONDS))
+
+
+@pytest.mark.parametrize("when", ["before", "during"])
+@pytest.mark.parametrize("fate", ["deleted", "replaced"])
+def test_library_is_named_after_it_has_left_its_path(profiler, host, build, tmp_path, fate, when):
+    library, other = (build(f"lib{name}.so", "spin.c", f"-DWORK={name}", "-shared", "-fPIC")
+                      for name in ("right", "wrong"))
+    source = tmp_path / "caller.c"
+    source.write_text(f"""
+        #include "workload.h"
+        void right(double seconds);
+        int main(void) {{ gate(); right({SECONDS}); }}
+    """)
+    target = host.start_gated(build("caller", source, library))
+    change = library.unlink if fate == "deleted" else lambda: other.replace(library)
+    if when == "before":
+        change()
+    run = profiler.attach("-p", target.pid)
+    if when == "during":
+        change()
+    target.finish()
+
+    assert_right(run.wait())
+
+
+def test_program_rebuilt_under_the_same_inode_gets_its_new_names(profiler, programs, tmp_path):
+    path = tmp_path / "app"
+    script = "".join(f"cat {program} >{path}; chmod +x {path}; stat -c %i {path}; {path} 0.3\n"
+                     for program in programs)
+    run = profiler.record("--", "sh", "-ec", script)
+
+    assert len(set(run.stdout.split())) == 1
+    for name in ("right", "wrong"):
+        assert_samples(run.folded.ending("main", name).total, 0.3, RATE)
+
+
+@pytest.mark.parametrize("copy", [shutil.copy, shutil.copy2], ids=["new time", "old time"])
+def test_program_rebuilt_before_we_look_lends_no_names(profiler, host, programs, tmp_path, copy):
+    path = place(programs[0], tmp_path / "app")
+    shell = host.start_gated("sh", "-c", f"echo ready; read _; {path} {SECONDS} </dev/null; :")
+    run = profiler.attach("--children", "-p", shell.pid)
+    with paused(run):
+        shell.finish()
+        copy(programs[1], path)
+    folded = run.wait().folded.under("app")
+
+    assert_samples(folded.where(lambda stack: stack[-1].startswith("app+0x")).total, SECONDS, RATE)
+    assert "wrong" not in folded.frames
+
+
+def test_processes_in_a_container_are_named_after_their_exit(profiler, host, programs, tmp_path):
+    path = place(programs[1], tmp_path / "bin/app")
+    shell = host.start_gated(*with_own_mounts(f"""
+        mount -t tmpfs none {path.parent}; cp {programs[0]} {path}; echo ready; read _
+        for _ in $(seq 20); do env -i {path} 0.01; done; echo ready; read _"""))
+    run = profiler.attach("--children", "-p", shell.pid)
+    with paused(run):
+        shell.release()
+        shell.await_gate()
+
+    assert_right(run.stop(), 20 * 0.01)
+
+
+@pytest.mark.parametrize("kind", ["-pie", "-no-pie", "-shared"])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_each_linkers_layout_is_understood(profiler, build, linker, kind):
+    path = build("linked", "spin.c", "-fPIC", kind, f"-fuse-ld={linker}")
+    command = (workload("plugins"), SECONDS, path, "work") if kind == "-shared" else (path, SECONDS)
+    folded = profiler.record("--", *command).folded
+
+    assert_samples(folded.through("main").ending("work").total, SECONDS, RATE)
+
+
+@pytest.mark.parametrize("kind", ["-pie", "-no-pie", "-static"])
+def test_32_bit_program_has_names_and_callers(record, build, kind):
+    folded = record(build("narrow", "spin.c", "-m32", kind), SECONDS).folded
+
+    assert_samples(folded.ending("main", "work").total, SECONDS, RATE)
+
+
+def samples_in_bpf(folded, name):
+    return folded.where(lambda stack: re.fullmatch(f"bpf_prog_[0-9a-f]+_{name}", stack[-1])).total
+
+
+def test_bpf_programs_are_named_though_they_come_and_go(record):
+    folded = record(workload("bpf_runner"), 0.4, "first", "second", "third").folded
+
+    for name in ("first", "second", "third"):
+        assert_samples(samples_in_bpf(folded, name), 0.4, RATE)
+
+
+def test_hidden_kallsyms_costs_only_kernel_names_and_one_warning(isolated_profiler, namespace):
+    namespace.run("mount", "--bind", os.devnull, "/proc/kallsyms")
+    run = isolated_profiler.record("--", workload("user_kernel"), 0.6)
+
+    assert_samples(run.folded.through("main").total, 0.6, RATE)
+    assert "vfs_read" not in run.folded.frames
+    [warning] = [line for line in run.stderr.splitlines() if "warning" in line]
+    assert "kallsyms" in warning and "kptr_restrict" in warning
