@@ -61,6 +61,18 @@ static u64 number_of(Dwarf_Die *die, unsigned int name, u64 fallback)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? fallback : number;
 }
 
+/*
+ * A reproducible build has a relative folder, like "./malloc". libdw has put that before the files
+ * that are right in it, but not before those like "../include/list.h".
+ */
+static bool needs_folder(const char *name, const char *folder)
+{
+	size_t length = folder ? strlen(folder) : 0;
+
+	return length && *name != '/' &&
+	       (strncmp(name, folder, length) != 0 || name[length] != '/');
+}
+
 static u32 file_name(struct decoder *decoder, u64 index)
 {
 	AUTO_FREE char *whole = NULL;
@@ -71,7 +83,7 @@ static u32 file_name(struct decoder *decoder, u64 index)
 	if (decoder->file_names[index])
 		return decoder->file_names[index];
 	name = dwarf_filesrc(decoder->files, index, NULL, NULL);
-	if (name && *name != '/' && decoder->folder && *decoder->folder == '/')
+	if (name && needs_folder(name, decoder->folder))
 		name = whole = must_asprintf("%s/%s", decoder->folder, name);
 	return decoder->file_names[index] = string_pool_add(&decoder->unit->strings, name);
 }
