@@ -1,4 +1,4 @@
-.PHONY: bench bench-programs vm
+.PHONY: bench bench-programs agreement-programs vm
 
 # Where the kernel's source is unpacked, once: 1.5 GB.
 BENCH_DATA ?= $(BUILD)/bench-data
@@ -14,8 +14,11 @@ bench: ## measure beside the peers, as root; ONLY=suite,suite/part RUNS=n BENCH_
 		$(PYTHON) -B tests/bench/bench.py \
 		$(if $(ONLY),--only $(ONLY)) $(if $(RUNS),--runs $(RUNS))
 
-bench-programs: $(addprefix $(BUILD)/bench/,recursion signal_stack table_cost \
+bench-programs: agreement-programs $(addprefix $(BUILD)/bench/,recursion signal_stack table_cost \
 		words-cc words-rs words-go)
+
+# The end-to-end tests need these too.
+agreement-programs: $(addprefix $(BUILD)/bench/,name_addresses patterns-cc-g words-rs-g)
 
 $(BUILD)/bench:
 	$(Q)mkdir -p $@
@@ -26,9 +29,10 @@ $(BUILD)/bench/recursion $(BUILD)/bench/signal_stack: tests/workloads/workload.h
 	$(say) CC $@
 	$(Q)$(CC) $(WORKLOAD_CFLAGS) -fomit-frame-pointer $(WARNINGS) -o $@ $(filter %.c,$^)
 
-$(BUILD)/bench/table_cost: tests/bench/sources/table_cost.c $(BUILD)/libprofile.a | $(BUILD)/bench
+$(BUILD)/bench/table_cost $(BUILD)/bench/name_addresses: $(BUILD)/bench/%: \
+		tests/bench/sources/%.c $(BUILD)/libprofile.a | $(BUILD)/bench
 	$(say) CC $@
-	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Wl,--build-id $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/bench/%-cc: tests/bench/sources/%.cc | $(BUILD)/bench
 	$(say) CXX $@
@@ -37,6 +41,14 @@ $(BUILD)/bench/%-cc: tests/bench/sources/%.cc | $(BUILD)/bench
 $(BUILD)/bench/%-rs: tests/bench/sources/%.rs | $(BUILD)/bench
 	$(say) RUSTC $@
 	$(Q)$(RUSTC) -O -o $@ $<
+
+$(BUILD)/bench/%-cc-g: tests/bench/sources/%.cc | $(BUILD)/bench
+	$(say) CXX $@
+	$(Q)$(CXX) -O2 -g -Wall -Wextra -Werror -o $@ $<
+
+$(BUILD)/bench/%-rs-g: tests/bench/sources/%.rs | $(BUILD)/bench
+	$(say) RUSTC $@
+	$(Q)$(RUSTC) -O -g -o $@ $<
 
 $(BUILD)/bench/%-go: tests/bench/sources/%.go | $(BUILD)/bench
 	$(say) GO $@

@@ -10,8 +10,8 @@ PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
 test: ## install what the tests need, then run units, end-to-end tests and linters
 	$(Q)scripts/packages install test
-	$(Q)$(MAKE) $(PARALLEL) all workloads unit-programs sanitized-unit-programs || \
-		{ echo '0 passed, 1 failed'; exit 1; }
+	$(Q)$(MAKE) $(PARALLEL) all workloads agreement-programs unit-programs \
+		sanitized-unit-programs || { echo '0 passed, 1 failed'; exit 1; }
 	$(Q)$(PYTEST) tests
 
 unit: ## run the unit tests, plain and under ASan and UBSan
@@ -19,7 +19,7 @@ unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(PYTEST) tests/unit
 
 e2e: ## run the end-to-end tests, as root; PYTEST_FLAGS='-k NAME' chooses some
-	$(Q)$(MAKE) $(PARALLEL) all workloads
+	$(Q)$(MAKE) $(PARALLEL) all workloads agreement-programs
 	$(Q)$(PYTEST) tests/e2e
 
 # Workloads. At -O1 the compiler neither merges nor clones functions, nor makes tail calls.

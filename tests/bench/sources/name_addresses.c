@@ -1,0 +1,95 @@
+/*
+ * name_addresses FILE CACHE_FOLDER < ADDRESSES
+ *
+ * Names link-time addresses, given in hex, as a recording does: through the cache and a worker.
+ * Prints a line for each frame, outermost first: INLINED, LINKAGE_NAME, FILE and LINE, with tabs
+ * between them. The last line is JSON, and tells what the naming cost, the worker included.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/usage.h"
+#include "symbol/file_symbols.h"
+#include "worker/serve.h"
+
+static struct binary *add_binary(struct binaries *binaries, char *path)
+{
+	struct binary binary = { .path = path, .fd = open(path, O_PATH), .root_fd = -1 };
+	struct stat status;
+
+	if (binary.fd < 0 || fstat(binary.fd, &status))
+		err(STATUS_FAILED, "%s", path);
+	binary.identity = file_identity_of(&status);
+	return binaries_add(binaries, &binary);
+}
+
+static void read_offsets(const struct symbol_index *index, u64_vec *offsets)
+{
+	char line[32];
+
+	while (fgets(line, sizeof(line), stdin)) {
+		u64 address = strtoull(line, NULL, 16), offset;
+
+		if (!address_to_offset(index->segments.items, index->segments.len, address,
+				       &offset))
+			errx(STATUS_FAILED, "no code at %#" PRIx64, address);
+		vec_push(offsets, offset);
+	}
+}
+
+static void print_cost(const struct loader *loader, u64 cpu_ns)
+{
+	printf("{\"cpu_ns\": %" PRIu64 ", \"peak_rss_bytes\": %" PRIu64
+	       ", \"files_parsed\": %llu, \"units_parsed\": %llu, \"cache_hits\": %llu}\n",
+	       cpu_ns + loader->worker.cpu_ns, peak_rss() + loader->worker.peak_rss,
+	       loader->totals->files_parsed, loader->totals->units_parsed,
+	       loader->totals->cache_hits);
+}
+
+static void name_addresses(struct loader *loader, const struct debug_search *search, char *path)
+{
+	struct file_symbols symbols;
+	struct binaries binaries;
+	struct names names = { 0 };
+	u64_vec offsets = { 0 };
+	struct timespec cpu;
+
+	binaries_init(&binaries);
+	file_symbols_init(&symbols, loader, search, add_binary(&binaries, path));
+	read_offsets(&symbols.index, &offsets);
+	file_symbols_name(&symbols, &offsets, &names);
+	file_symbols_deinit(&symbols);
+	worker_stop(&loader->worker);
+
+	vec_for_each(frame, &names.frames)
+		printf("%d\t%s\t%s\t%u\n", frame->inlined, frame->linkage_name ?: "",
+		       frame->file ?: "", frame->line);
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+	print_cost(loader, timespec_ns(cpu));
+	names_deinit(&names);
+	vec_deinit(&offsets);
+	binaries_deinit(&binaries);
+}
+
+int main(int argc, char **argv)
+{
+	struct symbol_settings settings = { 0 };
+	struct loader_totals totals = { 0 };
+	struct loader loader = { .totals = &totals };
+	struct error *error;
+
+	if (argc == 1 && !strcmp(argv[0], WORKER_NAME))
+		return worker_main();
+	if (argc != 3)
+		errx(STATUS_USAGE, "usage: name_addresses FILE CACHE_FOLDER < ADDRESSES");
+	settings.cache.folder = argv[2];
+	error = cache_open(&loader.cache, &settings.cache, true);
+	if (error)
+		errx(STATUS_FAILED, "%s", error->message);
+	name_addresses(&loader, &(struct debug_search){ &settings }, argv[1]);
+	cache_close(loader.cache);
+	return STATUS_DONE;
+}
