@@ -204,3 +204,10 @@ def test_duration_ends_the_run(profiler, host, duration):
     assert time.monotonic() - started >= 0.4
     assert 0 < folded.total <= 1.5 * 0.4 * RATE
     assert target.poll() is None
+
+
+def test_time_namespace_behind_the_kernels_clock_loses_nothing(profiler):
+    run = profiler.record("--", workload("split"), 0.5,
+                          prefix=("unshare", "--time", "--fork", "--monotonic=-10"))
+    assert run.stats["lost"] == 0
+    assert run.folded.leaves["burn_50"] > run.folded.leaves["burn_20"] > 0

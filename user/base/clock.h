@@ -22,7 +22,6 @@ static inline u64 clock_ns(clockid_t clock)
 	return timespec_ns(now);
 }
 
-/* The clock of the kernel's records. */
 static inline u64 monotonic_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);

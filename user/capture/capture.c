@@ -21,6 +21,7 @@ struct capture {
 	u32 sampled_cpus;
 	int epoll_fd;
 	union bpf_phase phase;
+	s64 clock_offset_ns;
 	u32 table_size;
 	u64 inserted_at_flip;
 	struct ring_merge merge;
@@ -95,6 +96,7 @@ struct error *capture_create(struct capture **result, const struct target_settin
 
 	capture->handlers = handlers;
 	capture->table_size = sampling->stack_storage;
+	capture->clock_offset_ns = monotonic_offset_ns();
 	capture->epoll_fd = -1;
 	error = set_up(capture, target, sampling, &online);
 	vec_deinit(&online);
@@ -144,6 +146,11 @@ int capture_fd(const struct capture *capture)
 	return capture->epoll_fd;
 }
 
+u64 capture_now(const struct capture *capture)
+{
+	return monotonic_ns() - (u64)capture->clock_offset_ns;
+}
+
 static void read_events(struct capture *capture)
 {
 	struct epoll_event ready[64];
@@ -152,7 +159,7 @@ static void read_events(struct capture *capture)
 	/* Polling a perf event is what clears its readiness. */
 	while (epoll_wait(capture->epoll_fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		continue;
-	now = monotonic_ns();
+	now = capture_now(capture);
 	vec_for_each(events, &capture->cpus)
 		ring_merge_add(&capture->merge, &events->ring, now);
 	ring_merge_run(&capture->merge, now, capture->handlers.event, capture->handlers.context);

@@ -30,7 +30,7 @@ struct capture_totals {
 };
 
 /* Loads and attaches. Task events flow from here on, samples from capture_start(). */
-struct error *capture_create(struct capture **capture, const struct target_settings *target,
+struct error *capture_create(struct capture **result, const struct target_settings *target,
 			     const struct sampling_settings *sampling,
 			     struct capture_handlers handlers);
 void capture_destroy(struct capture *capture);
@@ -38,6 +38,9 @@ void capture_destroy(struct capture *capture);
 /* Adds the bits of enum want to a pid or tid. */
 struct error *capture_want(struct capture *capture, u32 id, u32 want);
 struct error *capture_want_cgroup(struct capture *capture, int cgroup_fd);
+
+/* By the clock of the events. */
+u64 capture_now(const struct capture *capture);
 
 /* Readable when a buffer should be read soon. */
 int capture_fd(const struct capture *capture);

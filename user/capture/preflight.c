@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -16,6 +17,20 @@ long kernel_setting(const char *name, long fallback)
 	if (!read_file_at(AT_FDCWD, path, &text, KIB))
 		return fallback;
 	return strtol((const char *)text.items, NULL, 10);
+}
+
+s64 monotonic_offset_ns(void)
+{
+	AUTO_BYTES byte_vec text = { 0 };
+	char *at = NULL;
+	s64 seconds;
+
+	if (read_file_at(AT_FDCWD, "/proc/self/timens_offsets", &text, KIB))
+		at = strstr((char *)text.items, "monotonic");
+	if (!at)
+		return 0;
+	seconds = strtoll(at + strlen("monotonic"), &at, 10);
+	return seconds * (s64)NS_PER_S + strtoll(at, NULL, 10);
 }
 
 static bool has_capability(unsigned int capability)

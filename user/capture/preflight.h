@@ -9,5 +9,8 @@ struct error *check_frequency(u32 frequency);
 /* /proc must show the pids that we see. */
 struct error *check_procfs(void);
 
+/* How far our monotonic clock is ahead of the kernel's, in a time namespace. */
+s64 monotonic_offset_ns(void);
+
 /* The value of kernel.@name, or @fallback. */
 long kernel_setting(const char *name, long fallback);

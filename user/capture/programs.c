@@ -11,7 +11,7 @@
 #include "base/log.h"
 #include "capture/comm_glob.h"
 
-/* The inode that the kernel reserves for the initial PID namespace. */
+/* The inode that the kernel reserves for the initial PID pid_ns. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 /* Room in the `wanted` map for the descendants that exist when a run starts. */
@@ -28,13 +28,13 @@ static struct error *fill_settings(struct bpf_settings *settings,
 				   const struct target_settings *target,
 				   const struct sampling_settings *sampling, size_t buffer_size)
 {
-	struct stat namespace;
+	struct stat pid_ns;
 
-	if (stat("/proc/self/ns/pid", &namespace))
-	namespace.st_ino = INITIAL_PID_NAMESPACE; /* a kernel without namespaces */
+	if (stat("/proc/self/ns/pid", &pid_ns))
+		pid_ns.st_ino = INITIAL_PID_NAMESPACE; /* a kernel without namespaces */
 	*settings = (struct bpf_settings){
 		.own_pid = getpid(),
-		.pid_namespace = namespace.st_ino == INITIAL_PID_NAMESPACE ? 0 : namespace.st_ino,
+		.pid_namespace = pid_ns.st_ino == INITIAL_PID_NAMESPACE ? 0 : pid_ns.st_ino,
 		.max_depth = sampling->max_depth,
 		.stack_copy_limit = buffer_size / 8,
 		.workspaces_per_cpu = 1,

@@ -196,10 +196,11 @@ struct binary *catalog_file(struct catalog *catalog, struct processes *processes
 		struct binary *binary = pin_range(catalog, processes, task, range);
 
 		code->attempts++;
-		if (!code->binary || *binary->path) {
-			code->published &= binary == code->binary;
-			code->binary = binary;
-		}
+		/* A path without a file is still better than no path. */
+		if (code->binary && !*binary->path)
+			binary = code->binary;
+		code->published &= binary == code->binary;
+		code->binary = binary;
 	}
 	return use(catalog, code);
 }

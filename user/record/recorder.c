@@ -232,7 +232,7 @@ void recorder_work(struct recorder *recorder)
 	u64 now = monotonic_ns();
 	eventfd_t finished_jobs;
 
-	recorder->to_realtime_ns = realtime_ns() - now;
+	recorder->to_realtime_ns = realtime_ns() - capture_now(recorder->capture);
 	if (!eventfd_read(recorder->wake_fd, &finished_jobs))
 		catalog_collect(&recorder->catalog);
 	if (now >= recorder->next_tick_ns)
@@ -281,7 +281,7 @@ struct profile *recorder_finish(struct recorder *recorder)
 	struct tally *tally = recorder->tally;
 	struct profile *profile = tally->profile;
 
-	recorder->to_realtime_ns = realtime_ns() - monotonic_ns();
+	recorder->to_realtime_ns = realtime_ns() - capture_now(recorder->capture);
 	capture_stop(recorder->capture);
 	/* No event is left to come, so one sweep may follow the other. */
 	sweep(recorder);

@@ -20,7 +20,7 @@ struct recorder_settings {
 };
 
 /* Gets everything ready, but takes no sample yet. */
-struct error *recorder_create(struct recorder **recorder, struct recorder_settings settings);
+struct error *recorder_create(struct recorder **result, struct recorder_settings settings);
 void recorder_destroy(struct recorder *recorder);
 
 void recorder_start(struct recorder *recorder);

@@ -38,7 +38,7 @@ struct tally *tally_create(u32 epoch);
 void tally_destroy(struct tally *tally);
 
 bool tally_knows(const struct tally *tally, u64 id);
-void tally_learn_task(struct tally *tally, u64 id, const struct task_identity *task,
+void tally_learn_task(struct tally *tally, u64 id, const struct task_identity *identity,
 		      const char *cgroup);
 void tally_learn_code(struct tally *tally, u64 id, struct binary *binary);
 /* These take whole stacks, leaf first, and learn their callers. */

@@ -5,8 +5,8 @@
 
 struct debuginfod;
 
-struct error *debuginfod_create(struct debuginfod **client);
-void debuginfod_destroy(struct debuginfod *client);
+struct error *debuginfod_create(struct debuginfod **result);
+void debuginfod_destroy(struct debuginfod *self);
 
 /* A descriptor, or -1. After one time-out it asks no more. @path is for messages. */
-int debuginfod_fetch(struct debuginfod *client, const char *build_id, const char *path);
+int debuginfod_fetch(struct debuginfod *self, const char *build_id, const char *path);

@@ -35,8 +35,7 @@ struct unit {
 void unit_init(struct unit *unit, struct cursor flat);
 
 /*
- * Adds the frames at @address. @function has the names of the real function; if it has no linkage
+ * Adds the frames at @address. @frame has the names of the real function; if it has no linkage
  * name, those in the unit are preferred.
  */
-void unit_name(const struct unit *unit, u64 address, struct named_frame function,
-	       struct names *names);
+void unit_name(const struct unit *unit, u64 address, struct named_frame frame, struct names *names);

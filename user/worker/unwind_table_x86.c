@@ -171,7 +171,7 @@ static void add_linker_code(struct row_builder *builder)
 
 	while (next_section(builder->set->files[FILE_MAIN], &section)) {
 		u64 start = section.header.sh_addr, end = start + section.header.sh_size;
-		bool is_plt = !strncmp(section.name, ".plt", 4) || !strcmp(section.name, ".iplt");
+		bool is_plt = is_plt_section(&section);
 		bool is_crt = !strcmp(section.name, ".init") || !strcmp(section.name, ".fini");
 
 		if ((!is_plt && !is_crt) || row_builder_covers(builder, start))
