@@ -13,7 +13,7 @@ ALL_CPPFLAGS  = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude -isystem
 ALL_CFLAGS    = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
 BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter \
 		-D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. -Iinclude -Ivmlinux/$(ARCH)
-LIBS         := -lbpf -lelf -ldw -lz -llzma -liberty -lm
+LIBS         := -lbpf -lelf -ldw -lz -llzma -liberty -lprotobuf-c -lm
 
 ifeq ($(V),1)
 Q   :=
@@ -24,10 +24,11 @@ say := @printf '  %-8s %s\n'
 endif
 
 SOURCES  := $(sort $(wildcard user/*/*.c))
-OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o)
+OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/pprof.pb-c.o
 SKELETON := $(BUILD)/gen/profile.skel.h
 
 .DELETE_ON_ERROR:
+.SECONDARY: $(BUILD)/gen/pprof.pb-c.c
 .PHONY: all run clean help check-packages
 
 all: $(BUILD)/profile ## build the program; installs nothing
@@ -57,6 +58,17 @@ $(BUILD)/%.o: %.c | check-packages
 
 # Generated code is a system header, to spare it our warnings, and so -MMD does not list it.
 $(filter $(BUILD)/user/capture/%,$(OBJECTS)): $(SKELETON)
+
+$(BUILD)/user/format/pprof.o $(BUILD)/user/input/pprof.o: $(BUILD)/gen/pprof.pb-c.h
+
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: user/format/%.proto | check-packages
+	$(say) PROTOC $<
+	$(Q)mkdir -p $(@D)
+	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c
+	$(say) CC $@
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/bpf/%.o: bpf/%.c | check-packages
 	$(say) BPF $@

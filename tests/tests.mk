@@ -90,6 +90,7 @@ lint-shell:
 $(BUILD)/lint/%.tidy: TIDY_CFLAGS = $(ALL_CPPFLAGS) -std=gnu11
 $(BUILD)/lint/bpf/%.tidy: TIDY_CFLAGS = $(BPF_CFLAGS)
 $(filter $(BUILD)/lint/user/capture/%,$(TIDY_STAMPS)): $(SKELETON)
+$(filter %/pprof.tidy,$(TIDY_STAMPS)): $(BUILD)/gen/pprof.pb-c.h
 
 $(BUILD)/lint/%.tidy: %.c .clang-tidy
 	$(say) TIDY $<

@@ -53,6 +53,10 @@ static inline void *vec_grow(void *items, size_t *cap, size_t wanted, size_t ite
 #define vec_sort(vec, compare) \
 	((vec)->len ? qsort((vec)->items, (vec)->len, vec_item_size(vec), compare) : (void)0)
 
+#define vec_sort_with(vec, compare, context)                                                  \
+	((vec)->len ? qsort_r((vec)->items, (vec)->len, vec_item_size(vec), compare, context) \
+		    : (void)0)
+
 #define vec_for_each(item, vec)                              \
 	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->len; (item)++)

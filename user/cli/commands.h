@@ -4,4 +4,5 @@
 #include "base/error.h"
 
 struct error *record_command(int argc, char **argv, int *status);
+struct error *report_command(int argc, char **argv, int *status);
 struct error *cache_command(int argc, char **argv, int *status);

@@ -12,6 +12,7 @@ static const struct {
 	const char *name;
 	struct error *(*run)(int argc, char **argv, int *status);
 } commands[] = {
+	{ "report", report_command },
 	{ "cache", cache_command },
 };
 

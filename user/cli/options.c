@@ -27,6 +27,8 @@ static const char description[] =
 	"  profile --focus malloc 10         only the stacks that pass through malloc\n"
 	"\n"
 	"Other commands, each with its own --help:\n"
+	"  profile report FILE...            read, merge and convert saved profiles\n"
+	"  profile diff BEFORE AFTER         what got slower and what got faster\n"
 	"  profile cache list|clear          the symbol cache\n"
 	"\n"
 	"Exit status: 0 done, 1 failed, 2 wrong usage; otherwise that of COMMAND.";
@@ -83,6 +85,8 @@ static struct error *finish(struct record_options *options, const struct argp_st
 	options->sampling.no_user_stacks = output->view.no_user_stacks;
 	options->sampling.no_kernel_stacks = output->view.no_kernel_stacks;
 	options->symbols.functions_only = output->view.no_inline && !output->view.lines;
+	vec_for_each(request, &output->requests)
+		options->symbols.functions_only &= !request->format->keeps_lines;
 	/* Figures and results may follow each other on stdout. */
 	if (!options->stats_path || !strcmp(options->stats_path, "-") ||
 	    !strncmp(options->stats_path, "/dev/std", strlen("/dev/std")))

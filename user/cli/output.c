@@ -5,8 +5,15 @@
 struct error *outputs_open(struct outputs *outputs, const struct output_options *options)
 {
 	*outputs = (struct outputs){ .options = options };
-	vec_for_each(request, &options->requests)
-		TRY(atomic_file_open(vec_extend(&outputs->files, 1), request->path));
+	vec_for_each(request, &options->requests) {
+		struct atomic_file *file = vec_extend(&outputs->files, 1);
+
+		TRY(atomic_file_open(file, request->path));
+		if (request->format->is_binary && isatty(atomic_file_fd(file)))
+			return error_usage(
+				"%s is binary, and would garble the terminal; add -o FILE",
+				request->format->name);
+	}
 	return NULL;
 }
 

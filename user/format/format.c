@@ -1,9 +1,10 @@
 #include "format/format.h"
 
 static const struct format formats[] = {
-	{ "summary", ".txt", summary_write },
-	{ "stacks", NULL, stacks_write },
-	{ "folded", ".folded", folded_write },
+	{ "summary", { ".txt" }, summary_write },
+	{ "stacks", { NULL }, stacks_write },
+	{ "folded", { ".folded" }, folded_write },
+	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, .keeps_lines = true, .is_binary = true },
 };
 
 const struct format *format_default(void)
@@ -25,11 +26,13 @@ const struct format *format_by_ending(const char *path)
 	size_t length = strlen(path);
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		const char *ending = formats[i].ending;
+		for (size_t j = 0; j < ARRAY_SIZE(formats[i].endings); j++) {
+			const char *ending = formats[i].endings[j];
 
-		if (ending && length >= strlen(ending) &&
-		    !strcasecmp(path + length - strlen(ending), ending))
-			return &formats[i];
+			if (ending && length >= strlen(ending) &&
+			    !strcasecmp(path + length - strlen(ending), ending))
+				return &formats[i];
+		}
 	}
 	return NULL;
 }
@@ -40,7 +43,7 @@ static char *list(bool endings)
 	char *text = NULL;
 
 	for (size_t i = ARRAY_SIZE(formats); i--;) {
-		const char *word = endings ? formats[i].ending : formats[i].name;
+		const char *word = endings ? formats[i].endings[0] : formats[i].name;
 
 		if (word && text) {
 			AUTO_FREE char *rest = text;

@@ -18,8 +18,10 @@ typedef struct error *format_writer(FILE *out, const struct profile *profile,
 
 struct format {
 	const char *name;
-	const char *ending; /* or NULL */
+	const char *endings[2]; /* NULL where there are fewer */
 	format_writer *write;
+	bool keeps_lines; /* with or without --lines */
+	bool is_binary;
 };
 
 /* One screen that says where the CPU is going. */
@@ -28,6 +30,8 @@ format_writer summary_write;
 format_writer stacks_write;
 /* "comm;root;...;leaf COUNT", in the order of `LC_ALL=C sort`. */
 format_writer folded_write;
+/* Gzipped. It keeps all that any other format can show. */
+format_writer pprof_write;
 
 const struct format *format_default(void);
 /* NULL if there is none. */

@@ -194,7 +194,7 @@ static const char *owner_note(struct summary *summary, const struct ranked_owner
 	enum view_root by = summary->view->options.by;
 	struct page *page = &summary->page;
 
-	if (by == ROOT_CGROUP)
+	if (by == ROOT_CGROUP || (!owner->pid && owner->count == 1))
 		return "";
 	if (by == ROOT_TID)
 		return page_format(page, "%u/%u", owner->pid, owner->tid);

@@ -47,7 +47,7 @@ static char *finish(byte_vec *out)
 	return (char *)out->items;
 }
 
-char *text_clean(const char *bytes)
+static char *repair(const char *bytes, bool keep_controls)
 {
 	byte_vec out = { 0 };
 
@@ -58,12 +58,22 @@ char *text_clean(const char *bytes)
 
 		if (character == REPLACEMENT_CHARACTER)
 			append(&out, "\ufffd");
-		else if (text_is_control(character))
+		else if (!keep_controls && text_is_control(character))
 			vec_push(&out, '?');
 		else
 			vec_append(&out, start, (size_t)(bytes - start));
 	}
 	return finish(&out);
+}
+
+char *text_valid(const char *bytes)
+{
+	return repair(bytes, true);
+}
+
+char *text_clean(const char *bytes)
+{
+	return repair(bytes, false);
 }
 
 char *text_clean_folded(const char *bytes)

@@ -15,6 +15,8 @@ u32 text_decode(const char **at);
 /* C0, DEL, C1, and what else breaks a line or changes its direction. */
 bool text_is_control(u32 character);
 
+/* Valid UTF-8, and otherwise unchanged. */
+char *text_valid(const char *bytes);
 /* Valid UTF-8 with '?' for each control character. */
 char *text_clean(const char *bytes);
 /* The same, with ':' for ';'. */

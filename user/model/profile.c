@@ -33,6 +33,12 @@ void profile_destroy(struct profile *profile)
 	free(profile);
 }
 
+bool metric_is_cpu_samples(const struct profile *profile, const struct metric *metric)
+{
+	return !strcmp(profile_string(profile, metric->name), CPU_METRIC) &&
+	       !strcmp(profile_string(profile, metric->unit), UNIT_SAMPLES);
+}
+
 /* Interns @entry, and keeps the members after its key if it is new. */
 static u32 add(struct table *table, const void *entry)
 {

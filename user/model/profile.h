@@ -15,6 +15,17 @@
 #include "base/interner.h"
 #include "base/vec.h"
 
+/* Names that formats write and readers know. */
+#define UNKNOWN_NAME	"[unknown]"
+#define INCOMPLETE_NAME "[incomplete]"
+#define TRUNCATED_NAME	"[truncated]"
+#define LOST_NAME	"[lost]"
+#define KERNEL_MODULE	"[kernel]"
+#define JIT_MODULE	"[jit]"
+#define CPU_METRIC	"cpu-clock"
+#define UNIT_SAMPLES	"samples"
+#define UNIT_EVENTS	"events"
+
 enum code_kind {
 	CODE_USER,
 	CODE_KERNEL,
@@ -56,10 +67,16 @@ struct stack {
 /* A thread, under the names that it had when it was sampled. */
 struct task {
 	string_id comm;	   /* the thread's name */
-	string_id process; /* the name of its process */
+	string_id process; /* the name of its process; none if the source knows no processes */
 	string_id cgroup;  /* a path below the cgroup v2 root */
 	u32 pid, tid;
 };
+
+/* Folded stacks name no pids. An idle task has one: it is 0. */
+static inline bool task_has_pid(const struct task *task)
+{
+	return task->pid || task->process;
+}
 
 /* How the walk of a user stack ended. A sample without user frames is whole. */
 enum stack_ending {
@@ -107,6 +124,8 @@ struct profile {
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
+
+bool metric_is_cpu_samples(const struct profile *profile, const struct metric *metric);
 
 /* Each of these returns the index of an equal entry, which it adds if there is none. */
 u32 profile_add_module(struct profile *profile, struct module module);

@@ -79,20 +79,24 @@ static void add_to_totals(struct ranking *ranking, const struct view *view,
 		ranking->not_whole += sample->value;
 }
 
-static int compare_owners(const void *left, const void *right)
+/* Ties go by text, not by id, so that a saved profile ranks as the live one did. */
+static int compare_owners(const void *left, const void *right, void *profile)
 {
 	const struct ranked_owner *a = left, *b = right;
+	int order = COMPARE(b->value, a->value)
+			    ?: strcmp(profile_string(profile, a->name),
+				      profile_string(profile, b->name));
 
-	return COMPARE(b->value, a->value) ?: memcmp(a, b, sizeof(*a));
+	return order ?: COMPARE((u64)a->pid << 32 | a->tid, (u64)b->pid << 32 | b->tid);
 }
 
-static int compare_functions(const void *left, const void *right)
+static int compare_functions(const void *left, const void *right, void *view)
 {
 	const struct ranked_function *a = left, *b = right;
+	int order = COMPARE(b->self, a->self) ?: COMPARE(b->total, a->total);
 
-	if (a->self != b->self)
-		return COMPARE(b->self, a->self);
-	return COMPARE(b->total, a->total) ?: memcmp(a, b, sizeof(*a));
+	order = order ?: strcmp(view_string(view, a->text), view_string(view, b->text));
+	return order ?: strcmp(view_string(view, a->module), view_string(view, b->module));
 }
 
 static int compare_paths(const void *left, const void *right)
@@ -134,7 +138,7 @@ static void rank_owners(struct ranking *ranking, const struct table *owners, boo
 		if (all->crowd.count)
 			vec_push(&ranking->owners, all->crowd);
 	}
-	vec_sort(&ranking->owners, compare_owners);
+
 	table_deinit(&names);
 }
 
@@ -190,11 +194,12 @@ void ranking_init(struct ranking *ranking, struct view *view)
 	}
 
 	rank_owners(ranking, &tally.owners, view->options.by == ROOT_COMM);
+	vec_sort_with(&ranking->owners, compare_owners, (void *)view->profile);
 	table_for_each(struct function_tally, entry, &tally.functions) {
 		if (entry->function.total)
 			vec_push(&ranking->functions, entry->function);
 	}
-	vec_sort(&ranking->functions, compare_functions);
+	vec_sort_with(&ranking->functions, compare_functions, view);
 	table_for_each(struct path_tally, entry, &tally.paths)
 		vec_push(&ranking->paths, entry->path);
 	vec_sort(&ranking->paths, compare_paths);

@@ -54,7 +54,7 @@ static u32 add_frame_label(struct view *view, const struct frame *frame,
 	string_id name = view->options.no_demangle && frame->symbol ? frame->symbol : frame->name;
 	const char *path = string_or(view, module->path, "");
 	struct label label = {
-		.name = intern(&view->strings, string_or(view, name, "[unknown]")),
+		.name = intern(&view->strings, string_or(view, name, UNKNOWN_NAME)),
 		.module = intern(&view->strings, string_or(view, frame->component, basename(path))),
 		.file = intern(&view->strings, string_or(view, frame->file, "")),
 		.line = frame->line,
@@ -98,7 +98,9 @@ static u32 add_task_label(struct view *view, const struct task *task)
 	const char *comm = string_or(view, task->comm, "[unnamed]");
 	AUTO_FREE char *text = NULL;
 
-	if (view->options.by == ROOT_PID)
+	if (!task_has_pid(task))
+		text = NULL;
+	else if (view->options.by == ROOT_PID)
 		text = must_asprintf("%s-%u", comm, task->pid);
 	else if (view->options.by == ROOT_TID)
 		text = must_asprintf("%s-%u/%u", comm, task->pid, task->tid);
@@ -113,7 +115,7 @@ static void label_tasks(struct view *view)
 
 	end_run(runs);
 	table_for_each(const struct task, task, &view->profile->tasks) {
-		const char *cgroup = string_or(view, task->cgroup, "[unknown]");
+		const char *cgroup = string_or(view, task->cgroup, UNKNOWN_NAME);
 
 		vec_push(&runs->labels, add_task_label(view, task));
 		if (view->options.by == ROOT_CGROUP)
@@ -191,10 +193,10 @@ struct error *view_init(struct view *view, const struct profile *profile,
 	interner_init(&view->strings);
 	TRY(choose_metric(view));
 
-	view->incomplete = add_plain_label(view, LABEL_MARKER, "[incomplete]", NULL);
-	view->truncated = add_plain_label(view, LABEL_MARKER, "[truncated]", NULL);
+	view->incomplete = add_plain_label(view, LABEL_MARKER, INCOMPLETE_NAME, NULL);
+	view->truncated = add_plain_label(view, LABEL_MARKER, TRUNCATED_NAME, NULL);
 	view->delimiter = add_plain_label(view, LABEL_DELIMITER, "-", NULL);
-	view->lost = add_plain_label(view, LABEL_LOST, "[lost]", NULL);
+	view->lost = add_plain_label(view, LABEL_LOST, LOST_NAME, NULL);
 	label_locations(view);
 	label_tasks(view);
 

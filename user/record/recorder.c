@@ -260,8 +260,8 @@ static void describe_run(struct recorder *recorder, struct tally *tally, u64 dur
 	struct utsname system;
 
 	vec_push(&profile->metrics, {
-					    .name = profile_intern(profile, "cpu-clock"),
-					    .unit = profile_intern(profile, "samples"),
+					    .name = profile_intern(profile, CPU_METRIC),
+					    .unit = profile_intern(profile, UNIT_SAMPLES),
 					    .period_ns = NS_PER_S / settings->sampling->frequency,
 					    .lost = totals.lost_weight[0][0] + tally->orphans,
 				    });

@@ -24,7 +24,7 @@ struct tally *tally_create(u32 epoch)
 	tally->ids = TABLE_OF(struct known_id, index);
 	tally->failures = TABLE_OF(struct walk_failure, samples);
 	tally->kernel_module = profile_add_module(
-		profile, (struct module){ profile_intern(profile, "[kernel]"), CODE_KERNEL });
+		profile, (struct module){ profile_intern(profile, KERNEL_MODULE), CODE_KERNEL });
 	while (tally->modules.len < profile->modules.len)
 		vec_push(&tally->modules, { 0 });
 	return tally;

@@ -1,0 +1,80 @@
+#include "base/gzip.h"
+
+#include <zlib.h>
+
+#define GZIP_WINDOW (16 + MAX_WBITS)
+#define STEP	    MIB
+/* Higher levels take three times as long to make a profile a tenth smaller. */
+#define LEVEL 2
+
+/* Deflate can reach 1,032 to 1. Profiles of deep recursion, the most repetitive, stay near 200. */
+#define HIGHEST_RATIO 500
+#define SMALLEST_BOMB (128 * MIB)
+
+bool is_gzip(const byte_vec *bytes)
+{
+	return bytes->len >= 2 && bytes->items[0] == 0x1f && bytes->items[1] == 0x8b;
+}
+
+/* zlib counts in 32 bits, so it gets both buffers a step at a time. */
+static int step(z_stream *stream, const byte_vec *in, byte_vec *out, int (*run)(z_stream *, int))
+{
+	size_t left = (size_t)(in->items + in->len - stream->next_in);
+	int status;
+
+	stream->avail_in = MIN(left, STEP);
+	stream->next_out = vec_extend(out, STEP);
+	stream->avail_out = STEP;
+	status = run(stream, run == deflate && left <= STEP ? Z_FINISH : Z_NO_FLUSH);
+	out->len -= stream->avail_out;
+	if (status == Z_MEM_ERROR)
+		out_of_memory();
+	return status;
+}
+
+void gzip_pack(const byte_vec *plain, byte_vec *out)
+{
+	z_stream stream = { .next_in = plain->items };
+
+	if (deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL - 1,
+			 Z_DEFAULT_STRATEGY))
+		out_of_memory();
+	while (step(&stream, plain, out, deflate) == Z_OK)
+		continue;
+	deflateEnd(&stream);
+}
+
+static struct error *unpack(z_stream *stream, const byte_vec *packed, byte_vec *out, size_t limit)
+{
+	for (;;) {
+		int status = step(stream, packed, out, inflate);
+		size_t taken = (size_t)(stream->next_in - packed->items);
+
+		if (out->len > limit)
+			return error_new("it unpacks to more than the limit of %zu MiB; split it",
+					 limit / MIB);
+		if (out->len > SMALLEST_BOMB && out->len / HIGHEST_RATIO > taken)
+			return error_new("it unpacks to more than the limit of %d times its size, "
+					 "as no profile does; if it is one, gunzip it first",
+					 HIGHEST_RATIO);
+		if (status == Z_STREAM_END && taken == packed->len)
+			return NULL;
+		if (status == Z_STREAM_END)
+			inflateReset(stream);
+		else if (status != Z_OK)
+			return error_new("its gzip data is %s; copy or record it again",
+					 status == Z_BUF_ERROR ? "cut short" : "damaged");
+	}
+}
+
+struct error *gzip_unpack(const byte_vec *packed, byte_vec *out, size_t limit)
+{
+	z_stream stream = { .next_in = packed->items };
+	struct error *error;
+
+	if (inflateInit2(&stream, GZIP_WINDOW))
+		out_of_memory();
+	error = unpack(&stream, packed, out, limit);
+	inflateEnd(&stream);
+	return error;
+}

@@ -1,0 +1,399 @@
+#include "format/pprof.h"
+
+#include "base/gzip.h"
+#include "base/io.h"
+#include "format/format.h"
+#include "format/pprof_fields.h"
+#include "format/text.h"
+#include "format/wire.h"
+#include "pprof.pb-c.h"
+
+#define MAX_LABELS 8
+
+/* Locations that stand for no code. Their ids follow those of the profile's. */
+enum marker {
+	MARKER_INCOMPLETE,
+	MARKER_TRUNCATED,
+	MARKER_LOST,
+	MARKERS,
+};
+
+struct function_key {
+	u32 name, system_name, filename;
+};
+
+struct mapping_entry {
+	u32 module;
+	string_id component;
+	u64 limit;
+};
+
+struct encoder {
+	const struct profile *profile;
+	const struct pprof_part *part;
+	byte_vec *out;
+	struct interner strings;
+	u32 *string_of; /* for each of the profile's; 0 until it is needed */
+	u8 *is_used;	/* for each location and marker */
+	struct table functions, mappings;
+	u32_vec column_of; /* for each metric, its first value */
+	VEC(int64_t) values;
+	u64_vec path;
+};
+
+static void put_message(struct encoder *encoder, enum pprof_field field,
+			const ProtobufCMessage *message)
+{
+	protobuf_c_message_pack(
+		message,
+		wire_put_room(encoder->out, field, protobuf_c_message_get_packed_size(message)));
+}
+
+/* Readers insist on UTF-8. */
+static u32 add_text(struct encoder *encoder, const char *bytes)
+{
+	AUTO_FREE char *text = text_valid(bytes);
+
+	return intern(&encoder->strings, text);
+}
+
+static u32 add_string(struct encoder *encoder, string_id id)
+{
+	if (id && !encoder->string_of[id])
+		encoder->string_of[id] = add_text(encoder, profile_string(encoder->profile, id));
+	return encoder->string_of[id];
+}
+
+static void put_value_type(struct encoder *encoder, enum pprof_field field, const char *type,
+			   const char *unit)
+{
+	Pprof__ValueType message = PPROF__VALUE_TYPE__INIT;
+
+	message.type = add_text(encoder, type);
+	message.unit = add_text(encoder, unit);
+	put_message(encoder, field, &message.base);
+	if (field == PPROF_SAMPLE_TYPE)
+		vec_push(&encoder->values, 0);
+}
+
+/* CPU samples become the pair that Go writes, and that servers expect: a count, and its time. */
+static void put_sample_types(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+
+	vec_for_each(metric, &profile->metrics) {
+		const char *name = profile_string(profile, metric->name);
+
+		vec_push(&encoder->column_of, encoder->values.len);
+		if (!metric_is_cpu_samples(profile, metric)) {
+			const char *unit = profile_string(profile, metric->unit);
+
+			put_value_type(encoder, PPROF_SAMPLE_TYPE, name,
+				       strcmp(unit, UNIT_EVENTS) != 0 ? unit : "count");
+		} else {
+			put_value_type(encoder, PPROF_SAMPLE_TYPE, name = "samples", "count");
+			if (metric->period_ns) {
+				put_value_type(encoder, PPROF_SAMPLE_TYPE, name = "cpu",
+					       "nanoseconds");
+				put_value_type(encoder, PPROF_PERIOD_TYPE, "cpu", "nanoseconds");
+				wire_put_number(encoder->out, PPROF_PERIOD, metric->period_ns);
+			}
+		}
+		if (metric == profile->metrics.items)
+			wire_put_number(encoder->out, PPROF_DEFAULT_SAMPLE_TYPE,
+					add_text(encoder, name));
+	}
+}
+
+static void push_location(struct encoder *encoder, u32 index)
+{
+	encoder->is_used[index] = true;
+	vec_push(&encoder->path, index + 1ULL);
+}
+
+static void push_stack(struct encoder *encoder, u32 stack)
+{
+	for (; stack; stack = profile_stack(encoder->profile, stack)->callers)
+		push_location(encoder, profile_stack(encoder->profile, stack)->location);
+}
+
+static void push_marker(struct encoder *encoder, enum marker marker)
+{
+	push_location(encoder, encoder->profile->locations.len + marker);
+}
+
+struct labels {
+	Pprof__Label items[MAX_LABELS], *pointers[MAX_LABELS];
+	size_t count;
+};
+
+static void add_label(struct encoder *encoder, struct labels *labels, const char *key, u32 text,
+		      u32 number)
+{
+	Pprof__Label *label = &labels->items[labels->count];
+
+	if (!text && !number)
+		return;
+	pprof__label__init(label);
+	label->key = intern(&encoder->strings, key);
+	label->str = text;
+	label->num = number;
+	labels->pointers[labels->count++] = label;
+}
+
+static void label_task(struct encoder *encoder, struct labels *labels, const struct task *task)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(task_labels); i++)
+		add_label(encoder, labels, task_labels[i].name,
+			  add_string(encoder, *string_member(task, &task_labels[i])), 0);
+	add_label(encoder, labels, "pid", 0, task->pid);
+	add_label(encoder, labels, "tid", 0, task->tid);
+}
+
+/* Writes the path that has been pushed. */
+static void put_sample(struct encoder *encoder, u32 metric_index, u64 value, struct labels *labels)
+{
+	const struct metric *metric = &encoder->profile->metrics.items[metric_index];
+	int64_t *column = encoder->values.items + encoder->column_of.items[metric_index];
+	Pprof__Sample message = PPROF__SAMPLE__INIT;
+
+	memset(encoder->values.items, 0, encoder->values.len * sizeof(*column));
+	column[0] = (int64_t)value;
+	if (metric->period_ns && metric_is_cpu_samples(encoder->profile, metric) &&
+	    __builtin_mul_overflow(value, metric->period_ns, &column[1]))
+		column[1] = INT64_MAX;
+	message.n_location_id = encoder->path.len;
+	message.location_id = encoder->path.items;
+	message.n_value = encoder->values.len;
+	message.value = encoder->values.items;
+	message.n_label = labels->count;
+	message.label = labels->pointers;
+	put_message(encoder, PPROF_SAMPLE, &message.base);
+	encoder->path.len = labels->count = 0;
+}
+
+static void put_samples(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+	const struct pprof_part *part = encoder->part;
+	struct labels labels = { 0 };
+
+	for (size_t i = 0; i < part->sample_count; i++) {
+		const struct sample *sample = table_at(&profile->samples, part->samples[i]);
+
+		push_stack(encoder, part->no_kernel_stacks ? 0 : sample->kernel_stack);
+		push_stack(encoder, part->no_user_stacks ? 0 : sample->user_stack);
+		if (sample->ending != STACK_WHOLE && !part->no_user_stacks)
+			push_marker(encoder, sample->ending == STACK_TRUNCATED ? MARKER_TRUNCATED
+									       : MARKER_INCOMPLETE);
+		label_task(encoder, &labels, profile_task(profile, sample->task));
+		put_sample(encoder, sample->metric, sample->value, &labels);
+	}
+	for (u32 i = 0; part->lost && i < profile->metrics.len; i++) {
+		if (!profile->metrics.items[i].lost)
+			continue;
+		push_marker(encoder, MARKER_LOST);
+		put_sample(encoder, i, profile->metrics.items[i].lost, &labels);
+	}
+}
+
+static Pprof__Line make_line(struct encoder *encoder, struct function_key key, u32 number)
+{
+	Pprof__Line line = PPROF__LINE__INIT;
+
+	line.function_id = table_intern(&encoder->functions, &key, NULL) + 1ULL;
+	line.line = number;
+	return line;
+}
+
+static u64 add_mapping(struct encoder *encoder, const struct location *location)
+{
+	struct mapping_entry key = { location->module,
+				     profile_frame(encoder->profile, location->frame)->component };
+	struct mapping_entry *entry;
+	u32 index;
+
+	if (!location->module)
+		return 0;
+	index = table_intern(&encoder->mappings, &key, NULL);
+	entry = table_at(&encoder->mappings, index);
+	entry->limit = MAX(entry->limit, location->address + 1);
+	return index + 1ULL;
+}
+
+static void put_location(struct encoder *encoder, u32 index)
+{
+	static const char *const markers[] = { INCOMPLETE_NAME, TRUNCATED_NAME, LOST_NAME };
+	const struct profile *profile = encoder->profile;
+	Pprof__Location message = PPROF__LOCATION__INIT;
+	VEC(Pprof__Line *) pointers = { 0 };
+	VEC(Pprof__Line) lines = { 0 };
+
+	message.id = index + 1ULL;
+	if (index >= profile->locations.len) {
+		struct function_key key = { add_text(encoder,
+						     markers[index - profile->locations.len]) };
+
+		vec_push(&lines, make_line(encoder, key, 0));
+	} else {
+		const struct location *location = profile_location(profile, index);
+
+		message.address = location->address;
+		message.mapping_id = add_mapping(encoder, location);
+		for (u32 at = location->frame; at; at = profile_frame(profile, at)->inlined_into) {
+			const struct frame *frame = profile_frame(profile, at);
+			struct function_key key = { add_string(encoder, frame->name),
+						    add_string(encoder, frame->symbol),
+						    add_string(encoder, frame->file) };
+
+			vec_push(&lines, make_line(encoder, key, frame->line));
+		}
+	}
+	vec_for_each(line, &lines)
+		vec_push(&pointers, line);
+	message.n_line = pointers.len;
+	message.line = pointers.items;
+	put_message(encoder, PPROF_LOCATION, &message.base);
+	vec_deinit(&lines);
+	vec_deinit(&pointers);
+}
+
+static void put_function(struct encoder *encoder, u32 index)
+{
+	const struct function_key *key = table_at(&encoder->functions, index);
+	Pprof__Function message = PPROF__FUNCTION__INIT;
+
+	message.id = index + 1ULL;
+	message.name = key->name;
+	message.system_name = key->system_name;
+	message.filename = key->filename;
+	put_message(encoder, PPROF_FUNCTION, &message.base);
+}
+
+/* Each file is as if mapped at address 0, since its locations serve all processes. */
+static void put_mapping(struct encoder *encoder, u32 index)
+{
+	const struct mapping_entry *entry = table_at(&encoder->mappings, index);
+	const struct module *module = profile_module(encoder->profile, entry->module);
+	AUTO_FREE char *path = must_asprintf(
+		"%s%s%s", profile_string(encoder->profile, module->path),
+		entry->component ? "/" : "", profile_string(encoder->profile, entry->component));
+	Pprof__Mapping message = PPROF__MAPPING__INIT;
+
+	message.id = index + 1ULL;
+	message.memory_limit = entry->limit;
+	message.filename = add_text(encoder, path);
+	message.build_id = add_string(encoder, module->build_id);
+	/* These tell a reader that the names are final, and need no binary. */
+	message.has_functions = message.has_filenames = true;
+	message.has_line_numbers = message.has_inline_frames = true;
+	put_message(encoder, PPROF_MAPPING, &message.base);
+}
+
+static void put_comment(struct encoder *encoder, char *comment)
+{
+	wire_put_number(encoder->out, PPROF_COMMENT, add_text(encoder, comment));
+	free(comment);
+}
+
+static void put_info(struct encoder *encoder)
+{
+	const struct run_info *info = &encoder->profile->info;
+
+	wire_put_number(encoder->out, PPROF_TIME, info->start_ns);
+	wire_put_number(encoder->out, PPROF_DURATION, info->duration_ns);
+	put_comment(encoder, must_asprintf(FORMAT_COMMENT "%d", FORMAT_VERSION));
+	if (info->cpus)
+		put_comment(encoder, must_asprintf(CPUS_COMMENT "%u", info->cpus));
+	for (size_t i = 0; i < ARRAY_SIZE(info_comments); i++) {
+		string_id text = *string_member(info, &info_comments[i]);
+
+		if (text)
+			put_comment(encoder, must_asprintf("%s%s", info_comments[i].name,
+							   profile_string(encoder->profile, text)));
+	}
+}
+
+void pprof_encode(const struct profile *profile, const struct pprof_part *part, byte_vec *out)
+{
+	AUTO_FREE u32 *string_of = must_calloc(interner_count(&profile->strings), sizeof(u32));
+	AUTO_FREE u8 *is_used = must_calloc(profile->locations.len + MARKERS, 1);
+	struct encoder encoder = {
+		profile,
+		part,
+		out,
+		.string_of = string_of,
+		.is_used = is_used,
+		.functions = SET_OF(struct function_key),
+		.mappings = TABLE_OF(struct mapping_entry, limit),
+	};
+
+	interner_init(&encoder.strings);
+	put_sample_types(&encoder);
+	put_samples(&encoder);
+	for (u32 i = 0; i < profile->locations.len + MARKERS; i++)
+		if (is_used[i])
+			put_location(&encoder, i);
+	for (u32 i = 0; i < encoder.functions.len; i++)
+		put_function(&encoder, i);
+	for (u32 i = 0; i < encoder.mappings.len; i++)
+		put_mapping(&encoder, i);
+	put_info(&encoder);
+	for (u32 i = 0; i < interner_count(&encoder.strings); i++)
+		wire_put_string(out, PPROF_STRING, interned(&encoder.strings, i));
+
+	interner_deinit(&encoder.strings);
+	table_deinit(&encoder.functions);
+	table_deinit(&encoder.mappings);
+	vec_deinit(&encoder.column_of);
+	vec_deinit(&encoder.values);
+	vec_deinit(&encoder.path);
+}
+
+/* The options that choose samples apply to a saved profile; those that only dress them do not. */
+static struct error *select_samples(const struct profile *profile, struct view_options options,
+				    u32_vec *samples, bool *lost)
+{
+	AUTO_FREE bool *chosen = NULL;
+
+	if (!options.focus && !options.ignore) {
+		for (u32 i = 0; i < profile->samples.len; i++)
+			vec_push(samples, i);
+		*lost = true;
+		return NULL;
+	}
+	chosen = must_calloc(profile->samples.len + 1, sizeof(*chosen));
+	vec_for_each(metric, &profile->metrics) {
+		AUTO_VIEW struct view view = { 0 };
+		struct view_sample sample;
+
+		options.metric = profile_string(profile, metric->name);
+		TRY(view_init(&view, profile, &options));
+		for (u32 i = 0; i < view_size(&view); i++)
+			chosen[i] |= view_get(&view, i, &sample);
+	}
+	for (u32 i = 0; i < profile->samples.len; i++)
+		if (chosen[i])
+			vec_push(samples, i);
+	*lost = chosen[profile->samples.len];
+	return NULL;
+}
+
+struct error *pprof_write(FILE *out, const struct profile *profile,
+			  const struct format_options *options)
+{
+	struct pprof_part part = { .no_user_stacks = options->view.no_user_stacks,
+				   .no_kernel_stacks = options->view.no_kernel_stacks };
+	AUTO_BYTES byte_vec message = { 0 };
+	AUTO_BYTES byte_vec packed = { 0 };
+	u32_vec samples = { 0 };
+
+	TRY(select_samples(profile, options->view, &samples, &part.lost));
+	part.samples = samples.items;
+	part.sample_count = samples.len;
+	pprof_encode(profile, &part, &message);
+	vec_deinit(&samples);
+	gzip_pack(&message, &packed);
+	fwrite(packed.items, 1, packed.len, out);
+	return NULL;
+}

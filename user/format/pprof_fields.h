@@ -1,0 +1,53 @@
+/*
+ * How a profile is laid out as pprof. docs/formats.md describes it for users, and promises that
+ * what any release wrote stays readable: add to this, and change nothing.
+ */
+#pragma once
+
+#include "model/profile.h"
+
+enum pprof_field {
+	PPROF_SAMPLE_TYPE = 1,
+	PPROF_SAMPLE = 2,
+	PPROF_MAPPING = 3,
+	PPROF_LOCATION = 4,
+	PPROF_FUNCTION = 5,
+	PPROF_STRING = 6,
+	PPROF_TIME = 9,
+	PPROF_DURATION = 10,
+	PPROF_PERIOD_TYPE = 11,
+	PPROF_PERIOD = 12,
+	PPROF_COMMENT = 13,
+	PPROF_DEFAULT_SAMPLE_TYPE = 14,
+};
+
+/* Comments are "KEY: VALUE". The first marks a file as ours. */
+#define FORMAT_COMMENT "profile format: "
+#define FORMAT_VERSION 1
+#define CPUS_COMMENT   "cpus: "
+
+/* A string of a struct, and its name in the file. */
+struct named_string {
+	const char *name;
+	size_t offset;
+};
+
+static const struct named_string info_comments[] = {
+	{ "target: ", offsetof(struct run_info, target) },
+	{ "host: ", offsetof(struct run_info, host) },
+	{ "if empty: ", offsetof(struct run_info, why_empty) },
+	{ "if lost: ", offsetof(struct run_info, lost_advice) },
+	{ "if unnamed: ", offsetof(struct run_info, unnamed_advice) },
+	{ "if incomplete: ", offsetof(struct run_info, incomplete_advice) },
+};
+
+static const struct named_string task_labels[] = {
+	{ "comm", offsetof(struct task, comm) },
+	{ "process", offsetof(struct task, process) },
+	{ "cgroup", offsetof(struct task, cgroup) },
+};
+
+static inline string_id *string_member(const void *object, const struct named_string *member)
+{
+	return (string_id *)((const char *)object + member->offset);
+}

@@ -1,0 +1,290 @@
+/* Folded stacks, as people have them: see docs/formats.md. */
+#include "input/readers.h"
+
+#define UTF8_BOM "\xef\xbb\xbf"
+
+struct count {
+	u64 whole;
+	u32 billionths;
+};
+
+struct folded_reader {
+	struct merge *merge;
+	struct profile *profile;
+	u32 modules[CODE_JIT + 1];
+	/* Most frames are plain ones that came before, so go from name to location at once. */
+	u32_vec plain_locations; /* by string; index + 1 */
+};
+
+/* A stack as its frames arrive, root first. */
+struct stack_builder {
+	struct sample sample;
+	bool in_kernel;
+	/* The latest frame, which the next may be inlined into: */
+	string_id plain_name; /* if it is no more than a name; else */
+	u32 frame;
+	enum code_kind kind;
+};
+
+static bool is_blank(u8 byte)
+{
+	return byte == ' ' || byte == '\t';
+}
+
+static void trim_end(struct cursor *text)
+{
+	while (cursor_left(text) && is_blank(text->end[-1]))
+		text->end--;
+}
+
+static bool accept_at_end(struct cursor *text, const char *suffix)
+{
+	size_t length = strlen(suffix);
+
+	if (cursor_left(text) <= length || memcmp(text->end - length, suffix, length) != 0)
+		return false;
+	text->end -= length;
+	return true;
+}
+
+static bool equals(struct cursor text, const char *other)
+{
+	return cursor_accept(&text, other) && !cursor_left(&text);
+}
+
+/* Takes a count, and the blanks before it, off the end of @line. Something must be left. */
+static bool take_count(struct cursor *line, struct count *count)
+{
+	struct cursor rest = *line, word;
+
+	while (cursor_left(&rest) && !is_blank(rest.end[-1]))
+		rest.end--;
+	word = cursor_from(*line, cursor_left(&rest));
+	trim_end(&rest);
+	*count = (struct count){ cursor_left(&word) > 1 && *word.at == '.'
+					 ? 0
+					 : cursor_number(&word, 10) };
+	if (cursor_accept(&word, "."))
+		for (u32 place = WHOLE_COUNT / 10;
+		     cursor_left(&word) && *word.at >= '0' && *word.at <= '9'; place /= 10)
+			count->billionths += place * (cursor_u8(&word) - '0');
+	if (word.failed || cursor_left(&word) || !cursor_left(&rest))
+		return false;
+	*line = rest;
+	return true;
+}
+
+/* A thread may be called "#1", so what is plainly a stack is not a comment. */
+static bool is_comment(struct cursor line)
+{
+	struct count count;
+
+	return cursor_accept(&line, "#") &&
+	       (!take_count(&line, &count) || is_blank(*line.at) || *line.at == '#' ||
+		!memchr(line.at, ';', cursor_left(&line)));
+}
+
+struct lines {
+	struct cursor text;
+	char separator;
+	u64 number;
+};
+
+static struct lines lines_of(struct cursor text)
+{
+	return (struct lines){ text, memchr(text.at, '\n', cursor_left(&text)) ? '\n' : '\r' };
+}
+
+/* The next line that says something, without the white space around it. */
+static bool next_line(struct lines *lines, struct cursor *line)
+{
+	while (cursor_left(&lines->text)) {
+		*line = cursor_until(&lines->text, lines->separator);
+		lines->number++;
+		cursor_accept(line, UTF8_BOM); /* at any line, for files joined with cat */
+		cursor_skip_blanks(line);
+		while (cursor_left(line) && (is_blank(line->end[-1]) || line->end[-1] == '\r'))
+			line->end--;
+		if (cursor_left(line) && !is_comment(*line))
+			return true;
+	}
+	return false;
+}
+
+/* A name may end in a number, but not on every line. */
+static bool has_two_counts(struct cursor text)
+{
+	struct lines lines = lines_of(text);
+	struct count count;
+	struct cursor line;
+	bool any = false;
+
+	for (; next_line(&lines, &line); any = true)
+		for (int column = 0; column < 2; column++)
+			if (!take_count(&line, &count))
+				return false;
+	return any;
+}
+
+static string_id intern_text(struct profile *profile, struct cursor text)
+{
+	return cursor_left(&text)
+		       ? intern_n(&profile->strings, (const char *)text.at, cursor_left(&text))
+		       : profile_intern(profile, UNKNOWN_NAME);
+}
+
+static u32 add_frame(struct profile *profile, string_id name, u32 inlined_into)
+{
+	string_id symbol = is_stand_in_name(profile_string(profile, name)) ? 0 : name;
+
+	return profile_add_frame(profile,
+				 (struct frame){ name, symbol, .inlined_into = inlined_into });
+}
+
+static u32 add_location(struct folded_reader *reader, u32 frame, enum code_kind kind)
+{
+	return profile_add_location(reader->profile,
+				    (struct location){ 0, reader->modules[kind], frame, frame });
+}
+
+static u32 plain_location(struct folded_reader *reader, string_id name)
+{
+	u32_vec *known = &reader->plain_locations;
+
+	while (known->len <= name)
+		vec_push(known, 0);
+	if (!known->items[name])
+		known->items[name] =
+			add_location(reader, add_frame(reader->profile, name, 0), CODE_USER) + 1;
+	return known->items[name] - 1;
+}
+
+static void finish_frame(struct folded_reader *reader, struct stack_builder *builder)
+{
+	u32 *stack =
+		builder->in_kernel ? &builder->sample.kernel_stack : &builder->sample.user_stack;
+
+	if (builder->plain_name)
+		*stack = profile_add_stack(reader->profile, *stack,
+					   plain_location(reader, builder->plain_name));
+	else if (builder->frame)
+		*stack = profile_add_stack(reader->profile, *stack,
+					   add_location(reader, builder->frame, builder->kind));
+	builder->plain_name = builder->frame = 0;
+}
+
+static enum code_kind take_annotation(struct cursor *text, bool *inlined)
+{
+	*inlined = false;
+	if (!cursor_left(text) || text->end[-1] != ']')
+		return CODE_USER;
+	*inlined = accept_at_end(text, "_[i]");
+	if (accept_at_end(text, "_[k]"))
+		return CODE_KERNEL;
+	return accept_at_end(text, "_[j]") ? CODE_JIT : CODE_USER;
+}
+
+static void take_frame(struct folded_reader *reader, struct stack_builder *builder,
+		       struct cursor text, bool after_delimiter)
+{
+	struct profile *profile = reader->profile;
+	bool inlined;
+	enum code_kind kind = take_annotation(&text, &inlined);
+	string_id name = intern_text(profile, text);
+
+	if (inlined && (builder->frame || builder->plain_name)) {
+		builder->frame =
+			add_frame(profile, name,
+				  builder->frame ?: add_frame(profile, builder->plain_name, 0));
+		builder->plain_name = 0;
+		return;
+	}
+	finish_frame(reader, builder);
+	builder->kind = after_delimiter ? CODE_KERNEL : kind;
+	builder->in_kernel |= builder->kind == CODE_KERNEL;
+	if (builder->kind == CODE_USER)
+		builder->plain_name = name;
+	else
+		builder->frame = add_frame(profile, name, 0);
+}
+
+static struct error *read_stack(struct folded_reader *reader, struct cursor text,
+				struct count count)
+{
+	struct stack_builder builder = { .sample.value = count.whole };
+	struct cursor root = cursor_until(&text, ';');
+	bool after_delimiter = false, inlined;
+
+	if (equals(root, LOST_NAME) && !cursor_left(&text) && !count.billionths)
+		return merge_lost(reader->merge, 0, count.whole);
+	take_annotation(&root, &inlined);
+	builder.sample.task = profile_add_task(reader->profile,
+					       (struct task){ intern_text(reader->profile, root) });
+
+	for (u32 depth = 1; cursor_left(&text); depth++) {
+		struct cursor frame = cursor_until(&text, ';');
+
+		if (depth > MAX_INPUT_DEPTH)
+			return error_new(
+				"the stack is deeper than the limit of %d frames; shorten it",
+				MAX_INPUT_DEPTH);
+		if (depth == 1 && equals(frame, INCOMPLETE_NAME))
+			builder.sample.ending = STACK_INCOMPLETE;
+		else if (depth == 1 && equals(frame, TRUNCATED_NAME))
+			builder.sample.ending = STACK_TRUNCATED;
+		else if (depth > 1 && !after_delimiter && cursor_left(&text) && equals(frame, "-"))
+			after_delimiter = true;
+		else
+			take_frame(reader, &builder, frame, after_delimiter);
+	}
+	finish_frame(reader, &builder);
+	return merge_sample(reader->merge, builder.sample, count.billionths);
+}
+
+static struct error *read_line(struct folded_reader *reader, struct cursor line,
+			       enum folded_column column)
+{
+	const int shown = 40;
+	struct count count, before;
+
+	if (!take_count(&line, &count) || (column != ONLY_COUNT && !take_count(&line, &before))) {
+		size_t hidden = cursor_left(&line) - MIN(cursor_left(&line), (size_t)shown);
+
+		return error_new("'%s%.*s' is not a stack and its count; write it like "
+				 "'main;work 12', or start the line with '# '",
+				 hidden ? "..." : "", (int)(cursor_left(&line) - hidden),
+				 line.at + hidden);
+	}
+	return read_stack(reader, line, column == BEFORE_COUNT ? before : count);
+}
+
+struct error *read_folded(struct merge *merge, struct cursor text, enum folded_column column,
+			  u64 *line_number)
+{
+	struct profile *profile = merge->profile;
+	struct metric metric = { profile_intern(profile, CPU_METRIC),
+				 profile_intern(profile, UNIT_SAMPLES) };
+	struct folded_reader reader = { merge, profile };
+	struct lines lines = lines_of(text);
+	struct error *error = NULL;
+	struct cursor line;
+
+	*line_number = 0;
+	if (has_two_counts(text) != (column != ONLY_COUNT))
+		return error_new(
+			column == ONLY_COUNT
+				? "it is a differential file, with two counts on each line; "
+				  "give it alone to profile diff"
+				: "it is not a differential file, with two counts on each line; "
+				  "give profile diff both BEFORE and AFTER");
+	TRY(merge_begin(merge, &(struct run_info){ 0 }, &metric, 1));
+	reader.modules[CODE_KERNEL] = profile_add_module(
+		profile, (struct module){ profile_intern(profile, KERNEL_MODULE), CODE_KERNEL });
+	reader.modules[CODE_JIT] = profile_add_module(
+		profile, (struct module){ profile_intern(profile, JIT_MODULE), CODE_JIT });
+	while (!error && next_line(&lines, &line))
+		error = read_line(&reader, line, column);
+	*line_number = lines.number;
+	vec_deinit(&reader.plain_locations);
+	return error;
+}

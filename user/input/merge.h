@@ -1,0 +1,52 @@
+/* A profile that saved files are being read into. Each reader adds straight to it. */
+#pragma once
+
+#include "base/error.h"
+#include "model/profile.h"
+
+/* Limits on input, far above real use. docs/formats.md states them. */
+#define MAX_INPUT_SIZE	  (2048 * MIB)
+#define MAX_INPUT_DEPTH	  65536
+#define MAX_INPUT_METRICS 64
+
+/* Fractions of a count are kept in billionths until all files are read. */
+#define WHOLE_COUNT 1000000000
+
+struct time_span {
+	u64 start_ns, end_ns;
+};
+
+struct merge {
+	struct profile *profile;
+	u32 files;
+	char *first_name; /* of the file that set the metrics */
+	u64 totals[MAX_INPUT_METRICS];
+	double timed_ns[MAX_INPUT_METRICS], timed_value[MAX_INPUT_METRICS];
+	bool rates_differ;
+	VEC(struct time_span) spans;
+	u64 undated_ns;
+	bool untimed; /* some file has no duration */
+	struct table fractions;
+	/* Of the file being read: */
+	const char *name;
+	u32 metric_of[MAX_INPUT_METRICS];
+	u64 period_of[MAX_INPUT_METRICS];
+};
+
+void merge_init(struct merge *merge);
+void merge_deinit(struct merge *merge);
+
+/*
+ * Starts a file. Its strings are the merged profile's. Fails if it measures other things than the
+ * files before it. Samples then name their metric by its index in @metrics.
+ */
+struct error *merge_begin(struct merge *merge, const struct run_info *info,
+			  const struct metric *metrics, size_t count);
+struct error *merge_sample(struct merge *merge, struct sample sample, u32 billionths);
+struct error *merge_lost(struct merge *merge, u32 metric, u64 value);
+
+/* The caller owns the profile. */
+struct profile *merge_finish(struct merge *merge);
+
+/* Whether a frame's text is "[unknown]" or like "libfoo.so+0x1a30". */
+bool is_stand_in_name(const char *text);

@@ -1,0 +1,151 @@
+#include "model/flame.h"
+
+/* A node in the order in which samples made it. */
+struct draft {
+	u32 parent, frame;
+	string_id file;
+	u32 line;
+	u64 heaviest;
+	u32 size;	/* of its subtree */
+	u32 next_place; /* for its next child, once it has a place of its own */
+	u64 totals[];
+};
+
+struct label_match {
+	u32 frame;
+	string_id file;
+};
+
+static string_id copy_string(struct flame *flame, const struct view *view, string_id id)
+{
+	return intern(&flame->strings, view_string(view, id));
+}
+
+static void add_view(struct flame *flame, struct table *drafts, struct view *view, size_t column)
+{
+	AUTO_FREE struct label_match *matches = must_calloc(view->labels.len, sizeof(*matches));
+	struct view_sample sample;
+
+	for (u32 i = 0; i < view->labels.len; i++) {
+		const struct label *label = view_label(view, i);
+		struct flame_frame frame = { copy_string(flame, view, label->text),
+					     copy_string(flame, view, label->module), label->kind,
+					     label->inlined };
+
+		matches[i] = (struct label_match){ table_intern(&flame->frames, &frame, NULL),
+						   copy_string(flame, view, label->file) };
+	}
+	for (u32 i = 0; i < view_size(view); i++) {
+		u32 node = FLAME_TOP;
+
+		if (!view_get(view, i, &sample))
+			continue;
+		((struct draft *)table_at(drafts, FLAME_TOP))->totals[column] += sample.value;
+		for (u32 level = 0; level < sample.depth; level++) {
+			u32 label = sample.labels[level];
+			struct draft *draft;
+
+			node = table_intern(drafts, (u32[]){ node, matches[label].frame }, NULL);
+			draft = table_at(drafts, node);
+			draft->totals[column] += sample.value;
+			if (sample.value > draft->heaviest) {
+				draft->heaviest = sample.value;
+				draft->file = matches[label].file;
+				draft->line = view_label(view, label)->line;
+			}
+		}
+	}
+}
+
+static int compare_frames(const void *left, const void *right, void *context)
+{
+	const struct flame *flame = context;
+	const struct flame_frame *a = flame_frame(flame, *(const u32 *)left);
+	const struct flame_frame *b = flame_frame(flame, *(const u32 *)right);
+
+	return strcmp(flame_string(flame, a->text), flame_string(flame, b->text)) ?:
+	       strcmp(flame_string(flame, a->module), flame_string(flame, b->module)) ?:
+	       COMPARE(2 * a->kind + a->inlined, 2 * b->kind + b->inlined);
+}
+
+/* All drafts but the top, by the text of their frames: a counting sort. The caller frees it. */
+static u32 *order_drafts(struct flame *flame, const struct table *drafts)
+{
+	AUTO_FREE u32 *frames = must_calloc(flame->frames.len, sizeof(u32));
+	AUTO_FREE u32 *starts = must_calloc(flame->frames.len, sizeof(u32));
+	u32 *order = must_calloc(drafts->len, sizeof(u32)), start = 0;
+
+	for (u32 i = 0; i < flame->frames.len; i++)
+		frames[i] = i;
+	qsort_r(frames, flame->frames.len, sizeof(u32), compare_frames, flame);
+	for (u32 i = 1; i < drafts->len; i++)
+		starts[((const struct draft *)table_at(drafts, i))->frame]++;
+	for (u32 i = 0; i < flame->frames.len; i++) {
+		u32 count = starts[frames[i]];
+
+		starts[frames[i]] = start;
+		start += count;
+	}
+	for (u32 i = 1; i < drafts->len; i++)
+		order[starts[((const struct draft *)table_at(drafts, i))->frame]++] = i;
+	return order;
+}
+
+/* A node's place is its parent's, plus one, plus the subtrees of its earlier siblings. */
+static void lay_out(struct flame *flame, struct table *drafts)
+{
+	AUTO_FREE u32 *order = order_drafts(flame, drafts);
+	AUTO_FREE u32 *places = must_calloc(drafts->len, sizeof(u32));
+	struct flame_node *nodes = vec_extend(&flame->nodes, drafts->len);
+
+	for (u32 i = drafts->len; i-- > 1;) {
+		struct draft *draft = table_at(drafts, i);
+
+		((struct draft *)table_at(drafts, draft->parent))->size += ++draft->size;
+	}
+	for (u32 i = 0; i + 1 < drafts->len; i++) {
+		struct draft *draft = table_at(drafts, order[i]),
+			     *parent = table_at(drafts, draft->parent);
+
+		places[order[i]] = 1 + parent->next_place;
+		parent->next_place += draft->size;
+	}
+	flame->totals = must_reallocarray(NULL, drafts->len, flame->columns * sizeof(u64));
+	nodes[FLAME_TOP] = (struct flame_node){ 0 };
+	for (u32 i = 0; i < drafts->len; i++) {
+		const struct draft *draft = table_at(drafts, i);
+
+		if (i != FLAME_TOP) {
+			u32 parent = places[draft->parent];
+
+			places[i] += parent;
+			nodes[places[i]] =
+				(struct flame_node){ parent, draft->frame, nodes[parent].depth + 1,
+						     draft->file, draft->line };
+		}
+		memcpy(&flame->totals[places[i] * flame->columns], draft->totals,
+		       flame->columns * sizeof(u64));
+	}
+}
+
+void flame_init(struct flame *flame, struct view *views, size_t count)
+{
+	struct table drafts = TABLE_OF(struct draft, file);
+
+	*flame = (struct flame){ .frames = SET_OF(struct flame_frame), .columns = count };
+	interner_init(&flame->strings);
+	drafts.entry_size += count * sizeof(u64);
+	table_intern(&drafts, (u32[]){ TABLE_NONE, TABLE_NONE }, NULL);
+	for (size_t i = 0; i < count; i++)
+		add_view(flame, &drafts, &views[i], i);
+	lay_out(flame, &drafts);
+	table_deinit(&drafts);
+}
+
+void flame_deinit(struct flame *flame)
+{
+	interner_deinit(&flame->strings);
+	table_deinit(&flame->frames);
+	vec_deinit(&flame->nodes);
+	free(flame->totals);
+}

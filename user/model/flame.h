@@ -1,0 +1,54 @@
+/*
+ * The tree behind a flame graph. It has a column of values for each of several views: the metrics
+ * of one profile, or the two sides of a comparison. Frames that read alike are one, in all views.
+ */
+#pragma once
+
+#include "model/view.h"
+
+/* The node above all roots. It has no frame, and its totals are those of the views. */
+#define FLAME_TOP 0
+
+/* Its strings are the flame's, and as found: any bytes but NUL. */
+struct flame_frame {
+	string_id text, module;
+	u8 kind; /* enum label_kind */
+	bool inlined;
+	u16 reserved;
+};
+
+struct flame_node {
+	u32 parent; /* a lower index */
+	u32 frame;
+	u32 depth; /* 0 for the top */
+	/* Of the heaviest sample through the node; for a caller, the place of the call: */
+	string_id file;
+	u32 line;
+};
+
+struct flame {
+	struct interner strings;
+	struct table frames;
+	VEC(struct flame_node) nodes; /* each before its children, and those sorted by text */
+	size_t columns;
+	u64 *totals; /* see flame_total() */
+};
+
+void flame_init(struct flame *flame, struct view *views, size_t count);
+void flame_deinit(struct flame *flame);
+
+/* The value of the samples that pass through a node or end there. */
+static inline u64 flame_total(const struct flame *flame, u32 node, size_t column)
+{
+	return flame->totals[node * flame->columns + column];
+}
+
+static inline const struct flame_frame *flame_frame(const struct flame *flame, u32 index)
+{
+	return table_at(&flame->frames, index);
+}
+
+static inline const char *flame_string(const struct flame *flame, string_id id)
+{
+	return interned(&flame->strings, id);
+}
