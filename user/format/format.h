@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "format/terminal.h"
-#include "model/view.h"
+#include "model/comparison.h"
 
 struct format_options {
 	struct view_options view;
@@ -15,11 +15,14 @@ struct format_options {
 /* Write errors stay in @out, for whoever closes it. */
 typedef struct error *format_writer(FILE *out, const struct profile *profile,
 				    const struct format_options *options);
+typedef struct error *diff_writer(FILE *out, const struct comparison *comparison,
+				  const struct format_options *options);
 
 struct format {
 	const char *name;
 	const char *endings[2]; /* NULL where there are fewer */
 	format_writer *write;
+	diff_writer *write_diff; /* NULL if it cannot show a comparison */
 	bool keeps_lines; /* with or without --lines */
 	bool is_binary;
 };

@@ -1,0 +1,59 @@
+/*
+ * Two profiles side by side: how to put them on one scale, and which functions changed by more
+ * than chance explains. docs/diff.md has the method.
+ */
+#pragma once
+
+#include "model/view.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDES,
+};
+
+/* What a value times its side's scale is. */
+enum normalisation {
+	BY_TOTALS,   /* a fraction of all that its side recorded */
+	BY_DURATION, /* seconds in each second of the run: CPUs kept busy, or threads kept waiting */
+};
+
+/* Functions are matched by text alone: a new build may well have another file name. */
+struct function_change {
+	string_id text;	  /* the comparison's, and as found: any bytes but NUL */
+	string_id module; /* likewise; AFTER's, if both sides name one */
+	u32 kind;	  /* enum label_kind */
+	bool significant;
+	u64 self[SIDES], total[SIDES]; /* not scaled */
+	double change;		       /* of self, scaled: AFTER minus BEFORE */
+	double p_value;		       /* adjusted for the functions tested; NAN if not judged */
+};
+
+struct comparison {
+	struct view *views; /* one for each side; ready for flame_init() */
+	enum normalisation normalisation;
+	double scale[SIDES];
+	u64 total[SIDES]; /* in the views, the lost samples included */
+	bool judged;	  /* false if the values are weights, whose noise is unknown */
+	u32 tested;	  /* the functions with enough samples to judge */
+	u32 significant;
+	struct interner strings;
+	VEC(struct function_change) functions; /* the significant first, then the clearest */
+};
+
+/* The profiles must outlive it. Refuses different units. Call _deinit even after a failure. */
+struct error *comparison_init(struct comparison *comparison, const struct profile *before,
+			      const struct profile *after, const struct view_options *options);
+/* Safe on all zeroes. */
+void comparison_deinit(struct comparison *comparison);
+
+static inline double comparison_scaled(const struct comparison *comparison, enum side side,
+				       u64 value)
+{
+	return (double)value * comparison->scale[side];
+}
+
+static inline const char *comparison_string(const struct comparison *comparison, string_id id)
+{
+	return interned(&comparison->strings, id);
+}
