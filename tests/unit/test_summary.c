@@ -5,6 +5,9 @@
 #define LONG_NAME                                                                          \
 	"std::_Rb_tree<std::basic_string<char, std::char_traits<char> >, std::less<void> " \
 	">::find(std::basic_string<char, std::char_traits<char> > const&)"
+#define SHORTENED_NAME                                                                     \
+	"std::_Rb_tree<std::basic_string<char, std::char_traits<char> >, std::less<void> " \
+	">::find(...)"
 
 /* Piped, with each run of blanks as one. */
 static char *squeezed(const struct profile *profile, struct format_options options)
@@ -127,14 +130,14 @@ TEST(no_line_is_wider_than_the_terminal)
 	profile_destroy(profile);
 }
 
-TEST(a_pipe_gets_whole_names_and_no_colour)
+TEST(a_pipe_gets_names_of_bounded_length_and_no_colour)
 {
 	struct profile *profile = crowded_profile();
 	AUTO_FREE char *piped = SUMMARY(profile, 0);
 	AUTO_FREE char *coloured = SUMMARY(profile, .terminal = { 80, .colour = true });
 
-	assert_contains(piped, "% 50" LONG_NAME " app\n");
-	assert_contains(piped, " > ... > 50" LONG_NAME "\n");
+	assert_contains(piped, "% 50" SHORTENED_NAME " app\n");
+	assert_contains(piped, " > ... > 50" SHORTENED_NAME "\n");
 	assert_lacks(piped, "\033");
 	assert_contains(coloured, "\033[1mFUNCTION\033[0m");
 	profile_destroy(profile);
@@ -148,7 +151,7 @@ int main(void)
 		cmocka_unit_test(the_last_line_gives_advice_on_the_flaws_that_matter),
 		cmocka_unit_test(an_empty_summary_says_why),
 		cmocka_unit_test(no_line_is_wider_than_the_terminal),
-		cmocka_unit_test(a_pipe_gets_whole_names_and_no_colour),
+		cmocka_unit_test(a_pipe_gets_names_of_bounded_length_and_no_colour),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

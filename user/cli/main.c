@@ -13,6 +13,7 @@ static const struct {
 	struct error *(*run)(int argc, char **argv, int *status);
 } commands[] = {
 	{ "report", report_command },
+	{ "diff", diff_command },
 	{ "cache", cache_command },
 };
 

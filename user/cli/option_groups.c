@@ -154,8 +154,9 @@ static const struct argp_option output_options[] = {
 	{ .doc = "Output:", .group = SECTION_OUTPUT },
 	{ "output", 'o', "FILE", 0,
 	  "Write here and not to stdout. May repeat. The ending chooses the format: .txt, "
-	  ".folded" },
-	{ "format", KEY_FORMAT, "NAME", 0, "summary (default), stacks or folded" },
+	  ".folded, .pb.gz or .pprof, .html, .svg, .json" },
+	{ "format", KEY_FORMAT, "NAME", 0,
+	  "summary (default), stacks, folded, pprof, html, svg or json" },
 	{ "folded", 'f', NULL, 0, "One line for each stack, for flamegraph.pl" },
 	{ "by", KEY_BY, "ROOT", 0, "Group by comm (default), pid, tid or cgroup" },
 	{ "annotations", 'a', NULL, 0,

@@ -17,8 +17,10 @@ struct error *outputs_open(struct outputs *outputs, const struct output_options 
 	return NULL;
 }
 
+/* Writes the comparison if there is one, and else the profile. */
 static struct error *write_output(struct outputs *outputs, size_t index,
-				  const struct profile *profile)
+				  const struct profile *profile,
+				  const struct comparison *comparison)
 {
 	const struct format *format = outputs->options->requests.items[index].format;
 	struct atomic_file *file = &outputs->files.items[index];
@@ -28,17 +30,19 @@ static struct error *write_output(struct outputs *outputs, size_t index,
 		.terminal = terminal_detect(atomic_file_fd(file)),
 	};
 
-	TRY(format->write(file->stream, profile, &options));
+	TRY(comparison ? format->write_diff(file->stream, comparison, &options)
+		       : format->write(file->stream, profile, &options));
 	return atomic_file_commit(file);
 }
 
-struct error *outputs_write(struct outputs *outputs, const struct profile *profile)
+static struct error *write_each(struct outputs *outputs, const struct profile *profile,
+				const struct comparison *comparison)
 {
 	struct error *last = NULL;
 
 	log_clear_progress();
 	for (size_t i = 0; i < outputs->files.len; i++) {
-		struct error *error = write_output(outputs, i, profile);
+		struct error *error = write_output(outputs, i, profile, comparison);
 
 		/* A failed file gives its space back, and a FIFO's reader sees the end. */
 		atomic_file_deinit(&outputs->files.items[i]);
@@ -50,6 +54,16 @@ struct error *outputs_write(struct outputs *outputs, const struct profile *profi
 		last = error;
 	}
 	return last;
+}
+
+struct error *outputs_write(struct outputs *outputs, const struct profile *profile)
+{
+	return write_each(outputs, profile, NULL);
+}
+
+struct error *outputs_write_diff(struct outputs *outputs, const struct comparison *comparison)
+{
+	return write_each(outputs, NULL, comparison);
 }
 
 void outputs_deinit(struct outputs *outputs)

@@ -24,5 +24,7 @@ struct outputs {
 struct error *outputs_open(struct outputs *outputs, const struct output_options *options);
 /* Tries every output. Returns the last failure, and logs any before it. */
 struct error *outputs_write(struct outputs *outputs, const struct profile *profile);
+/* The same, if every format has a write_diff. */
+struct error *outputs_write_diff(struct outputs *outputs, const struct comparison *comparison);
 /* Safe on all zeroes, and after a failure. */
 void outputs_deinit(struct outputs *outputs);

@@ -3,7 +3,7 @@
 #include "format/text.h"
 
 #define TERMINAL_LINES 2
-/* Where there is no width, frames are left out beyond this, and no name is cut. */
+/* Where there is no width, frames are left out beyond this. */
 #define PIPED_WIDTH 160
 /* An arrow between blanks. */
 #define ARROW_WIDTH 3
@@ -118,7 +118,7 @@ void call_path_put(struct page *page, const struct view *view, const struct view
 		.names = names,
 		.indent = page->column,
 		.width = PIPED_WIDTH,
-		.name_width = PAGE_UNLIMITED,
+		.name_width = PAGE_WIDEST_NAME,
 		.lines = 1,
 	};
 

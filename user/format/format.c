@@ -1,10 +1,12 @@
 #include "format/format.h"
 
 static const struct format formats[] = {
-	{ "summary", { ".txt" }, summary_write },
+	{ "summary", { ".txt" }, summary_write, summary_write_diff },
 	{ "stacks", { NULL }, stacks_write },
-	{ "folded", { ".folded" }, folded_write },
+	{ "folded", { ".folded" }, folded_write, folded_write_diff },
 	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, .keeps_lines = true, .is_binary = true },
+	{ "svg", { ".svg" }, svg_write, svg_write_diff },
+	{ "json", { ".json" }, json_write, json_write_diff, .keeps_lines = true },
 };
 
 const struct format *format_default(void)

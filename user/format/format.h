@@ -23,7 +23,7 @@ struct format {
 	const char *endings[2]; /* NULL where there are fewer */
 	format_writer *write;
 	diff_writer *write_diff; /* NULL if it cannot show a comparison */
-	bool keeps_lines; /* with or without --lines */
+	bool keeps_lines;	 /* with or without --lines */
 	bool is_binary;
 };
 
@@ -35,6 +35,16 @@ format_writer stacks_write;
 format_writer folded_write;
 /* Gzipped. It keeps all that any other format can show. */
 format_writer pprof_write;
+/* A flame graph without script, for tickets and READMEs. */
+format_writer svg_write;
+/* The summary's tables and the stacks: see docs/json.md. */
+format_writer json_write;
+
+/* The functions that grew and shrank. */
+diff_writer summary_write_diff;
+/* "comm;root;...;leaf BEFORE AFTER" */
+diff_writer folded_write_diff;
+diff_writer svg_write_diff, json_write_diff;
 
 const struct format *format_default(void);
 /* NULL if there is none. */

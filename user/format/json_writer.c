@@ -88,6 +88,15 @@ void json_uint(struct json_writer *json, const char *key, u64 value)
 	fprintf(json->out, "%" PRIu64, value);
 }
 
+void json_uint_array(struct json_writer *json, const char *key, const u32 *values, size_t count)
+{
+	begin_value(json, key);
+	fputc('[', json->out);
+	for (size_t i = 0; i < count; i++)
+		fprintf(json->out, i ? ", %u" : "%u", values[i]);
+	fputc(']', json->out);
+}
+
 void json_double(struct json_writer *json, const char *key, double value)
 {
 	char text[32];

@@ -20,6 +20,8 @@ void json_begin_array(struct json_writer *json, const char *key);
 void json_end_array(struct json_writer *json);
 
 void json_uint(struct json_writer *json, const char *key, u64 value);
+/* On one line. */
+void json_uint_array(struct json_writer *json, const char *key, const u32 *values, size_t count);
 /* null if @value is not finite. */
 void json_double(struct json_writer *json, const char *key, double value);
 /* Takes any bytes. The result is valid UTF-8, and safe on a terminal and in a <script>. */

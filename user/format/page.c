@@ -52,7 +52,8 @@ void page_put(struct page *page, enum style style, const char *text)
 	/* From the basic palette, which the user's theme keeps readable on light and on dark. */
 	static const char *const codes[] = {
 		[STYLE_STRONG] = "1",  [STYLE_FAINT] = "2",    [STYLE_USER] = "36",
-		[STYLE_KERNEL] = "35", [STYLE_WARNING] = "33",
+		[STYLE_KERNEL] = "35", [STYLE_WARNING] = "33", [STYLE_GROWN] = "31",
+		[STYLE_SHRUNK] = "34",
 	};
 
 	if (!*text)

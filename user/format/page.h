@@ -9,6 +9,8 @@
 
 /* The width of a file or a pipe. */
 #define PAGE_UNLIMITED (SIZE_MAX / 4)
+/* Even there a name is shortened to this, as those of C++ run to hundreds of columns. */
+#define PAGE_WIDEST_NAME 100
 
 enum style {
 	STYLE_PLAIN,
@@ -17,6 +19,8 @@ enum style {
 	STYLE_USER,
 	STYLE_KERNEL,
 	STYLE_WARNING,
+	STYLE_GROWN,
+	STYLE_SHRUNK,
 };
 
 struct page {

@@ -1,7 +1,5 @@
-#include <inttypes.h>
-
-#include "base/clock.h"
 #include "format/call_path.h"
+#include "format/figures.h"
 #include "format/format.h"
 #include "format/text.h"
 #include "model/ranking.h"
@@ -46,42 +44,9 @@ static double fraction(u64 part, u64 whole)
 	return whole ? (double)part / (double)whole : 0;
 }
 
-static const char *percent(struct summary *summary, u64 part, u64 whole)
-{
-	double value = 100 * fraction(part, whole);
-
-	return part && value < 0.05 ? "<0.1%" : page_format(&summary->page, "%.1f%%", value);
-}
-
 static const char *share(struct summary *summary, u64 value)
 {
-	return percent(summary, value, summary->ranking.total);
-}
-
-/* 1,234,567 */
-static const char *grouped(struct summary *summary, u64 number)
-{
-	const char *text = "";
-
-	for (; number >= 1000; number /= 1000)
-		text = page_format(&summary->page, ",%03" PRIu64 "%s", number % 1000, text);
-	return page_format(&summary->page, "%" PRIu64 "%s", number, text);
-}
-
-static const char *duration(struct summary *summary, u64 ns)
-{
-	u64 seconds = (ns + NS_PER_S / 2) / NS_PER_S;
-	struct page *page = &summary->page;
-
-	if (ns < NS_PER_S)
-		return page_format(page, "%.0f ms", fraction(ns, NS_PER_MS));
-	if (seconds < 120)
-		return page_format(page, "%.1f s", fraction(ns, NS_PER_S));
-	if (seconds < 3600)
-		return page_format(page, "%" PRIu64 " min %" PRIu64 " s", seconds / 60,
-				   seconds % 60);
-	return page_format(page, "%" PRIu64 " h %" PRIu64 " min", seconds / 3600,
-			   seconds / 60 % 60);
+	return figure_percent(&summary->page, value, summary->ranking.total);
 }
 
 static bool knows_load(const struct summary *summary)
@@ -100,15 +65,6 @@ static const char *load(struct summary *summary, u64 value)
 	if (cpus < 0.005)
 		return "<0.01";
 	return page_format(&summary->page, "%.*f", cpus < 100 ? 2 : 0, cpus);
-}
-
-static const char *unit(const struct summary *summary, u64 value)
-{
-	const char *name = profile_string(summary->profile, summary->view->metric.unit);
-
-	if (*name && strcmp(name, "samples") != 0)
-		return name;
-	return value == 1 ? "sample" : "samples";
 }
 
 static size_t row_count(const struct summary *summary, size_t available, size_t by_default)
@@ -150,15 +106,15 @@ static void write_totals(struct summary *summary)
 {
 	const struct run_info *info = &summary->profile->info;
 	const struct ranking *ranking = &summary->ranking;
-	const char *count = grouped(summary, ranking->total);
 	struct page *page = &summary->page;
+	const char *amount = figure_amount(page, summary->view, ranking->recorded);
 
 	if (info->duration_ns)
-		put_clause(page, STYLE_PLAIN, duration(summary, info->duration_ns));
+		put_clause(page, STYLE_PLAIN, figure_duration(page, info->duration_ns));
 	if (ranking->total != ranking->recorded)
-		count = page_format(page, "%s of %s", count, grouped(summary, ranking->recorded));
-	put_clause(page, STYLE_PLAIN,
-		   page_format(page, "%s %s", count, unit(summary, ranking->recorded)));
+		amount = page_format(page, "%s of %s",
+				     figure_value(page, summary->view, ranking->total), amount);
+	put_clause(page, STYLE_PLAIN, amount);
 	if (ranking->total && knows_load(summary)) {
 		const char *cpus = load(summary, ranking->total);
 
@@ -172,9 +128,10 @@ static void write_totals(struct summary *summary)
 		u64 kernel = ranking->in_kernel, user = ranking->kept - kernel;
 
 		put_clause(page, STYLE_USER,
-			   page_format(page, "%s user", percent(summary, user, ranking->kept)));
+			   page_format(page, "%s user", figure_percent(page, user, ranking->kept)));
 		put_clause(page, STYLE_KERNEL,
-			   page_format(page, "%s kernel", percent(summary, kernel, ranking->kept)));
+			   page_format(page, "%s kernel",
+				       figure_percent(page, kernel, ranking->kept)));
 	}
 	page_end_line(page);
 }
@@ -199,7 +156,7 @@ static const char *owner_note(struct summary *summary, const struct ranked_owner
 	if (by == ROOT_TID)
 		return page_format(page, "%u/%u", owner->pid, owner->tid);
 	if (owner->count > 1)
-		return page_format(page, "%s processes", grouped(summary, owner->count));
+		return page_format(page, "%s processes", figure_grouped(page, owner->count));
 	return page_format(page, "%u", owner->pid);
 }
 
@@ -233,8 +190,8 @@ static void add_owner_rows(struct summary *summary, row_vec *rows)
 		}
 	}
 	if (others) {
-		const char *name =
-			page_format(&summary->page, "(%s more)", grouped(summary, others));
+		const char *name = page_format(&summary->page, "(%s more)",
+					       figure_grouped(&summary->page, others));
 
 		vec_push(rows, owner_row(summary, others_value, name, ""));
 	}
@@ -305,6 +262,8 @@ static struct columns fit_columns(struct page *page, const row_vec *rows)
 	/* Notes get what the names leave, and a third at least. */
 	columns.note_width = MIN(notes, MAX(room - MIN(room, names), room / 3));
 	columns.name_width = MIN(names, room - columns.note_width);
+	if (!page->terminal.columns)
+		columns.name_width = MIN(columns.name_width, PAGE_WIDEST_NAME);
 	names = widest_shown_name(page, rows, columns.name_width);
 	columns.note_start = columns.name_start + names + GAP;
 	return columns;
@@ -390,7 +349,8 @@ static void write_quality(struct summary *summary)
 		const struct flaw *flaw = &flaws[i];
 		bool serious = fraction(flaw->part, flaw->whole) > flaw->worth_advice;
 		enum style style = serious ? STYLE_WARNING : STYLE_PLAIN;
-		const char *amount = flaw->part ? percent(summary, flaw->part, flaw->whole) : "0";
+		const char *amount =
+			flaw->part ? figure_percent(page, flaw->part, flaw->whole) : "0";
 		const char *text = page_format(page, "%s %s", amount, flaw->name);
 
 		if (serious && flaw->advice)

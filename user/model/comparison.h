@@ -15,7 +15,8 @@ enum side {
 /* What a value times its side's scale is. */
 enum normalisation {
 	BY_TOTALS,   /* a fraction of all that its side recorded */
-	BY_DURATION, /* seconds in each second of the run: CPUs kept busy, or threads kept waiting */
+	BY_DURATION, /* seconds in each second of the run: CPUs kept busy, or threads kept waiting
+		      */
 };
 
 /* Functions are matched by text alone: a new build may well have another file name. */
@@ -33,9 +34,11 @@ struct comparison {
 	struct view *views; /* one for each side; ready for flame_init() */
 	enum normalisation normalisation;
 	double scale[SIDES];
-	u64 total[SIDES]; /* in the views, the lost samples included */
-	bool judged;	  /* false if the values are weights, whose noise is unknown */
-	u32 tested;	  /* the functions with enough samples to judge */
+	u64 total[SIDES];	  /* in the views, the lost samples included */
+	u64 kept[SIDES];	  /* in the profiles, whatever the views leave out; never 0 */
+	u64 sample_weight[SIDES]; /* what one sample adds to a value */
+	bool judged;		  /* false if the values are weights, whose noise is unknown */
+	u32 tested;		  /* the functions with enough samples to judge */
 	u32 significant;
 	struct interner strings;
 	VEC(struct function_change) functions; /* the significant first, then the clearest */
@@ -46,6 +49,9 @@ struct error *comparison_init(struct comparison *comparison, const struct profil
 			      const struct profile *after, const struct view_options *options);
 /* Safe on all zeroes. */
 void comparison_deinit(struct comparison *comparison);
+
+/* A lenient test of one pair of values, to colour a graph by. False if nothing is judged. */
+bool comparison_is_noise(const struct comparison *comparison, const u64 values[SIDES]);
 
 static inline double comparison_scaled(const struct comparison *comparison, enum side side,
 				       u64 value)

@@ -21,20 +21,44 @@ static string_id copy_string(struct flame *flame, const struct view *view, strin
 	return intern(&flame->strings, view_string(view, id));
 }
 
+/* Another build may have another file name or inline differently, and is still the same code. */
+static u32 match_frame(struct flame *flame, const u32_vec *earlier, const struct flame_frame *frame)
+{
+	u32 index = table_index(&flame->frames, frame);
+
+	if (index == TABLE_NONE && frame->kind < LABEL_ROOT && frame->text < earlier->len)
+		index = earlier->items[frame->text];
+	return index != TABLE_NONE ? index : table_intern(&flame->frames, frame, NULL);
+}
+
+/* For each string, a frame of code that has it as its text, or TABLE_NONE. */
+static void index_code_by_text(const struct flame *flame, u32_vec *frames)
+{
+	while (frames->len < interner_count(&flame->strings))
+		vec_push(frames, TABLE_NONE);
+	for (u32 i = 0; i < flame->frames.len; i++) {
+		if (flame_frame(flame, i)->kind < LABEL_ROOT)
+			frames->items[flame_frame(flame, i)->text] = i;
+	}
+}
+
 static void add_view(struct flame *flame, struct table *drafts, struct view *view, size_t column)
 {
 	AUTO_FREE struct label_match *matches = must_calloc(view->labels.len, sizeof(*matches));
 	struct view_sample sample;
+	u32_vec earlier = { 0 };
 
+	index_code_by_text(flame, &earlier);
 	for (u32 i = 0; i < view->labels.len; i++) {
 		const struct label *label = view_label(view, i);
 		struct flame_frame frame = { copy_string(flame, view, label->text),
 					     copy_string(flame, view, label->module), label->kind,
 					     label->inlined };
 
-		matches[i] = (struct label_match){ table_intern(&flame->frames, &frame, NULL),
+		matches[i] = (struct label_match){ match_frame(flame, &earlier, &frame),
 						   copy_string(flame, view, label->file) };
 	}
+	vec_deinit(&earlier);
 	for (u32 i = 0; i < view_size(view); i++) {
 		u32 node = FLAME_TOP;
 

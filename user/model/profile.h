@@ -16,15 +16,16 @@
 #include "base/vec.h"
 
 /* Names that formats write and readers know. */
-#define UNKNOWN_NAME	"[unknown]"
-#define INCOMPLETE_NAME "[incomplete]"
-#define TRUNCATED_NAME	"[truncated]"
-#define LOST_NAME	"[lost]"
-#define KERNEL_MODULE	"[kernel]"
-#define JIT_MODULE	"[jit]"
-#define CPU_METRIC	"cpu-clock"
-#define UNIT_SAMPLES	"samples"
-#define UNIT_EVENTS	"events"
+#define UNKNOWN_NAME	  "[unknown]"
+#define INCOMPLETE_NAME	  "[incomplete]"
+#define TRUNCATED_NAME	  "[truncated]"
+#define LOST_NAME	  "[lost]"
+#define KERNEL_MODULE	  "[kernel]"
+#define JIT_MODULE	  "[jit]"
+#define CPU_METRIC	  "cpu-clock"
+#define UNIT_SAMPLES	  "samples"
+#define UNIT_EVENTS	  "events"
+#define UNIT_MICROSECONDS "microseconds"
 
 enum code_kind {
 	CODE_USER,

@@ -104,6 +104,11 @@ static inline const char *view_string(const struct view *view, string_id id)
 	return interned(&view->strings, id);
 }
 
+static inline bool view_is_in_microseconds(const struct view *view)
+{
+	return !strcmp(profile_string(view->profile, view->metric.unit), UNIT_MICROSECONDS);
+}
+
 static inline bool label_is_code(const struct label *label)
 {
 	return label->kind < LABEL_ROOT;

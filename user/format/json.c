@@ -1,0 +1,247 @@
+/* Scripts depend on these names: see docs/json.md. Add to them, but change none. */
+#include "format/format.h"
+#include "format/json_writer.h"
+#include "model/call_tree.h"
+#include "model/ranking.h"
+
+#define JSON_VERSION 1
+
+static const char *const side_names[] = { [BEFORE] = "before", [AFTER] = "after" };
+
+static const char *const kind_names[] = {
+	[LABEL_USER] = "user", [LABEL_KERNEL] = "kernel", [LABEL_JIT] = "jit",
+	[LABEL_ROOT] = "root", [LABEL_MARKER] = "marker", [LABEL_DELIMITER] = "delimiter",
+	[LABEL_LOST] = "lost",
+};
+
+static void write_run(struct json_writer *json, const struct view *view)
+{
+	const struct profile *profile = view->profile;
+
+	json_begin_object(json, "run");
+	json_string(json, "target", profile_string(profile, profile->info.target));
+	json_string(json, "host", profile_string(profile, profile->info.host));
+	json_uint(json, "start_ns", profile->info.start_ns);
+	json_uint(json, "duration_ns", profile->info.duration_ns);
+	json_uint(json, "cpus", profile->info.cpus);
+	json_end_object(json);
+
+	json_begin_object(json, "metric");
+	json_string(json, "name", profile_string(profile, view->metric.name));
+	json_string(json, "unit", profile_string(profile, view->metric.unit));
+	json_uint(json, "period_ns", view->metric.period_ns);
+	json_end_object(json);
+}
+
+static void write_totals(struct json_writer *json, const struct view *view,
+			 const struct ranking *ranking)
+{
+	json_begin_object(json, "totals");
+	json_uint(json, "recorded", ranking->recorded);
+	json_uint(json, "lost", view->metric.lost);
+	json_uint(json, "shown", ranking->total);
+	json_uint(json, "kernel", ranking->in_kernel);
+	json_uint(json, "unnamed", ranking->unnamed);
+	json_uint(json, "user_stacks", ranking->user_stacks);
+	json_uint(json, "incomplete", ranking->not_whole);
+	json_end_object(json);
+}
+
+static size_t row_count(size_t available, u32 top)
+{
+	return top ? MIN(available, top) : available;
+}
+
+static void write_owners(struct json_writer *json, const struct view *view,
+			 const struct ranking *ranking, u32 top)
+{
+	json_begin_array(json, "owners");
+	for (size_t i = 0; i < row_count(ranking->owners.len, top); i++) {
+		const struct ranked_owner *owner = &ranking->owners.items[i];
+
+		json_begin_object(json, NULL);
+		json_string(json, "name", profile_string(view->profile, owner->name));
+		json_uint(json, "pid", owner->pid);
+		json_uint(json, "tid", owner->tid);
+		json_uint(json, "count", owner->count);
+		json_uint(json, "value", owner->value);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void write_functions(struct json_writer *json, const struct view *view,
+			    const struct ranking *ranking, u32 top)
+{
+	json_begin_array(json, "functions");
+	for (size_t i = 0; i < row_count(ranking->functions.len, top); i++) {
+		const struct ranked_function *function = &ranking->functions.items[i];
+
+		json_begin_object(json, NULL);
+		json_string(json, "name", view_string(view, function->text));
+		json_string(json, "module", view_string(view, function->module));
+		json_string(json, "kind", kind_names[function->kind]);
+		json_uint(json, "self", function->self);
+		json_uint(json, "total", function->total);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void write_frame(struct json_writer *json, const struct view *view,
+			const struct label *label)
+{
+	json_begin_object(json, NULL);
+	json_string(json, "name", view_string(view, label->text));
+	json_string(json, "module", view_string(view, label->module));
+	json_string(json, "kind", kind_names[label->kind]);
+	json_bool(json, "inlined", label->inlined);
+	json_string(json, "file", view_string(view, label->file));
+	json_uint(json, "line", label->line);
+	json_end_object(json);
+}
+
+/* Numbers the labels that some stack has, in the order of their first use. */
+static void write_frames(struct json_writer *json, struct view *view, u32 *frame_of_label)
+{
+	struct view_sample sample;
+	u32 count = 0;
+
+	memset(frame_of_label, 0xff, view->labels.len * sizeof(u32));
+	json_begin_array(json, "frames");
+	for (u32 i = 0; i < view_size(view); i++) {
+		if (!view_get(view, i, &sample))
+			continue;
+		for (const u32 *at = sample.labels; at < sample.labels + sample.depth; at++) {
+			if (frame_of_label[*at] != UINT32_MAX)
+				continue;
+			frame_of_label[*at] = count++;
+			write_frame(json, view, view_label(view, *at));
+		}
+	}
+	json_end_array(json);
+}
+
+static int compare_by_self(const void *left, const void *right, void *tree)
+{
+	u32 a = *(const u32 *)left, b = *(const u32 *)right;
+
+	return COMPARE(call_tree_node(tree, b)->self, call_tree_node(tree, a)->self)
+		       ?: COMPARE(a, b);
+}
+
+static void write_stack(struct json_writer *json, const struct call_tree *tree, u32 leaf,
+			u32_vec *frames)
+{
+	size_t depth = 0;
+
+	for (u32 node = leaf; node != CALL_TREE_TOP; node = call_tree_node(tree, node)->parent)
+		depth++;
+	frames->len = 0;
+	(void)vec_extend(frames, depth);
+	for (u32 node = leaf; depth--; node = call_tree_node(tree, node)->parent)
+		frames->items[depth] = call_tree_node(tree, node)->key;
+
+	json_begin_object(json, NULL);
+	json_uint_array(json, "frames", frames->items, frames->len);
+	json_uint(json, "value", call_tree_node(tree, leaf)->self);
+	json_end_object(json);
+}
+
+static void write_stacks(struct json_writer *json, struct view *view)
+{
+	AUTO_FREE u32 *frame_of_label = must_calloc(view->labels.len, sizeof(u32));
+	u32_vec leaves = { 0 }, frames = { 0 };
+	struct call_tree tree;
+
+	write_frames(json, view, frame_of_label);
+	call_tree_init(&tree, view, frame_of_label);
+	for (u32 node = CALL_TREE_TOP + 1; node < tree.nodes.len; node++) {
+		if (call_tree_node(&tree, node)->self)
+			vec_push(&leaves, node);
+	}
+	vec_sort_with(&leaves, compare_by_self, &tree);
+	json_begin_array(json, "stacks");
+	vec_for_each(leaf, &leaves)
+		write_stack(json, &tree, *leaf, &frames);
+	json_end_array(json);
+
+	vec_deinit(&frames);
+	vec_deinit(&leaves);
+	call_tree_deinit(&tree);
+}
+
+struct error *json_write(FILE *out, const struct profile *profile,
+			 const struct format_options *options)
+{
+	AUTO_VIEW struct view view = { 0 };
+	struct json_writer json = { .out = out };
+	struct ranking ranking;
+
+	TRY(view_init(&view, profile, &options->view));
+	ranking_init(&ranking, &view);
+	json_begin_object(&json, NULL);
+	json_string(&json, "type", "profile");
+	json_uint(&json, "version", JSON_VERSION);
+	write_run(&json, &view);
+	write_totals(&json, &view, &ranking);
+	write_owners(&json, &view, &ranking, options->top);
+	write_functions(&json, &view, &ranking, options->top);
+	ranking_deinit(&ranking);
+	write_stacks(&json, &view);
+	json_end_object(&json);
+	return NULL;
+}
+
+static void write_side(struct json_writer *json, const struct comparison *comparison,
+		       enum side side)
+{
+	json_begin_object(json, side_names[side]);
+	write_run(json, &comparison->views[side]);
+	json_uint(json, "shown", comparison->total[side]);
+	json_uint(json, "lost", comparison->views[side].metric.lost);
+	json_double(json, "scale", comparison->scale[side]);
+	json_end_object(json);
+}
+
+static void write_change(struct json_writer *json, const struct comparison *comparison,
+			 const struct function_change *function)
+{
+	json_begin_object(json, NULL);
+	json_string(json, "name", comparison_string(comparison, function->text));
+	json_string(json, "module", comparison_string(comparison, function->module));
+	json_string(json, "kind", kind_names[function->kind]);
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		json_begin_object(json, side_names[side]);
+		json_uint(json, "self", function->self[side]);
+		json_uint(json, "total", function->total[side]);
+		json_end_object(json);
+	}
+	json_double(json, "change", function->change);
+	json_double(json, "p_value", function->p_value);
+	json_bool(json, "significant", function->significant);
+	json_end_object(json);
+}
+
+struct error *json_write_diff(FILE *out, const struct comparison *comparison,
+			      const struct format_options *options)
+{
+	struct json_writer json = { .out = out };
+
+	json_begin_object(&json, NULL);
+	json_string(&json, "type", "diff");
+	json_uint(&json, "version", JSON_VERSION);
+	for (enum side side = BEFORE; side < SIDES; side++)
+		write_side(&json, comparison, side);
+	json_string(&json, "normalised_by",
+		    comparison->normalisation == BY_DURATION ? "duration" : "totals");
+	json_bool(&json, "judged", comparison->judged);
+	json_uint(&json, "tested", comparison->tested);
+	json_uint(&json, "significant", comparison->significant);
+	json_begin_array(&json, "functions");
+	for (size_t i = 0; i < row_count(comparison->functions.len, options->top); i++)
+		write_change(&json, comparison, &comparison->functions.items[i]);
+	json_end_array(&json);
+	json_end_object(&json);
+	return NULL;
+}

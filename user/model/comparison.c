@@ -1,0 +1,293 @@
+#include "model/comparison.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+/* How often two runs of one workload may show any significant change at all. */
+#define FALSE_ALARM_RATE 0.01
+/* Caches, clock speeds and neighbours change a function's cost by this much from run to run. */
+#define JITTER 0.08
+/* With fewer samples than this, on both sides together, a function is not worth a test. */
+#define FEWEST_TESTED 10
+/* For a single test, this many standard deviations are still noise. */
+#define NOISE_SIGMAS 2
+/* So many counts have a common divisor only if it is the weight of one sample. */
+#define FEWEST_FOR_DIVISOR 12
+
+struct function_tally {
+	struct function_change function;
+	u64 last_sample; /* the last that added to a total */
+};
+
+static const char *unit_of(const struct view *view)
+{
+	return view->metric.unit ? profile_string(view->profile, view->metric.unit) : UNIT_SAMPLES;
+}
+
+static struct error *check_units(const struct view *views)
+{
+	const char *before = profile_string(views[BEFORE].profile, views[BEFORE].metric.name);
+	const char *after = profile_string(views[AFTER].profile, views[AFTER].metric.name);
+
+	if (!strcmp(before, after) && !strcmp(unit_of(&views[BEFORE]), unit_of(&views[AFTER])))
+		return NULL;
+	return error_new("BEFORE has %s in %s, and AFTER has %s in %s; record both in the same way",
+			 before, unit_of(&views[BEFORE]), after, unit_of(&views[AFTER]));
+}
+
+static u64 common_divisor(u64 a, u64 b)
+{
+	while (b) {
+		u64 rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+/* Filters do not count here: a part of a run is measured against the whole of it. */
+static void measure_side(struct comparison *comparison, enum side side)
+{
+	const struct view *view = &comparison->views[side];
+	u64 stacks = 0, divisor = 0;
+
+	table_for_each(const struct sample, sample, &view->profile->samples) {
+		if (sample->metric != view->metric_index)
+			continue;
+		comparison->kept[side] += sample->value;
+		divisor = common_divisor(sample->value, divisor);
+		stacks++;
+	}
+	/* Stacks folded from perf's output count each sample as its period. */
+	comparison->sample_weight[side] =
+		!view->metric.period_ns && stacks >= FEWEST_FOR_DIVISOR ? MAX(divisor, 1) : 1;
+}
+
+/* How many units one busy CPU, or one waiting thread, adds to a run; 0 if unknown. */
+static double units_in_run(const struct view *view)
+{
+	u64 unit_ns = view_is_in_microseconds(view) ? NS_PER_US : view->metric.period_ns;
+
+	return unit_ns ? (double)view->profile->info.duration_ns / (double)unit_ns : 0;
+}
+
+static void choose_scales(struct comparison *comparison)
+{
+	const struct view *views = comparison->views;
+
+	if (units_in_run(&views[BEFORE]) > 0 && units_in_run(&views[AFTER]) > 0)
+		comparison->normalisation = BY_DURATION;
+	for (enum side side = BEFORE; side < SIDES; side++)
+		comparison->scale[side] = 1 / (comparison->normalisation == BY_DURATION
+						       ? units_in_run(&views[side])
+						       : (double)comparison->kept[side]);
+}
+
+static u32 function_of(struct comparison *comparison, struct table *tallies,
+		       const struct view *view, const struct label *label)
+{
+	string_id text = intern(&comparison->strings, view_string(view, label->text));
+	u32 index = table_intern(tallies, &text, NULL);
+	struct function_tally *tally = table_at(tallies, index);
+
+	if (label->module || !tally->function.module) {
+		tally->function.module =
+			intern(&comparison->strings, view_string(view, label->module));
+		tally->function.kind = label->kind;
+	}
+	return index;
+}
+
+/* A sample belongs to its innermost function or, if it has none, to its root. */
+static void tally_side(struct comparison *comparison, struct table *tallies, enum side side)
+{
+	struct view *view = &comparison->views[side];
+	AUTO_FREE u32 *functions = must_calloc(view->labels.len, sizeof(u32)); /* index + 1 */
+	struct view_sample sample;
+
+	for (u32 i = 0; i < view_size(view); i++) {
+		u64 serial = (u64)i * SIDES + side + 1;
+		bool is_innermost = true;
+
+		if (!view_get(view, i, &sample))
+			continue;
+		comparison->total[side] += sample.value;
+		for (u32 level = sample.depth; sample.source && level--;) {
+			const struct label *label = view_label(view, sample.labels[level]);
+			u32 *function = &functions[sample.labels[level]];
+			struct function_tally *tally;
+
+			if (!label_is_code(label) && (level || !is_innermost))
+				continue;
+			*function = *function ?: function_of(comparison, tallies, view, label) + 1;
+			tally = table_at(tallies, *function - 1);
+			if (is_innermost)
+				tally->function.self[side] += sample.value;
+			if (tally->last_sample != serial)
+				tally->function.total[side] += sample.value;
+			tally->last_sample = serial;
+			is_innermost = false;
+		}
+	}
+}
+
+static double samples_in(const struct comparison *comparison, enum side side, u64 value)
+{
+	return (double)value / (double)comparison->sample_weight[side];
+}
+
+static double log_likelihood(double hits, double trials)
+{
+	if (hits <= 0 || hits >= trials)
+		return 0;
+	return hits * log(hits / trials) + (trials - hits) * log1p(-hits / trials);
+}
+
+/*
+ * How many standard deviations lie between two proportions; negative if AFTER's is the lower.
+ * It is a G-test, which holds up where counts are small and the sides unequal. The jitter takes
+ * its part of the difference first, in quadrature.
+ */
+static double deviations(const double hits[SIDES], const double trials[SIDES])
+{
+	double all_hits = hits[BEFORE] + hits[AFTER], all_trials = trials[BEFORE] + trials[AFTER];
+	double pooled = all_hits / all_trials, jitter = JITTER * pooled * (1 - pooled);
+	double difference = hits[AFTER] / trials[AFTER] - hits[BEFORE] / trials[BEFORE];
+	double correction = copysign(0.5, difference), g; /* for continuity */
+
+	if (fabs(difference) <= jitter || fabs(hits[AFTER] - pooled * trials[AFTER]) <= 0.5)
+		return 0;
+	g = 2 * (log_likelihood(hits[BEFORE] + correction, trials[BEFORE]) +
+		 log_likelihood(hits[AFTER] - correction, trials[AFTER]) -
+		 log_likelihood(all_hits, all_trials));
+	return copysign(sqrt(fmax(g, 0) * (1 - pow(jitter / difference, 2))), difference);
+}
+
+static double share_deviations(const struct comparison *comparison, const u64 values[SIDES])
+{
+	double hits[SIDES], trials[SIDES];
+
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		hits[side] = samples_in(comparison, side, values[side]);
+		trials[side] = samples_in(comparison, side, comparison->kept[side]);
+	}
+	return deviations(hits, trials);
+}
+
+/* The trials are the timer's ticks, on as many CPUs as the busier side needed. */
+static double load_deviations(const struct comparison *comparison, const u64 values[SIDES])
+{
+	double cpus = ceil(fmax(comparison_scaled(comparison, BEFORE, comparison->kept[BEFORE]),
+				comparison_scaled(comparison, AFTER, comparison->kept[AFTER])));
+	double hits[SIDES], trials[SIDES];
+
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		hits[side] = (double)values[side];
+		trials[side] = cpus / comparison->scale[side];
+	}
+	return deviations(hits, trials);
+}
+
+/*
+ * A busy machine lowers the load of all functions, and one that grows lowers the share of all
+ * others. A function has itself changed only if its share and its load move the same way.
+ */
+static double evidence(const struct comparison *comparison, const u64 values[SIDES])
+{
+	double share = share_deviations(comparison, values), load;
+
+	if (comparison->normalisation == BY_TOTALS)
+		return fabs(share);
+	load = load_deviations(comparison, values);
+	return share * load > 0 && fabs(load) > NOISE_SIGMAS ? fabs(share) : 0;
+}
+
+bool comparison_is_noise(const struct comparison *comparison, const u64 values[SIDES])
+{
+	return comparison->judged && evidence(comparison, values) <= NOISE_SIGMAS;
+}
+
+static bool is_tested(const struct comparison *comparison, const struct function_change *function)
+{
+	double samples = samples_in(comparison, BEFORE, function->self[BEFORE]) +
+			 samples_in(comparison, AFTER, function->self[AFTER]);
+
+	return comparison->judged && samples >= FEWEST_TESTED;
+}
+
+static void judge(struct comparison *comparison)
+{
+	vec_for_each(function, &comparison->functions)
+		comparison->tested += is_tested(comparison, function);
+	vec_for_each(function, &comparison->functions) {
+		function->change = comparison_scaled(comparison, AFTER, function->self[AFTER]) -
+				   comparison_scaled(comparison, BEFORE, function->self[BEFORE]);
+		function->p_value = NAN;
+		if (!is_tested(comparison, function))
+			continue;
+		function->p_value = fmin(1, erfc(evidence(comparison, function->self) / M_SQRT2) *
+						    comparison->tested);
+		function->significant = function->p_value < FALSE_ALARM_RATE;
+		comparison->significant += function->significant;
+	}
+}
+
+/* The change against its noise, so that a large function's wobble does not hide a real change. */
+static double clarity(const struct comparison *comparison, const struct function_change *function)
+{
+	double size = comparison_scaled(comparison, BEFORE, function->self[BEFORE]) +
+		      comparison_scaled(comparison, AFTER, function->self[AFTER]);
+
+	return size > 0 ? fabs(function->change) / sqrt(size) : -1;
+}
+
+static int compare_changes(const void *left, const void *right, void *comparison)
+{
+	const struct function_change *a = left, *b = right;
+	double a_clarity = clarity(comparison, a), b_clarity = clarity(comparison, b);
+	int order = COMPARE(b->significant, a->significant) ?: COMPARE(b_clarity, a_clarity);
+
+	order = order ?: COMPARE(b->change, a->change);
+	return order
+		       ?: strcmp(comparison_string(comparison, a->text),
+				 comparison_string(comparison, b->text));
+}
+
+struct error *comparison_init(struct comparison *comparison, const struct profile *before,
+			      const struct profile *after, const struct view_options *options)
+{
+	struct table tallies = TABLE_OF(struct function_tally, function.module);
+
+	*comparison = (struct comparison){ .views = must_calloc(SIDES, sizeof(struct view)) };
+	interner_init(&comparison->strings);
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		TRY(view_init(&comparison->views[side], side == BEFORE ? before : after, options));
+		measure_side(comparison, side);
+		if (!comparison->kept[side])
+			return error_new("%s has no samples to compare; record it again",
+					 side == BEFORE ? "BEFORE" : "AFTER");
+	}
+	TRY(check_units(comparison->views));
+	comparison->judged = !strcmp(unit_of(comparison->views), UNIT_SAMPLES);
+	choose_scales(comparison);
+
+	for (enum side side = BEFORE; side < SIDES; side++)
+		tally_side(comparison, &tallies, side);
+	table_for_each(struct function_tally, tally, &tallies)
+		vec_push(&comparison->functions, tally->function);
+	table_deinit(&tallies);
+	judge(comparison);
+	vec_sort_with(&comparison->functions, compare_changes, comparison);
+	return NULL;
+}
+
+void comparison_deinit(struct comparison *comparison)
+{
+	for (enum side side = BEFORE; comparison->views && side < SIDES; side++)
+		view_deinit(&comparison->views[side]);
+	free(comparison->views);
+	interner_deinit(&comparison->strings);
+	vec_deinit(&comparison->functions);
+}
