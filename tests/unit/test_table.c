@@ -71,12 +71,37 @@ TEST(random_changes_agree_with_an_array)
 	}
 }
 
+TEST(a_tree_gets_the_indexes_that_a_plain_table_would_give)
+{
+	struct table tree = SET_OF(struct pair), plain = SET_OF(struct pair);
+	u64 seed = 1;
+
+	table_intern(&tree, &(struct pair){ TABLE_NONE }, NULL);
+	table_intern(&plain, &(struct pair){ TABLE_NONE }, NULL);
+	for (int path = 0; path < 5000; path++) {
+		u32 node = 0;
+
+		for (u32 depth = random_below(&seed, 12); depth > 0; depth--) {
+			struct pair child = { node, random_below(&seed, 4) };
+			bool added, expected;
+
+			node = table_intern_child(&tree, &child, &added);
+			assert_int_equal(node, table_intern(&plain, &child, &expected));
+			assert_int_equal(added, expected);
+		}
+	}
+	assert_true(tree.slot_count < plain.slot_count);
+	table_deinit(&tree);
+	table_deinit(&plain);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_empty_table_has_nothing),
 		cmocka_unit_test(indexes_follow_arrival_and_survive_growth),
 		cmocka_unit_test(random_changes_agree_with_an_array),
+		cmocka_unit_test(a_tree_gets_the_indexes_that_a_plain_table_would_give),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,6 +24,11 @@ static u32 probe(const struct table *table, const void *key)
 	return slot;
 }
 
+static u32 parent_of(const void *key)
+{
+	return *(const u32 *)key;
+}
+
 static void grow_slots(struct table *table)
 {
 	if (table->slot_count > UINT32_MAX / 2)
@@ -32,8 +37,11 @@ static void grow_slots(struct table *table)
 	table->slot_count = MAX(16, table->slot_count * 2);
 	table->slots = must_calloc(table->slot_count, sizeof(*table->slots));
 	for (u32 i = 0; i < table->len; i++) {
-		u32 slot = home_slot(table, table_at(table, i));
+		u32 slot;
 
+		if (table->chained && parent_of(table_at(table, i)) + 1 == i)
+			continue;
+		slot = home_slot(table, table_at(table, i));
 		while (table->slots[slot])
 			slot = next_slot(table, slot);
 		table->slots[slot] = i + 1;
@@ -59,26 +67,46 @@ void *table_find(const struct table *table, const void *key)
 	return index == TABLE_NONE ? NULL : table_at(table, index);
 }
 
+static u32 append(struct table *table, const void *key)
+{
+	char *entry;
+
+	if (table->len == TABLE_NONE - 1)
+		out_of_memory();
+	table->entries = vec_grow(table->entries, &table->cap, table->len + 1, table->entry_size);
+	entry = table_at(table, table->len);
+	memcpy(entry, key, table->key_size);
+	memset(entry + table->key_size, 0, table->entry_size - table->key_size);
+	return table->len++;
+}
+
 u32 table_intern(struct table *table, const void *key, bool *added)
 {
 	u32 *slot;
 
-	if (table->len >= table->slot_count / 8 * 5)
+	if (table->len - table->chained >= table->slot_count / 8 * 5)
 		grow_slots(table);
 	slot = &table->slots[probe(table, key)];
 	if (added)
 		*added = !*slot;
-	if (!*slot) {
-		char *entry;
-
-		table->entries =
-			vec_grow(table->entries, &table->cap, table->len + 1, table->entry_size);
-		entry = table_at(table, table->len);
-		memcpy(entry, key, table->key_size);
-		memset(entry + table->key_size, 0, table->entry_size - table->key_size);
-		*slot = ++table->len;
-	}
+	if (!*slot)
+		*slot = append(table, key) + 1;
 	return *slot - 1;
+}
+
+u32 table_intern_child(struct table *table, const void *key, bool *added)
+{
+	u32 next = parent_of(key) + 1;
+
+	if (added)
+		*added = next == table->len;
+	if (next == table->len) {
+		table->chained++;
+		return append(table, key);
+	}
+	if (!memcmp(table_at(table, next), key, table->key_size))
+		return next;
+	return table_intern(table, key, added);
 }
 
 void *table_insert(struct table *table, const void *key, bool *added)

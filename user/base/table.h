@@ -15,6 +15,7 @@ struct table {
 	u32 *slots; /* open addressing: index + 1, or 0 where empty */
 	size_t cap;
 	u32 len, slot_count;
+	u32 chained; /* entries without a slot: see table_intern_child() */
 	u32 entry_size, key_size;
 };
 
@@ -33,6 +34,14 @@ void *table_find(const struct table *table, const void *key);
 /* Finds @key, or adds it with the rest of the entry zeroed. @added may be NULL. */
 u32 table_intern(struct table *table, const void *key, bool *added);
 void *table_insert(struct table *table, const void *key, bool *added);
+
+/*
+ * The same for a tree, whose keys start with the u32 index of their parent. Most nodes of a call
+ * tree arrive right after their parent. Those are found by their place and need no slot, which
+ * spares a cache miss for each. Add the root with table_intern(), and use nothing else to add,
+ * find or remove.
+ */
+u32 table_intern_child(struct table *table, const void *key, bool *added);
 
 /* The last entry moves into the gap, so go backwards to remove while iterating. */
 bool table_remove(struct table *table, const void *key);

@@ -7,13 +7,9 @@ static struct call_node *node_at(struct call_tree *tree, u32 index)
 
 static u32 add_child(struct call_tree *tree, u32 parent, u32 key)
 {
-	u32 child = node_at(tree, parent)->first_child;
 	bool added;
+	u32 child = table_intern_child(&tree->nodes, &(struct call_node){ parent, key }, &added);
 
-	/* Most functions have one callee, and this finds it without hashing. */
-	if (child && node_at(tree, child)->key == key)
-		return child;
-	child = table_intern(&tree->nodes, &(struct call_node){ parent, key }, &added);
 	if (added) {
 		node_at(tree, child)->next_sibling = node_at(tree, parent)->first_child;
 		node_at(tree, parent)->first_child = child;

@@ -69,7 +69,8 @@ static void add_view(struct flame *flame, struct table *drafts, struct view *vie
 			u32 label = sample.labels[level];
 			struct draft *draft;
 
-			node = table_intern(drafts, (u32[]){ node, matches[label].frame }, NULL);
+			node = table_intern_child(drafts, (u32[]){ node, matches[label].frame },
+						  NULL);
 			draft = table_at(drafts, node);
 			draft->totals[column] += sample.value;
 			if (sample.value > draft->heaviest) {

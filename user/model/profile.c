@@ -14,7 +14,7 @@ struct profile *profile_create(void)
 
 	profile_add_module(profile, (struct module){ 0 });
 	profile_add_frame(profile, (struct frame){ 0 });
-	profile_add_stack(profile, 0, TABLE_NONE);
+	table_intern(&profile->stacks, &(struct stack){ 0, TABLE_NONE }, NULL);
 	return profile;
 }
 
@@ -67,7 +67,7 @@ u32 profile_add_location(struct profile *profile, struct location location)
 
 u32 profile_add_stack(struct profile *profile, u32 callers, u32 location)
 {
-	return table_intern(&profile->stacks, &(struct stack){ callers, location }, NULL);
+	return table_intern_child(&profile->stacks, &(struct stack){ callers, location }, NULL);
 }
 
 u32 profile_add_task(struct profile *profile, struct task task)
