@@ -39,6 +39,7 @@ struct encoder {
 	u32_vec column_of; /* for each metric, its first value */
 	VEC(int64_t) values;
 	u64_vec path;
+	u64 *weight_of; /* for each module, the value of the samples whose program it is */
 };
 
 static void put_message(struct encoder *encoder, enum pprof_field field,
@@ -172,6 +173,41 @@ static void put_sample(struct encoder *encoder, u32 metric_index, u64 value, str
 	encoder->path.len = labels->count = 0;
 }
 
+static bool is_program(const struct profile *profile, const struct module *module)
+{
+	const char *name = basename(profile_string(profile, module->path));
+	const char *ending = strstr(name, ".so");
+
+	return module->kind == CODE_USER && *name && *name != '[' &&
+	       !(ending && (!ending[3] || ending[3] == '.'));
+}
+
+/* The program of the path that has been pushed is its outermost file that is no library. */
+static void weigh_program(struct encoder *encoder, u64 value)
+{
+	const struct profile *profile = encoder->profile;
+
+	for (size_t i = encoder->path.len; i-- > 0;) {
+		u32 module = profile_location(profile, encoder->path.items[i] - 1)->module;
+
+		if (module && is_program(profile, profile_module(profile, module))) {
+			encoder->weight_of[module] += value;
+			return;
+		}
+	}
+}
+
+/* Readers take the first mapping for the program. If there is none, it is an empty one. */
+static void add_first_mapping(struct encoder *encoder)
+{
+	struct mapping_entry hottest = { 0 };
+
+	for (u32 i = 0; i < encoder->profile->modules.len; i++)
+		if (encoder->weight_of[i] > encoder->weight_of[hottest.module])
+			hottest.module = i;
+	table_intern(&encoder->mappings, &hottest, NULL);
+}
+
 static void put_samples(struct encoder *encoder)
 {
 	const struct profile *profile = encoder->profile;
@@ -183,6 +219,7 @@ static void put_samples(struct encoder *encoder)
 
 		push_stack(encoder, part->no_kernel_stacks ? 0 : sample->kernel_stack);
 		push_stack(encoder, part->no_user_stacks ? 0 : sample->user_stack);
+		weigh_program(encoder, sample->value);
 		if (sample->ending != STACK_WHOLE && !part->no_user_stacks)
 			push_marker(encoder, sample->ending == STACK_TRUNCATED ? MARKER_TRUNCATED
 									       : MARKER_INCOMPLETE);
@@ -318,12 +355,14 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 {
 	AUTO_FREE u32 *string_of = must_calloc(interner_count(&profile->strings), sizeof(u32));
 	AUTO_FREE u8 *is_used = must_calloc(profile->locations.len + MARKERS, 1);
+	AUTO_FREE u64 *weight_of = must_calloc(profile->modules.len, sizeof(u64));
 	struct encoder encoder = {
 		profile,
 		part,
 		out,
 		.string_of = string_of,
 		.is_used = is_used,
+		.weight_of = weight_of,
 		.functions = SET_OF(struct function_key),
 		.mappings = TABLE_OF(struct mapping_entry, limit),
 	};
@@ -331,6 +370,7 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 	interner_init(&encoder.strings);
 	put_sample_types(&encoder);
 	put_samples(&encoder);
+	add_first_mapping(&encoder);
 	for (u32 i = 0; i < profile->locations.len + MARKERS; i++)
 		if (is_used[i])
 			put_location(&encoder, i);
