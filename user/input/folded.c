@@ -3,6 +3,10 @@
 
 #define UTF8_BOM "\xef\xbb\xbf"
 
+/* Far beyond any count, and far enough below 2^128 to take another digit. */
+#define HUGE_MANTISSA ((unsigned __int128)1 << 120)
+#define MAX_EXPONENT  400
+
 struct count {
 	u64 whole;
 	u32 billionths;
@@ -12,8 +16,6 @@ struct folded_reader {
 	struct merge *merge;
 	struct profile *profile;
 	u32 modules[CODE_JIT + 1];
-	/* Most frames are plain ones that came before, so go from name to location at once. */
-	u32_vec plain_locations; /* by string; index + 1 */
 };
 
 /* A stack as its frames arrive, root first. */
@@ -52,6 +54,47 @@ static bool equals(struct cursor text, const char *other)
 	return cursor_accept(&text, other) && !cursor_left(&text);
 }
 
+/* Appends digits to *mantissa, and returns how many there were. */
+static s64 take_digits(struct cursor *word, unsigned __int128 *mantissa, s64 *exponent)
+{
+	s64 count = 0;
+
+	for (; cursor_left(word) && *word->at >= '0' && *word->at <= '9'; word->at++, count++) {
+		if (*mantissa < HUGE_MANTISSA)
+			*mantissa = *mantissa * 10 + (*word->at - '0');
+		else
+			++*exponent;
+	}
+	return count;
+}
+
+/* 12, 0.5 or, as awk prints large numbers, 5e+09. One that is too large becomes the largest. */
+static bool parse_count(struct cursor word, struct count *count)
+{
+	unsigned __int128 billionths = 0;
+	s64 exponent = 9, digits = take_digits(&word, &billionths, &exponent), decimals = 0;
+
+	if (cursor_accept(&word, "."))
+		decimals = take_digits(&word, &billionths, &exponent);
+	if (cursor_accept(&word, "e") || cursor_accept(&word, "E")) {
+		bool negative = !cursor_accept(&word, "+") && cursor_accept(&word, "-");
+		u64 power = cursor_number(&word, 10);
+
+		if (power > MAX_EXPONENT)
+			return false;
+		exponent += negative ? -(s64)power : (s64)power;
+	}
+	if (word.failed || cursor_left(&word) || !(digits + decimals))
+		return false;
+	for (exponent -= decimals; exponent < 0; exponent++)
+		billionths /= 10;
+	for (; exponent > 0 && billionths < HUGE_MANTISSA; exponent--)
+		billionths *= 10;
+	*count = (struct count){ (u64)MIN(billionths / WHOLE_COUNT, UINT64_MAX),
+				 (u32)(billionths % WHOLE_COUNT) };
+	return true;
+}
+
 /* Takes a count, and the blanks before it, off the end of @line. Something must be left. */
 static bool take_count(struct cursor *line, struct count *count)
 {
@@ -61,14 +104,7 @@ static bool take_count(struct cursor *line, struct count *count)
 		rest.end--;
 	word = cursor_from(*line, cursor_left(&rest));
 	trim_end(&rest);
-	*count = (struct count){ cursor_left(&word) > 1 && *word.at == '.'
-					 ? 0
-					 : cursor_number(&word, 10) };
-	if (cursor_accept(&word, "."))
-		for (u32 place = WHOLE_COUNT / 10;
-		     cursor_left(&word) && *word.at >= '0' && *word.at <= '9'; place /= 10)
-			count->billionths += place * (cursor_u8(&word) - '0');
-	if (word.failed || cursor_left(&word) || !cursor_left(&rest))
+	if (!cursor_left(&rest) || !parse_count(word, count))
 		return false;
 	*line = rest;
 	return true;
@@ -111,19 +147,20 @@ static bool next_line(struct lines *lines, struct cursor *line)
 	return false;
 }
 
-/* A name may end in a number, but not on every line. */
+/*
+ * A name may end in a number, but not on nine lines of ten. The tenth keeps a differential file
+ * with a damaged line from passing for a plain one.
+ */
 static bool has_two_counts(struct cursor text)
 {
 	struct lines lines = lines_of(text);
-	struct count count;
+	struct count before, after;
+	u64 all = 0, with_two = 0;
 	struct cursor line;
-	bool any = false;
 
-	for (; next_line(&lines, &line); any = true)
-		for (int column = 0; column < 2; column++)
-			if (!take_count(&line, &count))
-				return false;
-	return any;
+	for (; next_line(&lines, &line); all++)
+		with_two += take_count(&line, &after) && take_count(&line, &before);
+	return all && 10 * with_two >= 9 * all;
 }
 
 static string_id intern_text(struct profile *profile, struct cursor text)
@@ -149,7 +186,7 @@ static u32 add_location(struct folded_reader *reader, u32 frame, enum code_kind 
 
 static u32 plain_location(struct folded_reader *reader, string_id name)
 {
-	u32_vec *known = &reader->plain_locations;
+	u32_vec *known = &reader->merge->plain_locations;
 
 	while (known->len <= name)
 		vec_push(known, 0);
@@ -274,7 +311,8 @@ struct error *read_folded(struct merge *merge, struct cursor text, enum folded_c
 		return error_new(
 			column == ONLY_COUNT
 				? "it is a differential file, with two counts on each line; "
-				  "give it alone to profile diff"
+				  "give it alone to profile diff, or, if the first is part of "
+				  "a name, put a ';' after it"
 				: "it is not a differential file, with two counts on each line; "
 				  "give profile diff both BEFORE and AFTER");
 	TRY(merge_begin(merge, &(struct run_info){ 0 }, &metric, 1));
@@ -285,6 +323,5 @@ struct error *read_folded(struct merge *merge, struct cursor text, enum folded_c
 	while (!error && next_line(&lines, &line))
 		error = read_line(&reader, line, column);
 	*line_number = lines.number;
-	vec_deinit(&reader.plain_locations);
 	return error;
 }

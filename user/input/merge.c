@@ -17,6 +17,7 @@ void merge_deinit(struct merge *merge)
 	profile_destroy(merge->profile);
 	free(merge->first_name);
 	vec_deinit(&merge->spans);
+	vec_deinit(&merge->plain_locations);
 	table_deinit(&merge->fractions);
 }
 

@@ -27,6 +27,8 @@ struct merge {
 	u64 undated_ns;
 	bool untimed; /* some file has no duration */
 	struct table fractions;
+	/* Most folded frames are plain names that came before, in this file or an earlier one. */
+	u32_vec plain_locations; /* by string; index + 1 */
 	/* Of the file being read: */
 	const char *name;
 	u32 metric_of[MAX_INPUT_METRICS];

@@ -217,7 +217,7 @@ static struct metric metric_of_type(struct pprof_reader *reader, struct metric t
 					period->name ? period->period_ns : 0 };
 	if (is_cpu_time(reader, &type))
 		type.period_ns = 1;
-	if (says(reader, type.unit, "count") && reader->is_ours)
+	if (says(reader, type.unit, "count"))
 		type.unit = profile_intern(reader->profile, UNIT_EVENTS);
 	return type;
 }
