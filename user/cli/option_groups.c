@@ -21,6 +21,7 @@ enum long_key {
 	KEY_TOP,
 	KEY_FOCUS,
 	KEY_IGNORE,
+	KEY_METRIC,
 	KEY_LINES,
 	KEY_NO_INLINE,
 	KEY_NO_DEMANGLE,
@@ -171,6 +172,7 @@ static const struct argp_option output_options[] = {
 	{ "top", KEY_TOP, "N", 0, "Rows in each table of the summary" },
 	{ "focus", KEY_FOCUS, "REGEX", 0, "Keep only the stacks with a matching frame" },
 	{ "ignore", KEY_IGNORE, "REGEX", 0, "Drop the stacks with a matching frame" },
+	{ "metric", KEY_METRIC, "NAME", 0, "Of a profile with several, the one to show" },
 	{ 0 },
 };
 
@@ -306,6 +308,8 @@ static error_t parse_output(int key, char *arg, struct argp_state *state)
 		return arguments_result(state, parse_pattern("--focus", arg, &view->focus));
 	case KEY_IGNORE:
 		return arguments_result(state, parse_pattern("--ignore", arg, &view->ignore));
+	case KEY_METRIC:
+		return arguments_result(state, set_text_once("--metric", arg, &view->metric));
 	case 'a':
 		view->annotations = true;
 		return 0;

@@ -1,4 +1,6 @@
 /* profile report [OPTION...] FILE... */
+#include <sys/stat.h>
+
 #include "cli/commands.h"
 #include "cli/option_groups.h"
 #include "cli/signals.h"
@@ -14,11 +16,9 @@ struct report {
 };
 
 static const char description[] =
-	"Reads saved profiles, merges them, and writes them in any format. A FILE is pprof, ours "
-	"or "
-	"another tool's, or folded stacks; gzipped or not. With no FILE, or with -, it reads "
-	"stdin. "
-	"It needs no privileges."
+	"Reads saved profiles, merges them, and writes them in any format. A FILE is pprof, "
+	"ours or another tool's, or folded stacks; gzipped or not. With no FILE, or with -, "
+	"it reads stdin. It needs no privileges."
 	"\v"
 	"Examples:\n"
 	"  profile report cpu.pb.gz              the summary of a saved run\n"
@@ -57,6 +57,38 @@ static error_t parse_report(int key, char *arg, struct argp_state *state)
 	}
 }
 
+static bool is_input(const struct report *report, const struct stat *file)
+{
+	struct stat input;
+
+	vec_for_each(path, &report->paths)
+		if (!(strcmp(*path, "-") != 0 ? stat(*path, &input)
+					      : fstat(STDIN_FILENO, &input)) &&
+		    input.st_dev == file->st_dev && input.st_ino == file->st_ino)
+			return true;
+	return false;
+}
+
+/* An input may be replaced, once all are read, by a file that can be read in its turn. */
+static struct error *check_spares_inputs(const struct report *report, size_t index)
+{
+	const struct output_request *request = &report->output.requests.items[index];
+	struct stat file;
+
+	if (!fstat(atomic_file_fd(&report->outputs.files.items[index]), &file) &&
+	    S_ISREG(file.st_mode) && is_input(report, &file))
+		return error_usage("the output is redirected into an input, which '>' empties "
+				   "before it is read; replace a file with -o FILE");
+	if (request->format == format_by_name("pprof") ||
+	    request->format == format_by_name("folded"))
+		return NULL;
+	if (!stat(request->path, &file) && S_ISREG(file.st_mode) && is_input(report, &file))
+		return error_usage("%s is an input, and as %s it could not be read again; "
+				   "choose another name",
+				   request->path, request->format->name);
+	return NULL;
+}
+
 struct error *report_command(int argc, char **argv, int *status)
 {
 	static const struct argp_child groups[] = { { &output_group }, { &general_group }, { 0 } };
@@ -70,6 +102,8 @@ struct error *report_command(int argc, char **argv, int *status)
 	TRY(arguments_parse(&report.groups.arguments, &argp, argc, argv));
 	ignore_write_signals();
 	TRY(outputs_open(&report.outputs, &report.output));
+	for (size_t i = 0; i < report.outputs.files.len; i++)
+		TRY(check_spares_inputs(&report, i));
 	TRY(load_profiles(&report.profile, report.paths.items, report.paths.len, &report.load));
 	return outputs_write(&report.outputs, report.profile);
 }
