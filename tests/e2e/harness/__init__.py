@@ -2,6 +2,6 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness.debug_info")
+pytest.register_assert_rewrite("harness.debug_info", "harness.saved")
 pytest.register_assert_rewrite("harness.folded", "harness.profiler", "harness.sandbox",
                                "harness.tolerance")
