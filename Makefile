@@ -61,6 +61,9 @@ $(filter $(BUILD)/user/capture/%,$(OBJECTS)): $(SKELETON)
 
 $(BUILD)/user/format/pprof.o $(BUILD)/user/input/pprof.o: $(BUILD)/gen/pprof.pb-c.h
 
+# The assembler reads these, so -MMD does not list them either.
+$(BUILD)/user/format/html.o: $(wildcard user/format/viewer/*)
+
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: user/format/%.proto | check-packages
 	$(say) PROTOC $<
 	$(Q)mkdir -p $(@D)

@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 
 
-@pytest.mark.parametrize("linter", ["format", "tidy", "flake8", "mypy", "shell"])
+@pytest.mark.parametrize("linter", ["format", "tidy", "flake8", "mypy", "shell", "eslint"])
 def test_linter_finds_nothing(linter, build_dir):
     command = ["make", f"-j{os.cpu_count()}", "--keep-going", "--output-sync",
                f"BUILD={os.path.relpath(build_dir, ROOT)}", f"lint-{linter}"]

@@ -60,7 +60,7 @@ $(UNIT_PROGRAMS): %: %.o $(BUILD)/libprofile.a
 
 # Linters. clang-tidy is the slow one, so it leaves a stamp for each file that passed.
 
-LINTERS := lint-format lint-tidy lint-flake8 lint-mypy lint-shell
+LINTERS := lint-format lint-tidy lint-flake8 lint-mypy lint-shell lint-eslint
 .PHONY: $(LINTERS)
 
 find_files    = $(sort $(shell find $(1) -type f -name '$(2)'))
@@ -70,7 +70,7 @@ SHELL_SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests)
 TIDY_STAMPS  := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(wildcard bpf/*.c) \
 		$(call find_files,user tests,*.c))
 
-lint: ## run clang-format, clang-tidy, flake8, mypy and shellcheck
+lint: ## run clang-format, clang-tidy, flake8, mypy, shellcheck and eslint
 	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync $(LINTERS)
 
 lint-format:
@@ -86,6 +86,10 @@ lint-mypy:
 
 lint-shell:
 	$(Q)shellcheck $(SHELL_SCRIPTS)
+
+# Only Debian's own node knows where Debian keeps modules.
+lint-eslint:
+	$(Q)NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 --format unix user/format/viewer
 
 $(BUILD)/lint/%.tidy: TIDY_CFLAGS = $(ALL_CPPFLAGS) -std=gnu11
 $(BUILD)/lint/bpf/%.tidy: TIDY_CFLAGS = $(BPF_CFLAGS)

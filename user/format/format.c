@@ -5,6 +5,7 @@ static const struct format formats[] = {
 	{ "stacks", { NULL }, stacks_write },
 	{ "folded", { ".folded" }, folded_write, folded_write_diff },
 	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, .keeps_lines = true, .is_binary = true },
+	{ "html", { ".html" }, html_write, html_write_diff, .keeps_lines = true },
 	{ "svg", { ".svg" }, svg_write, svg_write_diff },
 	{ "json", { ".json" }, json_write, json_write_diff, .keeps_lines = true },
 };

@@ -35,6 +35,8 @@ format_writer stacks_write;
 format_writer folded_write;
 /* Gzipped. It keeps all that any other format can show. */
 format_writer pprof_write;
+/* An interactive flame graph of every metric, in one file. */
+format_writer html_write;
 /* A flame graph without script, for tickets and READMEs. */
 format_writer svg_write;
 /* The summary's tables and the stacks: see docs/json.md. */
@@ -44,7 +46,7 @@ format_writer json_write;
 diff_writer summary_write_diff;
 /* "comm;root;...;leaf BEFORE AFTER" */
 diff_writer folded_write_diff;
-diff_writer svg_write_diff, json_write_diff;
+diff_writer html_write_diff, svg_write_diff, json_write_diff;
 
 const struct format *format_default(void);
 /* NULL if there is none. */

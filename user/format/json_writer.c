@@ -26,7 +26,8 @@ static void write_quoted(FILE *out, const char *text)
 
 static void new_line(struct json_writer *json)
 {
-	fprintf(json->out, "\n%*s", 2 * (int)json->depth, "");
+	if (!json->compact)
+		fprintf(json->out, "\n%*s", 2 * (int)json->depth, "");
 }
 
 static void begin_value(struct json_writer *json, const char *key)
@@ -39,7 +40,7 @@ static void begin_value(struct json_writer *json, const char *key)
 	json->has_members = true;
 	if (key) {
 		write_quoted(json->out, key);
-		fputs(": ", json->out);
+		fputs(json->compact ? ":" : ": ", json->out);
 	}
 }
 

@@ -10,6 +10,7 @@
 
 struct json_writer {
 	FILE *out;
+	bool compact; /* all on one line, without blanks */
 	u32 depth;
 	bool has_members; /* of the innermost open object or array */
 };

@@ -1,0 +1,226 @@
+/*
+ * One page that needs nothing else: the viewer's sources, and a flame as JSON for
+ * viewer/profile.js to read. Names reach the page only through that JSON.
+ */
+#include "base/clock.h"
+#include "format/diff_text.h"
+#include "format/format.h"
+#include "format/json_writer.h"
+#include "model/flame.h"
+
+/* Defines a string that holds these files of viewer/, one after the other. */
+#define EMBED(name, files)                                \
+	__asm__(".pushsection .rodata\n" #name ":\n"      \
+		".irp file, " files "\n"                  \
+		".incbin \"user/format/viewer/\\file\"\n" \
+		".endr\n"                                 \
+		".byte 0\n"                               \
+		".popsection");                           \
+	extern const char name[] /* NOLINT(bugprone-macro-parentheses): a declarator */
+
+EMBED(viewer_style, "style.css");
+EMBED(viewer_body, "page.html");
+EMBED(viewer_script, "dom.js, units.js, profile.js, stacks.js, boxes.js, matches.js, layout.js, "
+		     "palette.js, painter.js, tooltip.js, graph.js, listings.js, table.js, "
+		     "surroundings.js, state.js, keys.js, main.js");
+
+static const char head[] =
+	"<!DOCTYPE html>\n"
+	"<html lang=\"en\">\n"
+	"<meta charset=\"utf-8\">\n"
+	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	"<meta name=\"generator\" content=\"profile " VERSION "\">\n"
+	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+	"script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
+	"<title>profile</title>\n";
+
+/* An array of @value for each @i below @count. A column of numbers parses faster than objects. */
+#define WRITE_COLUMN(json, key, i, count, value)      \
+	do {                                          \
+		json_begin_array(json, key);          \
+		for (u32 i = 0; (i) < (count); (i)++) \
+			json_uint(json, NULL, value); \
+		json_end_array(json);                 \
+	} while (0)
+
+static void write_frames(struct json_writer *json, const struct flame *flame)
+{
+	u32 count = flame->frames.len;
+
+	json_begin_object(json, "frames");
+	WRITE_COLUMN(json, "text", i, count, flame_frame(flame, i)->text);
+	WRITE_COLUMN(json, "module", i, count, flame_frame(flame, i)->module);
+	WRITE_COLUMN(json, "kind", i, count, flame_frame(flame, i)->kind);
+	WRITE_COLUMN(json, "inlined", i, count, flame_frame(flame, i)->inlined);
+	json_end_object(json);
+}
+
+/* What ends at each node. Most nodes have nothing, which is shorter to write than a total. */
+static void write_own_values(struct json_writer *json, const struct flame *flame, size_t column)
+{
+	AUTO_FREE u64 *own = must_calloc(flame->nodes.len, sizeof(u64));
+
+	for (u32 node = 0; node < flame->nodes.len; node++) {
+		own[node] = flame_total(flame, node, column);
+		if (node != FLAME_TOP)
+			own[flame->nodes.items[node].parent] -= own[node];
+	}
+	WRITE_COLUMN(json, NULL, i, flame->nodes.len, own[i]);
+}
+
+static void write_nodes(struct json_writer *json, const struct flame *flame)
+{
+	const struct flame_node *nodes = flame->nodes.items;
+	size_t count = flame->nodes.len;
+
+	json_begin_object(json, "nodes");
+	WRITE_COLUMN(json, "depth", i, count, nodes[i].depth);
+	WRITE_COLUMN(json, "frame", i, count, nodes[i].frame);
+	WRITE_COLUMN(json, "file", i, count, nodes[i].file);
+	WRITE_COLUMN(json, "line", i, count, nodes[i].line);
+	json_begin_array(json, "own");
+	for (size_t column = 0; column < flame->columns; column++)
+		write_own_values(json, flame, column);
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static void write_run(struct json_writer *json, const struct profile *profile)
+{
+	const struct run_info *info = &profile->info;
+
+	json_begin_object(json, "run");
+	json_string(json, "target", profile_string(profile, info->target));
+	json_string(json, "host", profile_string(profile, info->host));
+	json_uint(json, "startMs", info->start_ns / NS_PER_MS);
+	json_uint(json, "durationNs", info->duration_ns);
+	json_uint(json, "cpus", info->cpus);
+	json_string(json, "whyEmpty", profile_string(profile, info->why_empty));
+	json_string(json, "lostAdvice", profile_string(profile, info->lost_advice));
+	json_end_object(json);
+}
+
+/* Whatever --focus and --ignore leave out. */
+static u64 recorded_total(const struct view *view)
+{
+	u64 total = view->metric.lost;
+
+	table_for_each(const struct sample, sample, &view->profile->samples) {
+		if (sample->metric == view->metric_index)
+			total += sample->value;
+	}
+	return total;
+}
+
+static void write_metric(struct json_writer *json, const struct view *view, u64 total)
+{
+	const struct metric *metric = &view->metric;
+
+	json_begin_object(json, NULL);
+	json_string(json, "name", profile_string(view->profile, metric->name));
+	json_string(json, "unit",
+		    metric->unit ? profile_string(view->profile, metric->unit) : UNIT_SAMPLES);
+	json_uint(json, "periodNs", metric->period_ns);
+	json_uint(json, "total", total);
+	json_uint(json, "recorded", recorded_total(view));
+	json_uint(json, "lost", metric->lost);
+	write_run(json, view->profile);
+	json_end_object(json);
+}
+
+/* Leaves the data's object open. Each view becomes a metric of the page. */
+static void begin_page(struct json_writer *json, struct view *views, size_t count)
+{
+	struct flame flame;
+
+	flame_init(&flame, views, count);
+	fprintf(json->out, "%s<style>\n%s</style>\n<body>\n%s", head, viewer_style, viewer_body);
+	fputs("<script id=\"data\" type=\"application/json\">", json->out);
+	json_begin_object(json, NULL);
+	json_begin_array(json, "metrics");
+	for (size_t i = 0; i < count; i++)
+		write_metric(json, &views[i], flame_total(&flame, FLAME_TOP, i));
+	json_end_array(json);
+	json_begin_array(json, "strings");
+	for (string_id id = 0; id < interner_count(&flame.strings); id++)
+		json_string(json, NULL, flame_string(&flame, id));
+	json_end_array(json);
+	write_frames(json, &flame);
+	write_nodes(json, &flame);
+	flame_deinit(&flame);
+}
+
+static void end_page(struct json_writer *json)
+{
+	json_end_object(json);
+	fprintf(json->out, "</script>\n<script>\n'use strict';\n%s</script>\n", viewer_script);
+}
+
+/* The metric that the options choose comes first. Counts in @count the views that need _deinit. */
+static struct error *view_each_metric(struct view *views, size_t *count,
+				      const struct profile *profile, struct view_options options)
+{
+	TRY(view_init(&views[(*count)++], profile, &options));
+	for (u32 i = 0; i < profile->metrics.len; i++) {
+		options.metric = profile_string(profile, profile->metrics.items[i].name);
+		if (i != views[0].metric_index)
+			TRY(view_init(&views[(*count)++], profile, &options));
+	}
+	return NULL;
+}
+
+struct error *html_write(FILE *out, const struct profile *profile,
+			 const struct format_options *options)
+{
+	AUTO_FREE struct view *views = must_calloc(MAX(profile->metrics.len, 1), sizeof(*views));
+	struct json_writer json = { .out = out, .compact = true };
+	size_t count = 0;
+	struct error *error = view_each_metric(views, &count, profile, options->view);
+
+	if (!error) {
+		begin_page(&json, views, count);
+		end_page(&json);
+	}
+	while (count)
+		view_deinit(&views[--count]);
+	return error;
+}
+
+static void write_comparison(struct json_writer *json, const struct comparison *comparison)
+{
+	struct page words;
+
+	json_begin_object(json, "comparison");
+	page_init(&words, NULL, (struct terminal){ 0 });
+	json_string(json, "verdict", diff_verdict(&words, comparison));
+	page_deinit(&words);
+	json_bool(json, "judged", comparison->judged);
+	json_begin_array(json, "sides");
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		u64 kept = comparison->kept[side];
+
+		json_begin_object(json, NULL);
+		json_double(json, "scale", comparison->scale[side]);
+		json_double(json, "whole", comparison_scaled(comparison, side, kept));
+		json_uint(json, "samples", kept / comparison->sample_weight[side]);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_begin_array(json, "significant");
+	for (u32 i = 0; i < comparison->significant; i++)
+		json_string(json, NULL,
+			    comparison_string(comparison, comparison->functions.items[i].text));
+	json_end_array(json);
+	json_end_object(json);
+}
+
+struct error *html_write_diff(FILE *out, const struct comparison *comparison,
+			      const struct format_options *options __attribute__((unused)))
+{
+	struct json_writer json = { .out = out, .compact = true };
+
+	begin_page(&json, comparison->views, SIDES);
+	write_comparison(&json, comparison);
+	end_page(&json);
+	return NULL;
+}

@@ -1,0 +1,141 @@
+/* The colours of frames, and the legend that explains them. */
+/* global SLEEPING, PREEMPTED, BEFORE, AFTER, WIDTH */
+/* exported KindPalette, ChangePalette, KIND_NAMES */
+
+/* Hue, saturation and lightness: on a light page, then on a dark one. */
+const TONES = {
+  user: [[29, 94, 71], [25, 62, 38]],
+  inlined: [[48, 88, 76], [44, 52, 31]],
+  kernel: [[262, 72, 82], [260, 36, 47]],
+  jit: [[122, 46, 71], [132, 36, 32]],
+  process: [[218, 16, 84], [218, 13, 30]],
+  marker: [[30, 14, 76], [30, 9, 37]],
+  lost: [[0, 80, 74], [0, 56, 42]],
+  sleeping: [[208, 80, 78], [211, 52, 38]],
+  preempted: [[176, 50, 66], [180, 52, 28]],
+  match: [[316, 88, 76], [316, 58, 44]],
+  narrow: [[218, 14, 91], [218, 12, 20]],
+  same: [[218, 10, 90], [218, 8, 25]],
+  grew: [[3, 90, 67], [2, 68, 46]],
+  shrank: [[214, 88, 66], [214, 72, 45]],
+};
+
+const KIND_NAMES = {
+  user: 'User',
+  inlined: 'Inlined',
+  kernel: 'Kernel',
+  jit: 'JIT',
+  process: 'Process',
+  marker: 'Marker',
+  lost: 'Lost',
+};
+
+function hashOf(text) {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+  return hash >>> 8;
+}
+
+function hsl(hue, saturation, lightness) {
+  return `hsl(${hue}, ${saturation}%, ${lightness}%)`;
+}
+
+function toneOf(frame) {
+  if (!frame) return 'process';
+  return frame.inlined ? 'inlined' : frame.kind;
+}
+
+class Palette {
+  constructor(stacks, dark) {
+    this.stacks = stacks;
+    this.dark = dark;
+    this.ink = dark ? '#f4f5f7' : '#1c1a17';
+  }
+
+  tone(name) {
+    return TONES[name][Number(this.dark)];
+  }
+
+  colour(name) {
+    return hsl(...this.tone(name));
+  }
+
+  /* The colour of a thin line along the foot of a box, if it has one. */
+  footing() {
+    return null;
+  }
+
+  isRemoved() {
+    return false;
+  }
+}
+
+class KindPalette extends Palette {
+  /* The colours of a box from left to right, each with its share of the width. */
+  parts({ frame, values }) {
+    const sleeping = values[SLEEPING] / values[WIDTH];
+    const preempted = values[PREEMPTED] / values[WIDTH];
+    return [
+      [this.shade(toneOf(frame), frame), 1 - sleeping - preempted],
+      sleeping && [this.shade('sleeping', frame), sleeping],
+      preempted && [this.shade('preempted', frame), preempted],
+    ].filter(Boolean);
+  }
+
+  /* Where blocked time takes the colour of a box, its kind still shows. */
+  footing({ frame, values }) {
+    return values[SLEEPING] + values[PREEMPTED] > 0 && this.shade(toneOf(frame), frame);
+  }
+
+  /* A function has its own shade, to tell it from its neighbours and find it again. */
+  shade(name, frame) {
+    if (!frame || !frame.isCode) return this.colour(name);
+    const [hue, saturation, lightness] = this.tone(name);
+    const hash = hashOf(frame.text.slice(0, 200));
+    return hsl(hue + hash % 13 - 6, saturation, lightness + (hash >> 8) % 9 - 4);
+  }
+
+  legend() {
+    const { profile, total, whole } = this.stacks;
+    const present = new Set();
+    for (let node = 1; node < profile.size; node++) {
+      if (total[WIDTH][node]) present.add(toneOf(profile.frameOf(node)));
+    }
+    return [
+      ...Object.entries(KIND_NAMES).filter(([name]) => present.has(name)),
+      whole[SLEEPING] && ['sleeping', 'Blocked: sleeping'],
+      whole[PREEMPTED] && ['preempted', 'Blocked: preempted'],
+    ].filter(Boolean).map(([name, text]) => [this.colour(name), text]);
+  }
+}
+
+class ChangePalette extends Palette {
+  /* A change of this share of the whole has the full colour. */
+  get fullChange() {
+    return 0.1 * Math.max(this.stacks.whole[BEFORE], this.stacks.whole[AFTER]);
+  }
+
+  parts({ values }) {
+    if (this.stacks.isNoise(values)) return [[this.colour('same'), 1]];
+    const change = values[AFTER] - values[BEFORE];
+    const ofWhole = Math.min(1, Math.abs(change) / this.fullChange);
+    const ofItself = Math.abs(change) / Math.max(values[BEFORE], values[AFTER]);
+    const strength = Math.sqrt(Math.sqrt(ofWhole) * Math.min(1, 2 * ofItself));
+    const [hue, saturation, lightness] = this.tone(change > 0 ? 'grew' : 'shrank');
+    const plain = this.tone('same')[2];
+    return [[hsl(hue, saturation * Math.min(1, 1.6 * strength),
+      plain + (lightness - plain) * strength), 1]];
+  }
+
+  isRemoved({ values }) {
+    return !values[AFTER];
+  }
+
+  legend() {
+    return [
+      [this.colour('grew'), 'Grew, or is new'],
+      [this.colour('same'), 'Unchanged, or within the noise'],
+      [this.colour('shrank'), 'Shrank; struck out if gone'],
+    ];
+  }
+}

@@ -1,0 +1,45 @@
+/* Numbers as people read them. */
+/* exported formatAmount, formatShare, formatChange, formatDuration */
+
+const NANOSECONDS_IN = new Map([
+  ['nanoseconds', 1], ['microseconds', 1e3], ['milliseconds', 1e6], ['seconds', 1e9],
+]);
+const TIME_STEPS = [[3600e9, 'h'], [60e9, 'min'], [1e9, 's'], [1e6, 'ms'], [1e3, 'µs'], [1, 'ns']];
+const BYTE_STEPS = [[2 ** 40, 'TiB'], [2 ** 30, 'GiB'], [2 ** 20, 'MiB'], [1024, 'KiB'], [1, 'B']];
+
+function formatCount(value) {
+  // Beyond this the last digits are not known, so they are not shown.
+  if (value > Number.MAX_SAFE_INTEGER) return value.toPrecision(6);
+  return value.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+function formatInSteps(value, steps) {
+  const [size, suffix] = steps.find(([step]) => value >= step) || steps[steps.length - 1];
+  const scaled = value / size;
+  return `${scaled < 100 ? Number(scaled.toPrecision(3)) : formatCount(scaled)} ${suffix}`;
+}
+
+function formatDuration(nanoseconds) {
+  return nanoseconds ? formatInSteps(nanoseconds, TIME_STEPS) : '0 s';
+}
+
+function formatAmount(value, { unit, periodNs }) {
+  if (NANOSECONDS_IN.has(unit)) return formatDuration(value * NANOSECONDS_IN.get(unit));
+  if (unit === 'bytes') return formatInSteps(value, BYTE_STEPS);
+  const noun = value === 1 ? unit.replace(/^(sample|event)s$/, '$1') : unit;
+  const count = unit === 'count' ? formatCount(value) : `${formatCount(value)} ${noun}`;
+  return periodNs && value ? `${count} (${formatDuration(value * periodNs)} of CPU)` : count;
+}
+
+function formatShare(part, whole) {
+  if (!part || !whole) return '0%';
+  const percent = 100 * part / whole;
+  return percent < 0.01 ? '<0.01%' : `${percent.toFixed(percent < 0.995 ? 2 : 1)}%`;
+}
+
+function formatChange(before, after) {
+  if (!before || !after) return before ? 'gone' : 'new';
+  if (after >= 10 * before) return `×${formatCount(after / before)}`;
+  const percent = Math.round(100 * (after / before - 1));
+  return percent ? `${percent > 0 ? '+' : '−'}${Math.abs(percent)}%` : '0%';
+}
