@@ -22,7 +22,7 @@ from harness.tolerance import assert_samples, assert_share
 # in /tmp/app on a host named "example", with both workloads built by gcc -O1 -g.
 VERSION_1 = Path(__file__).parent / "saved/version-1.pb.gz"
 
-ENDINGS = ["txt", "folded"]
+ENDINGS = ["txt", "folded", "json", "svg"]
 COUNTS = "-sample_index=samples"
 
 
