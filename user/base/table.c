@@ -3,48 +3,67 @@
 #include "base/hash.h"
 #include "base/vec.h"
 
-static u32 home_slot(const struct table *table, const void *key)
+/* With the hash here, probing and growing touch no entry but the one that is wanted. */
+struct hash_slot {
+	u32 hash;
+	u32 entry; /* index + 1, or 0 where empty */
+};
+
+static u32 hash_of(const struct table *table, const void *key)
 {
-	return (u32)XXH3_64bits(key, table->key_size) & (table->slot_count - 1);
+	return (u32)XXH3_64bits(key, table->key_size);
 }
 
-static u32 next_slot(const struct table *table, u32 slot)
+static u32 wrap(const struct table *table, u32 slot)
 {
-	return (slot + 1) & (table->slot_count - 1);
+	return slot & (table->slot_count - 1);
+}
+
+/* Keys are a few words that were just stored, on which the wide loads of memcmp() stall. */
+static bool has_key(const struct table *table, u32 index, const char *key)
+{
+	const char *entry = table_at(table, index);
+	u32 at = 0;
+
+	for (; at + sizeof(u32) <= table->key_size; at += sizeof(u32))
+		if (memcmp(entry + at, key + at, sizeof(u32)) != 0)
+			return false;
+	return at == table->key_size || !memcmp(entry + at, key + at, table->key_size - at);
 }
 
 /* The slot that holds @key, or the empty one where it belongs. */
-static u32 probe(const struct table *table, const void *key)
+static struct hash_slot *probe(const struct table *table, const void *key, u32 hash)
 {
-	u32 slot = home_slot(table, key);
+	for (u32 i = hash;; i++) {
+		struct hash_slot *slot = &table->slots[wrap(table, i)];
 
-	while (table->slots[slot] &&
-	       memcmp(table_at(table, table->slots[slot] - 1), key, table->key_size) != 0)
-		slot = next_slot(table, slot);
-	return slot;
+		if (!slot->entry || (slot->hash == hash && has_key(table, slot->entry - 1, key)))
+			return slot;
+	}
 }
 
-static u32 parent_of(const void *key)
+static struct hash_slot *slot_of(const struct table *table, const void *key)
 {
-	return *(const u32 *)key;
+	return probe(table, key, hash_of(table, key));
 }
 
 static void grow_slots(struct table *table)
 {
-	if (table->slot_count > UINT32_MAX / 2)
-		out_of_memory();
-	free(table->slots);
-	table->slot_count = MAX(16, table->slot_count * 2);
-	table->slots = must_calloc(table->slot_count, sizeof(*table->slots));
-	for (u32 i = 0; i < table->len; i++) {
-		u32 slot;
+	AUTO_FREE struct hash_slot *old = table->slots;
+	u32 old_count = table->slot_count;
 
-		if (table->chained && parent_of(table_at(table, i)) + 1 == i)
+	if (old_count > UINT32_MAX / 2)
+		out_of_memory();
+	table->slot_count = MAX(16, old_count * 2);
+	table->slots = must_calloc(table->slot_count, sizeof(*table->slots));
+	for (u32 i = 0; i < old_count; i++) {
+		u32 slot = wrap(table, old[i].hash);
+
+		if (!old[i].entry)
 			continue;
-		slot = home_slot(table, table_at(table, i));
-		while (table->slots[slot])
-			slot = next_slot(table, slot);
-		table->slots[slot] = i + 1;
+		while (table->slots[slot].entry)
+			slot = wrap(table, slot + 1);
+		table->slots[slot] = old[i];
 	}
 }
 
@@ -57,7 +76,7 @@ void table_deinit(struct table *table)
 
 u32 table_index(const struct table *table, const void *key)
 {
-	return table->len ? table->slots[probe(table, key)] - 1 : TABLE_NONE;
+	return table->len ? slot_of(table, key)->entry - 1 : TABLE_NONE;
 }
 
 void *table_find(const struct table *table, const void *key)
@@ -82,21 +101,22 @@ static u32 append(struct table *table, const void *key)
 
 u32 table_intern(struct table *table, const void *key, bool *added)
 {
-	u32 *slot;
+	u32 hash = hash_of(table, key);
+	struct hash_slot *slot;
 
-	if (table->len - table->chained >= table->slot_count / 8 * 5)
+	if (table->len - table->chained >= table->slot_count / 4 * 3)
 		grow_slots(table);
-	slot = &table->slots[probe(table, key)];
+	slot = probe(table, key, hash);
 	if (added)
-		*added = !*slot;
-	if (!*slot)
-		*slot = append(table, key) + 1;
-	return *slot - 1;
+		*added = !slot->entry;
+	if (!slot->entry)
+		*slot = (struct hash_slot){ hash, append(table, key) + 1 };
+	return slot->entry - 1;
 }
 
 u32 table_intern_child(struct table *table, const void *key, bool *added)
 {
-	u32 next = parent_of(key) + 1;
+	u32 parent = *(const u32 *)key, next = parent + 1;
 
 	if (added)
 		*added = next == table->len;
@@ -104,7 +124,7 @@ u32 table_intern_child(struct table *table, const void *key, bool *added)
 		table->chained++;
 		return append(table, key);
 	}
-	if (!memcmp(table_at(table, next), key, table->key_size))
+	if (has_key(table, next, key))
 		return next;
 	return table_intern(table, key, added);
 }
@@ -117,17 +137,14 @@ void *table_insert(struct table *table, const void *key, bool *added)
 /* Empties a slot and pulls back the entries that probed past it: there are no tombstones. */
 static void vacate(struct table *table, u32 gap)
 {
-	u32 mask = table->slot_count - 1;
-
-	for (u32 slot = next_slot(table, gap); table->slots[slot]; slot = next_slot(table, slot)) {
-		u32 home = home_slot(table, table_at(table, table->slots[slot] - 1));
-
-		if (((slot - home) & mask) >= ((slot - gap) & mask)) {
+	for (u32 slot = wrap(table, gap + 1); table->slots[slot].entry;
+	     slot = wrap(table, slot + 1)) {
+		if (wrap(table, slot - table->slots[slot].hash) >= wrap(table, slot - gap)) {
 			table->slots[gap] = table->slots[slot];
 			gap = slot;
 		}
 	}
-	table->slots[gap] = 0;
+	table->slots[gap].entry = 0;
 }
 
 bool table_remove(struct table *table, const void *key)
@@ -136,11 +153,11 @@ bool table_remove(struct table *table, const void *key)
 
 	if (index == TABLE_NONE)
 		return false;
-	vacate(table, probe(table, key));
+	vacate(table, (u32)(slot_of(table, key) - table->slots));
 	if (index != --table->len) {
 		const void *last = table_at(table, table->len);
 
-		table->slots[probe(table, last)] = index + 1;
+		slot_of(table, last)->entry = index + 1;
 		memcpy(table_at(table, index), last, table->entry_size);
 	}
 	return true;

@@ -12,7 +12,7 @@
 
 struct table {
 	char *entries;
-	u32 *slots; /* open addressing: index + 1, or 0 where empty */
+	struct hash_slot *slots; /* open addressing */
 	size_t cap;
 	u32 len, slot_count;
 	u32 chained; /* entries without a slot: see table_intern_child() */
