@@ -89,12 +89,28 @@ void json_uint(struct json_writer *json, const char *key, u64 value)
 	fprintf(json->out, "%" PRIu64, value);
 }
 
+/* Stacks are millions of numbers, and fprintf() would take most of their time. */
+static void put_digits(FILE *out, u32 value)
+{
+	char digits[sizeof("4294967295")], *end = digits + sizeof(digits), *first = end;
+
+	do {
+		*--first = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	while (first < end)
+		putc_unlocked(*first++, out);
+}
+
 void json_uint_array(struct json_writer *json, const char *key, const u32 *values, size_t count)
 {
 	begin_value(json, key);
 	fputc('[', json->out);
-	for (size_t i = 0; i < count; i++)
-		fprintf(json->out, i ? ", %u" : "%u", values[i]);
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			fputs_unlocked(", ", json->out);
+		put_digits(json->out, values[i]);
+	}
 	fputc(']', json->out);
 }
 
