@@ -178,6 +178,7 @@ def test_gos_heap_profile_is_read_with_all_its_metrics(go_profiles, saved):
         assert report_folded("--metric", "inuse_objects", path).leaves["main.hoard"] == 64
     total = re.search(r"of (\d+)B total", go_pprof("-top", "-unit=B", heap))[1]
     assert report_folded(heap, saved).total == 2 * int(total)
+    assert "alloc_objects" in refusal("--metric", "cpu", heap, status=2)
     assert "different units" in refusal(heap, go_profiles / "cpu")
 
 

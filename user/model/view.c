@@ -164,6 +164,19 @@ static struct error *match_labels(struct view *view, const char *pattern, enum m
 	return NULL;
 }
 
+static struct error *no_such_metric(const struct profile *profile, const char *wanted)
+{
+	AUTO_FREE char *names = must_strdup("");
+
+	vec_for_each(metric, &profile->metrics) {
+		AUTO_FREE char *before = names;
+
+		names = must_asprintf("%s%s%s", before, *before ? " or " : "",
+				      profile_string(profile, metric->name));
+	}
+	return error_usage("the profile has no metric '%s'; choose %s", wanted, names);
+}
+
 static struct error *choose_metric(struct view *view)
 {
 	const struct profile *profile = view->profile;
@@ -178,8 +191,7 @@ static struct error *choose_metric(struct view *view)
 	}
 	if (!wanted)
 		return NULL;
-	return error_usage("the profile has no metric '%s'; name an event that was recorded",
-			   wanted);
+	return no_such_metric(profile, wanted);
 }
 
 struct error *view_init(struct view *view, const struct profile *profile,
