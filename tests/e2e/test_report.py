@@ -1,6 +1,7 @@
 """`profile report`: folded input, merging, limits, and the files that it writes."""
 
 import gzip
+import lzma
 import os
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ MIB = 2**20
 FORMS = {
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "cr": CLEAN.replace("\n", "\r").encode(),
+    "mixed ends": CLEAN.replace("\n", "\r", 1).replace("30\n", "30\r\r\n").encode(),
     "bom": CLEAN.encode("utf-8-sig"),
     "powershell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "utf-16be": ("\ufeff" + CLEAN).encode("utf-16-be"),
@@ -62,6 +64,7 @@ def test_annotations_say_what_kind_a_frame_is():
     assert report("-f", "-a", input=text) == text.decode()
     assert report("-f", "-U", "--no-inline", input=text) == "app;main;read 1\napp;main;script 3\n"
     assert "25.0% kernel" in report(input=text)
+    assert "% kernel" not in report(input=text.replace(b"_[k]", b""))
 
 
 def test_markers_survive_pprof():
@@ -90,7 +93,8 @@ def test_rounding_fractions_keeps_the_total_and_is_announced():
 
 
 @pytest.mark.parametrize("line", ["app;main", "app;main -3", "app;main 1,5", "app;main 12ms", "12",
-                                  "app;main nan", "app;main .", "app;main 1e", "app;\x1b[2J"])
+                                  "app;main nan", "app;main .", "app;main 1e", "app;\x1b[2J",
+                                  "app;\0main 1"])
 def test_bad_line_is_named_by_file_and_line(file, line):
     bad = file(f"# comment\r\n\r\napp;main 1\r\n{line}\r\napp;main 2\r\n", "bad.folded")
     message = refusal(file(CLEAN), bad)
@@ -101,6 +105,10 @@ def test_bad_line_is_named_by_file_and_line(file, line):
 @pytest.mark.parametrize("text", [TWO_COUNTS, TWO_COUNTS[:-3], "app;main\t0\t1.5\r\n"])
 def test_differential_file_is_sent_to_diff(file, text):
     assert "two counts" in refusal(file(text))
+
+
+def test_file_that_may_be_a_damaged_differential_one_gets_a_warning():
+    assert b"two numbers" in run_report(input=b"a;b 1 2\na;c 3 4\na;d 5").stderr
 
 
 def test_name_may_end_in_a_number():
@@ -118,6 +126,7 @@ def test_perf_data_is_explained(tmp_path):
 
 def test_what_is_no_profile_is_named(tmp_path):
     assert "it is a program" in refusal(workload("spin"))
+    assert "xzcat" in refusal(input=lzma.compress(CLEAN.encode()))
     assert "No such file" in refusal(tmp_path / "missing")
     assert "directory" in refusal(tmp_path)
     assert "stdin: its gzip data is cut short" in refusal(input=FORMS["gzip"][:-4])
@@ -125,7 +134,8 @@ def test_what_is_no_profile_is_named(tmp_path):
 
 def test_empty_input_has_no_samples():
     assert "No samples" in report(input=b"")
-    assert report("-f", input=b"# nothing\n") == ""
+    result = run_report("-f", input=b"# nothing\n")
+    assert not result.stdout and b"stdin: it has no stacks" in result.stderr
 
 
 def test_files_and_stdin_are_told_apart_by_content_and_merged(file):

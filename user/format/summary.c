@@ -123,8 +123,12 @@ static void write_totals(struct summary *summary)
 		put_clause(page, STYLE_STRONG,
 			   page_format(page, "load %s CPU%s", cpus, info->cpus == 1 ? "" : "s"));
 	}
-	/* Only its kernel stack tells that a sample was taken in the kernel. */
-	if (ranking->kept && !summary->view->options.no_kernel_stacks) {
+	/*
+	 * Only its kernel stack tells that a sample was taken in the kernel. Other tools' files,
+	 * which name no CPUs, may have such stacks without marking them.
+	 */
+	if (ranking->kept && !summary->view->options.no_kernel_stacks &&
+	    (ranking->in_kernel || info->cpus)) {
 		u64 kernel = ranking->in_kernel, user = ranking->kept - kernel;
 
 		put_clause(page, STYLE_USER,

@@ -1,4 +1,5 @@
 /* Folded stacks, as people have them: see docs/formats.md. */
+#include "base/log.h"
 #include "input/readers.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
@@ -122,25 +123,30 @@ static bool is_comment(struct cursor line)
 
 struct lines {
 	struct cursor text;
-	char separator;
+	struct cursor to_feed; /* what is left before the next line feed */
 	u64 number;
 };
 
-static struct lines lines_of(struct cursor text)
+/* A line ends with LF, CR LF or CR, and a file may mix them. */
+static struct cursor take_line(struct lines *lines)
 {
-	return (struct lines){ text, memchr(text.at, '\n', cursor_left(&text)) ? '\n' : '\r' };
+	if (!cursor_left(&lines->to_feed)) {
+		lines->to_feed = cursor_until(&lines->text, '\n');
+		while (accept_at_end(&lines->to_feed, "\r"))
+			continue;
+	}
+	lines->number++;
+	return cursor_until(&lines->to_feed, '\r');
 }
 
 /* The next line that says something, without the white space around it. */
 static bool next_line(struct lines *lines, struct cursor *line)
 {
-	while (cursor_left(&lines->text)) {
-		*line = cursor_until(&lines->text, lines->separator);
-		lines->number++;
+	while (cursor_left(&lines->text) || cursor_left(&lines->to_feed)) {
+		*line = take_line(lines);
 		cursor_accept(line, UTF8_BOM); /* at any line, for files joined with cat */
 		cursor_skip_blanks(line);
-		while (cursor_left(line) && (is_blank(line->end[-1]) || line->end[-1] == '\r'))
-			line->end--;
+		trim_end(line);
 		if (cursor_left(line) && !is_comment(*line))
 			return true;
 	}
@@ -151,16 +157,32 @@ static bool next_line(struct lines *lines, struct cursor *line)
  * A name may end in a number, but not on nine lines of ten. The tenth keeps a differential file
  * with a damaged line from passing for a plain one.
  */
-static bool has_two_counts(struct cursor text)
+static struct error *check_columns(const char *name, struct cursor text, enum folded_column column)
 {
-	struct lines lines = lines_of(text);
+	struct lines lines = { text };
 	struct count before, after;
 	u64 all = 0, with_two = 0;
 	struct cursor line;
+	bool is_differential;
 
 	for (; next_line(&lines, &line); all++)
 		with_two += take_count(&line, &after) && take_count(&line, &before);
-	return all && 10 * with_two >= 9 * all;
+	is_differential = all && 10 * with_two >= 9 * all;
+
+	if (is_differential && column == ONLY_COUNT)
+		return error_new("it is a differential file, with two counts on each line; "
+				 "give it alone to profile diff, or, if the first is part of "
+				 "a name, put a ';' after it");
+	if (!is_differential && column != ONLY_COUNT)
+		return error_new("it is not a differential file, with two counts on each line; "
+				 "give profile diff both BEFORE and AFTER");
+	if (!is_differential && 2 * with_two > all)
+		log_warning("%s: most lines end in two numbers, and the first is taken for part "
+			    "of a name; if it is a differential file, mend the lines that have one",
+			    name);
+	if (!all)
+		log_warning("%s: it has no stacks; check what wrote it", name);
+	return NULL;
 }
 
 static string_id intern_text(struct profile *profile, struct cursor text)
@@ -284,6 +306,9 @@ static struct error *read_line(struct folded_reader *reader, struct cursor line,
 	const int shown = 40;
 	struct count count, before;
 
+	if (memchr(line.at, '\0', cursor_left(&line)))
+		return error_new("the line has a zero byte, as after a crash or where UTF-16 was "
+				 "appended; remove it, or save the file in one encoding");
 	if (!take_count(&line, &count) || (column != ONLY_COUNT && !take_count(&line, &before))) {
 		size_t hidden = cursor_left(&line) - MIN(cursor_left(&line), (size_t)shown);
 
@@ -302,19 +327,12 @@ struct error *read_folded(struct merge *merge, struct cursor text, enum folded_c
 	struct metric metric = { profile_intern(profile, CPU_METRIC),
 				 profile_intern(profile, UNIT_SAMPLES) };
 	struct folded_reader reader = { merge, profile };
-	struct lines lines = lines_of(text);
+	struct lines lines = { text };
 	struct error *error = NULL;
 	struct cursor line;
 
 	*line_number = 0;
-	if (has_two_counts(text) != (column != ONLY_COUNT))
-		return error_new(
-			column == ONLY_COUNT
-				? "it is a differential file, with two counts on each line; "
-				  "give it alone to profile diff, or, if the first is part of "
-				  "a name, put a ';' after it"
-				: "it is not a differential file, with two counts on each line; "
-				  "give profile diff both BEFORE and AFTER");
+	TRY(check_columns(merge->name, text, column));
 	TRY(merge_begin(merge, &(struct run_info){ 0 }, &metric, 1));
 	reader.modules[CODE_KERNEL] = profile_add_module(
 		profile, (struct module){ profile_intern(profile, KERNEL_MODULE), CODE_KERNEL });

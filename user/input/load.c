@@ -18,6 +18,9 @@ static const struct {
 } strangers[] = {
 	{ "PERFILE2", "it is perf's own perf.data; convert it to folded stacks with "
 		      "'perf script -i FILE | stackcollapse-perf.pl'" },
+	{ "\x28\xb5\x2f\xfd", "it is packed with zstd; pipe it through zstdcat" },
+	{ "\3757zXZ", "it is packed with xz; pipe it through xzcat" },
+	{ "PK\3\4", "it is a zip archive; unzip it first" },
 	{ "<!DOCTYPE", "it is a web page, which cannot be read back; save a .pb.gz beside it" },
 	{ "<!doctype", "it is a web page, which cannot be read back; save a .pb.gz beside it" },
 	{ "<?xml", "it is an SVG or XML file, which cannot be read back; save a .pb.gz beside it" },
@@ -88,6 +91,17 @@ static struct error *decode(byte_vec *bytes)
 	return encoding ? convert_to_utf8(bytes, encoding) : NULL;
 }
 
+/* By its first line, so that damage further on is named by its line. */
+static bool is_binary(struct cursor bytes)
+{
+	struct cursor line;
+
+	if (cursor_accept(&bytes, "\x0a\x04\x08")) /* pprof's first sample type */
+		return true;
+	line = cursor_until(&bytes, '\n');
+	return memchr(line.at, '\0', cursor_left(&line));
+}
+
 static struct error *read_decoded(struct merge *merge, struct cursor bytes,
 				  const struct load_options *options, u64 *line)
 {
@@ -98,8 +112,7 @@ static struct error *read_decoded(struct merge *merge, struct cursor bytes,
 	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
 		if (cursor_accept(&bytes, strangers[i].start))
 			return error_new("%s", strangers[i].message);
-	/* 0x0a 0x04 0x08 is how pprof's first sample type starts. */
-	if (memchr(bytes.at, '\0', cursor_left(&bytes)) || cursor_accept(&bytes, "\x0a\x04\x08"))
+	if (is_binary(bytes))
 		return error_new(
 			"it is neither folded stacks nor a whole pprof file; give one of those");
 	return read_folded(merge, bytes, options->column, line);

@@ -149,7 +149,7 @@ static int largest_remainder_first(const void *left, const void *right)
 static void settle_fractions(struct merge *merge)
 {
 	struct table *fractions = &merge->fractions;
-	u64 remainders = 0, spare, rounded = 0;
+	u64 remainders = 0, spare;
 
 	table_for_each(struct sample, sample, fractions)
 		remainders += sample->value % WHOLE_COUNT;
@@ -158,17 +158,14 @@ static void settle_fractions(struct merge *merge)
 		qsort(fractions->entries, fractions->len, fractions->entry_size,
 		      largest_remainder_first);
 	table_for_each(struct sample, sample, fractions) {
-		rounded += sample->value % WHOLE_COUNT != 0;
 		sample->value = sample->value / WHOLE_COUNT + (spare != 0);
 		spare -= spare != 0;
 		profile_add_sample(merge->profile, *sample);
 	}
 	table_deinit(fractions);
-	if (rounded)
-		log_warning(
-			"%llu stacks have fractional counts, which are rounded so that the total "
-			"stays right; multiply the counts first to keep more detail",
-			(unsigned long long)rounded);
+	if (remainders)
+		log_warning("fractional counts are rounded so that the total stays right; "
+			    "multiply them first to keep more detail");
 }
 
 /* Time that several files cover counts once. */
