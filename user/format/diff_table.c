@@ -149,6 +149,7 @@ static void write_line(struct page *page, enum style style, const char *text)
 static void write_header(struct page *page, const struct comparison *comparison)
 {
 	bool by_duration = comparison->normalisation == BY_DURATION;
+	const double *load = comparison->load;
 
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		page_put(page, STYLE_STRONG, side == BEFORE ? "Before:" : "After:");
@@ -156,16 +157,16 @@ static void write_header(struct page *page, const struct comparison *comparison)
 		write_line(page, STYLE_PLAIN,
 			   figure_run(page, &comparison->views[side], comparison->total[side]));
 	}
-	write_line(page, STYLE_PLAIN,
-		   page_format(page, "Normalised by %s: self values are %s.",
-			       by_duration ? "duration" : "totals", diff_measure(comparison)));
-	if (by_duration)
+	if (load[BEFORE] > 0 && load[AFTER] > 0) {
+		page_put(page, STYLE_STRONG, "Load:");
+		page_move_to(page, strlen("Before: "));
 		write_line(page, STYLE_PLAIN,
-			   page_format(
-				   page, "All together: %s before, %s after (%s).",
-				   diff_scaled(page, comparison, BEFORE, comparison->total[BEFORE]),
-				   diff_scaled(page, comparison, AFTER, comparison->total[AFTER]),
-				   diff_ratio(page, comparison, comparison->total)));
+			   page_format(page, "%.3f before, %.3f after (%+.1f%%)", load[BEFORE],
+				       load[AFTER], 100 * (load[AFTER] / load[BEFORE] - 1)));
+	}
+	write_line(page, STYLE_PLAIN,
+		   page_format(page, "Self values, normalised by %s: %s.",
+			       by_duration ? "duration" : "totals", diff_measure(comparison)));
 	page_end_line(page);
 	write_line(page, comparison->tested ? STYLE_STRONG : STYLE_WARNING,
 		   diff_verdict(page, comparison));

@@ -2,6 +2,7 @@
 #include "format/format.h"
 #include "format/json_writer.h"
 #include "model/call_tree.h"
+#include "model/flame.h"
 #include "model/ranking.h"
 
 #define JSON_VERSION 1
@@ -13,6 +14,27 @@ static const char *const kind_names[] = {
 	[LABEL_ROOT] = "root", [LABEL_MARKER] = "marker", [LABEL_DELIMITER] = "delimiter",
 	[LABEL_LOST] = "lost",
 };
+
+static u64 recorded(const struct profile *profile, const struct metric *metric, u32 index)
+{
+	u64 sum = metric->lost;
+
+	table_for_each(const struct sample, sample, &profile->samples)
+		sum += sample->metric == index ? sample->value : 0;
+	return sum;
+}
+
+static void write_metric(struct json_writer *json, const char *key, const struct profile *profile,
+			 const struct metric *metric, u32 index)
+{
+	json_begin_object(json, key);
+	json_string(json, "name", profile_string(profile, metric->name));
+	json_string(json, "unit", profile_string(profile, metric->unit));
+	json_uint(json, "period_ns", metric->period_ns);
+	json_uint(json, "recorded", recorded(profile, metric, index));
+	json_uint(json, "lost", metric->lost);
+	json_end_object(json);
+}
 
 static void write_run(struct json_writer *json, const struct view *view)
 {
@@ -26,24 +48,22 @@ static void write_run(struct json_writer *json, const struct view *view)
 	json_uint(json, "cpus", profile->info.cpus);
 	json_end_object(json);
 
-	json_begin_object(json, "metric");
-	json_string(json, "name", profile_string(profile, view->metric.name));
-	json_string(json, "unit", profile_string(profile, view->metric.unit));
-	json_uint(json, "period_ns", view->metric.period_ns);
-	json_end_object(json);
+	json_begin_array(json, "metrics");
+	for (u32 i = 0; i < profile->metrics.len; i++)
+		write_metric(json, NULL, profile, &profile->metrics.items[i], i);
+	json_end_array(json);
+	write_metric(json, "metric", profile, &view->metric, view->metric_index);
 }
 
-static void write_totals(struct json_writer *json, const struct view *view,
-			 const struct ranking *ranking)
+static void write_totals(struct json_writer *json, const struct ranking *ranking)
 {
-	json_begin_object(json, "totals");
-	json_uint(json, "recorded", ranking->recorded);
-	json_uint(json, "lost", view->metric.lost);
-	json_uint(json, "shown", ranking->total);
+	json_uint(json, "total", ranking->total);
+	json_begin_object(json, "parts");
+	json_uint(json, "lost", ranking->total - ranking->kept);
 	json_uint(json, "kernel", ranking->in_kernel);
 	json_uint(json, "unnamed", ranking->unnamed);
 	json_uint(json, "user_stacks", ranking->user_stacks);
-	json_uint(json, "incomplete", ranking->not_whole);
+	json_uint(json, "whole_stacks", ranking->user_stacks - ranking->not_whole);
 	json_end_object(json);
 }
 
@@ -184,7 +204,7 @@ struct error *json_write(FILE *out, const struct profile *profile,
 	json_string(&json, "type", "profile");
 	json_uint(&json, "version", JSON_VERSION);
 	write_run(&json, &view);
-	write_totals(&json, &view, &ranking);
+	write_totals(&json, &ranking);
 	write_owners(&json, &view, &ranking, options->top);
 	write_functions(&json, &view, &ranking, options->top);
 	ranking_deinit(&ranking);
@@ -198,8 +218,7 @@ static void write_side(struct json_writer *json, const struct comparison *compar
 {
 	json_begin_object(json, side_names[side]);
 	write_run(json, &comparison->views[side]);
-	json_uint(json, "shown", comparison->total[side]);
-	json_uint(json, "lost", comparison->views[side].metric.lost);
+	json_uint(json, "total", comparison->total[side]);
 	json_double(json, "scale", comparison->scale[side]);
 	json_end_object(json);
 }
@@ -223,6 +242,61 @@ static void write_change(struct json_writer *json, const struct comparison *comp
 	json_end_object(json);
 }
 
+static void write_flame_frames(struct json_writer *json, const struct flame *flame, u32 *numbers)
+{
+	u32 count = 0;
+
+	memset(numbers, 0xff, flame->frames.len * sizeof(u32));
+	json_begin_array(json, "frames");
+	for (u32 node = FLAME_TOP + 1; node < flame->nodes.len; node++) {
+		u32 index = flame->nodes.items[node].frame;
+		const struct flame_frame *frame = flame_frame(flame, index);
+
+		if (numbers[index] != UINT32_MAX)
+			continue;
+		numbers[index] = count++;
+		json_begin_object(json, NULL);
+		json_string(json, "name", flame_string(flame, frame->text));
+		json_string(json, "module", flame_string(flame, frame->module));
+		json_string(json, "kind", kind_names[frame->kind]);
+		json_bool(json, "inlined", frame->inlined);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void write_compared_stacks(struct json_writer *json, const struct comparison *comparison)
+{
+	CLEANUP(flame_deinit) struct flame flame;
+	AUTO_FREE u32 *numbers = NULL;
+	u32_vec path = { 0 };
+
+	flame_init(&flame, comparison->views, SIDES);
+	numbers = must_calloc(flame.frames.len, sizeof(u32));
+	write_flame_frames(json, &flame, numbers);
+	/* Turns totals into self values. A node is subtracted before its own children are. */
+	for (size_t node = FLAME_TOP + 1; node < flame.nodes.len; node++) {
+		size_t parent = flame.nodes.items[node].parent;
+
+		for (enum side side = BEFORE; side < SIDES; side++)
+			flame.totals[parent * SIDES + side] -= flame.totals[node * SIDES + side];
+	}
+	json_begin_array(json, "stacks");
+	for (u32 node = FLAME_TOP + 1; node < flame.nodes.len; node++) {
+		path.len = flame.nodes.items[node].depth - 1;
+		vec_push(&path, numbers[flame.nodes.items[node].frame]);
+		if (!flame_total(&flame, node, BEFORE) && !flame_total(&flame, node, AFTER))
+			continue;
+		json_begin_object(json, NULL);
+		json_uint_array(json, "frames", path.items, path.len);
+		for (enum side side = BEFORE; side < SIDES; side++)
+			json_uint(json, side_names[side], flame_total(&flame, node, side));
+		json_end_object(json);
+	}
+	json_end_array(json);
+	vec_deinit(&path);
+}
+
 struct error *json_write_diff(FILE *out, const struct comparison *comparison,
 			      const struct format_options *options)
 {
@@ -236,12 +310,14 @@ struct error *json_write_diff(FILE *out, const struct comparison *comparison,
 	json_string(&json, "normalised_by",
 		    comparison->normalisation == BY_DURATION ? "duration" : "totals");
 	json_bool(&json, "judged", comparison->judged);
-	json_uint(&json, "tested", comparison->tested);
-	json_uint(&json, "significant", comparison->significant);
+	json_double(&json, "jitter", comparison->jitter);
+	json_uint(&json, "functions_tested", comparison->tested);
+	json_uint(&json, "functions_significant", comparison->significant);
 	json_begin_array(&json, "functions");
 	for (size_t i = 0; i < row_count(comparison->functions.len, options->top); i++)
 		write_change(&json, comparison, &comparison->functions.items[i]);
 	json_end_array(&json);
+	write_compared_stacks(&json, comparison);
 	json_end_object(&json);
 	return NULL;
 }

@@ -30,6 +30,10 @@
 #define MOST_ROWS      200
 #define WIDEST_TOOLTIP 200
 
+/* Towers thinner than this do not make the picture taller than the usual rows. */
+#define THINNEST_TOWER 10
+#define USUAL_ROWS     32
+
 #define WIDEST_TITLE 110
 #define WIDEST_LINE  160
 #define FEWEST_CELLS 3
@@ -69,7 +73,7 @@ static const struct {
 	[PAINT_SAME] = { "no clear change", { 0xdde1e6 } },
 	[PAINT_SHRUNK] = { "shrank", { 0xcde2fa, 0xb1d1f7, 0x95c0f4, 0x7ab0f1 } },
 	[PAINT_GONE] = { "removed", { 0x5a9cee } },
-	[PAINT_MERGED] = { "too small to draw", { 0xa9b1bb } },
+	[PAINT_MERGED] = { "not drawn", { 0xa9b1bb } },
 };
 
 static const char style[] =
@@ -99,7 +103,7 @@ struct picture {
 	struct page page; /* for its stream and its strings */
 	struct place *places;
 	double pixels[SIDES]; /* for each unit of a column */
-	u32 rows;
+	u32 rows, most_rows;
 	int bottom;
 	bool used[PAINTS];
 };
@@ -125,9 +129,20 @@ static void fit_to_width(struct picture *picture)
 		picture->pixels[side] *= GRAPH_WIDTH / width;
 }
 
+static void limit_rows(struct picture *picture)
+{
+	picture->most_rows = USUAL_ROWS;
+	for (u32 node = 0; node < picture->flame.nodes.len; node++) {
+		u32 rows = picture->flame.nodes.items[node].depth + 1;
+
+		if (rows <= MOST_ROWS && width_of(picture, node) >= THINNEST_TOWER)
+			picture->most_rows = MAX(picture->most_rows, rows);
+	}
+}
+
 static bool fits(const struct picture *picture, u32 node, double thinnest)
 {
-	return picture->flame.nodes.items[node].depth < MOST_ROWS &&
+	return picture->flame.nodes.items[node].depth < picture->most_rows &&
 	       width_of(picture, node) >= thinnest;
 }
 
@@ -434,6 +449,7 @@ static void picture_init(struct picture *picture, FILE *out, struct view *views,
 	flame_init(&picture->flame, views, comparison ? SIDES : 1);
 	picture->places = must_calloc(picture->flame.nodes.len, sizeof(struct place));
 	fit_to_width(picture);
+	limit_rows(picture);
 	place_nodes(picture);
 	if (!comparison)
 		sum_blocked_time(picture);

@@ -6,8 +6,13 @@
 
 /* How often two runs of one workload may show any significant change at all. */
 #define FALSE_ALARM_RATE 0.01
-/* Caches, clock speeds and neighbours change a function's cost by this much from run to run. */
-#define JITTER 0.08
+/* Caches, clock speeds and neighbours change a function's cost between runs: one deviation. */
+#define LEAST_JITTER 0.025
+#define MOST_JITTER  0.15
+/* With this many samples, a function tells something of the jitter. */
+#define FEWEST_FOR_JITTER 100
+/* Runs whose loads are closer than this ratio were equally busy. */
+#define SAME_LOAD 1.02
 /* With fewer samples than this, on both sides together, a function is not worth a test. */
 #define FEWEST_TESTED 10
 /* For a single test, this many standard deviations are still noise. */
@@ -47,6 +52,14 @@ static u64 common_divisor(u64 a, u64 b)
 	return a;
 }
 
+static double load_of(const struct view *view, u64 value)
+{
+	u64 unit_ns = view_is_in_microseconds(view) ? NS_PER_US : view->metric.period_ns;
+	u64 duration_ns = view->profile->info.duration_ns;
+
+	return duration_ns ? (double)value * (double)unit_ns / (double)duration_ns : 0;
+}
+
 /* Filters do not count here: a part of a run is measured against the whole of it. */
 static void measure_side(struct comparison *comparison, enum side side)
 {
@@ -60,29 +73,10 @@ static void measure_side(struct comparison *comparison, enum side side)
 		divisor = common_divisor(sample->value, divisor);
 		stacks++;
 	}
-	/* Stacks folded from perf's output count each sample as its period. */
+	comparison->load[side] = load_of(view, comparison->kept[side]);
+	/* Events, and stacks folded from perf's output, count each sample as its period. */
 	comparison->sample_weight[side] =
 		!view->metric.period_ns && stacks >= FEWEST_FOR_DIVISOR ? MAX(divisor, 1) : 1;
-}
-
-/* How many units one busy CPU, or one waiting thread, adds to a run; 0 if unknown. */
-static double units_in_run(const struct view *view)
-{
-	u64 unit_ns = view_is_in_microseconds(view) ? NS_PER_US : view->metric.period_ns;
-
-	return unit_ns ? (double)view->profile->info.duration_ns / (double)unit_ns : 0;
-}
-
-static void choose_scales(struct comparison *comparison)
-{
-	const struct view *views = comparison->views;
-
-	if (units_in_run(&views[BEFORE]) > 0 && units_in_run(&views[AFTER]) > 0)
-		comparison->normalisation = BY_DURATION;
-	for (enum side side = BEFORE; side < SIDES; side++)
-		comparison->scale[side] = 1 / (comparison->normalisation == BY_DURATION
-						       ? units_in_run(&views[side])
-						       : (double)comparison->kept[side]);
 }
 
 static u32 function_of(struct comparison *comparison, struct table *tallies,
@@ -138,6 +132,50 @@ static double samples_in(const struct comparison *comparison, enum side side, u6
 	return (double)value / (double)comparison->sample_weight[side];
 }
 
+static double both_sides(const struct comparison *comparison, const u64 values[SIDES])
+{
+	return samples_in(comparison, BEFORE, values[BEFORE]) +
+	       samples_in(comparison, AFTER, values[AFTER]);
+}
+
+static bool is_tested(const struct comparison *comparison, const struct function_change *function)
+{
+	return comparison->judged && both_sides(comparison, function->self) >= FEWEST_TESTED;
+}
+
+/* Whether most functions kept their share, and not their load, when the whole load changed. */
+static bool moved_in_step(const struct comparison *comparison)
+{
+	double shift = log(comparison->load[AFTER] / comparison->load[BEFORE]);
+	double totals = (double)comparison->kept[AFTER] / (double)comparison->kept[BEFORE];
+	long votes = 0;
+
+	if (fabs(shift) < log(SAME_LOAD))
+		return false;
+	vec_for_each(function, &comparison->functions) {
+		const u64 *self = function->self;
+		double share_shift;
+
+		if (!self[BEFORE] || !self[AFTER] || !is_tested(comparison, function))
+			continue;
+		share_shift = log((double)self[AFTER] / (double)self[BEFORE] / totals);
+		votes += fabs(share_shift) < fabs(share_shift + shift) ? 1 : -1;
+	}
+	return votes > 0;
+}
+
+/* Loads say more than shares, unless more traffic or a crowded machine has moved them all. */
+static void choose_scales(struct comparison *comparison)
+{
+	const double *load = comparison->load;
+	bool by_duration = load[BEFORE] > 0 && load[AFTER] > 0 && !moved_in_step(comparison);
+
+	comparison->normalisation = by_duration ? BY_DURATION : BY_TOTALS;
+	for (enum side side = BEFORE; side < SIDES; side++)
+		comparison->scale[side] =
+			(by_duration ? load[side] : 1) / (double)comparison->kept[side];
+}
+
 static double log_likelihood(double hits, double trials)
 {
 	if (hits <= 0 || hits >= trials)
@@ -147,22 +185,24 @@ static double log_likelihood(double hits, double trials)
 
 /*
  * How many standard deviations lie between two proportions; negative if AFTER's is the lower.
- * It is a G-test, which holds up where counts are small and the sides unequal. The jitter takes
- * its part of the difference first, in quadrature.
+ * It is a G-test, which holds up where counts are small and the sides unequal. The variance of
+ * the jitter is added to that of sampling, so that no number of samples makes a wobble significant.
  */
-static double deviations(const double hits[SIDES], const double trials[SIDES])
+static double deviations(const double hits[SIDES], const double trials[SIDES], double jitter)
 {
 	double all_hits = hits[BEFORE] + hits[AFTER], all_trials = trials[BEFORE] + trials[AFTER];
-	double pooled = all_hits / all_trials, jitter = JITTER * pooled * (1 - pooled);
+	double pooled = all_hits / all_trials, spread = pooled * (1 - pooled);
+	double sampling = 1 / trials[BEFORE] + 1 / trials[AFTER];
+	double dispersion = 1 + jitter * jitter * spread / sampling;
 	double difference = hits[AFTER] / trials[AFTER] - hits[BEFORE] / trials[BEFORE];
 	double correction = copysign(0.5, difference), g; /* for continuity */
 
-	if (fabs(difference) <= jitter || fabs(hits[AFTER] - pooled * trials[AFTER]) <= 0.5)
+	if (fabs(hits[AFTER] - pooled * trials[AFTER]) <= 0.5)
 		return 0;
 	g = 2 * (log_likelihood(hits[BEFORE] + correction, trials[BEFORE]) +
 		 log_likelihood(hits[AFTER] - correction, trials[AFTER]) -
 		 log_likelihood(all_hits, all_trials));
-	return copysign(sqrt(fmax(g, 0) * (1 - pow(jitter / difference, 2))), difference);
+	return copysign(sqrt(fmax(g, 0) / dispersion), difference);
 }
 
 static double share_deviations(const struct comparison *comparison, const u64 values[SIDES])
@@ -173,21 +213,21 @@ static double share_deviations(const struct comparison *comparison, const u64 va
 		hits[side] = samples_in(comparison, side, values[side]);
 		trials[side] = samples_in(comparison, side, comparison->kept[side]);
 	}
-	return deviations(hits, trials);
+	return deviations(hits, trials, comparison->jitter);
 }
 
 /* The trials are the timer's ticks, on as many CPUs as the busier side needed. */
 static double load_deviations(const struct comparison *comparison, const u64 values[SIDES])
 {
-	double cpus = ceil(fmax(comparison_scaled(comparison, BEFORE, comparison->kept[BEFORE]),
-				comparison_scaled(comparison, AFTER, comparison->kept[AFTER])));
+	double cpus = ceil(fmax(comparison->load[BEFORE], comparison->load[AFTER]));
 	double hits[SIDES], trials[SIDES];
 
 	for (enum side side = BEFORE; side < SIDES; side++) {
-		hits[side] = (double)values[side];
-		trials[side] = cpus / comparison->scale[side];
+		hits[side] = samples_in(comparison, side, values[side]);
+		trials[side] = samples_in(comparison, side, comparison->kept[side]) * cpus /
+			       comparison->load[side];
 	}
-	return deviations(hits, trials);
+	return deviations(hits, trials, comparison->jitter);
 }
 
 /*
@@ -209,28 +249,54 @@ bool comparison_is_noise(const struct comparison *comparison, const u64 values[S
 	return comparison->judged && evidence(comparison, values) <= NOISE_SIGMAS;
 }
 
-static bool is_tested(const struct comparison *comparison, const struct function_change *function)
+/* Chance puts one function in twenty beyond the noise, and a change to the code a few more. */
+static bool jitter_explains_most(const struct comparison *comparison)
 {
-	double samples = samples_in(comparison, BEFORE, function->self[BEFORE]) +
-			 samples_in(comparison, AFTER, function->self[AFTER]);
+	size_t large = 0, beyond = 0;
 
-	return comparison->judged && samples >= FEWEST_TESTED;
+	vec_for_each(function, &comparison->functions) {
+		if (both_sides(comparison, function->self) < FEWEST_FOR_JITTER)
+			continue;
+		large++;
+		beyond += fabs(share_deviations(comparison, function->self)) > NOISE_SIGMAS;
+	}
+	return beyond <= 2 + large / 16;
 }
 
+/* Two runs are all that there is, so the functions serve as each other's repetitions. */
+static void estimate_jitter(struct comparison *comparison)
+{
+	comparison->jitter = LEAST_JITTER;
+	while (comparison->jitter < MOST_JITTER && !jitter_explains_most(comparison))
+		comparison->jitter = fmin(MOST_JITTER, comparison->jitter * 1.1);
+}
+
+/*
+ * A weighted Bonferroni correction: the tests divide the chance of a false alarm among them by
+ * their samples. A long tail of small functions then cannot hide a change in a large one.
+ */
 static void judge(struct comparison *comparison)
 {
-	vec_for_each(function, &comparison->functions)
-		comparison->tested += is_tested(comparison, function);
+	double all_tested = 0;
+
 	vec_for_each(function, &comparison->functions) {
+		if (is_tested(comparison, function))
+			all_tested += both_sides(comparison, function->self);
+	}
+	vec_for_each(function, &comparison->functions) {
+		double alone;
+
 		function->change = comparison_scaled(comparison, AFTER, function->self[AFTER]) -
 				   comparison_scaled(comparison, BEFORE, function->self[BEFORE]);
 		function->p_value = NAN;
 		if (!is_tested(comparison, function))
 			continue;
-		function->p_value = fmin(1, erfc(evidence(comparison, function->self) / M_SQRT2) *
-						    comparison->tested);
+		alone = erfc(evidence(comparison, function->self) / M_SQRT2);
+		function->p_value =
+			fmin(1, alone * all_tested / both_sides(comparison, function->self));
 		function->significant = function->p_value < FALSE_ALARM_RATE;
 		comparison->significant += function->significant;
+		comparison->tested++;
 	}
 }
 
@@ -270,14 +336,17 @@ struct error *comparison_init(struct comparison *comparison, const struct profil
 					 side == BEFORE ? "BEFORE" : "AFTER");
 	}
 	TRY(check_units(comparison->views));
-	comparison->judged = !strcmp(unit_of(comparison->views), UNIT_SAMPLES);
-	choose_scales(comparison);
+	comparison->judged =
+		!strcmp(unit_of(comparison->views), UNIT_SAMPLES) ||
+		(comparison->sample_weight[BEFORE] > 1 && comparison->sample_weight[AFTER] > 1);
 
 	for (enum side side = BEFORE; side < SIDES; side++)
 		tally_side(comparison, &tallies, side);
 	table_for_each(struct function_tally, tally, &tallies)
 		vec_push(&comparison->functions, tally->function);
 	table_deinit(&tallies);
+	choose_scales(comparison);
+	estimate_jitter(comparison);
 	judge(comparison);
 	vec_sort_with(&comparison->functions, compare_changes, comparison);
 	return NULL;

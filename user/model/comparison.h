@@ -36,7 +36,9 @@ struct comparison {
 	double scale[SIDES];
 	u64 total[SIDES];	  /* in the views, the lost samples included */
 	u64 kept[SIDES];	  /* in the profiles, whatever the views leave out; never 0 */
+	double load[SIDES];	  /* of what was kept, as for BY_DURATION; 0 if unknown */
 	u64 sample_weight[SIDES]; /* what one sample adds to a value */
+	double jitter;		  /* the relative deviation allowed for between runs */
 	bool judged;		  /* false if the values are weights, whose noise is unknown */
 	u32 tested;		  /* the functions with enough samples to judge */
 	u32 significant;
