@@ -137,7 +137,7 @@ TEST(a_pipe_gets_names_of_bounded_length_and_no_colour)
 	AUTO_FREE char *coloured = SUMMARY(profile, .terminal = { 80, .colour = true });
 
 	assert_contains(piped, "% 50" SHORTENED_NAME " app\n");
-	assert_contains(piped, " > ... > 50" SHORTENED_NAME "\n");
+	assert_contains(piped, " > ... > a > b > c > 50" SHORTENED_NAME "\n");
 	assert_lacks(piped, "\033");
 	assert_contains(coloured, "\033[1mFUNCTION\033[0m");
 	profile_destroy(profile);

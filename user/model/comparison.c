@@ -6,6 +6,8 @@
 
 /* How often two runs of one workload may show any significant change at all. */
 #define FALSE_ALARM_RATE 0.01
+/* No function gets more of that rate, so that a large one's echo is not found before the cause. */
+#define LARGEST_WEIGHT 0.2
 /* Caches, clock speeds and neighbours change a function's cost between runs: one deviation. */
 #define LEAST_JITTER 0.025
 #define MOST_JITTER  0.15
@@ -284,29 +286,29 @@ static void judge(struct comparison *comparison)
 			all_tested += both_sides(comparison, function->self);
 	}
 	vec_for_each(function, &comparison->functions) {
-		double alone;
+		double weight =
+			fmin(LARGEST_WEIGHT, both_sides(comparison, function->self) / all_tested);
 
 		function->change = comparison_scaled(comparison, AFTER, function->self[AFTER]) -
 				   comparison_scaled(comparison, BEFORE, function->self[BEFORE]);
 		function->p_value = NAN;
 		if (!is_tested(comparison, function))
 			continue;
-		alone = erfc(evidence(comparison, function->self) / M_SQRT2);
 		function->p_value =
-			fmin(1, alone * all_tested / both_sides(comparison, function->self));
+			fmin(1, erfc(evidence(comparison, function->self) / M_SQRT2) / weight);
 		function->significant = function->p_value < FALSE_ALARM_RATE;
 		comparison->significant += function->significant;
 		comparison->tested++;
 	}
 }
 
-/* The change against its noise, so that a large function's wobble does not hide a real change. */
+/* Of two equal changes, that of the smaller function is the likelier cause of the other. */
 static double clarity(const struct comparison *comparison, const struct function_change *function)
 {
 	double size = comparison_scaled(comparison, BEFORE, function->self[BEFORE]) +
 		      comparison_scaled(comparison, AFTER, function->self[AFTER]);
 
-	return size > 0 ? fabs(function->change) / sqrt(size) : -1;
+	return size > 0 ? fabs(function->change) / pow(size, 0.25) : -1;
 }
 
 static int compare_changes(const void *left, const void *right, void *comparison)
