@@ -27,7 +27,7 @@ def _find(program: str) -> str:
 def chromium() -> Iterator[WebDriver]:
     options = Options()
     options.binary_location = _find("chromium")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     for flag in FLAGS:
         options.add_argument(flag)
     if os.geteuid() == 0:

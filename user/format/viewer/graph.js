@@ -1,6 +1,8 @@
 /* The flame graph on the page: its size, its scrolling, and the frame that is pointed at. */
-/* global byId, layOut, Painter, ROW_HEIGHT, hideTooltip, showTooltip */
+/* global byId, element, fill, layOut, Painter, ROW_HEIGHT, hideTooltip, showTooltip */
 /* exported Graph */
+
+const NARROWEST_OUTLINE = 5;
 
 class Graph {
   constructor({ onZoom, onMerge }) {
@@ -28,7 +30,10 @@ class Graph {
       if (this.mouse) this.hover(this.mouse);
       this.draw();
     });
-    new ResizeObserver(() => this.arrange()).observe(this.scroller);
+    new ResizeObserver(() => {
+      const { extent, scroller, width, height } = this;
+      if (extent.clientWidth !== width || scroller.clientHeight !== height) this.arrange();
+    }).observe(this.scroller);
   }
 
   get currentBox() {
@@ -47,30 +52,46 @@ class Graph {
   arrange() {
     if (!this.zoomed) return;
     this.width = this.extent.clientWidth;
+    this.height = this.scroller.clientHeight;
     this.rows = this.zoomed.width && this.width ? layOut(this.zoomed, this.width) : [];
     this.extent.style.height = `${(this.rows.length + 1) * ROW_HEIGHT}px`;
-    this.current = null;
+    this.pointAt(null);
     hideTooltip();
     this.draw();
   }
 
   draw() {
-    const { painter, rows, current } = this;
-    const height = Math.min(this.scroller.clientHeight, (rows.length + 1) * ROW_HEIGHT);
-    painter.begin(this.width, height, this.palette, this.matches);
-
-    const top = this.scroller.scrollTop;
-    const end = Math.min(rows.length, Math.ceil((top + height) / ROW_HEIGHT));
-    const fn = this.currentBox && current.box.frame && current.box.frame.fn;
-    for (let depth = Math.max(0, Math.floor(top / ROW_HEIGHT)); depth < end; depth++) {
-      const y = depth * ROW_HEIGHT - top;
-      for (const cell of rows[depth]) {
-        painter.cell(cell, y, depth < this.zoomed.depth);
-        const isSameFunction = fn && cell.box && cell.box.frame && cell.box.frame.fn === fn;
-        if (cell === current) painter.outline(cell, y, 2);
-        else if (isSameFunction && cell.width > 4) painter.outline(cell, y, 1);
-      }
+    const { painter, rows } = this;
+    const { clientHeight, scrollTop } = this.scroller;
+    const end = Math.min(rows.length, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT));
+    painter.begin(this.width, clientHeight, this.palette, this.matches);
+    for (let depth = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT)); depth < end; depth++) {
+      const y = depth * ROW_HEIGHT - scrollTop;
+      for (const cell of rows[depth]) painter.cell(cell, y, depth < this.zoomed.depth);
     }
+  }
+
+  /* Outlines @current and the other calls of its function. They are elements, to spare a draw. */
+  pointAt(current) {
+    const functionOf = cell => cell && cell.box && cell.box.frame && cell.box.frame.fn;
+    const fn = functionOf(current);
+    const outlines = [];
+    this.current = current;
+    this.rows.forEach((row, depth) => {
+      for (const cell of current ? row : []) {
+        const isOtherCall = fn && cell.width >= NARROWEST_OUTLINE && functionOf(cell) === fn;
+        if (cell !== current && !isOtherCall) continue;
+        const outline = element('div', { className: cell === current ? 'current' : '' });
+        Object.assign(outline.style, {
+          left: `${Math.round(cell.x)}px`,
+          top: `${depth * ROW_HEIGHT}px`,
+          width: `${Math.round(cell.width) - 1}px`,
+          height: `${ROW_HEIGHT - 1}px`,
+        });
+        outlines.push(outline);
+      }
+    });
+    fill(byId('outlines'), outlines);
   }
 
   cellAt({ clientX, clientY }) {
@@ -90,9 +111,7 @@ class Graph {
     this.canvas.style.cursor = cell ? 'pointer' : '';
     if (cell) showTooltip(cell, this.zoomed, event.clientX, event.clientY);
     else hideTooltip();
-    if (cell === this.current) return;
-    this.current = cell;
-    this.draw();
+    if (cell !== this.current) this.pointAt(cell);
   }
 
   /* Scrolls a row into view, with @room below it. */
@@ -108,9 +127,8 @@ class Graph {
   moveTo(cell) {
     if (!cell) return;
     this.mouse = null;
-    this.current = cell;
+    this.pointAt(cell);
     this.reveal(cell.box.depth, ROW_HEIGHT);
-    this.draw();
     const { left, top } = this.canvas.getBoundingClientRect();
     showTooltip(cell, this.zoomed, left + cell.x,
       top + (cell.box.depth + 0.5) * ROW_HEIGHT - this.scroller.scrollTop);

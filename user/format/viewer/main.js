@@ -140,7 +140,8 @@ class Viewer {
     const listing = this.cached('listing', [stacks], () =>
       this.profile.comparison ? listChanges(stacks) : listFunctions(stacks));
     this.cached('table', [listing, sort, found], () => this.table.show(listing, sort, found));
-    this.table.select(selectedFn);
+    const zoomedFn = this.zoomed.frame && this.zoomed.frame.fn;
+    this.table.select(selectedFn || zoomedFn);
   }
 }
 

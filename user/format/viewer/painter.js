@@ -4,7 +4,7 @@
 const ROW_HEIGHT = 20;
 const FOOTING = 3;
 const LABEL_MARGIN = 4;
-const NARROWEST_LABEL = 28;
+const NARROWEST_LABEL = 34;
 const NARROWEST_LETTER = 2;
 
 class Painter {
@@ -16,12 +16,14 @@ class Painter {
   begin(width, height, palette, matches) {
     const { canvas, context } = this;
     Object.assign(this, { palette, matches, ratio: devicePixelRatio });
-    canvas.width = Math.round(width * this.ratio);
-    canvas.height = Math.round(height * this.ratio);
+    const size = { width: Math.round(width * this.ratio), height: Math.round(height * this.ratio) };
+    // Any assignment of a size gives the canvas new memory, which is slower than clearing it.
+    if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
     canvas.style.height = `${height}px`;
-    context.scale(this.ratio, this.ratio);
     context.font = '12px system-ui, sans-serif';
     context.textBaseline = 'middle';
+    context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
+    context.clearRect(0, 0, width + 1, height + 1);
   }
 
   /* Edges fall on the screen's pixels, or they would blur. */
@@ -91,14 +93,5 @@ class Painter {
       else high = middle - 1;
     }
     return low ? cut(low) : '';
-  }
-
-  outline({ x, width }, y, thickness) {
-    const { context } = this;
-    context.globalAlpha = 1;
-    context.strokeStyle = this.palette.ink;
-    context.lineWidth = thickness;
-    context.strokeRect(Math.round(x) + thickness / 2, y + thickness / 2,
-      Math.max(Math.round(width) - 1 - thickness, 1), ROW_HEIGHT - 1 - thickness);
   }
 }

@@ -5,7 +5,7 @@
 /* Hue, saturation and lightness: on a light page, then on a dark one. */
 const TONES = {
   user: [[29, 94, 71], [25, 62, 38]],
-  inlined: [[48, 88, 76], [44, 52, 31]],
+  inlined: [[48, 88, 76], [50, 56, 31]],
   kernel: [[262, 72, 82], [260, 36, 47]],
   jit: [[122, 46, 71], [132, 36, 32]],
   process: [[218, 16, 84], [218, 13, 30]],
@@ -14,8 +14,8 @@ const TONES = {
   sleeping: [[208, 80, 78], [211, 52, 38]],
   preempted: [[176, 50, 66], [180, 52, 28]],
   match: [[316, 88, 76], [316, 58, 44]],
-  narrow: [[218, 14, 91], [218, 12, 20]],
-  same: [[218, 10, 90], [218, 8, 25]],
+  narrow: [[218, 14, 93], [218, 12, 20]],
+  same: [[218, 10, 85], [218, 8, 28]],
   grew: [[3, 90, 67], [2, 68, 46]],
   shrank: [[214, 88, 66], [214, 72, 45]],
 };
@@ -71,6 +71,11 @@ class Palette {
 }
 
 class KindPalette extends Palette {
+  constructor(stacks, dark) {
+    super(stacks, dark);
+    this.shades = {}; // by tone, then by frame
+  }
+
   /* The colours of a box from left to right, each with its share of the width. */
   parts({ frame, values }) {
     const sleeping = values[SLEEPING] / values[WIDTH];
@@ -90,9 +95,13 @@ class KindPalette extends Palette {
   /* A function has its own shade, to tell it from its neighbours and find it again. */
   shade(name, frame) {
     if (!frame || !frame.isCode) return this.colour(name);
-    const [hue, saturation, lightness] = this.tone(name);
-    const hash = hashOf(frame.text.slice(0, 200));
-    return hsl(hue + hash % 13 - 6, saturation, lightness + (hash >> 8) % 9 - 4);
+    const shades = this.shades[name] || (this.shades[name] = new Map());
+    if (!shades.has(frame)) {
+      const [hue, saturation, lightness] = this.tone(name);
+      const hash = hashOf(frame.text.slice(0, 200));
+      shades.set(frame, hsl(hue + hash % 13 - 6, saturation, lightness + (hash >> 8) % 9 - 4));
+    }
+    return shades.get(frame);
   }
 
   legend() {

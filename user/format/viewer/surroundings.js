@@ -26,7 +26,7 @@ function factsOf(metric) {
     run.startMs && formatTime(run.startMs),
     metric.lost
       ? element('span', { className: 'warning' }, lost, run.lostAdvice && `: ${run.lostAdvice}`)
-      : metric.total && 'none lost',
+      : run.host && 'none lost', // other tools' files do not tell
   ].filter(Boolean).flatMap((fact, i) => i ? [' · ', fact] : [fact]);
 }
 

@@ -2,7 +2,7 @@
 /* global byId, element, fill */
 /* exported FunctionTable */
 
-const ROWS_AT_ONCE = 100;
+const LOWEST_ROW = 16; // pixels; rows are higher, so a batch more than fills the screen
 
 const NAME_COLUMN = {
   key: 'name',
@@ -41,10 +41,18 @@ class FunctionTable {
     this.addRows();
   }
 
+  /* Marks the row of a function, and scrolls to it if it has been made. */
   select(fn) {
+    if (fn === this.selected) return;
     this.selected = fn;
-    [...this.body.children].forEach((line, i) =>
-      line.setAttribute('aria-selected', this.rows[i].fn === fn));
+    [...this.body.children].forEach((line, i) => {
+      if (this.rows[i].fn !== fn) {
+        line.removeAttribute('aria-selected');
+      } else {
+        line.setAttribute('aria-selected', true);
+        line.scrollIntoView({ block: 'nearest' });
+      }
+    });
   }
 
   heading(column, sign) {
@@ -58,8 +66,8 @@ class FunctionTable {
 
   addRows() {
     const shown = this.body.children.length;
-    this.body.append(...this.rows.slice(shown, shown + ROWS_AT_ONCE).map(row => this.line(row)));
-    this.select(this.selected);
+    const count = Math.ceil(Math.max(screen.height, innerHeight) / LOWEST_ROW);
+    this.body.append(...this.rows.slice(shown, shown + count).map(row => this.line(row)));
   }
 
   line(row) {
@@ -77,6 +85,7 @@ class FunctionTable {
         element('span', { className: 'faint' }, fn.module),
         element('span', { className: 'actions' },
           action('Callers', true), action('Callees', false))));
+    if (fn === this.selected) line.setAttribute('aria-selected', true);
     line.addEventListener('keydown', event => {
       const next = { ArrowUp: line.previousSibling, ArrowDown: line.nextSibling }[event.key];
       if (next) next.focus();

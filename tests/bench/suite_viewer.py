@@ -1,0 +1,82 @@
+"""The HTML flame graph of a large profile, in Chromium without a GPU."""
+
+import random
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from selenium.webdriver.chrome.webdriver import WebDriver
+
+from browser import chromium, pointing_at
+from measure import MeasurementError, measure, scratch_folder
+from programs import PROFILE
+from table import MEGABYTES, MILLISECONDS, Figure, Row, at_most
+
+NODES = 200_000
+FUNCTIONS = 20_000
+DEPTH = 30
+ZOOMED_ROWS = (2, 3, 4, 1)  # In three times, then all the way out.
+AIM_SECONDS = 0.2  # Between the mouse's arrival and the click.
+
+# A timer that is set in an animation frame fires once that frame is painted.
+STOPWATCH = """
+function timeFrom(start) {
+  window.elapsed = new Promise(resolve =>
+    requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start))));
+}
+addEventListener('DOMContentLoaded', () => timeFrom(0));
+addEventListener('click', event => timeFrom(event.timeStamp));
+"""
+
+
+def write_tree(path: Path) -> None:
+    """Each stack branches off an earlier one, so there are frames of every width."""
+    chance = random.Random(1)
+    stacks: list[tuple[str, ...]] = [("app",)]
+    nodes = {stacks[0]}
+    while len(nodes) < NODES:
+        stack = chance.choice(stacks)[:chance.randrange(1, DEPTH)]
+        while len(stack) < DEPTH and len(nodes) < NODES:
+            stack += (f"service::handler_{chance.randrange(FUNCTIONS)}",)
+            nodes.add(stack)
+        stacks.append(stack)
+    path.write_text("".join(f"{';'.join(stack)} {chance.randint(1, 20)}\n" for stack in stacks))
+
+
+def seconds_taken(driver: WebDriver) -> float:
+    return float(driver.execute_async_script("elapsed.then(arguments[0])")) / 1000
+
+
+def zoom(driver: WebDriver, row: int) -> float:
+    before = driver.current_url
+    pointing_at(driver, row, 0.005).perform()
+    time.sleep(AIM_SECONDS)
+    actions = pointing_at(driver, row, 0.005)
+    actions.pointer_action.click()
+    actions.perform()
+    if driver.current_url == before:
+        raise MeasurementError(f"a click in row {row} did not zoom")
+    return seconds_taken(driver)
+
+
+def large_page(runs: int) -> Iterator[Row]:
+    loads, zooms = [], []
+    with scratch_folder() as folder, chromium() as driver:
+        stacks, page = folder / "tree.folded", folder / "tree.html"
+        write_tree(stacks)
+        measure([PROFILE, "report", stacks, "-o", page])
+        size = page.stat().st_size
+        driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": STOPWATCH})
+        for _ in range(runs):
+            driver.get("about:blank")
+            driver.get(page.as_uri())
+            loads.append(seconds_taken(driver))
+            zooms.append(max(zoom(driver, row) for row in ZOOMED_ROWS))
+    yield Row(f"page of {NODES:,} nodes: from opening to drawn", Figure(loads, MILLISECONDS),
+              at_most(1))
+    yield Row(f"  from click to drawn, the slowest of {len(ZOOMED_ROWS)} zooms",
+              Figure(zooms, MILLISECONDS), at_most(0.05))
+    yield Row("  size", Figure([size], MEGABYTES))
+
+
+PARTS = {"large": large_page}
