@@ -198,6 +198,6 @@ def test_what_cannot_be_compared_is_refused(tmp_path, monkeypatch, arguments, st
                           ("both", CHANGES.encode())):
         (tmp_path / name).write_bytes(content)
 
-    [line] = run_diff(*arguments, status=status).stderr.splitlines()
+    [line] = run_diff("-q", *arguments, status=status).stderr.splitlines()
     assert words in line
     assert not list(tmp_path.glob("out*"))
