@@ -22,7 +22,7 @@ from harness.tolerance import assert_samples, assert_share
 # in /tmp/app on a host named "example", with both workloads built by gcc -O1 -g.
 VERSION_1 = Path(__file__).parent / "saved/version-1.pb.gz"
 
-ENDINGS = ["txt", "folded", "json", "svg"]
+ENDINGS = ["txt", "folded", "json", "svg", "html"]
 COUNTS = "-sample_index=samples"
 
 
@@ -101,6 +101,7 @@ def test_focus_chooses_what_is_saved(profiler, mixture, saved, tmp_path):
     profiler.run("-F", RATE, "--focus", "^outer$", "-o", saved, "-o", live, *mixture)
 
     assert report("-f", saved) == live.read_text()
+    assert "burn_50" not in report("--focus", "^outer$", "--format", "html", VERSION_1)
     assert set(report_folded(saved).roots) == {"inlined"}
 
 
@@ -174,8 +175,9 @@ def test_gos_heap_profile_is_read_with_all_its_metrics(go_profiles, saved):
     report(heap, "-o", saved)
 
     for path in (heap, saved):
-        assert report_folded(path).leaves["main.hoard"] == 64 * 2**20
-        assert report_folded("--metric", "inuse_objects", path).leaves["main.hoard"] == 64
+        # The runtime may charge a few small objects of its own to the function.
+        assert report_folded(path).leaves["main.hoard"] // 2**20 == 64
+        assert 64 <= report_folded("--metric", "inuse_objects", path).leaves["main.hoard"] < 100
     total = re.search(r"of (\d+)B total", go_pprof("-top", "-unit=B", heap))[1]
     assert report_folded(heap, saved).total == 2 * int(total)
     assert "alloc_objects" in refusal("--metric", "cpu", heap, status=2)

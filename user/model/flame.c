@@ -14,6 +14,7 @@ struct draft {
 struct label_match {
 	u32 frame;
 	string_id file;
+	bool known;
 };
 
 static string_id copy_string(struct flame *flame, const struct view *view, string_id id)
@@ -42,6 +43,22 @@ static void index_code_by_text(const struct flame *flame, u32_vec *frames)
 	}
 }
 
+/*
+ * Labels are matched as samples use them. So a flame has no names of stacks that were filtered
+ * out, and numbers the others alike for a run and for its saved file.
+ */
+static struct label_match match_label(struct flame *flame, const u32_vec *earlier,
+				      const struct view *view, u32 index)
+{
+	const struct label *label = view_label(view, index);
+	struct flame_frame frame = { .kind = label->kind, .inlined = label->inlined };
+
+	frame.text = copy_string(flame, view, label->text);
+	frame.module = copy_string(flame, view, label->module);
+	return (struct label_match){ match_frame(flame, earlier, &frame),
+				     copy_string(flame, view, label->file), true };
+}
+
 static void add_view(struct flame *flame, struct table *drafts, struct view *view, size_t column)
 {
 	AUTO_FREE struct label_match *matches = must_calloc(view->labels.len, sizeof(*matches));
@@ -49,16 +66,6 @@ static void add_view(struct flame *flame, struct table *drafts, struct view *vie
 	u32_vec earlier = { 0 };
 
 	index_code_by_text(flame, &earlier);
-	for (u32 i = 0; i < view->labels.len; i++) {
-		const struct label *label = view_label(view, i);
-		struct flame_frame frame = { copy_string(flame, view, label->text),
-					     copy_string(flame, view, label->module), label->kind,
-					     label->inlined };
-
-		matches[i] = (struct label_match){ match_frame(flame, &earlier, &frame),
-						   copy_string(flame, view, label->file) };
-	}
-	vec_deinit(&earlier);
 	for (u32 i = 0; i < view_size(view); i++) {
 		u32 node = FLAME_TOP;
 
@@ -69,6 +76,8 @@ static void add_view(struct flame *flame, struct table *drafts, struct view *vie
 			u32 label = sample.labels[level];
 			struct draft *draft;
 
+			if (!matches[label].known)
+				matches[label] = match_label(flame, &earlier, view, label);
 			node = table_intern_child(drafts, (u32[]){ node, matches[label].frame },
 						  NULL);
 			draft = table_at(drafts, node);
@@ -80,6 +89,7 @@ static void add_view(struct flame *flame, struct table *drafts, struct view *vie
 			}
 		}
 	}
+	vec_deinit(&earlier);
 }
 
 static int compare_frames(const void *left, const void *right, void *context)
