@@ -15,7 +15,7 @@ FUNCTIONS = 20_000
 TRUNKS, TRUNK_FRAMES = 2_000, 6
 BRANCHES, BRANCH_FRAMES = 20_000, 14
 
-OUTPUTS = ("pprof", "summary", "folded", "json", "svg")
+OUTPUTS = ("pprof", "summary", "folded", "json", "svg", "html")
 # Each reader and each writer is measured once at ten times the size.
 SCALED = (("folded", "pprof"), ("pprof", "summary"), ("pprof", "folded"))
 SCALE = 10

@@ -1,6 +1,5 @@
 #include "format/json_writer.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -34,7 +33,7 @@ static void begin_value(struct json_writer *json, const char *key)
 {
 	if (json->depth) {
 		if (json->has_members)
-			fputc(',', json->out);
+			putc_unlocked(',', json->out);
 		new_line(json);
 	}
 	json->has_members = true;
@@ -83,16 +82,10 @@ void json_end_array(struct json_writer *json)
 	end_container(json, ']');
 }
 
-void json_uint(struct json_writer *json, const char *key, u64 value)
+/* Stacks and nodes are millions of numbers, and fprintf() would take most of their time. */
+static void put_digits(FILE *out, u64 value)
 {
-	begin_value(json, key);
-	fprintf(json->out, "%" PRIu64, value);
-}
-
-/* Stacks are millions of numbers, and fprintf() would take most of their time. */
-static void put_digits(FILE *out, u32 value)
-{
-	char digits[sizeof("4294967295")], *end = digits + sizeof(digits), *first = end;
+	char digits[sizeof("18446744073709551615")], *end = digits + sizeof(digits), *first = end;
 
 	do {
 		*--first = (char)('0' + value % 10);
@@ -100,6 +93,12 @@ static void put_digits(FILE *out, u32 value)
 	} while (value);
 	while (first < end)
 		putc_unlocked(*first++, out);
+}
+
+void json_uint(struct json_writer *json, const char *key, u64 value)
+{
+	begin_value(json, key);
+	put_digits(json->out, value);
 }
 
 void json_uint_array(struct json_writer *json, const char *key, const u32 *values, size_t count)
