@@ -104,6 +104,7 @@ struct error *report_command(int argc, char **argv, int *status)
 	TRY(outputs_open(&report.outputs, &report.output));
 	for (size_t i = 0; i < report.outputs.files.len; i++)
 		TRY(check_spares_inputs(&report, i));
+	report.load.warn_if_empty = true;
 	TRY(load_profiles(&report.profile, report.paths.items, report.paths.len, &report.load));
 	return outputs_write(&report.outputs, report.profile);
 }

@@ -180,8 +180,6 @@ static struct error *check_columns(const char *name, struct cursor text, enum fo
 		log_warning("%s: most lines end in two numbers, and the first is taken for part "
 			    "of a name; if it is a differential file, mend the lines that have one",
 			    name);
-	if (!all)
-		log_warning("%s: it has no stacks; check what wrote it", name);
 	return NULL;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/gzip.h"
 #include "base/io.h"
+#include "base/log.h"
 
 /* A .pb.gz that someone packed again is two layers. */
 #define MAX_GZIP_LAYERS 3
@@ -157,8 +158,11 @@ struct error *load_profiles(struct profile **profile, const char *const *paths, 
 	CLEANUP(merge_deinit) struct merge merge;
 
 	merge_init(&merge);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		TRY(load_file(&merge, paths[i], options));
+		if (options->warn_if_empty && !merge.has_samples)
+			log_warning("%s: it has no stacks; check what wrote it", merge.name);
+	}
 	*profile = merge_finish(&merge);
 
 	return NULL;

@@ -5,6 +5,7 @@
 
 struct load_options {
 	enum folded_column column;
+	bool warn_if_empty;
 };
 
 /* "-" is stdin. The caller owns the profile. */

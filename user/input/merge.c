@@ -101,6 +101,7 @@ struct error *merge_begin(struct merge *merge, const struct run_info *info,
 	}
 	merge_info(merge, info);
 	merge->files++;
+	merge->has_samples = false;
 	return NULL;
 }
 
@@ -113,6 +114,7 @@ static struct error *add_to_total(struct merge *merge, u32 index, u64 value)
 		return error_new(
 			"the counts add up to more than the limit of 2^62; scale them down");
 	merge->totals[metric] += value;
+	merge->has_samples = true;
 	if (merge->period_of[index]) {
 		merge->timed_ns[metric] += (double)value * (double)merge->period_of[index];
 		merge->timed_value[metric] += (double)value;

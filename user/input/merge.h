@@ -31,6 +31,7 @@ struct merge {
 	u32_vec plain_locations; /* by string; index + 1 */
 	/* Of the file being read: */
 	const char *name;
+	bool has_samples;
 	u32 metric_of[MAX_INPUT_METRICS];
 	u64 period_of[MAX_INPUT_METRICS];
 };
