@@ -67,6 +67,10 @@ def test_annotations_say_what_kind_a_frame_is():
     assert "% kernel" not in report(input=text.replace(b"_[k]", b""))
 
 
+def test_summary_has_no_column_for_pids_that_nobody_knows():
+    assert "PID" not in report(input=CLEAN.encode())
+
+
 def test_markers_survive_pprof():
     text = b"[lost] 4\napp 1\napp;[incomplete];f 2\napp;[truncated];g 3\n"
     saved = run_report("--format", "pprof", input=text).stdout

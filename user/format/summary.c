@@ -146,7 +146,10 @@ static struct row owner_heading(const struct summary *summary)
 	enum view_root by = summary->view->options.by;
 
 	row.name = by == ROOT_CGROUP ? "CGROUP" : by == ROOT_TID ? "THREAD" : "PROCESS";
-	row.note = by == ROOT_CGROUP ? "" : by == ROOT_TID ? "PID/TID" : "PID";
+	row.note = "";
+	vec_for_each(owner, &summary->ranking.owners)
+		if (owner->pid && by != ROOT_CGROUP)
+			row.note = by == ROOT_TID ? "PID/TID" : "PID";
 	return row;
 }
 
