@@ -8,6 +8,7 @@
 
 const volatile struct bpf_settings settings = {};
 volatile union bpf_phase phase;
+volatile struct bpf_timeline timeline;
 struct bpf_mishaps mishaps;
 
 /* Both lead to the CPU's one buffer. An urgent record also wakes the reader. */
@@ -36,6 +37,16 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
 static __always_inline __u64 finish_id(__u64 hash)
 {
 	return mix(hash, settings.hash_seed) | 1;
+}
+
+static __always_inline __u64 id_of_words(const void *data, __u32 size)
+{
+	const __u64 *words = data;
+	__u64 hash = 0;
+
+	for (__u32 i = 0; i < size / 8; i++)
+		hash = mix(hash, words[i]);
+	return finish_id(hash);
 }
 
 /* Keeps the compiler from moving a bounds check to a copy that the verifier does not follow. */

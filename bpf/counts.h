@@ -12,7 +12,7 @@
 struct count_table {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, struct count_key);
-	__type(value, __u64);
+	__type(value, struct count);
 } counts_0 SEC(".maps"), counts_1 SEC(".maps");
 
 /* The ids that userspace has been sent. A collision forgets one, which only costs a record. */
@@ -46,19 +46,44 @@ static __always_inline bool ids_seen(const struct workspace *workspace, bool mar
 	       was_seen(key->user_leaf_code, now, mark) && was_seen(key->kernel_callers, now, mark);
 }
 
-static __always_inline bool add_to_table(void *table, struct workspace *workspace)
+static __always_inline void lose_weight(__u32 epoch, __u8 metric, __u64 weight)
 {
-	struct sample_record *sample = &workspace->walker->sample;
-	__u64 *count = bpf_map_lookup_elem(table, &sample->key);
+	__sync_fetch_and_add(&mishaps.lost_weight[epoch & 1][metric], weight);
+}
 
-	if (count) {
-		__sync_fetch_and_add(count, sample->weight);
+static __always_inline bool add_to_table(void *table, struct workspace *workspace,
+					 const struct count_record *record)
+{
+	struct count *sum = bpf_map_lookup_elem(table, &record->key);
+
+	if (sum) {
+		__sync_fetch_and_add(&sum->samples, record->count.samples);
+		__sync_fetch_and_add(&sum->weight, record->count.weight);
 		return true;
 	}
-	if (bpf_map_update_elem(table, &sample->key, &sample->weight, BPF_NOEXIST))
+	if (bpf_map_update_elem(table, &record->key, &record->count, BPF_NOEXIST))
 		return false;
 	workspace->status->inserted++;
 	return true;
+}
+
+/* The tables hold only the present epoch. */
+static __noinline void add_count(void *ctx, struct workspace *workspace,
+				 struct count_record *record)
+{
+	record->type = RECORD_COUNT;
+	record->is_echo = record->epoch == workspace->phase.epoch &&
+			  (workspace->phase.side ? add_to_table(&counts_1, workspace, record)
+						 : add_to_table(&counts_0, workspace, record));
+	if (record->is_echo) {
+		if (settings.echo_counts)
+			send(ctx, record, sizeof(*record), false);
+	} else if (send(ctx, record, sizeof(*record), false)) {
+		workspace->status->sent++;
+	} else {
+		workspace->status->dropped += record->count.samples;
+		lose_weight(record->epoch, record->key.metric, record->count.weight);
+	}
 }
 
 /* Puts the ranges and the handover after the frames. Returns the size of the whole record. */
@@ -90,26 +115,30 @@ static __always_inline bool send_sample(void *ctx, struct workspace *workspace)
 
 	opaque(size);
 	if (size > sizeof(walker->sample) + sizeof(walker->tail) ||
-	    !send(ctx, &walker->sample, size, walker->urgent)) {
-		workspace->status->dropped++;
-		workspace->status->dropped_weight[workspace->phase.epoch & 1][0] +=
-			walker->sample.weight;
+	    !send(ctx, &walker->sample, size, walker->urgent))
 		return false;
-	}
 	workspace->status->sent++;
 	return true;
 }
 
-static __always_inline void count_sample(void *ctx, struct workspace *workspace)
+static __always_inline void count_sample(void *ctx, struct workspace *workspace, __u64 weight)
 {
 	struct sample_record *sample = &workspace->walker->sample;
+	bool handed_over = sample->flags & SAMPLE_HANDED_OVER;
 
-	if (!(sample->flags & SAMPLE_HANDED_OVER) && ids_seen(workspace, false)) {
-		if (workspace->phase.side ? add_to_table(&counts_1, workspace)
-					  : add_to_table(&counts_0, workspace))
-			return;
-		sample->flags |= SAMPLE_OVERFLOWED;
-	}
-	if (send_sample(ctx, workspace) && !sample->flags)
+	sample->weight = weight;
+	if (!handed_over && ids_seen(workspace, false)) {
+		struct count_record record = {
+			.epoch = sample->epoch,
+			.key = sample->key,
+			.count = { 1, weight },
+		};
+
+		add_count(ctx, workspace, &record);
+	} else if (!send_sample(ctx, workspace)) {
+		workspace->status->dropped++;
+		lose_weight(sample->epoch, sample->key.metric, weight);
+	} else if (!handed_over) {
 		ids_seen(workspace, true);
+	}
 }

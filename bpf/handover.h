@@ -33,16 +33,20 @@ static long send_piece(__u32 index, struct stack_copy *copy)
 	return 0;
 }
 
-/* Sends the stack from @sp up to @top, or to the end of its mapping if @top is 0. */
+/* How much to copy of a stack that ends at @top, or with its mapping if @top is 0. */
+static __always_inline __u32 stack_copy_size(struct walker *walker, __u64 sp, __u64 top)
+{
+	__u64 size = (top ?: find_mapping_end(walker->mm, sp, &walker->node)) - (sp - RED_ZONE);
+
+	return size < settings.stack_copy_limit ? size : settings.stack_copy_limit;
+}
+
 static __noinline void send_stack(void *ctx, struct walker *walker, __u64 sp, __u64 top)
 {
 	struct stack_copy copy = { ctx, walker };
-	__u64 bottom = (sp - RED_ZONE) & ~7ULL, size;
+	__u64 bottom = (sp - RED_ZONE) & ~7ULL;
 
-	if (!top)
-		top = find_mapping_end(walker->mm, sp, &walker->node);
-	size = top > bottom ? top - bottom : settings.stack_copy_limit;
-	walker->copy_budget = size < settings.stack_copy_limit ? size : settings.stack_copy_limit;
+	walker->copy_budget = stack_copy_size(walker, sp & ~7ULL, top);
 	walker->piece.header = (struct stack_piece_record){
 		.type = RECORD_STACK_PIECE,
 		.copy = walker->handover.copy,

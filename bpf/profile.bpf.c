@@ -10,93 +10,62 @@
  * every id in a table by the time it has read the buffers. It answers a sample in a file that it
  * has not met by opening the file and publishing its unwind table.
  */
-#include "counts.h"
-#include "handover.h"
 #include "lifecycle.h"
+#include "waits.h"
 
 /* The kernel keeps the helpers that read memory for programs under a compatible licence. */
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-__noinline int hash_kernel_stack(struct walker *walker)
-{
-	__u64 hash = ~0ULL;
-
-	if (!walker)
-		return 0;
-	for (__u32 i = 1; i < MAX_KERNEL_FRAMES && i < walker->sample.kernel_frames; i++)
-		hash = mix(hash, walker->tail[i]);
-	walker->sample.key.kernel_leaf = walker->tail[0];
-	walker->sample.key.kernel_callers = finish_id(hash);
-	return 0;
-}
-
-static __always_inline void walk_kernel_stack(void *ctx, struct walker *walker)
-{
-	long size = bpf_get_stack(ctx, walker->tail, 8 * MAX_KERNEL_FRAMES, 0);
-
-	if (size <= 0)
-		return;
-	walker->sample.kernel_frames = size / 8;
-	hash_kernel_stack(walker);
-}
-
-static __always_inline __u64 task_id(const struct task_identity *identity)
-{
-	const __u64 *words = (const __u64 *)identity;
-	__u64 hash = 0;
-
-	for (__u32 i = 0; i < sizeof(*identity) / 8; i++)
-		hash = mix(hash, words[i]);
-	return finish_id(hash);
-}
-
-static __always_inline void take_sample(void *ctx, struct workspace *workspace,
-					const struct task_identity *identity, bool in_kernel)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct walker *walker = workspace->walker;
-
-	workspace->status->taken++;
-	walker->urgent = false;
-	walker->sample = (struct sample_record){
-		.type = RECORD_SAMPLE,
-		.epoch = workspace->phase.epoch,
-		.weight = 1,
-		.key = { .task = task_id(identity), .walk_end = WALK_WHOLE },
-		.task = *identity,
-	};
-	if (settings.kernel_stacks && in_kernel)
-		walk_kernel_stack(ctx, walker);
-	if (walk_user_stack(walker, task)) {
-		workspace->status->user_stacks++;
-		if (walker->end < WALK_NEEDS_TABLE) {
-			workspace->status->walked++;
-		} else {
-			send_user_stack(ctx, walker, task);
-			walker->sample.flags |= SAMPLE_HANDED_OVER;
-			walker->urgent = true;
-		}
-	}
-	count_sample(ctx, workspace);
-}
-
-SEC("perf_event")
+/* A tick of the clock, or the overflow of a software or hardware counter. */
+SEC("?perf_event")
 int on_tick(struct bpf_perf_event_data *ctx)
 {
+	union trigger_cookie cookie = { .word = bpf_get_attach_cookie(ctx) };
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_identity identity;
-	struct workspace workspace;
 
-	if (task->pid ? !identify_target(task, &identity)
-		      : !identify_idle(task, on_interrupt_stack(task, &ctx->regs), &identity))
-		return 0;
-	if (!take_workspace(&workspace)) {
-		__sync_fetch_and_add(&mishaps.busy, 1);
-		__sync_fetch_and_add(&mishaps.busy_weight[phase.epoch & 1][0], 1);
-		return 0;
-	}
-	if (workspace.phase.sampling)
-		take_sample(ctx, &workspace, &identity, !in_user_mode(&ctx->regs));
-	release_workspace(&workspace);
+	if (task->pid ? identify_target(task, &identity)
+		      : identify_idle(task, on_interrupt_stack(task, &ctx->regs), &identity))
+		take_sample(ctx, &identity, cookie.metric, cookie.weight ?: ctx->sample_period,
+			    !in_user_mode(&ctx->regs));
 	return 0; /* anything else would make perf write a sample of its own */
+}
+
+/* By metric, the hits since the last sample. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__type(key, __u32);
+	__type(value, __u32);
+} hits SEC(".maps");
+
+/* A probe runs its program at every hit and on every CPU, whatever its perf event says. */
+static __always_inline void handle_hit(void *ctx, bool in_kernel)
+{
+	union trigger_cookie cookie = { .word = bpf_get_attach_cookie(ctx) };
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_identity identity;
+	__u32 *unsampled;
+
+	if (phase.stage != STAGE_SAMPLING || !is_wanted_cpu(bpf_get_smp_processor_id()) ||
+	    !(task->pid ? identify_target(task, &identity) : identify_idle(task, true, &identity)))
+		return;
+	unsampled = bpf_map_lookup_elem(&hits, &(__u32){ cookie.metric });
+	if (!unsampled || (cookie.weight > 1 && ++*unsampled < cookie.weight))
+		return;
+	*unsampled = 0;
+	take_sample(ctx, &identity, cookie.metric, cookie.weight, in_kernel);
+}
+
+SEC("?tracepoint")
+int on_tracepoint(void *ctx)
+{
+	handle_hit(ctx, true);
+	return 1; /* 0 would hide the hit from every other user of the tracepoint */
+}
+
+SEC("?uprobe")
+int on_uprobe(void *ctx)
+{
+	handle_hit(ctx, false);
+	return 0;
 }

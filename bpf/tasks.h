@@ -48,12 +48,14 @@ struct {
 	__type(value, __u32);
 } wanted SEC(".maps");
 
+/* Not 0 for the CPUs that -C names. Perf events need no such filter, but tracepoints do. */
 struct {
-	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
-	__uint(max_entries, 1);
+	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
 	__type(value, __u32);
-} target_cgroup SEC(".maps");
+} wanted_cpus SEC(".maps");
+
+#define MAX_CGROUP_DEPTH 32
 
 /* The number of a struct pid in the profiler's namespace, or 0 if it has none there. */
 __noinline __u32 number_in_namespace(__u64 pid_address)
@@ -200,13 +202,30 @@ static __always_inline void find_thread(struct task_struct *task, const struct p
 		track_thread(task, process, task->comm, thread);
 }
 
-/* The filter. If @task, which must be the current one, is a target, says who it is. */
+static __always_inline bool is_wanted_cpu(__u32 cpu)
+{
+	__u32 *is_wanted = settings.match_cpu ? bpf_map_lookup_elem(&wanted_cpus, &cpu) : NULL;
+
+	return !settings.match_cpu || (is_wanted && *is_wanted);
+}
+
+static __always_inline bool in_wanted_cgroup(struct task_struct *task)
+{
+	struct cgroup_subsys_state *level = &task->cgroups->dfl_cgrp->self;
+
+	for (int i = 0; i < MAX_CGROUP_DEPTH && level; i++, level = level->parent)
+		if (level->cgroup->kn->id == settings.cgroup)
+			return true;
+	return false;
+}
+
+/* The filter. If @task is a target, says who it is. */
 static __noinline bool identify_target(struct task_struct *task, struct task_identity *identity)
 {
 	struct process process;
 	struct thread thread;
 
-	if (settings.match_cgroup && bpf_current_task_under_cgroup(&target_cgroup, 0) != 1)
+	if (settings.cgroup && !in_wanted_cgroup(task))
 		return false;
 	if (!find_process(task, &process) || !process.comm_matches)
 		return false;
@@ -217,7 +236,7 @@ static __noinline bool identify_target(struct task_struct *task, struct task_ide
 	identity->pid = process.pid;
 	identity->tid = thread.tid;
 	identity->image = process.image;
-	identity->cgroup = bpf_get_current_cgroup_id();
+	identity->cgroup = task->cgroups->dfl_cgrp->kn->id;
 	__builtin_memcpy(identity->comm, thread.comm, COMM_SIZE);
 	__builtin_memcpy(identity->process_comm, process.comm, COMM_SIZE);
 	return true;
@@ -227,7 +246,7 @@ static __noinline bool identify_target(struct task_struct *task, struct task_ide
 static __always_inline bool identify_idle(struct task_struct *task, bool in_interrupt,
 					  struct task_identity *identity)
 {
-	if (settings.only_wanted || settings.match_comm || settings.match_cgroup)
+	if (settings.only_wanted || settings.match_comm || settings.cgroup)
 		return false;
 	if (!settings.include_idle && (!in_interrupt || settings.pid_namespace))
 		return false;

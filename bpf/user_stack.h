@@ -143,11 +143,10 @@ static __always_inline bool has_user_stack(struct task_struct *task)
 	return !(task->flags & (PF_KTHREAD | PF_EXITING)) && task->mm && task->mm->end_code;
 }
 
-/* Fills the user half of the sample. False if the task has no user stack. */
-static __always_inline bool walk_user_stack(struct walker *walker, struct task_struct *task)
+/* False if the task has no user stack. */
+static __always_inline bool find_start_of_walk(struct walker *walker, struct task_struct *task)
 {
 	struct walk_state *start = &walker->handover.start;
-	struct sample_record *sample = &walker->sample;
 	__u64 main_stack;
 
 	if (!settings.user_stacks || !has_user_stack(task) || !read_user_registers(task, start))
@@ -156,9 +155,16 @@ static __always_inline bool walk_user_stack(struct walker *walker, struct task_s
 	start->main_stack = main_stack - start->regs[X86_SP] < MAIN_STACK_REACH ? main_stack : 0;
 	start->max_depth = settings.max_depth;
 	start->interrupted = true;
-
-	walker->state = *start;
 	walker->mm = (__u64)BPF_CORE_READ(task, mm);
+	return true;
+}
+
+/* Fills the user half of the sample. */
+static __always_inline void walk_user_stack(struct walker *walker)
+{
+	struct sample_record *sample = &walker->sample;
+
+	walker->state = walker->handover.start;
 	walker->callers_hash = 0;
 	walker->block_address = 1;
 	walker->range.start = walker->range.end = 0;
@@ -167,5 +173,4 @@ static __always_inline bool walk_user_stack(struct walker *walker, struct task_s
 	sample->user_frames = walker->state.depth;
 	sample->key.walk_end = walker->end;
 	sample->key.user_callers = finish_id(mix(walker->callers_hash, walker->state.depth));
-	return true;
 }

@@ -8,9 +8,8 @@
 
 #include "mappings.h"
 
-#define STACK_BLOCK_SIZE       2048
-#define RULE_CACHE_BITS	       10
-#define MAX_WORKSPACES_PER_CPU 4
+#define STACK_BLOCK_SIZE 2048
+#define RULE_CACHE_BITS	 10
 
 #define SAMPLE_TAIL_SIZE                                                                        \
 	(8UL * (MAX_KERNEL_FRAMES + MAX_USER_FRAMES) + MAX_RANGES * sizeof(struct code_range) + \

@@ -3,7 +3,19 @@
 
 #include "records.h"
 
-#define MAX_METRICS 1
+#define MAX_METRICS 256
+/* Programs nest: a task, perhaps preempted, an interrupt, and a counter's NMI. */
+#define MAX_WORKSPACES_PER_CPU 4
+
+/* The cookie with which a program is attached to an event. */
+union trigger_cookie {
+	struct {
+		__u32 metric;
+		__u32 weight; /* of one sample; 0 for the period that perf has chosen */
+	};
+	__u64 word;
+};
+ASSERT_SIZE(union trigger_cookie, 8);
 
 /*
  * A glob as a bit-parallel automaton: bit n of its state is set when the first n elements of the
@@ -19,6 +31,8 @@ struct comm_glob {
 /* Fixed before loading, so that the verifier drops what a run does not use. */
 struct bpf_settings {
 	__u64 hash_seed;
+	__u64 cgroup; /* the id of the one that --cgroup names, or 0 */
+	__u64 min_wait_ns;
 	__u32 own_pid;
 	__u32 pid_namespace; /* its inode, or 0 for the initial one */
 	__u32 max_depth;
@@ -27,15 +41,23 @@ struct bpf_settings {
 	__u8 only_wanted; /* the `wanted` map chooses the targets */
 	__u8 follow_forks;
 	__u8 match_comm;
-	__u8 match_cgroup;
+	__u8 match_cpu;
 	__u8 include_idle;
 	__u8 user_stacks;
 	__u8 kernel_stacks;
 	__u8 use_tables;
-	__u32 reserved;
+	__u8 echo_counts; /* for the event stream */
+	__u8 wait_metric;
+	__u8 reserved[2];
 	struct comm_glob comm;
 };
-ASSERT_SIZE(struct bpf_settings, 560);
+ASSERT_SIZE(struct bpf_settings, 576);
+
+enum stage {
+	STAGE_OFF,
+	STAGE_PREPARING, /* waits are followed, though their time does not count yet */
+	STAGE_SAMPLING,
+};
 
 /* Written by userspace during the run. One word, so that a sample sees all of it change at once. */
 union bpf_phase {
@@ -43,11 +65,17 @@ union bpf_phase {
 		__u32 epoch;  /* numbers the profile that samples go to */
 		__u16 memory; /* when this or the epoch changes, every id is sent again */
 		__u8 side;    /* the count table in use */
-		__u8 sampling;
+		__u8 stage;   /* enum stage */
 	};
 	__u64 word;
 };
 ASSERT_SIZE(union bpf_phase, 8);
+
+/* Waits count between @start_ns and @end_ns, each of which is ~0 until it has come. */
+struct bpf_timeline {
+	__u64 start_ns, end_ns;
+	__u64 epoch_ns; /* when the present epoch began */
+};
 
 /* The values of the `wanted` map, whose keys are pids and tids. */
 enum want {
@@ -77,14 +105,13 @@ struct workspace_status {
 	__u64 dropped;	/* the buffer was full */
 	__u64 inserted; /* new entries in a count table */
 	__u64 user_stacks;
-	__u64 walked;			      /* user stacks that the kernel finished */
-	__u64 dropped_weight[2][MAX_METRICS]; /* by the parity of the epoch */
+	__u64 walked; /* user stacks that the kernel finished */
 } __attribute__((aligned(64)));
-ASSERT_SIZE(struct workspace_status, 128);
+ASSERT_SIZE(struct workspace_status, 64);
 
-/* Totals of the rare events that happen outside a workspace. */
+/* Totals of the rare events, which all CPUs share. */
 struct bpf_mishaps {
-	__u64 busy; /* samples that found every workspace of their CPU held */
-	__u64 busy_weight[2][MAX_METRICS];
+	__u64 busy;	 /* samples that found every workspace of their CPU held */
 	__u64 untracked; /* children that could not be followed */
+	__u64 lost_weight[2][MAX_METRICS]; /* by the parity of the epoch */
 };

@@ -23,13 +23,22 @@ struct task_identity {
 };
 ASSERT_SIZE(struct task_identity, 56);
 
+enum thread_state {
+	THREAD_RUNNING,
+	THREAD_SLEEPING,
+	THREAD_PREEMPTED,
+};
+
 /*
  * A stack is its callers, which repeat often and are hashed, and its leaf, which varies and is
  * spelt out. User code is (code id, offset), so it means the same in every process and at any
  * time. The id is that of a file; or of the image, and then the offset is an address.
  */
 struct count_key {
-	__u64 task;	    /* the id of a struct task_identity */
+	union {
+		__u64 task; /* the id of a struct task_identity */
+		__u64 wait; /* with @is_wait, which leaves all else but @metric zero */
+	};
 	__u64 user_callers; /* 0 if there is no user stack */
 	__u64 user_leaf_code;
 	__u64 user_leaf_offset;
@@ -37,9 +46,17 @@ struct count_key {
 	__u64 kernel_leaf;
 	__u8 walk_end; /* enum walk_end */
 	__u8 metric;
-	__u8 reserved[6];
+	__u8 state; /* enum thread_state */
+	__u8 is_wait;
+	__u8 reserved[4];
 };
 ASSERT_SIZE(struct count_key, 56);
+
+struct count {
+	__u64 samples;
+	__u64 weight; /* samples, events or nanoseconds, as the metric has it */
+};
+ASSERT_SIZE(struct count, 16);
 
 /* An executable mapping, as the kernel saw it during a walk. */
 struct code_range {
@@ -52,6 +69,7 @@ ASSERT_SIZE(struct code_range, 40);
 
 enum record_type {
 	RECORD_SAMPLE,
+	RECORD_COUNT,
 	RECORD_STACK_PIECE,
 	RECORD_FORK,
 	RECORD_PROCESS_EXIT,
@@ -60,7 +78,8 @@ enum record_type {
 
 enum sample_flag {
 	SAMPLE_HANDED_OVER = 1 << 0, /* a struct handover follows */
-	SAMPLE_OVERFLOWED = 1 << 1,  /* sent because the count table is full */
+	SAMPLE_BEGINS_WAIT = 1 << 1, /* it has an id in place of a weight, which comes later */
+	SAMPLE_OF_CENSUS = 1 << 2,   /* of a thread that was waiting already; no pieces were sent */
 };
 
 /*
@@ -74,11 +93,25 @@ struct sample_record {
 	__u16 kernel_frames, user_frames, ranges;
 	__u32 epoch;
 	__u32 reserved;
-	__u64 weight;
+	union {
+		__u64 weight;
+		__u64 wait;
+	};
 	struct count_key key;
 	struct task_identity task;
 };
 ASSERT_SIZE(struct sample_record, 136);
+
+/* A count whose ids userspace knows: one that fits no table, or an echo of one that did. */
+struct count_record {
+	__u8 type;
+	__u8 is_echo;
+	__u8 reserved[2];
+	__u32 epoch;
+	struct count_key key;
+	struct count count;
+};
+ASSERT_SIZE(struct count_record, 80);
 
 /* Which stack copy a piece belongs to. */
 struct copy_id {
@@ -91,7 +124,7 @@ struct handover {
 	struct walk_state start;
 	struct copy_id copy;
 	__u32 leaf_code;
-	__u32 reserved;
+	__u32 stack_size; /* SAMPLE_OF_CENSUS: how much to read, from RED_ZONE below sp */
 };
 ASSERT_SIZE(struct handover, 176);
 

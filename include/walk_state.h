@@ -17,6 +17,9 @@ enum walk_end {
 	WALK_ENDS,
 };
 
+/* What a function may use below sp. An epilogue's rule still points there for popped registers. */
+#define RED_ZONE 128
+
 #define ALL_REGISTERS ((1U << X86_REGISTERS) - 1)
 
 /* The frame that a walk is in. */

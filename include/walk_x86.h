@@ -30,9 +30,6 @@ static void walker_add_frame(struct walker *walker, __u64 address);
 	(REGISTER_BIT(X86_R12) | REGISTER_BIT(X86_R13) | REGISTER_BIT(X86_R14) | \
 	 REGISTER_BIT(X86_R15))
 
-/* What a function may use below sp. An epilogue's rule still points there for popped registers. */
-#define RED_ZONE 128
-
 /* In the kernel's ucontext: where uc_stack and the registers start, and the word that holds sp. */
 #define UCONTEXT_STACK	   16
 #define UCONTEXT_REGISTERS 40
@@ -157,8 +154,9 @@ static __always_inline enum walk_end step_by_frame_pointer(struct walker *walker
 static __always_inline int words_outside_frame(__u32 code)
 {
 	const __u32 endbr64 = 0xfa1e0ff3, push_bp = 0x55, ret = 0xc3, move_sp_to_bp = 0xe58948;
+	const __u32 uprobe = 0xcc, first = code & 0xff;
 
-	if (code == endbr64 || (code & 0xff) == push_bp || (code & 0xff) == ret)
+	if (code == endbr64 || first == push_bp || first == ret || first == uprobe)
 		return 1;
 	return (code & 0xffffff) == move_sp_to_bp ? 2 : 0;
 }

@@ -11,6 +11,8 @@ RATE = 1999
 PERF_RECORD = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event",
                "-e", "cpu-clock", "-F", 1789)
 RAW_NAMES = ("-a", "--no-demangle", "--no-inline")
+# perf restarts its timer at each switch to its target, and so finds more samples here.
+SWITCHED_IN = "finish_task_switch"
 KERNEL = "[kernel.kallsyms]"
 
 
@@ -37,7 +39,7 @@ def assert_top_functions_agree(folded, theirs):
     assert folded.total > 1000
     for wanted, suffix in ((KERNEL, "_[k]"), (modules.most_common(1)[0][0], "")):
         top = [(function + suffix, count) for (module, function), count in theirs.most_common()
-               if module == wanted and not function.startswith("0x")][:5]
+               if module == wanted and not function.startswith(("0x", SWITCHED_IN))][:5]
         assert len(top) == 5
         for function, count in top:
             assert_same_share(ours[function], folded.total, count, theirs.total())

@@ -111,7 +111,8 @@ def test_descriptors_and_buffers_do_not_grow_with_threads(profiler, host):
 def test_tasks_that_come_and_go_leave_nothing_behind(namespace, isolated_profiler):
     def memory_after(forks, threads):
         target = namespace.start_gated(workload("churn"), forks, threads)
-        run = isolated_profiler.attach("-p", target.inner_pid, "--children", rate=99)
+        run = isolated_profiler.attach("-p", target.inner_pid, "--children", "-U",
+                                       "--no-inline", rate=99)
         target.release()
         target.await_gate()
         # At most the namespace's first process, the workload and the profiler's own tasks.

@@ -27,7 +27,7 @@ record() {
     echo $status >$name.status
 }
 beside() { "$@" >/dev/null & background="$background $!"; }
-stop() { kill $background; wait; background=; }
+stop() { kill $background || true; wait; background=; }
 """
 TIMED = f"-F {RATE} -d {SECONDS}"
 
@@ -190,14 +190,14 @@ def test_every_sample_taken_is_reported(recordings):
 
 
 def test_a_module_loaded_during_the_run_is_named(recordings):
-    assert recordings["module"].samples(through="read_zero") > 0
+    assert recordings["module"].samples(through="vfs_read") > 0
     assert recordings["module"].samples(through="dummy_get_stats64") > 0
 
 
 def test_hidden_kernel_addresses_leave_user_stacks_and_one_warning(recordings):
     run = recordings["restricted"]
     assert run.samples("split", "burn_50") > 0
-    assert run.samples(through="read_zero") == 0
+    assert run.samples(through="vfs_read") == 0
     (warning,) = (line for line in run.err.splitlines() if "warning" in line)
     assert "kptr_restrict" in warning
 

@@ -8,6 +8,21 @@ static void vary(struct cache_key *key, u64 value)
 	key->variant = XXH3_64bits_withSeed(&value, sizeof(value), key->variant);
 }
 
+/* A descriptor pins the inode, but not its contents: cp writes over them. */
+static struct error *check_unchanged(const struct source *source)
+{
+	const struct file_identity *pinned = &source->binary->identity;
+	struct file_identity present;
+	struct stat status;
+
+	if (!pinned->device || fstat(source->fds[FILE_MAIN], &status))
+		return NULL;
+	present = file_identity_of(&status);
+	if (memcmp(&present, pinned, sizeof(present)) != 0)
+		return error_new("it was overwritten before it could be read");
+	return NULL;
+}
+
 struct error *source_init(struct source *source, struct binary *binary)
 {
 	struct cache_key *key = &source->key;
@@ -18,6 +33,7 @@ struct error *source_init(struct source *source, struct binary *binary)
 		return error_errno("it cannot be opened");
 	if (!elf_links_read(source->fds[FILE_MAIN], &source->links))
 		return error_new("it is not an ELF file, or a damaged one");
+	TRY(check_unchanged(source));
 
 	/*
 	 * A stripped copy has the same build ID, but not the same size. And anyone can copy a build
@@ -56,6 +72,7 @@ struct error *loader_parse(struct loader *loader, const struct source *source,
 			   enum request_type type, const u64_vec *arguments, byte_vec *flat)
 {
 	struct request request = { type, source->binary->serial };
+	struct error *error;
 
 	memcpy(request.fds, source->fds, sizeof(request.fds));
 	if (arguments) {
@@ -64,7 +81,11 @@ struct error *loader_parse(struct loader *loader, const struct source *source,
 	}
 	if (!atomic_exchange(&source->binary->parsed, true))
 		loader->totals->files_parsed++;
-	return worker_ask(&loader->worker, &request, flat);
+	TRY(worker_ask(&loader->worker, &request, flat));
+	error = check_unchanged(source);
+	if (error)
+		flat->len = 0;
+	return error;
 }
 
 bool loader_load_cached(struct loader *loader, const struct source *source, enum cache_kind kind,

@@ -13,8 +13,11 @@
 #include "capture/programs.h"
 
 #define COUNT_BATCH 512
+/* So many of the largest records of a census fit the smallest buffer. */
+#define CENSUS_BATCH 32
 
 struct capture {
+	struct capture_settings settings;
 	struct programs programs;
 	struct capture_handlers handlers;
 	VEC(struct cpu_events) cpus;
@@ -22,7 +25,7 @@ struct capture {
 	int epoll_fd;
 	union bpf_phase phase;
 	s64 clock_offset_ns;
-	u32 table_size;
+
 	u64 inserted_at_flip;
 	struct ring_merge merge;
 };
@@ -31,9 +34,15 @@ struct capture {
  * A buffer holds what arrives while we wait for a CPU, which at worst is one stack copy for each
  * sample. Large machines get less for each CPU, to keep the sum within 64 MiB.
  */
-static size_t choose_buffer_size(u32 frequency, size_t cpus)
+static size_t choose_buffer_size(const struct sampling_settings *sampling, size_t cpus)
 {
+	u64 frequency = NS_PER_S / clock_period_ns(sampling);
 	size_t size = frequency > 2000 ? 4 * MIB : (frequency > 200 ? 2 * MIB : MIB);
+
+	/* Other events come in bursts, at any rate. */
+	vec_for_each(trigger, &sampling->triggers)
+		if (trigger->kind != TRIGGER_CLOCK)
+			size = 16 * MIB;
 
 	while (size > 256 * KIB && size * cpus > 64 * MIB)
 		size /= 2;
@@ -55,9 +64,25 @@ static struct error *add_cpu(struct capture *capture, u32 cpu, size_t buffer_siz
 	return NULL;
 }
 
-static struct error *set_up(struct capture *capture, const struct target_settings *target,
-			    const struct sampling_settings *sampling, u32_vec *online)
+static struct error *sample_cpu(struct capture *capture, struct cpu_events *events)
 {
+	const struct sampling_settings *sampling = capture->settings.sampling;
+	struct profile_bpf *bpf = capture->programs.bpf;
+
+	bpf_map_update_elem(bpf_map__fd(bpf->maps.wanted_cpus), &events->ring.cpu, &(u32){ true },
+			    0);
+	for (u32 metric = 0; metric < sampling->triggers.len; metric++)
+		if (counts_by_cpu(&sampling->triggers.items[metric]))
+			TRY(cpu_events_add_sampler(events, sampling, metric,
+						   bpf_program__fd(bpf->progs.on_tick)));
+	capture->sampled_cpus++;
+	return NULL;
+}
+
+static struct error *set_up(struct capture *capture, u32_vec *online)
+{
+	const struct sampling_settings *sampling = capture->settings.sampling;
+	const struct target_settings *target = capture->settings.target;
 	size_t buffer_size;
 
 	TRY(read_online_cpus(online));
@@ -68,8 +93,8 @@ static struct error *set_up(struct capture *capture, const struct target_setting
 	TRY(check_btf());
 	TRY(check_frequency(sampling->frequency));
 
-	buffer_size = choose_buffer_size(sampling->frequency, online->len);
-	TRY(programs_init(&capture->programs, target, sampling, buffer_size));
+	buffer_size = choose_buffer_size(sampling, online->len);
+	TRY(programs_init(&capture->programs, &capture->settings, buffer_size));
 	capture->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (capture->epoll_fd < 0)
 		return error_errno("cannot create an epoll descriptor");
@@ -77,17 +102,13 @@ static struct error *set_up(struct capture *capture, const struct target_setting
 	/* Every CPU gets a buffer, sampled or not: a target may map code on any of them. */
 	vec_for_each(cpu, online) {
 		TRY(add_cpu(capture, *cpu, buffer_size));
-		if (target->cpus.len && !contains_id(&target->cpus, *cpu))
-			continue;
-		TRY(cpu_events_add_clock(&vec_last(&capture->cpus), sampling->frequency,
-					 bpf_program__fd(capture->programs.bpf->progs.on_tick)));
-		capture->sampled_cpus++;
+		if (!target->cpus.len || contains_id(&target->cpus, *cpu))
+			TRY(sample_cpu(capture, &vec_last(&capture->cpus)));
 	}
 	return programs_attach_tracepoints(&capture->programs);
 }
 
-struct error *capture_create(struct capture **result, const struct target_settings *target,
-			     const struct sampling_settings *sampling,
+struct error *capture_create(struct capture **result, struct capture_settings settings,
 			     struct capture_handlers handlers)
 {
 	struct capture *capture = must_calloc(1, sizeof(*capture));
@@ -95,10 +116,10 @@ struct error *capture_create(struct capture **result, const struct target_settin
 	struct error *error;
 
 	capture->handlers = handlers;
-	capture->table_size = sampling->stack_storage;
+	capture->settings = settings;
 	capture->clock_offset_ns = monotonic_offset_ns();
 	capture->epoll_fd = -1;
-	error = set_up(capture, target, sampling, &online);
+	error = set_up(capture, &online);
 	vec_deinit(&online);
 	if (error)
 		capture_destroy(capture);
@@ -129,15 +150,6 @@ struct error *capture_want(struct capture *capture, u32 id, u32 want)
 	want |= before;
 	if (bpf_map_update_elem(map, &id, &want, BPF_ANY))
 		return error_errno("cannot add %u to the targets", id);
-	return NULL;
-}
-
-struct error *capture_want_cgroup(struct capture *capture, int cgroup_fd)
-{
-	int map = bpf_map__fd(capture->programs.bpf->maps.target_cgroup);
-
-	if (bpf_map_update_elem(map, &(u32){ 0 }, &cgroup_fd, BPF_ANY))
-		return error_errno("cannot filter by that cgroup");
 	return NULL;
 }
 
@@ -186,7 +198,7 @@ static void empty_table(struct capture *capture, union bpf_phase phase)
 	struct profile_bpf *bpf = capture->programs.bpf;
 	int table = bpf_map__fd(phase.side ? bpf->maps.counts_1 : bpf->maps.counts_0);
 	struct count_key keys[COUNT_BATCH];
-	u64 counts[COUNT_BATCH];
+	struct count counts[COUNT_BATCH];
 	u32 position, *from = NULL;
 	int status;
 
@@ -229,7 +241,8 @@ static void flip(struct capture *capture, union bpf_phase next)
 
 void capture_read(struct capture *capture)
 {
-	if (total_inserted(capture) - capture->inserted_at_flip > capture->table_size / 2)
+	if (total_inserted(capture) - capture->inserted_at_flip >
+	    capture->settings.sampling->stack_storage / 2)
 		capture_drain(capture);
 	else
 		read_events(capture);
@@ -240,12 +253,47 @@ void capture_drain(struct capture *capture)
 	flip(capture, capture->phase);
 }
 
-void capture_next_epoch(struct capture *capture)
+static void run_census_round(struct capture *capture, const struct bpf_link *round)
+{
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(round));
+	char records[CENSUS_BATCH];
+	ssize_t count;
+
+	/* The kernel pauses, with EAGAIN, after a million tasks that gave no record. */
+	while ((count = read(fd, records, sizeof(records))) > 0 || (count && errno == EAGAIN))
+		read_events(capture);
+	if (count)
+		log_warning("threads that wait for long are not counted: %m");
+}
+
+/* See bpf/waits.h. */
+static void take_census(struct capture *capture)
+{
+	const struct profile_bpf *bpf = capture->programs.bpf;
+
+	if (!capture->programs.times_waits)
+		return;
+	if (capture->phase.stage != STAGE_OFF)
+		run_census_round(capture, bpf->links.describe_waiting);
+	run_census_round(capture, bpf->links.settle_waiting);
+	/* Outwait any thread that came back to a CPU just before its turn. */
+	capture_drain(capture);
+}
+
+static void begin_epoch(struct capture *capture, u32 epoch, enum stage stage)
 {
 	union bpf_phase next = capture->phase;
 
-	next.epoch++;
+	next.epoch = epoch;
+	next.stage = stage;
+	capture->programs.bpf->bss->timeline.epoch_ns = capture_now(capture);
 	flip(capture, next);
+	take_census(capture);
+}
+
+void capture_next_epoch(struct capture *capture)
+{
+	begin_epoch(capture, capture->phase.epoch + 1, STAGE_SAMPLING);
 }
 
 void capture_forget_ids(struct capture *capture)
@@ -258,15 +306,19 @@ void capture_forget_ids(struct capture *capture)
 
 void capture_start(struct capture *capture)
 {
-	publish_phase(capture, (union bpf_phase){ .sampling = true });
+	union bpf_phase next;
+
+	begin_epoch(capture, 0, STAGE_PREPARING);
+	next = capture->phase;
+	next.stage = STAGE_SAMPLING;
+	capture->programs.bpf->bss->timeline.start_ns = capture_now(capture);
+	publish_phase(capture, next);
 }
 
 void capture_stop(struct capture *capture)
 {
-	union bpf_phase next = capture->phase;
-
-	next.sampling = false;
-	flip(capture, next);
+	capture->programs.bpf->bss->timeline.end_ns = capture_now(capture);
+	begin_epoch(capture, capture->phase.epoch + 1, STAGE_OFF);
 }
 
 struct capture_totals capture_totals(const struct capture *capture)
@@ -280,7 +332,6 @@ struct capture_totals capture_totals(const struct capture *capture)
 		.buffer_bytes = capture->merge.bytes,
 	};
 
-	memcpy(totals.lost_weight, mishaps->busy_weight, sizeof(totals.lost_weight));
 	for (u32 i = 0; i < programs->workspaces; i++) {
 		const struct workspace_status *status = &programs->statuses[i];
 
@@ -289,12 +340,15 @@ struct capture_totals capture_totals(const struct capture *capture)
 		totals.lost_to_full_buffer += status->dropped;
 		totals.user_stacks += status->user_stacks;
 		totals.walked_in_kernel += status->walked;
-		for (u32 metric = 0; metric < MAX_METRICS; metric++) {
-			totals.lost_weight[0][metric] += status->dropped_weight[0][metric];
-			totals.lost_weight[1][metric] += status->dropped_weight[1][metric];
-		}
 	}
 	return totals;
+}
+
+u64 capture_take_lost_weight(struct capture *capture, u32 epoch, u32 metric)
+{
+	return __atomic_exchange_n(
+		&capture->programs.bpf->bss->mishaps.lost_weight[epoch & 1][metric], 0,
+		__ATOMIC_RELAXED);
 }
 
 u32 capture_sampled_cpus(const struct capture *capture)

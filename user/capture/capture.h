@@ -11,7 +11,8 @@
 
 struct capture;
 
-typedef void count_handler(void *context, u32 epoch, const struct count_key *key, u64 count);
+typedef void count_handler(void *context, u32 epoch, const struct count_key *key,
+			   struct count count);
 
 struct capture_handlers {
 	event_handler *event;
@@ -23,21 +24,19 @@ struct capture_handlers {
 struct capture_totals {
 	u64 taken, sent;
 	u64 lost_to_full_buffer, lost_to_nesting;
-	u64 lost_weight[2][MAX_METRICS]; /* by the parity of the epoch */
+
 	u64 user_stacks, walked_in_kernel;
 	u64 untracked_children;
 	u64 buffer_bytes;
 };
 
 /* Loads and attaches. Task events flow from here on, samples from capture_start(). */
-struct error *capture_create(struct capture **result, const struct target_settings *target,
-			     const struct sampling_settings *sampling,
+struct error *capture_create(struct capture **result, struct capture_settings settings,
 			     struct capture_handlers handlers);
 void capture_destroy(struct capture *capture);
 
 /* Adds the bits of enum want to a pid or tid. */
 struct error *capture_want(struct capture *capture, u32 id, u32 want);
-struct error *capture_want_cgroup(struct capture *capture, int cgroup_fd);
 
 /* By the clock of the events. */
 u64 capture_now(const struct capture *capture);
@@ -48,14 +47,20 @@ int capture_fd(const struct capture *capture);
 void capture_read(struct capture *capture);
 /* Handles all events and counts up to now. The next three do so too. */
 void capture_drain(struct capture *capture);
-/* Samples from now on belong to the next epoch, which describes all its ids anew. */
+/*
+ * Samples from now on belong to the next epoch, which describes all its ids anew. Events of both
+ * epochs are handled meanwhile; none of the old one comes afterwards.
+ */
 void capture_next_epoch(struct capture *capture);
 /* Has the kernel describe all ids anew within this epoch. */
 void capture_forget_ids(struct capture *capture);
 void capture_stop(struct capture *capture);
+/* The run begins as this returns. */
 void capture_start(struct capture *capture);
 
 struct capture_totals capture_totals(const struct capture *capture);
+/* What has been lost of a metric since the last call for an epoch of that parity. */
+u64 capture_take_lost_weight(struct capture *capture, u32 epoch, u32 metric);
 u32 capture_sampled_cpus(const struct capture *capture);
 u64 capture_map_memory(const struct capture *capture);
 u32 capture_tracked_threads(const struct capture *capture);

@@ -1,5 +1,6 @@
 #include "capture/cpu_events.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -93,27 +94,56 @@ struct error *cpu_events_init(struct cpu_events *events, u32 cpu, size_t buffer_
 
 void cpu_events_deinit(struct cpu_events *events)
 {
-	vec_for_each(fd, &events->sampler_fds)
-		close_fd(fd);
-	vec_deinit(&events->sampler_fds);
+	vec_for_each(link, &events->links)
+		close_fd(link);
+	vec_deinit(&events->links);
 	if (events->ring.control)
 		munmap(events->ring.control, page_size() + events->ring.size);
 	close_fd(&events->urgent_fd);
 	close_fd(&events->output_fd);
 }
 
-struct error *cpu_events_add_clock(struct cpu_events *events, u32 frequency, int program_fd)
+static struct perf_event_attr describe_sampler(const struct sampling_settings *sampling,
+					       const struct trigger *trigger, u32 *weight)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = NS_PER_S / frequency,
-		.disabled = true,
-	};
-	int *fd = vec_extend(&events->sampler_fds, 1);
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .config = trigger->config };
 
-	TRY(open_redirected(events, attr, fd));
-	if (ioctl(*fd, PERF_EVENT_IOC_SET_BPF, program_fd) || ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0))
+	if (trigger->kind == TRIGGER_CLOCK || trigger->kind == TRIGGER_WALL) {
+		attr.config = PERF_COUNT_SW_CPU_CLOCK;
+		attr.sample_period = clock_period_ns(sampling);
+		*weight = trigger->kind == TRIGGER_WALL ? attr.sample_period : 1;
+		return attr;
+	}
+	if (trigger->kind == TRIGGER_HARDWARE)
+		attr.type = PERF_TYPE_HARDWARE;
+	attr.freq = trigger->kind == TRIGGER_HARDWARE && !sampling->count;
+	attr.sample_period = attr.freq ? sampling->frequency : MAX(sampling->count, 1);
+	*weight = attr.freq ? 0 : attr.sample_period;
+	return attr;
+}
+
+struct error *cpu_events_add_sampler(struct cpu_events *events,
+				     const struct sampling_settings *sampling, u32 metric,
+				     int program_fd)
+{
+	union trigger_cookie cookie = { .metric = metric };
+	struct perf_event_attr attr =
+		describe_sampler(sampling, &sampling->triggers.items[metric], &cookie.weight);
+	AUTO_CLOSE int fd = -1;
+	int link;
+
+	attr.disabled = true;
+	TRY(open_redirected(events, attr, &fd));
+	link = link_to_event(program_fd, fd, cookie);
+	vec_push(&events->links, link);
+	if (link < 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 		return error_errno("cannot start sampling on CPU %u", events->ring.cpu);
 	return NULL;
+}
+
+int link_to_event(int program_fd, int event_fd, union trigger_cookie cookie)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie.word);
+
+	return bpf_link_create(program_fd, event_fd, BPF_PERF_EVENT, &options);
 }

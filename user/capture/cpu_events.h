@@ -3,17 +3,24 @@
 
 #include "base/error.h"
 #include "capture/ring.h"
+#include "capture/settings.h"
+#include "control.h"
 
 struct cpu_events {
 	struct ring ring;
-	int output_fd; /* owns the buffer; carries BPF records and perf's own */
-	int urgent_fd; /* carries BPF records that wake the reader */
-	VEC(int) sampler_fds;
+	int output_fd;	/* owns the buffer; carries BPF records and perf's own */
+	int urgent_fd;	/* carries BPF records that wake the reader */
+	VEC(int) links; /* each holds a sampling event open */
 };
 
 /* The buffer may come out smaller than @buffer_size if the kernel will not lock so much memory. */
 struct error *cpu_events_init(struct cpu_events *events, u32 cpu, size_t buffer_size);
 void cpu_events_deinit(struct cpu_events *events);
 
-/* Runs a BPF program @frequency times a second. */
-struct error *cpu_events_add_clock(struct cpu_events *events, u32 frequency, int program_fd);
+/* Has the trigger of @metric run a BPF program on this CPU. */
+struct error *cpu_events_add_sampler(struct cpu_events *events,
+				     const struct sampling_settings *sampling, u32 metric,
+				     int program_fd);
+
+/* Returns a descriptor that keeps the event open and the program attached, or less than 0. */
+int link_to_event(int program_fd, int event_fd, union trigger_cookie cookie);

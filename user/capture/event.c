@@ -5,6 +5,18 @@
 
 #include "base/cursor.h"
 
+static bool is_sound(const struct count_key *key)
+{
+	return key->walk_end < WALK_ENDS && key->state <= THREAD_PREEMPTED;
+}
+
+static bool parse_count(struct event *event, struct cursor *data)
+{
+	event->type = EVENT_COUNT;
+	event->count = cursor_take(data, sizeof(*event->count));
+	return event->count && is_sound(&event->count->key);
+}
+
 static bool parse_sample(struct event *event, struct cursor *data)
 {
 	struct sample_event *sample = &event->sample;
@@ -12,7 +24,7 @@ static bool parse_sample(struct event *event, struct cursor *data)
 
 	if (!record || record->kernel_frames > MAX_KERNEL_FRAMES ||
 	    record->user_frames > MAX_USER_FRAMES || record->ranges > MAX_RANGES ||
-	    record->key.walk_end >= WALK_ENDS)
+	    !is_sound(&record->key))
 		return false;
 	event->type = EVENT_SAMPLE;
 	event->pid = record->task.pid;
@@ -56,6 +68,8 @@ static bool parse_bpf_record(struct event *event, struct cursor *data)
 	switch (cursor_u8(&peek)) {
 	case RECORD_SAMPLE:
 		return parse_sample(event, data);
+	case RECORD_COUNT:
+		return parse_count(event, data);
 	case RECORD_STACK_PIECE:
 		return parse_stack_piece(event, data);
 	case RECORD_FORK:

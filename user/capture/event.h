@@ -6,6 +6,7 @@
 
 enum event_type {
 	EVENT_SAMPLE,
+	EVENT_COUNT,
 	EVENT_STACK_PIECE,
 	EVENT_FORK,
 	EVENT_EXEC,
@@ -39,6 +40,7 @@ struct event {
 	u32 pid, tid; /* 0 for tasks outside our namespace */
 	union {
 		struct sample_event sample;
+		const struct count_record *count;
 		struct {
 			const struct stack_piece_record *record;
 			const u8 *bytes;

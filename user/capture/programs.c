@@ -11,7 +11,7 @@
 #include "base/log.h"
 #include "capture/comm_glob.h"
 
-/* The inode that the kernel reserves for the initial PID pid_ns. */
+/* The inode that the kernel reserves for the initial PID namespace. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 /* Room in the `wanted` map for the descendants that exist when a run starts. */
@@ -25,9 +25,12 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 }
 
 static struct error *fill_settings(struct bpf_settings *settings,
-				   const struct target_settings *target,
-				   const struct sampling_settings *sampling, size_t buffer_size)
+				   const struct capture_settings *wanted, size_t buffer_size)
 {
+	const struct sampling_settings *sampling = wanted->sampling;
+	const struct target_settings *target = wanted->target;
+	bool clock_only =
+		sampling->triggers.len == 1 && sampling->triggers.items[0].kind == TRIGGER_CLOCK;
 	struct stat pid_ns;
 
 	if (stat("/proc/self/ns/pid", &pid_ns))
@@ -37,10 +40,13 @@ static struct error *fill_settings(struct bpf_settings *settings,
 		.pid_namespace = pid_ns.st_ino == INITIAL_PID_NAMESPACE ? 0 : pid_ns.st_ino,
 		.max_depth = sampling->max_depth,
 		.stack_copy_limit = buffer_size / 8,
-		.workspaces_per_cpu = 1,
+		.workspaces_per_cpu = clock_only ? 1 : MAX_WORKSPACES_PER_CPU,
+		.cgroup = wanted->cgroup_id,
+		.min_wait_ns = sampling->min_block_ns,
+		.echo_counts = sampling->streams_samples,
 		.only_wanted = target->pids.len || target->tids.len || target->command,
 		.match_comm = target->comm != NULL,
-		.match_cgroup = target->cgroup != NULL,
+		.match_cpu = target->cpus.len != 0,
 		.follow_forks = target->children || target->command,
 		.include_idle = target->include_idle,
 		.user_stacks = !sampling->no_user_stacks,
@@ -51,6 +57,28 @@ static struct error *fill_settings(struct bpf_settings *settings,
 	if (getrandom(&settings->hash_seed, sizeof(settings->hash_seed), GRND_INSECURE) < 0)
 		return error_errno("cannot get random bytes");
 	return target->comm ? comm_glob_compile(&settings->comm, target->comm) : NULL;
+}
+
+/* The verifier spends time only on the programs that the triggers need. */
+static void choose_programs(struct programs *programs, const struct sampling_settings *sampling)
+{
+	struct profile_bpf *bpf = programs->bpf;
+
+	vec_for_each(trigger, &sampling->triggers) {
+		if (counts_by_cpu(trigger))
+			bpf_program__set_autoload(bpf->progs.on_tick, true);
+		if (trigger->kind == TRIGGER_TRACEPOINT)
+			bpf_program__set_autoload(bpf->progs.on_tracepoint, true);
+		if (trigger->kind == TRIGGER_UPROBE)
+			bpf_program__set_autoload(bpf->progs.on_uprobe, true);
+		if (!times_waits(trigger))
+			continue;
+		programs->times_waits = true;
+		bpf->rodata->settings.wait_metric = trigger - sampling->triggers.items;
+		bpf_program__set_autoload(bpf->progs.on_switch, true);
+		bpf_program__set_autoload(bpf->progs.describe_waiting, true);
+		bpf_program__set_autoload(bpf->progs.settle_waiting, true);
+	}
 }
 
 static void size_maps(struct programs *programs, const struct target_settings *target,
@@ -65,6 +93,8 @@ static void size_maps(struct programs *programs, const struct target_settings *t
 	bpf_map__set_max_entries(bpf->maps.counts_0, sampling->stack_storage);
 	bpf_map__set_max_entries(bpf->maps.counts_1, sampling->stack_storage);
 	bpf_map__set_max_entries(bpf->maps.wanted, wanted);
+	bpf_map__set_max_entries(bpf->maps.wanted_cpus, libbpf_num_possible_cpus());
+	bpf_map__set_max_entries(bpf->maps.hits, sampling->triggers.len);
 	bpf_map__set_max_entries(bpf->maps.files, MAX_KNOWN_FILES);
 	bpf_map__set_max_entries(bpf->maps.tables, MAX_KNOWN_FILES);
 }
@@ -85,8 +115,8 @@ static size_t statuses_size(const struct programs *programs)
 	return programs->workspaces * sizeof(struct workspace_status);
 }
 
-struct error *programs_init(struct programs *programs, const struct target_settings *target,
-			    const struct sampling_settings *sampling, size_t buffer_size)
+struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
+			    size_t buffer_size)
 {
 	struct bpf_settings *settings;
 	void *statuses;
@@ -98,9 +128,11 @@ struct error *programs_init(struct programs *programs, const struct target_setti
 	if (!programs->bpf || cpus < 0)
 		return error_errno("cannot prepare the BPF programs");
 	settings = &programs->bpf->rodata->settings;
-	TRY(fill_settings(settings, target, sampling, buffer_size));
+	TRY(fill_settings(settings, wanted, buffer_size));
 	programs->workspaces = cpus * settings->workspaces_per_cpu;
-	size_maps(programs, target, sampling);
+	choose_programs(programs, wanted->sampling);
+	size_maps(programs, wanted->target, wanted->sampling);
+	programs->bpf->bss->timeline = (struct bpf_timeline){ UINT64_MAX, UINT64_MAX };
 	if (profile_bpf__load(programs->bpf))
 		return explain_refusal();
 

@@ -13,11 +13,12 @@ struct programs {
 	struct profile_bpf *bpf;
 	struct workspace_status *statuses; /* shared with the kernel */
 	u32 workspaces;
+	bool times_waits;
 };
 
 /* Loads, but attaches nothing. _deinit is safe on zeroes and after a failure. */
-struct error *programs_init(struct programs *programs, const struct target_settings *target,
-			    const struct sampling_settings *sampling, size_t buffer_size);
+struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
+			    size_t buffer_size);
 void programs_deinit(struct programs *programs);
 
 struct error *programs_attach_tracepoints(struct programs *programs);

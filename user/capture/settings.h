@@ -1,6 +1,7 @@
 /* What to sample, and how. The strings belong to whoever fills this in, and outlive the run. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/vec.h"
 
 #define DEFAULT_FREQUENCY     99
@@ -21,10 +22,57 @@ struct target_settings {
 	bool include_idle;
 };
 
+enum trigger_kind {
+	TRIGGER_CLOCK,
+	TRIGGER_SOFTWARE,
+	TRIGGER_HARDWARE,
+	TRIGGER_TRACEPOINT,
+	TRIGGER_UPROBE,
+	TRIGGER_OFF_CPU,
+	TRIGGER_WALL, /* the clock and the waits, as one metric */
+};
+
+/* What sets off samples. Each gives the profile one metric. */
+struct trigger {
+	enum trigger_kind kind;
+	const char *name; /* as the user wrote it; the metric's too */
+	u64 config;	  /* perf's, for a software or hardware event */
+};
+
 struct sampling_settings {
+	VEC(struct trigger) triggers; /* one at least, and at most one that times waits */
 	u32 frequency;
+	u32 count; /* of events for each sample; 0 for the trigger's default */
+	u64 min_block_ns;
 	u32 max_depth;
 	u32 stack_storage;
 	bool no_user_stacks, no_kernel_stacks;
 	bool frame_pointers_only;
+	bool streams_samples; /* each one comes through the buffers, though it is counted too */
+};
+
+static inline bool times_waits(const struct trigger *trigger)
+{
+	return trigger->kind == TRIGGER_OFF_CPU || trigger->kind == TRIGGER_WALL;
+}
+
+/* Whether it has a perf event on each sampled CPU. */
+static inline bool counts_by_cpu(const struct trigger *trigger)
+{
+	return trigger->kind <= TRIGGER_HARDWARE || trigger->kind == TRIGGER_WALL;
+}
+
+/* With no other event to count, -c is the clock's period in nanoseconds, as in bcc. */
+static inline u64 clock_period_ns(const struct sampling_settings *sampling)
+{
+	bool alone =
+		sampling->triggers.len == 1 && sampling->triggers.items[0].kind == TRIGGER_CLOCK;
+
+	return sampling->count && alone ? sampling->count : NS_PER_S / sampling->frequency;
+}
+
+struct capture_settings {
+	const struct target_settings *target;
+	const struct sampling_settings *sampling;
+	u64 cgroup_id; /* of target->cgroup */
 };

@@ -4,17 +4,12 @@
 
 #include "cli/values.h"
 
-#define TEXT_OF(token) #token
-#define DEFAULT(macro) " (default " TEXT_OF(macro) ")"
-
 enum long_key {
 	KEY_CHILDREN = 0x100,
 	KEY_COMM,
 	KEY_CGROUP,
 	KEY_USER,
-	KEY_UNWIND,
-	KEY_MAX_DEPTH,
-	KEY_STACK_STORAGE,
+
 	KEY_FORMAT,
 	KEY_BY,
 	KEY_DELIMITED,
@@ -97,59 +92,6 @@ static error_t parse_target(int key, char *arg, struct argp_state *state)
 }
 
 const struct argp target_group = { target_options, parse_target };
-
-static const struct argp_option sampling_options[] = {
-	{ .doc = "Sampling:", .group = SECTION_SAMPLING },
-	{ "frequency", 'F', "HZ", 0, "Samples a second on each CPU" DEFAULT(DEFAULT_FREQUENCY) },
-	{ "unwind", KEY_UNWIND, "HOW", 0, "auto (default), or fp for frame pointers only" },
-	{ "max-depth", KEY_MAX_DEPTH, "N", 0, "User frames to keep" DEFAULT(DEFAULT_MAX_DEPTH) },
-	{ "stack-storage-size", KEY_STACK_STORAGE, "N", 0,
-	  "Entries of the kernel's count table" DEFAULT(
-		  DEFAULT_STACK_STORAGE) ". It changes "
-					 "the cost, never the result" },
-	{ 0 },
-};
-
-static struct error *parse_unwind(const char *text, bool *frame_pointers_only)
-{
-	*frame_pointers_only = !strcmp(text, "fp");
-	if (*frame_pointers_only || !strcmp(text, "auto"))
-		return NULL;
-	return error_usage("--unwind: '%s' is unknown; choose auto or fp", text);
-}
-
-static error_t parse_sampling(int key, char *arg, struct argp_state *state)
-{
-	struct sampling_settings *sampling = group_input(state)->sampling;
-	struct error *error = NULL;
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		sampling->frequency = sampling->frequency ?: DEFAULT_FREQUENCY;
-		sampling->max_depth = DEFAULT_MAX_DEPTH;
-		sampling->stack_storage = DEFAULT_STACK_STORAGE;
-		break;
-	case 'F':
-		error = parse_number("--frequency", arg, 1, INT32_MAX, &sampling->frequency);
-		break;
-	case KEY_UNWIND:
-		error = parse_unwind(arg, &sampling->frame_pointers_only);
-		break;
-	case KEY_MAX_DEPTH:
-		error = parse_number("--max-depth", arg, 1, HIGHEST_MAX_DEPTH,
-				     &sampling->max_depth);
-		break;
-	case KEY_STACK_STORAGE:
-		error = parse_number("--stack-storage-size", arg, 1, HIGHEST_STACK_STORAGE,
-				     &sampling->stack_storage);
-		break;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-	return arguments_result(state, error);
-}
-
-const struct argp sampling_group = { sampling_options, parse_sampling };
 
 static const struct argp_option output_options[] = {
 	{ .doc = "Output:", .group = SECTION_OUTPUT },

@@ -152,6 +152,7 @@ void record_options_deinit(struct record_options *options)
 	vec_deinit(&options->target.pids);
 	vec_deinit(&options->target.tids);
 	vec_deinit(&options->target.cpus);
+	vec_deinit(&options->sampling.triggers);
 	vec_deinit(&options->output.requests);
 	vec_deinit(&options->symbols.debug_dirs);
 }

@@ -76,7 +76,7 @@ static void record(struct run *run, u64 start)
 	u64 next_progress = run->options.target.command ? UINT64_MAX : start;
 
 	if (run->options.target.command && isatty(STDERR_FILENO))
-		log_notice("recording %s (Ctrl-C stops)", run->command.name);
+		log_notice("recording; Ctrl-C stops");
 	for (u64 now = start; now < end && !target_has_ended(run); now = monotonic_ns()) {
 		if (now >= next_progress) {
 			show_progress(run, now - start);

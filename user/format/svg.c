@@ -201,7 +201,7 @@ static bool marks_blocked_time(const struct picture *picture, u32 node)
 	const char *name = name_of(picture, node);
 
 	return frame_of(picture, node)->kind == LABEL_MARKER &&
-	       (!strcmp(name, "[sleeping]") || !strcmp(name, "[preempted]"));
+	       (!strcmp(name, SLEEPING_NAME) || !strcmp(name, PREEMPTED_NAME));
 }
 
 static void sum_blocked_time(struct picture *picture)

@@ -20,12 +20,16 @@
 #define INCOMPLETE_NAME	  "[incomplete]"
 #define TRUNCATED_NAME	  "[truncated]"
 #define LOST_NAME	  "[lost]"
+#define SLEEPING_NAME	  "[sleeping]"
+#define PREEMPTED_NAME	  "[preempted]"
 #define KERNEL_MODULE	  "[kernel]"
 #define JIT_MODULE	  "[jit]"
 #define CPU_METRIC	  "cpu-clock"
+#define OFF_CPU_METRIC	  "off-cpu"
+#define WALL_METRIC	  "wall"
+#define UNIT_MICROSECONDS "microseconds"
 #define UNIT_SAMPLES	  "samples"
 #define UNIT_EVENTS	  "events"
-#define UNIT_MICROSECONDS "microseconds"
 
 enum code_kind {
 	CODE_USER,
@@ -86,12 +90,19 @@ enum stack_ending {
 	STACK_TRUNCATED,
 };
 
+/* What the thread was doing. A view ends the stack of a wait with a marker. */
+enum sample_state {
+	STATE_RUNNING,
+	STATE_SLEEPING,
+	STATE_PREEMPTED, /* waiting for a CPU that it did not give up */
+};
+
 struct sample {
 	u32 task;
 	u32 user_stack, kernel_stack;
 	u16 metric;
 	u8 ending; /* enum stack_ending */
-	u8 reserved;
+	u8 state;  /* enum sample_state */
 	/* Not part of the key: */
 	u64 value;
 };

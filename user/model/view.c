@@ -207,6 +207,8 @@ struct error *view_init(struct view *view, const struct profile *profile,
 
 	view->incomplete = add_plain_label(view, LABEL_MARKER, INCOMPLETE_NAME, NULL);
 	view->truncated = add_plain_label(view, LABEL_MARKER, TRUNCATED_NAME, NULL);
+	view->sleeping = add_plain_label(view, LABEL_MARKER, SLEEPING_NAME, NULL);
+	view->preempted = add_plain_label(view, LABEL_MARKER, PREEMPTED_NAME, NULL);
 	view->delimiter = add_plain_label(view, LABEL_DELIMITER, "-", NULL);
 	view->lost = add_plain_label(view, LABEL_LOST, LOST_NAME, NULL);
 	label_locations(view);
@@ -252,6 +254,9 @@ static void push_sample(struct view *view, const struct sample *sample)
 	u32 kernel = options->no_kernel_stacks ? 0 : sample->kernel_stack;
 	u32 user = options->no_user_stacks ? 0 : sample->user_stack;
 
+	if (sample->state != STATE_RUNNING)
+		vec_push(&view->path,
+			 sample->state == STATE_SLEEPING ? view->sleeping : view->preempted);
 	push_stack(view, kernel);
 	if (options->delimited && kernel && user)
 		vec_push(&view->path, view->delimiter);

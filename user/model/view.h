@@ -33,7 +33,8 @@ enum label_kind {
 	LABEL_KERNEL = CODE_KERNEL,
 	LABEL_JIT = CODE_JIT,
 	LABEL_ROOT,
-	LABEL_MARKER, /* [incomplete], [truncated] */
+	LABEL_MARKER, /* [incomplete] or [truncated] after the root; [sleeping] or [preempted] last
+		       */
 	LABEL_DELIMITER,
 	LABEL_LOST,
 };
@@ -70,7 +71,7 @@ struct view {
 		u32_vec labels; /* innermost first */
 		u32_vec starts; /* run N ends where run N + 1 starts */
 	} of_location, of_task;
-	u32 incomplete, truncated, delimiter, lost;
+	u32 incomplete, truncated, sleeping, preempted, delimiter, lost;
 	byte_vec matches; /* for each label */
 	u32_vec path;
 };

@@ -116,29 +116,31 @@ const char *cgroups_path(struct cgroups *cgroups, u64 id)
 	return known->path;
 }
 
-static int open_cgroup(const char *path)
+static u64 id_of_folder(const char *path)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct statfs file_system;
+	struct stat status;
 
-	if (fd < 0 || fstatfs(fd, &file_system) || file_system.f_type != CGROUP2_SUPER_MAGIC)
-		return -1;
-	return take_fd(&fd);
+	if (fd < 0 || fstatfs(fd, &file_system) || file_system.f_type != CGROUP2_SUPER_MAGIC ||
+	    fstat(fd, &status))
+		return 0;
+	return status.st_ino;
 }
 
-struct error *cgroups_open(const struct cgroups *cgroups, const char *path, int *fd)
+struct error *cgroups_find(const struct cgroups *cgroups, const char *path, u64 *id)
 {
 	AUTO_FREE char *below_mount = NULL;
 
-	*fd = open_cgroup(path);
-	if (*fd >= 0)
+	*id = id_of_folder(path);
+	if (*id)
 		return NULL;
 	if (!cgroups->mount)
 		return error_new("cgroup v2 is not mounted, so %s is no cgroup; mount it first",
 				 path);
 	below_mount = must_asprintf("%s/%s", cgroups->mount, path);
-	*fd = open_cgroup(below_mount);
-	if (*fd >= 0)
+	*id = id_of_folder(below_mount);
+	if (*id)
 		return NULL;
 	return error_new("%s is not a cgroup v2 folder; give one below %s", path, cgroups->mount);
 }

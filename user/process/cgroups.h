@@ -16,5 +16,5 @@ void cgroups_deinit(struct cgroups *cgroups);
 /* The path below the mount, "/" for its root, or "" if it is gone. Lasts until the next call. */
 const char *cgroups_path(struct cgroups *cgroups, u64 id);
 
-/* Opens a cgroup's folder, given by its full path or by its path below the mount. */
-struct error *cgroups_open(const struct cgroups *cgroups, const char *path, int *fd);
+/* The id of a cgroup, given by its folder's full path or by its path below the mount. */
+struct error *cgroups_find(const struct cgroups *cgroups, const char *path, u64 *id);

@@ -16,6 +16,15 @@ static const struct location *location_of(const struct profile *profile, u32 sta
 static char *why_empty(const struct run_info *info, const struct target_settings *target,
 		       const struct sampling_settings *sampling)
 {
+	const struct trigger *first = sampling->triggers.items;
+
+	if (times_waits(first))
+		return must_strdup(sampling->min_block_ns
+					   ? "no thread waited as long as --min-block; lower it"
+					   : "no thread of the target left its CPU");
+	if (first->kind != TRIGGER_CLOCK)
+		return must_asprintf("the target caused %s %s",
+				     sampling->count > 1 ? "too few of" : "no", first->name);
 	if (info->duration_ns * sampling->frequency < 5 * NS_PER_S && info->duration_ns < NS_PER_S)
 		return must_asprintf(
 			"the run was too short for %u Hz; record for longer, or raise -F",
@@ -159,7 +168,10 @@ void give_advice(struct tally *tally, const struct target_settings *target,
 
 	if (!profile->samples.len)
 		info->why_empty = keep(profile, why_empty(info, target, sampling));
-	info->lost_advice = profile_intern(profile, "the buffers were full; lower -F");
+	info->lost_advice = profile_intern(
+		profile, sampling->triggers.items[0].kind == TRIGGER_CLOCK
+				 ? "the buffers were full; lower -F"
+				 : "the buffers were full; narrow the target, or raise -c");
 	info->incomplete_advice = keep(profile, about_incomplete(tally, sampling));
 	info->unnamed_advice = keep(profile, about_unnamed(tally));
 }

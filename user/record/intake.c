@@ -1,7 +1,10 @@
 #include "record/intake.h"
 
+#include <sys/uio.h>
+
 /* Far more than any machine has; it bounds what a damaged record could make us allocate. */
-#define MAX_WORKSPACES 65536
+#define MAX_WORKSPACES	   65536
+#define LARGEST_STACK_COPY (4 * MIB)
 
 struct arriving_stack {
 	u32 serial;
@@ -11,8 +14,8 @@ struct arriving_stack {
 struct unfinished_sample {
 	struct deferred_walk walk;
 	struct tally *tally;
-	struct count_key key;
-	u64 weight;
+	struct sample_record record;
+	struct placement *result;
 	VEC(struct code_address) kernel_result; /* the frames that the kernel had found */
 };
 
@@ -134,20 +137,37 @@ static void gather_ranges(struct intake *intake, struct replay *replay,
 			 start->is_32bit ? cursor_u32(&stack) : cursor_u64(&stack));
 }
 
+static void deliver(struct tally *tally, const struct sample_record *record,
+		    struct placement placement, struct placement *result)
+{
+	if (record->flags & SAMPLE_BEGINS_WAIT)
+		tally_describe_wait(tally, record->wait, placement);
+	else
+		tally_add(tally, placement, (struct count){ 1, record->weight });
+	if (result)
+		*result = placement;
+}
+
+static struct placement place_finished(const struct unfinished_sample *sample)
+{
+	const struct replay *replay = &sample->walk.replay;
+
+	/* The kernel gets further than we can if the stack is larger than its copy. */
+	if (replay->frames.len < sample->kernel_result.len)
+		return tally_place_walk(sample->tally, &sample->record.key,
+					sample->kernel_result.items, sample->kernel_result.len,
+					WALK_UNREADABLE);
+	return tally_place_walk(sample->tally, &sample->record.key, replay->frames.items,
+				replay->frames.len, replay->end);
+}
+
 static void count_finished(struct deferred_walk *walk)
 {
 	AUTO_FREE struct unfinished_sample *sample =
 		container_of(walk, struct unfinished_sample, walk);
 	struct replay *replay = &walk->replay;
 
-	/* The kernel gets further than we can if the stack is larger than its copy. */
-	if (replay->frames.len >= sample->kernel_result.len)
-		tally_count_walk(sample->tally, &sample->key, sample->weight, replay->frames.items,
-				 replay->frames.len, replay->end);
-	else
-		tally_count_walk(sample->tally, &sample->key, sample->weight,
-				 sample->kernel_result.items, sample->kernel_result.len,
-				 WALK_UNREADABLE);
+	deliver(sample->tally, &sample->record, place_finished(sample), sample->result);
 	sample->tally->unfinished--;
 	vec_for_each(range, &replay->ranges)
 		range->binary->busy--;
@@ -157,8 +177,21 @@ static void count_finished(struct deferred_walk *walk)
 	replay_deinit(replay);
 }
 
+/* A program can read only the current task's stack, so we read that of a waiting thread. */
+static void read_waiting_stack(struct stack_copy *copy, u32 tid, const struct handover *handover)
+{
+	u64 bottom = (handover->start.regs[X86_SP] - RED_ZONE) & ~7ULL;
+	size_t size = MIN(handover->stack_size, LARGEST_STACK_COPY);
+	AUTO_FREE void *bytes = must_reallocarray(NULL, size + 1, 1);
+	ssize_t got = process_vm_readv((pid_t)tid, &(struct iovec){ bytes, size }, 1,
+				       &(struct iovec){ (void *)bottom, size }, 1, 0);
+
+	if (got > 0)
+		stack_copy_add(copy, bottom, bytes, got);
+}
+
 static void take_over(struct intake *intake, struct tally *tally, const struct sample_event *event,
-		      struct binary **binaries)
+		      struct binary **binaries, struct placement *result)
 {
 	const struct sample_record *record = event->record;
 	struct unfinished_sample *sample = must_calloc(1, sizeof(*sample));
@@ -167,27 +200,34 @@ static void take_over(struct intake *intake, struct tally *tally, const struct s
 
 	sample->walk.done = count_finished;
 	sample->tally = tally;
-	sample->key = record->key;
-	sample->weight = record->weight;
+	sample->record = *record;
+	sample->result = result;
 	vec_append(&sample->kernel_result, intake->frames.items, intake->frames.len);
 	vec_for_each(frame, &sample->kernel_result)
 		frame->binary->busy++;
 
 	replay->handover = *event->handover;
-	replay->stack = *arrived;
-	*arrived = (struct stack_copy){ 0 };
+	if (record->flags & SAMPLE_OF_CENSUS) {
+		read_waiting_stack(&replay->stack, record->task.tid, event->handover);
+	} else {
+		replay->stack = *arrived;
+		*arrived = (struct stack_copy){ 0 };
+		intake->handed_over++;
+	}
 	for (u32 i = 0; i < record->ranges; i++)
 		add_range(replay,
 			  (struct replay_range){ event->ranges[i].start, event->ranges[i].end,
 						 event->ranges[i].offset, binaries[i] });
 	gather_ranges(intake, replay, &record->task);
 
-	intake->handed_over++;
+	if (record->flags & SAMPLE_BEGINS_WAIT)
+		tally_describe_wait(tally, record->wait, (struct placement){ 0 });
 	tally->unfinished++;
 	unwinder_submit(intake->catalog->unwinder, &sample->walk);
 }
 
-void intake_sample(struct intake *intake, struct tally *tally, const struct sample_event *sample)
+void intake_sample(struct intake *intake, struct tally *tally, const struct sample_event *sample,
+		   struct placement *result)
 {
 	const struct sample_record *record = sample->record;
 	const struct count_key *key = &record->key;
@@ -201,11 +241,11 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct samp
 					   record->kernel_frames);
 	locate_frames(intake, tally, sample, binaries);
 	if (sample->handover) {
-		take_over(intake, tally, sample, binaries);
+		take_over(intake, tally, sample, binaries, result);
 		return;
 	}
 	if (key->user_callers && !tally_knows(tally, key->user_callers))
 		tally_learn_user_callers(tally, key->user_callers, intake->frames.items,
 					 intake->frames.len);
-	tally_count(tally, key, record->weight);
+	deliver(tally, record, tally_place(tally, key), result);
 }

@@ -18,4 +18,6 @@ struct intake {
 void intake_deinit(struct intake *intake);
 
 void intake_stack_piece(struct intake *intake, const struct event *event);
-void intake_sample(struct intake *intake, struct tally *tally, const struct sample_event *sample);
+/* Sets *@result, unless that is NULL, now or when the walk has finished. */
+void intake_sample(struct intake *intake, struct tally *tally, const struct sample_event *sample,
+		   struct placement *result);

@@ -12,6 +12,7 @@
 #include "capture/preflight.h"
 #include "record/advice.h"
 #include "record/intake.h"
+#include "record/metrics.h"
 #include "record/targets.h"
 
 /* Counts are fetched and named this often, so that little is left for the end. */
@@ -67,7 +68,11 @@ static void handle_event(void *context, const struct event *event)
 
 	switch (event->type) {
 	case EVENT_SAMPLE:
-		intake_sample(&recorder->intake, recorder->tally, &event->sample);
+		intake_sample(&recorder->intake, recorder->tally, &event->sample, NULL);
+		break;
+	case EVENT_COUNT:
+		if (!event->count->is_echo)
+			tally_count(recorder->tally, &event->count->key, event->count->count);
 		break;
 	case EVENT_STACK_PIECE:
 		intake_stack_piece(&recorder->intake, event);
@@ -104,7 +109,7 @@ static void handle_event(void *context, const struct event *event)
 	}
 }
 
-static void handle_count(void *context, u32 epoch, const struct count_key *key, u64 count)
+static void handle_count(void *context, u32 epoch, const struct count_key *key, struct count count)
 {
 	struct recorder *recorder = context;
 
@@ -137,17 +142,20 @@ static struct error *create_wait_set(struct recorder *recorder)
 static struct error *set_up(struct recorder *recorder)
 {
 	const struct recorder_settings *settings = &recorder->settings;
+	struct capture_settings wanted = { settings->target, settings->sampling };
 
 	TRY(check_procfs());
 	TRY(targets_init(&recorder->targets, settings->target));
+	if (settings->target->cgroup)
+		TRY(cgroups_find(&recorder->cgroups, settings->target->cgroup, &wanted.cgroup_id));
 	raise_descriptor_limit();
-	TRY(capture_create(&recorder->capture, settings->target, settings->sampling,
+	TRY(capture_create(&recorder->capture, wanted,
 			   (struct capture_handlers){ handle_event, handle_count, recorder }));
 	TRY(create_wait_set(recorder));
 	TRY(catalog_init(&recorder->catalog, recorder->capture, settings->symbols,
 			 !settings->sampling->frame_pointers_only, recorder->wake_fd));
 	return targets_register(&recorder->targets, recorder->capture, &recorder->processes,
-				&recorder->cgroups, settings->command);
+				settings->command);
 }
 
 struct error *recorder_create(struct recorder **result, struct recorder_settings settings)
@@ -192,10 +200,10 @@ void recorder_start(struct recorder *recorder)
 	/* For this thread alone, and only if we may. */
 	setpriority(PRIO_PROCESS, gettid(), MIN(READER_NICE, getpriority(PRIO_PROCESS, 0)));
 	recorder->tally = tally_create(0);
+	capture_start(recorder->capture);
 	recorder->tally->profile->info.start_ns = realtime_ns();
 	recorder->started_ns = monotonic_ns();
 	recorder->next_tick_ns = recorder->started_ns + TICK_NS;
-	capture_start(recorder->capture);
 }
 
 int recorder_fd(const struct recorder *recorder)
@@ -230,6 +238,7 @@ static void tick(struct recorder *recorder, u64 now)
 void recorder_work(struct recorder *recorder)
 {
 	u64 now = monotonic_ns();
+	size_t modules = recorder->tally->modules.len;
 	eventfd_t finished_jobs;
 
 	recorder->to_realtime_ns = realtime_ns() - capture_now(recorder->capture);
@@ -239,6 +248,9 @@ void recorder_work(struct recorder *recorder)
 		tick(recorder, now);
 	else
 		capture_read(recorder->capture);
+	/* A new file is read at once, before anything can overwrite it. */
+	if (recorder->tally->modules.len > modules)
+		tally_name_locations(recorder->tally, recorder->catalog.symbolizer, false);
 }
 
 bool recorder_targets_gone(const struct recorder *recorder)
@@ -259,12 +271,10 @@ static void describe_run(struct recorder *recorder, struct tally *tally, u64 dur
 	struct profile *profile = tally->profile;
 	struct utsname system;
 
-	vec_push(&profile->metrics, {
-					    .name = profile_intern(profile, CPU_METRIC),
-					    .unit = profile_intern(profile, UNIT_SAMPLES),
-					    .period_ns = NS_PER_S / settings->sampling->frequency,
-					    .lost = totals.lost_weight[0][0] + tally->orphans,
-				    });
+	for (u32 metric = 0; metric < settings->sampling->triggers.len; metric++)
+		tally->lost_weight[metric] +=
+			capture_take_lost_weight(recorder->capture, tally->epoch, metric);
+	finish_metrics(tally, settings->sampling);
 	profile->info.duration_ns = duration_ns;
 	profile->info.cpus = capture_sampled_cpus(recorder->capture);
 	profile->info.target = profile_intern(profile, target);

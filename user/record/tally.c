@@ -1,17 +1,14 @@
 #include "record/tally.h"
 
-#include <signal.h>
-
 struct known_id {
 	u64 id;
 	u32 index;
 };
 
-struct module_naming {
-	struct naming naming;
-	struct tally *tally;
-	u32 module;
-	u32_vec locations;
+struct known_wait {
+	u64 id;
+	struct placement placement;
+	struct count count; /* what was charged while the placement was pending */
 };
 
 struct tally *tally_create(u32 epoch)
@@ -22,6 +19,7 @@ struct tally *tally_create(u32 epoch)
 	tally->profile = profile;
 	tally->epoch = epoch;
 	tally->ids = TABLE_OF(struct known_id, index);
+	tally->waits = TABLE_OF(struct known_wait, placement);
 	tally->failures = TABLE_OF(struct walk_failure, samples);
 	tally->kernel_module = profile_add_module(
 		profile, (struct module){ profile_intern(profile, KERNEL_MODULE), CODE_KERNEL });
@@ -42,6 +40,7 @@ void tally_destroy(struct tally *tally)
 	}
 	vec_deinit(&tally->modules);
 	table_deinit(&tally->ids);
+	table_deinit(&tally->waits);
 	table_deinit(&tally->failures);
 	profile_destroy(tally->profile);
 	free(tally);
@@ -150,44 +149,37 @@ void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, 
 	learn(tally, id, stack);
 }
 
-static void note_failure(struct tally *tally, u32 stack, enum walk_end end, u64 weight)
-{
-	struct walk_failure key = { .end = end }, *failure;
-
-	for (; stack; stack = profile_stack(tally->profile, stack)->callers)
-		key.module = profile_location(tally->profile,
-					      profile_stack(tally->profile, stack)->location)
-				     ->module;
-	failure = table_insert(&tally->failures, &key, NULL);
-	failure->samples += weight;
-}
-
-static void add_sample(struct tally *tally, const struct count_key *key, u64 weight, u32 user,
-		       enum walk_end end)
+static struct placement place(struct tally *tally, const struct count_key *key, u32 user,
+			      enum walk_end end)
 {
 	u32 kernel_callers = key->kernel_callers ? index_of(tally, key->kernel_callers) : 0;
-	struct sample sample = { index_of(tally, key->task), user, .value = weight };
+	struct sample sample = {
+		.task = index_of(tally, key->task),
+		.user_stack = user,
+		.metric = key->metric,
+		.state = key->state,
+	};
 
-	if (sample.task == TABLE_NONE || user == TABLE_NONE || kernel_callers == TABLE_NONE) {
-		tally->orphans += weight;
-		return;
-	}
+	if (sample.task == TABLE_NONE || user == TABLE_NONE || kernel_callers == TABLE_NONE)
+		return (struct placement){ .sample.metric = key->metric,
+					   .status = PLACEMENT_FAILED };
 	if (key->kernel_callers)
 		sample.kernel_stack =
 			call(tally, kernel_callers, tally->kernel_module, key->kernel_leaf);
-	if (end != WALK_WHOLE) {
+	if (end != WALK_WHOLE)
 		sample.ending = end == WALK_TRUNCATED ? STACK_TRUNCATED : STACK_INCOMPLETE;
-		note_failure(tally, user, end, weight);
-	} else if (user) {
-		tally->whole_stacks += weight;
-	}
-	profile_add_sample(tally->profile, sample);
+	return (struct placement){ sample, PLACEMENT_DONE, end };
 }
 
-void tally_count(struct tally *tally, const struct count_key *key, u64 weight)
+struct placement tally_place(struct tally *tally, const struct count_key *key)
 {
 	u32 stack = 0;
 
+	if (key->is_wait) {
+		const struct known_wait *wait = table_find(&tally->waits, &key->wait);
+
+		return wait ? wait->placement : (struct placement){ .status = PLACEMENT_FAILED };
+	}
 	if (key->user_leaf_code) {
 		u32 callers = index_of(tally, key->user_callers);
 		u32 module = index_of(tally, key->user_leaf_code);
@@ -196,90 +188,67 @@ void tally_count(struct tally *tally, const struct count_key *key, u64 weight)
 				? TABLE_NONE
 				: call(tally, callers, module, key->user_leaf_offset);
 	}
-	add_sample(tally, key, weight, stack, key->walk_end);
+	return place(tally, key, stack, key->walk_end);
 }
 
-void tally_count_walk(struct tally *tally, const struct count_key *key, u64 weight,
-		      const struct code_address *frames, size_t count, enum walk_end end)
+struct placement tally_place_walk(struct tally *tally, const struct count_key *key,
+				  const struct code_address *frames, size_t count,
+				  enum walk_end end)
 {
-	add_sample(tally, key, weight, user_stack(tally, frames, count, 0), end);
+	return place(tally, key, user_stack(tally, frames, count, 0), end);
 }
 
-static u32 add_frame(struct profile *profile, const struct named_frame *named, u32 inlined_into)
+static void note_failure(struct tally *tally, u32 stack, enum walk_end end, u64 samples)
 {
-	return profile_add_frame(profile,
-				 (struct frame){
-					 .name = profile_intern(profile, named->name),
-					 .symbol = profile_intern(profile, named->linkage_name),
-					 .file = profile_intern(profile, named->file),
-					 .line = named->line,
-					 .inlined_into = inlined_into,
-					 .component = profile_intern(profile, named->component),
-				 });
+	struct walk_failure key = { .end = end }, *failure;
+
+	for (; stack; stack = profile_stack(tally->profile, stack)->callers)
+		key.module = profile_location(tally->profile,
+					      profile_stack(tally->profile, stack)->location)
+				     ->module;
+	failure = table_insert(&tally->failures, &key, NULL);
+	failure->samples += samples;
 }
 
-static void take_names(struct naming *naming)
+void tally_add(struct tally *tally, struct placement placement, struct count count)
 {
-	AUTO_FREE struct module_naming *job = container_of(naming, struct module_naming, naming);
-	struct profile *profile = job->tally->profile;
-	const u32 *next_location = job->locations.items;
-	struct location *location = NULL;
-
-	vec_for_each(named, &naming->names.frames) {
-		if (!location || !named->inlined)
-			location = profile_location(profile, *next_location++);
-		location->frame = add_frame(profile, named, location->frame);
+	if (placement.status != PLACEMENT_DONE) {
+		tally->orphans += count.samples;
+		tally->lost_weight[(u8)placement.sample.metric] += count.weight;
+		return;
 	}
-	if (naming->names.build_id)
-		profile_module(profile, job->module)->build_id =
-			profile_intern(profile, naming->names.build_id);
-	if (naming->binary)
-		naming->binary->busy--;
-	job->tally->modules.items[job->module].namings--;
-	job->tally->unfinished--;
-	names_deinit(&naming->names);
-	vec_deinit(&naming->addresses);
-	vec_deinit(&job->locations);
+	if (placement.end != WALK_WHOLE)
+		note_failure(tally, placement.sample.user_stack, placement.end, count.samples);
+	else if (placement.sample.user_stack)
+		tally->whole_stacks += count.samples;
+	placement.sample.value = count.weight;
+	profile_add_sample(tally->profile, placement.sample);
 }
 
-static bool is_live_jit(const struct binary *binary)
+void tally_describe_wait(struct tally *tally, u64 id, struct placement placement)
 {
-	return binary && binary->kind == BINARY_JIT && !kill((pid_t)binary->jit.pid, 0);
+	struct known_wait *wait = table_insert(&tally->waits, &id, NULL);
+
+	if (wait->placement.status == PLACEMENT_DONE)
+		return;
+	wait->placement = placement;
+	if (placement.status == PLACEMENT_PENDING || !(wait->count.samples | wait->count.weight))
+		return;
+	tally_add(tally, placement, wait->count);
+	wait->count = (struct count){ 0 };
 }
 
-static void submit_naming(struct tally *tally, struct symbolizer *symbolizer, u32 index,
-			  u32_vec locations)
+void tally_count(struct tally *tally, const struct count_key *key, struct count count)
 {
-	struct module_naming *job = must_calloc(1, sizeof(*job));
+	struct known_wait *wait = key->is_wait ? table_find(&tally->waits, &key->wait) : NULL;
+	struct placement placement;
 
-	*job = (struct module_naming){
-		.naming = { .binary = tally->modules.items[index].binary, .done = take_names },
-		.tally = tally,
-		.module = index,
-		.locations = locations,
-	};
-	vec_for_each(location, &locations)
-		vec_push(&job->naming.addresses,
-			 profile_location(tally->profile, *location)->address);
-	tally->modules.items[index].namings++;
-	tally->unfinished++;
-	symbolizer_submit(symbolizer, &job->naming);
-}
-
-void tally_name_locations(struct tally *tally, struct symbolizer *symbolizer, bool last)
-{
-	for (u32 i = 0; i < tally->modules.len; i++) {
-		struct tally_module *module = &tally->modules.items[i];
-
-		if (!module->unnamed.len)
-			continue;
-		if (last || !is_live_jit(module->binary)) {
-			/* The job takes over the list, and with it the binary's being busy. */
-			submit_naming(tally, symbolizer, i, module->unnamed);
-			module->unnamed = (u32_vec){ 0 };
-		} else if (!module->namings) {
-			module->binary->busy++;
-			submit_naming(tally, symbolizer, i, (u32_vec){ 0 });
-		}
+	if (wait && wait->placement.status == PLACEMENT_PENDING) {
+		wait->count.samples += count.samples;
+		wait->count.weight += count.weight;
+		return;
 	}
+	placement = tally_place(tally, key);
+	placement.sample.metric = key->metric;
+	tally_add(tally, placement, count);
 }

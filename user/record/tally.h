@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "control.h"
 #include "model/profile.h"
 #include "symbol/symbolizer.h"
 #include "unwind/replay.h"
@@ -13,6 +14,19 @@ struct walk_failure {
 	u32 module;
 	u32 end; /* enum walk_end */
 	u64 samples;
+};
+
+enum placement_status {
+	PLACEMENT_PENDING, /* its walk has not finished */
+	PLACEMENT_DONE,
+	PLACEMENT_FAILED, /* we were never told one of its ids */
+};
+
+/* Where in the profile a sample belongs. */
+struct placement {
+	struct sample sample; /* without a value */
+	enum placement_status status;
+	enum walk_end end;
 };
 
 struct tally_module {
@@ -25,12 +39,14 @@ struct tally {
 	struct profile *profile;
 	u32 epoch;
 	struct table ids;		  /* the kernel's ids -> a task, a stack or a module */
+	struct table waits;		  /* the id of a wait -> its placement */
 	VEC(struct tally_module) modules; /* in step with the profile's */
 	u32 kernel_module;
 	struct table failures;
 	u64 whole_stacks;
-	u64 orphans;	/* counts whose ids we were never told */
-	u32 unfinished; /* walks and namings that will still add to the profile */
+	u64 orphans;		      /* samples whose placement failed */
+	u64 lost_weight[MAX_METRICS]; /* theirs, and at the end that of all which the kernel lost */
+	u32 unfinished;		      /* walks and namings that will still add to the profile */
 };
 
 struct tally *tally_create(u32 epoch);
@@ -46,10 +62,16 @@ void tally_learn_user_callers(struct tally *tally, u64 id, const struct code_add
 			      size_t count);
 void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, size_t count);
 
-void tally_count(struct tally *tally, const struct count_key *key, u64 weight);
+struct placement tally_place(struct tally *tally, const struct count_key *key);
 /* The same, with these frames in the place of the key's user stack. */
-void tally_count_walk(struct tally *tally, const struct count_key *key, u64 weight,
-		      const struct code_address *frames, size_t count, enum walk_end end);
+struct placement tally_place_walk(struct tally *tally, const struct count_key *key,
+				  const struct code_address *frames, size_t count,
+				  enum walk_end end);
+
+void tally_add(struct tally *tally, struct placement placement, struct count count);
+/* Places and adds. The time of a wait whose placement is pending follows when that is known. */
+void tally_count(struct tally *tally, const struct count_key *key, struct count count);
+void tally_describe_wait(struct tally *tally, u64 id, struct placement placement);
 
 /* Has new locations named. Those of a live JIT wait for the @last call: its map may still grow. */
 void tally_name_locations(struct tally *tally, struct symbolizer *symbolizer, bool last);

@@ -103,16 +103,10 @@ static struct error *add_families(const struct target_settings *settings, struct
 }
 
 struct error *targets_register(struct targets *targets, struct capture *capture,
-			       struct processes *processes, const struct cgroups *cgroups,
-			       u32 command)
+			       struct processes *processes, u32 command)
 {
 	const struct target_settings *settings = targets->settings;
-	AUTO_CLOSE int cgroup_fd = -1;
 
-	if (settings->cgroup) {
-		TRY(cgroups_open(cgroups, settings->cgroup, &cgroup_fd));
-		TRY(capture_want_cgroup(capture, cgroup_fd));
-	}
 	if (command)
 		TRY(add_process(capture, processes, command, WANT_PROCESS | WANT_AFTER_EXEC));
 	vec_for_each(pid, &settings->pids)

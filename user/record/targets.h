@@ -2,7 +2,6 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "process/cgroups.h"
 #include "process/processes.h"
 
 struct targets {
@@ -22,8 +21,7 @@ static inline bool names_tasks(const struct target_settings *settings)
 
 /* @command is the pid of the held command, or 0. */
 struct error *targets_register(struct targets *targets, struct capture *capture,
-			       struct processes *processes, const struct cgroups *cgroups,
-			       u32 command);
+			       struct processes *processes, u32 command);
 
 void targets_note_exit(struct targets *targets, const struct event *event);
 /* Looks for exits that no event told us of. */

@@ -25,8 +25,9 @@ enum bpf_map_type {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
-	BPF_MAP_TYPE_CGROUP_ARRAY = 8,
+	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_ARRAY_OF_MAPS = 12,
+	BPF_MAP_TYPE_TASK_STORAGE = 29,
 };
 
 #define BPF_ANY		  0
@@ -35,6 +36,8 @@ enum bpf_map_type {
 #define BPF_F_MMAPABLE	  (1U << 10)
 #define BPF_F_INNER_MAP	  (1U << 12)
 #define BPF_F_CURRENT_CPU 0xffffffffULL
+
+#define BPF_LOCAL_STORAGE_GET_F_CREATE 1
 
 struct pt_regs {
 	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
@@ -53,6 +56,8 @@ struct bpf_perf_event_data {
 #define PAGE_SIZE	 (1UL << PAGE_SHIFT)
 #define PF_EXITING	 0x00000004
 #define PF_KTHREAD	 0x00200000
+#define TASK_RUNNING	 0x00000000
+#define TASK_DEAD	 0x00000080
 #define VM_EXEC		 0x00000004
 #define VM_SHARED	 0x00000008
 #define MAX_PID_NS_LEVEL 32
@@ -146,7 +151,33 @@ struct signal_struct {
 	atomic_t live;
 };
 
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct thread_info {
+	__u32 cpu;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
+	unsigned int __state;
+	int on_cpu;
+	struct css_set *cgroups;
 	void *stack;
 	unsigned int flags;
 	struct mm_struct *mm;
@@ -160,6 +191,15 @@ struct task_struct {
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	__u64 self_exec_id;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 #pragma clang attribute pop

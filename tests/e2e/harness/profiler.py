@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness.folded import Folded
 from harness.programs import PROFILE, output_of
-from harness.sandbox import TIMEOUT, children_of, status_field, wait_until
+from harness.sandbox import TIMEOUT, status_field, wait_until
 
 RATE = 999
 TARGET_OPTIONS = {"-p", "--pid", "-L", "--tid", "--"}
@@ -56,9 +56,8 @@ class Run:
         raise LookupError(f"the profiler has no map {name}")
 
     def peak_bytes(self):
-        """The peak resident memory so far, that of child processes included."""
-        pids = [self.process.pid, *children_of(self.process.pid)]
-        return sum(1024 * int(status_field(pid, "VmHWM")[0]) for pid in pids)
+        """The peak resident memory so far, without that of the workers, which know no tasks."""
+        return 1024 * int(status_field(self.process.pid, "VmHWM")[0])
 
     def wait(self, status=0):
         """Waits for the end. The status must be `status`, unless that is None."""

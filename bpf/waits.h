@@ -1,0 +1,241 @@
+/*
+ * Time off the CPU.
+ *
+ * A thread's stack can be read only as it leaves the CPU, and the time is known only when it comes
+ * back. So a wait is described at its beginning, under an id, and charged to that id at its end.
+ * Waits with equal stacks share an id, which is described once in an epoch.
+ *
+ * Threads that are waiting when an epoch begins are met by a census in two rounds. The first
+ * describes each of them, and userspace reads its stack. The second charges its time so far to the
+ * epoch before, and has it wait on under the new id. It passes over a thread that has run since the
+ * epoch began, so a stack that changed while it was being read is never charged.
+ */
+#pragma once
+
+#include "sample.h"
+#include "tasks.h"
+
+/* The low bits of a stamp, so that one exchange decides who charges a wait, and to what. */
+#define STAMP_ODD_EPOCH 1ULL
+#define STAMP_OF_CENSUS 2ULL
+#define STAMP_FLAGS	3ULL
+
+struct wait {
+	__u64 stamp; /* when it began; 0 while the thread runs */
+	__u64 id;    /* 0 if its description was lost; unused with STAMP_OF_CENSUS */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct wait);
+} waits SEC(".maps");
+
+static __always_inline __u64 make_stamp(__u64 time_ns, __u32 epoch)
+{
+	return (time_ns & ~STAMP_FLAGS) | (epoch & STAMP_ODD_EPOCH);
+}
+
+/* No wait outlasts the census of the next epoch. */
+static __always_inline __u32 epoch_of_stamp(__u64 stamp, __u32 present)
+{
+	return present - ((stamp ^ present) & STAMP_ODD_EPOCH);
+}
+
+static __always_inline __u64 census_id(struct task_struct *task)
+{
+	return finish_id(mix(task->start_time, task->pid));
+}
+
+static __always_inline __u64 time_inside_run(__u64 from, __u64 to)
+{
+	__u64 start = timeline.start_ns, end = timeline.end_ns;
+
+	from = from > start ? from : start;
+	to = to < end ? to : end;
+	return to > from && to - from >= settings.min_wait_ns ? to - from : 0;
+}
+
+static __noinline void charge_wait(void *ctx, struct workspace *workspace, struct task_struct *task,
+				   const struct wait *wait, __u64 until)
+{
+	bool of_census = wait->stamp & STAMP_OF_CENSUS;
+	struct count_record record = {
+		.epoch = epoch_of_stamp(wait->stamp, workspace->phase.epoch),
+		.key.wait = of_census ? census_id(task) : wait->id,
+		.key.metric = settings.wait_metric,
+		.key.is_wait = true,
+		.count = { !of_census, time_inside_run(wait->stamp, until) },
+	};
+
+	if (record.key.wait)
+		add_count(ctx, workspace, &record);
+	else
+		lose_weight(record.epoch, settings.wait_metric, record.count.weight);
+}
+
+/* Returns the id under which userspace knows the wait in the workspace, or 0. */
+static __always_inline __u64 describe_wait(void *ctx, struct workspace *workspace, __u64 now)
+{
+	struct sample_record *sample = &workspace->walker->sample;
+	bool handed_over = sample->flags & SAMPLE_HANDED_OVER;
+	__u64 id = id_of_words(&sample->key, sizeof(sample->key));
+
+	/* The key of an unfinished walk may be that of other stacks too. */
+	if (handed_over)
+		id = finish_id(mix(id, now));
+	else if (was_seen(id, workspace->phase.word, false))
+		return id;
+	sample->flags |= SAMPLE_BEGINS_WAIT;
+	sample->wait = id;
+	if (!send_sample(ctx, workspace)) {
+		workspace->status->dropped++;
+		return 0;
+	}
+	if (!handed_over)
+		was_seen(id, workspace->phase.word, true);
+	return id;
+}
+
+static __always_inline void begin_wait(void *ctx, struct task_struct *task, enum thread_state state)
+{
+	struct task_identity identity;
+	struct workspace workspace;
+	struct wait *wait;
+
+	if (!is_wanted_cpu(bpf_get_smp_processor_id()) || !identify_target(task, &identity) ||
+	    !take_workspace_for(&workspace, settings.wait_metric, 0))
+		return;
+	wait = bpf_task_storage_get(&waits, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!wait) {
+		__sync_fetch_and_add(&mishaps.busy, 1);
+	} else if (workspace.phase.stage != STAGE_OFF) {
+		__u64 now = bpf_ktime_get_ns();
+
+		begin_sample(&workspace, &identity, settings.wait_metric);
+		workspace.walker->sample.key.state = state;
+		add_stacks(ctx, &workspace, true);
+		wait->id = describe_wait(ctx, &workspace, now);
+		wait->stamp = make_stamp(now, workspace.phase.epoch);
+	}
+	release_workspace(&workspace);
+}
+
+static __always_inline void end_wait(void *ctx, struct task_struct *task)
+{
+	struct wait *wait = bpf_task_storage_get(&waits, task, NULL, 0), ended;
+	struct workspace workspace;
+	__u64 now;
+
+	if (!wait || !wait->stamp)
+		return;
+	now = bpf_ktime_get_ns();
+	if (!take_workspace_for(&workspace, settings.wait_metric,
+				time_inside_run(wait->stamp, now))) {
+		wait->stamp = 0;
+		return;
+	}
+	ended = (struct wait){ __sync_lock_test_and_set(&wait->stamp, 0), wait->id };
+	if (ended.stamp)
+		charge_wait(ctx, &workspace, task, &ended, now);
+	release_workspace(&workspace);
+}
+
+SEC("?tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next,
+	     unsigned int prev_state)
+{
+	if (next->pid)
+		end_wait(ctx, next);
+	if (prev->pid && !(prev_state & TASK_DEAD))
+		begin_wait(ctx, prev,
+			   preempt || prev_state == TASK_RUNNING ? THREAD_PREEMPTED
+								 : THREAD_SLEEPING);
+	return 0;
+}
+
+/* Whether @task has been off the CPU since before the present epoch. */
+static __always_inline bool waits_from_before(struct task_struct *task, __u64 stamp)
+{
+	if (stamp ? epoch_of_stamp(stamp, phase.epoch) == phase.epoch
+		  : task->start_time > timeline.epoch_ns)
+		return false;
+	return !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+static __always_inline bool is_for_census(struct task_struct *task, struct task_identity *identity)
+{
+	return phase.stage != STAGE_OFF && !(task->flags & PF_EXITING) &&
+	       is_wanted_cpu(task->thread_info.cpu) && identify_target(task, identity);
+}
+
+/* Userspace reads a few of these bytes at a time, and empties the buffers in between. */
+static __always_inline void count_census_record(struct bpf_iter__task *ctx)
+{
+	bpf_seq_write(ctx->meta->seq, &(char){ 0 }, 1);
+}
+
+SEC("?iter/task")
+int describe_waiting(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct task_identity identity;
+	struct workspace workspace;
+	struct walker *walker;
+	struct wait *wait;
+
+	if (!task || !is_for_census(task, &identity))
+		return 0;
+	wait = bpf_task_storage_get(&waits, task, NULL, 0);
+	if (!waits_from_before(task, wait ? wait->stamp : 0) || !take_workspace(&workspace))
+		return 0;
+	walker = workspace.walker;
+	begin_sample(&workspace, &identity, settings.wait_metric);
+	walker->sample.flags = SAMPLE_BEGINS_WAIT | SAMPLE_OF_CENSUS;
+	walker->sample.wait = census_id(task);
+	walker->sample.key.state =
+		task->__state == TASK_RUNNING ? THREAD_PREEMPTED : THREAD_SLEEPING;
+	if (settings.kernel_stacks)
+		add_kernel_stack(walker,
+				 bpf_get_task_stack(task, walker->tail, 8 * MAX_KERNEL_FRAMES, 0));
+	if (find_start_of_walk(walker, task)) {
+		const struct walk_state *start = &walker->handover.start;
+
+		walker->sample.flags |= SAMPLE_HANDED_OVER;
+		walker->handover.leaf_code = 0;
+		walker->handover.stack_size =
+			stack_copy_size(walker, start->regs[X86_SP], start->main_stack);
+	}
+	send_sample(ctx, &workspace);
+	release_workspace(&workspace);
+	count_census_record(ctx);
+	return 0;
+}
+
+SEC("?iter/task")
+int settle_waiting(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct task_identity identity;
+	struct workspace workspace;
+	struct wait *wait, before;
+	__u64 stamp = 0;
+
+	if (!task)
+		return 0;
+	if (is_for_census(task, &identity))
+		stamp = make_stamp(timeline.epoch_ns, phase.epoch) | STAMP_OF_CENSUS;
+	wait = bpf_task_storage_get(&waits, task, NULL, stamp ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+	if (!wait)
+		return 0;
+	before = *wait;
+	if (!waits_from_before(task, before.stamp) || !take_workspace(&workspace))
+		return 0;
+	if (__sync_val_compare_and_swap(&wait->stamp, before.stamp, stamp) == before.stamp &&
+	    before.stamp)
+		charge_wait(ctx, &workspace, task, &before, timeline.epoch_ns);
+	release_workspace(&workspace);
+	count_census_record(ctx);
+	return 0;
+}
