@@ -35,6 +35,7 @@ static u32 match_frame(struct flame *flame, const u32_vec *earlier, const struct
 /* For each string, a frame of code that has it as its text, or TABLE_NONE. */
 static void index_code_by_text(const struct flame *flame, u32_vec *frames)
 {
+	vec_push(frames, TABLE_NONE); /* for the empty string */
 	while (frames->len < interner_count(&flame->strings))
 		vec_push(frames, TABLE_NONE);
 	for (u32 i = 0; i < flame->frames.len; i++) {
