@@ -72,8 +72,9 @@ class CalleeBox extends Box {
   }
 
   distribute(childFor) {
+    const { end } = this.stacks.profile;
     for (const node of this.nodes) {
-      for (const child of this.stacks.profile.childrenOf(node)) {
+      for (let child = node + 1; child < end[node]; child = end[child]) {
         if (!this.stacks.isEmpty(child)) childFor(child).add(child);
       }
     }

@@ -32,6 +32,7 @@ function placeChildren(row, children, left, scale) {
     x += width;
     placed++;
   }
+  if (placed === children.length) return;
   const narrow = children.slice(placed).filter(box => box.width);
   if (narrow.length) {
     row.push({ narrow, x, width: scale * narrow.reduce((sum, box) => sum + box.width, 0) });

@@ -5,17 +5,17 @@ const ROW_HEIGHT = 20;
 const FOOTING = 3;
 const LABEL_MARGIN = 4;
 const NARROWEST_LABEL = 34;
-const NARROWEST_LETTER = 2;
 
 class Painter {
   constructor(canvas) {
     this.canvas = canvas;
     this.context = canvas.getContext('2d');
+    this.letterWidths = new Map();
   }
 
   begin(width, height, palette, matches) {
     const { canvas, context } = this;
-    Object.assign(this, { palette, matches, ratio: devicePixelRatio });
+    Object.assign(this, { palette, matches, colour: null, ratio: devicePixelRatio });
     const size = { width: Math.round(width * this.ratio), height: Math.round(height * this.ratio) };
     // Any assignment of a size gives the canvas new memory, which is slower than clearing it.
     if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
@@ -28,32 +28,40 @@ class Painter {
 
   /* Edges fall on the screen's pixels, or they would blur. */
   rectangle(colour, x, y, width, height = ROW_HEIGHT - 1) {
-    const snap = at => Math.round(at * this.ratio) / this.ratio;
-    this.context.fillStyle = colour;
-    this.context.fillRect(snap(x), snap(y), Math.max(snap(x + width) - snap(x), 1 / this.ratio),
-      height);
+    const { context, ratio } = this;
+    const left = Math.round(x * ratio), right = Math.round((x + width) * ratio);
+    if (colour !== this.colour) context.fillStyle = this.colour = colour;
+    context.fillRect(left / ratio, Math.round(y * ratio) / ratio,
+      Math.max(right - left, 1) / ratio, Math.round(height * ratio) / ratio);
   }
 
   cell({ box, narrow, x, width }, y, isAboveZoom) {
-    const { context, palette, matches } = this;
     const inner = width > 3 ? width - 1 : width;
-    context.globalAlpha = 1;
     if (narrow) {
       this.narrowBoxes(narrow, x, y, inner);
       return;
     }
+    const { context, palette, matches } = this;
     const isMatch = matches && matches.has(box.frame);
     const isFaded = !isMatch && (isAboveZoom || matches);
     if (isFaded) context.globalAlpha = 0.4;
-    let left = x;
-    for (const [colour, share] of isMatch ? [[palette.colour('match'), 1]] : palette.parts(box)) {
-      if (share > 1e-9) this.rectangle(colour, left, y, inner * share);
-      left += inner * share;
-    }
-    const footing = !isMatch && palette.footing(box);
-    if (footing) this.rectangle(footing, x, y + ROW_HEIGHT - 1 - FOOTING, inner, FOOTING);
+    if (isMatch) this.rectangle(palette.colour('match'), x, y, inner);
+    else if (palette.isBlocked(box)) this.blockedBox(box, x, y, inner);
+    else this.rectangle(palette.colourOf(box), x, y, inner);
     if (isFaded) context.globalAlpha = 0.7;
     if (width >= NARROWEST_LABEL) this.label(box, x + LABEL_MARGIN, y, inner - 2 * LABEL_MARGIN);
+    if (isFaded) context.globalAlpha = 1;
+  }
+
+  /* Blocked time takes its share of the box, all but a footing that still tells the kind. */
+  blockedBox(box, x, y, width) {
+    const height = ROW_HEIGHT - 1 - FOOTING;
+    let left = x;
+    for (const [colour, share] of this.palette.parts(box)) {
+      if (share > 1e-9) this.rectangle(colour, left, y, width * share, height);
+      left += width * share;
+    }
+    this.rectangle(this.palette.colourOf(box), x, y + height, width, FOOTING);
   }
 
   /* A match is marked even where it is too narrow to draw. */
@@ -75,7 +83,7 @@ class Painter {
   label(box, x, y, room) {
     const { context, palette } = this;
     const text = this.shorten(box.frame ? box.frame.text : 'all', room);
-    context.fillStyle = palette.ink;
+    context.fillStyle = this.colour = palette.ink;
     context.fillText(text, x, y + ROW_HEIGHT / 2);
     if (palette.isRemoved(box)) {
       context.fillRect(x, y + ROW_HEIGHT / 2 - 1, context.measureText(text).width, 1);
@@ -83,15 +91,20 @@ class Painter {
   }
 
   shorten(text, room) {
-    const fits = candidate => this.context.measureText(candidate).width <= room;
-    const cut = length => `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…`;
-    let low = 0, high = Math.min(text.length, Math.floor(room / NARROWEST_LETTER));
-    if (high === text.length && fits(text)) return text;
-    while (low < high) {
-      const middle = (low + high + 1) >> 1;
-      if (fits(cut(middle))) low = middle;
-      else high = middle - 1;
+    let used = 0, length = 0, cutAt = 0;
+    for (const letter of text) {
+      used += this.widthOf(letter);
+      if (used > room) return cutAt ? `${text.slice(0, cutAt)}…` : '';
+      length += letter.length;
+      if (used + this.widthOf('…') <= room) cutAt = length;
     }
-    return low ? cut(low) : '';
+    return text;
+  }
+
+  /* Measuring is slow, and the sum of the letters is near enough to the width of a text. */
+  widthOf(letter) {
+    const { context, letterWidths } = this;
+    if (!letterWidths.has(letter)) letterWidths.set(letter, context.measureText(letter).width);
+    return letterWidths.get(letter);
   }
 }

@@ -50,6 +50,7 @@ class Palette {
     this.stacks = stacks;
     this.dark = dark;
     this.ink = dark ? '#f4f5f7' : '#1c1a17';
+    this.colours = new Map(Object.keys(TONES).map(name => [name, hsl(...this.tone(name))]));
   }
 
   tone(name) {
@@ -57,12 +58,11 @@ class Palette {
   }
 
   colour(name) {
-    return hsl(...this.tone(name));
+    return this.colours.get(name);
   }
 
-  /* The colour of a thin line along the foot of a box, if it has one. */
-  footing() {
-    return null;
+  isBlocked() {
+    return false;
   }
 
   isRemoved() {
@@ -76,20 +76,23 @@ class KindPalette extends Palette {
     this.shades = {}; // by tone, then by frame
   }
 
-  /* The colours of a box from left to right, each with its share of the width. */
+  colourOf({ frame }) {
+    return this.shade(toneOf(frame), frame);
+  }
+
+  isBlocked({ values }) {
+    return values[SLEEPING] + values[PREEMPTED] > 0;
+  }
+
+  /* The colours of a blocked box from left to right, each with its share of the width. */
   parts({ frame, values }) {
     const sleeping = values[SLEEPING] / values[WIDTH];
     const preempted = values[PREEMPTED] / values[WIDTH];
     return [
       [this.shade(toneOf(frame), frame), 1 - sleeping - preempted],
-      sleeping && [this.shade('sleeping', frame), sleeping],
-      preempted && [this.shade('preempted', frame), preempted],
-    ].filter(Boolean);
-  }
-
-  /* Where blocked time takes the colour of a box, its kind still shows. */
-  footing({ frame, values }) {
-    return values[SLEEPING] + values[PREEMPTED] > 0 && this.shade(toneOf(frame), frame);
+      [this.shade('sleeping', frame), sleeping],
+      [this.shade('preempted', frame), preempted],
+    ];
   }
 
   /* A function has its own shade, to tell it from its neighbours and find it again. */
@@ -124,16 +127,16 @@ class ChangePalette extends Palette {
     return 0.1 * Math.max(this.stacks.whole[BEFORE], this.stacks.whole[AFTER]);
   }
 
-  parts({ values }) {
-    if (this.stacks.isNoise(values)) return [[this.colour('same'), 1]];
+  colourOf({ values }) {
+    if (this.stacks.isNoise(values)) return this.colour('same');
     const change = values[AFTER] - values[BEFORE];
     const ofWhole = Math.min(1, Math.abs(change) / this.fullChange);
     const ofItself = Math.abs(change) / Math.max(values[BEFORE], values[AFTER]);
     const strength = Math.sqrt(Math.sqrt(ofWhole) * Math.min(1, 2 * ofItself));
     const [hue, saturation, lightness] = this.tone(change > 0 ? 'grew' : 'shrank');
     const plain = this.tone('same')[2];
-    return [[hsl(hue, saturation * Math.min(1, 1.6 * strength),
-      plain + (lightness - plain) * strength), 1]];
+    return hsl(hue, saturation * Math.min(1, 1.6 * strength),
+      plain + (lightness - plain) * strength);
   }
 
   isRemoved({ values }) {
