@@ -1,7 +1,6 @@
 """The HTML flame graph of a large profile, in Chromium without a GPU."""
 
 import random
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +15,8 @@ NODES = 200_000
 FUNCTIONS = 20_000
 DEPTH = 30
 ZOOMED_ROWS = (2, 3, 4, 1)  # In three times, then all the way out.
-AIM_SECONDS = 0.2  # Between the mouse's arrival and the click.
+# Around a click, so that neither the tooltip nor the driver's next script is timed with it.
+REST_SECONDS = 0.3
 
 # A timer that is set in an animation frame fires once that frame is painted.
 STOPWATCH = """
@@ -49,10 +49,8 @@ def seconds_taken(driver: WebDriver) -> float:
 
 def zoom(driver: WebDriver, row: int) -> float:
     before = driver.current_url
-    pointing_at(driver, row, 0.005).perform()
-    time.sleep(AIM_SECONDS)
     actions = pointing_at(driver, row, 0.005)
-    actions.pointer_action.click()
+    actions.pointer_action.pause(REST_SECONDS).click().pause(REST_SECONDS)
     actions.perform()
     if driver.current_url == before:
         raise MeasurementError(f"a click in row {row} did not zoom")

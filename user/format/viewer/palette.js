@@ -4,8 +4,8 @@
 
 /* Hue, saturation and lightness: on a light page, then on a dark one. */
 const TONES = {
-  user: [[29, 94, 71], [25, 62, 38]],
-  inlined: [[48, 88, 76], [50, 56, 31]],
+  user: [[27, 94, 72], [25, 62, 38]],
+  inlined: [[50, 88, 76], [50, 56, 31]],
   kernel: [[262, 72, 82], [260, 36, 47]],
   jit: [[122, 46, 71], [132, 36, 32]],
   process: [[218, 16, 84], [218, 13, 30]],
@@ -102,7 +102,7 @@ class KindPalette extends Palette {
     if (!shades.has(frame)) {
       const [hue, saturation, lightness] = this.tone(name);
       const hash = hashOf(frame.text.slice(0, 200));
-      shades.set(frame, hsl(hue + hash % 13 - 6, saturation, lightness + (hash >> 8) % 9 - 4));
+      shades.set(frame, hsl(hue + hash % 9 - 4, saturation, lightness + (hash >> 8) % 9 - 4));
     }
     return shades.get(frame);
   }
