@@ -172,7 +172,7 @@ def gzip_bomb():
 @pytest.mark.parametrize("content, limit", [
     (lambda: "app" + ";f" * 65537 + " 1\n", "65536 frames"),
     (lambda: made_pprof(depth=65537), "65536 frames"),
-    (lambda: made_pprof(types=65), "64 sample types"),
+    (lambda: made_pprof(types=513), "512 sample types"),
     (lambda: f"app;f {2**61}\napp;g {2**61}\n", "2^62"),
     (lambda: f"app;f {2**200}\n", "2^62"),
     (gzip_bomb, "500 times"),

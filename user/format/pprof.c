@@ -151,6 +151,16 @@ static void label_task(struct encoder *encoder, struct labels *labels, const str
 	add_label(encoder, labels, "tid", 0, task->tid);
 }
 
+static void label_state(struct encoder *encoder, struct labels *labels, const struct sample *sample)
+{
+	const struct profile *profile = encoder->profile;
+	const char *metric = profile_string(profile, profile->metrics.items[sample->metric].name);
+
+	if (sample->state != STATE_RUNNING || !strcmp(metric, WALL_METRIC))
+		add_label(encoder, labels, STATE_LABEL,
+			  intern(&encoder->strings, state_name(sample->state)), 0);
+}
+
 /* Writes the path that has been pushed. */
 static void put_sample(struct encoder *encoder, u32 metric_index, u64 value, struct labels *labels)
 {
@@ -224,6 +234,7 @@ static void put_samples(struct encoder *encoder)
 			push_marker(encoder, sample->ending == STACK_TRUNCATED ? MARKER_TRUNCATED
 									       : MARKER_INCOMPLETE);
 		label_task(encoder, &labels, profile_task(profile, sample->task));
+		label_state(encoder, &labels, sample);
 		put_sample(encoder, sample->metric, sample->value, &labels);
 	}
 	for (u32 i = 0; part->lost && i < profile->metrics.len; i++) {

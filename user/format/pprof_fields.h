@@ -26,6 +26,9 @@ enum pprof_field {
 #define FORMAT_VERSION 1
 #define CPUS_COMMENT   "cpus: "
 
+/* On the samples of waits, and on those of running time that share their metric. */
+#define STATE_LABEL "state"
+
 /* A string of a struct, and its name in the file. */
 struct named_string {
 	const char *name;

@@ -265,10 +265,18 @@ static void take_frame(struct folded_reader *reader, struct stack_builder *build
 		builder->frame = add_frame(profile, name, 0);
 }
 
+static enum sample_state take_state(struct cursor *stack)
+{
+	if (accept_at_end(stack, ";" SLEEPING_NAME))
+		return STATE_SLEEPING;
+	return accept_at_end(stack, ";" PREEMPTED_NAME) ? STATE_PREEMPTED : STATE_RUNNING;
+}
+
 static struct error *read_stack(struct folded_reader *reader, struct cursor text,
 				struct count count)
 {
-	struct stack_builder builder = { .sample.value = count.whole };
+	struct stack_builder builder = { .sample = { .state = take_state(&text),
+						     .value = count.whole } };
 	struct cursor root = cursor_until(&text, ';');
 	bool after_delimiter = false, inlined;
 
@@ -318,12 +326,38 @@ static struct error *read_line(struct folded_reader *reader, struct cursor line,
 	return read_stack(reader, line, column == BEFORE_COUNT ? before : count);
 }
 
+static bool mentions(struct cursor text, const char *part)
+{
+	return cursor_left(&text) && memmem(text.at, cursor_left(&text), part, strlen(part));
+}
+
+static bool mentions_wait(struct cursor text)
+{
+	return mentions(text, ";" SLEEPING_NAME " ") || mentions(text, ";" PREEMPTED_NAME " ");
+}
+
+/* The file names no unit, but only profiles of waits have their markers. */
+static struct metric infer_metric(struct profile *profile, struct cursor text)
+{
+	const char *name = OFF_CPU_METRIC;
+	struct lines lines = { text };
+	struct cursor line;
+
+	if (!mentions_wait(text))
+		return (struct metric){ profile_intern(profile, CPU_METRIC),
+					profile_intern(profile, UNIT_SAMPLES) };
+	while (next_line(&lines, &line))
+		if (!mentions_wait(line) && !cursor_accept(&line, LOST_NAME " "))
+			name = WALL_METRIC;
+	return (struct metric){ profile_intern(profile, name),
+				profile_intern(profile, UNIT_MICROSECONDS) };
+}
+
 struct error *read_folded(struct merge *merge, struct cursor text, enum folded_column column,
 			  u64 *line_number)
 {
 	struct profile *profile = merge->profile;
-	struct metric metric = { profile_intern(profile, CPU_METRIC),
-				 profile_intern(profile, UNIT_SAMPLES) };
+	struct metric metric = infer_metric(profile, text);
 	struct folded_reader reader = { merge, profile };
 	struct lines lines = { text };
 	struct error *error = NULL;

@@ -7,7 +7,7 @@
 /* Limits on input, far above real use. docs/formats.md states them. */
 #define MAX_INPUT_SIZE	  (2048 * MIB)
 #define MAX_INPUT_DEPTH	  65536
-#define MAX_INPUT_METRICS 64
+#define MAX_INPUT_METRICS 512
 
 /* Fractions of a count are kept in billionths until all files are read. */
 #define WHOLE_COUNT 1000000000

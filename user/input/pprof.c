@@ -356,6 +356,20 @@ static u32 read_task(struct pprof_reader *reader, const Pprof__Sample *sample)
 	return profile_add_task(reader->profile, task);
 }
 
+static enum sample_state read_state(struct pprof_reader *reader, const Pprof__Sample *sample)
+{
+	for (size_t i = 0; reader->is_ours && i < sample->n_label; i++) {
+		const Pprof__Label *label = sample->label[i];
+
+		if (!says(reader, string_at(reader, label->key), STATE_LABEL))
+			continue;
+		for (enum sample_state state = 0; state < SAMPLE_STATES; state++)
+			if (says(reader, string_at(reader, label->str), state_name(state)))
+				return state;
+	}
+	return STATE_RUNNING;
+}
+
 /* Sets *is_lost for the sample that stands for the lost ones. */
 static struct error *read_stack(struct pprof_reader *reader, const Pprof__Sample *source,
 				struct sample *sample, bool *is_lost)
@@ -393,7 +407,7 @@ static struct error *read_stack(struct pprof_reader *reader, const Pprof__Sample
 static struct error *read_sample(struct pprof_reader *reader, const void *message)
 {
 	const Pprof__Sample *source = message;
-	struct sample sample = { 0 };
+	struct sample sample = { .state = read_state(reader, source) };
 	bool is_lost = false;
 
 	reader->damaged |= source->n_value != reader->types.len;

@@ -95,6 +95,7 @@ enum sample_state {
 	STATE_RUNNING,
 	STATE_SLEEPING,
 	STATE_PREEMPTED, /* waiting for a CPU that it did not give up */
+	SAMPLE_STATES,
 };
 
 struct sample {
@@ -138,6 +139,11 @@ struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 
 bool metric_is_cpu_samples(const struct profile *profile, const struct metric *metric);
+
+static inline const char *state_name(enum sample_state state)
+{
+	return (const char *[]){ "running", "sleeping", "preempted" }[state];
+}
 
 /* Each of these returns the index of an equal entry, which it adds if there is none. */
 u32 profile_add_module(struct profile *profile, struct module module);
