@@ -75,12 +75,28 @@ static struct error *parse_word(struct record_options *options, struct argp_stat
 			   word, word);
 }
 
+static struct error *check_metric(const struct sampling_settings *sampling, const char *wanted)
+{
+	AUTO_FREE char *names = must_strdup("");
+
+	vec_for_each(trigger, &sampling->triggers) {
+		AUTO_FREE char *before = NULL;
+
+		if (!wanted || !strcmp(wanted, trigger->name))
+			return NULL;
+		before = names;
+		names = must_asprintf("%s%s%s", before, *before ? " or " : "", trigger->name);
+	}
+	return error_usage("--metric: this run does not record '%s'; choose %s", wanted, names);
+}
+
 static struct error *finish(struct record_options *options, const struct argp_state *state)
 {
 	const struct output_options *output = &options->output;
 
 	if (state->quoted && !options->target.command)
 		return error_usage("nothing follows '--'; add the COMMAND to run, or drop it");
+	TRY(check_metric(&options->sampling, output->view.metric));
 	/* Frames that will not be shown need not be taken. */
 	options->sampling.no_user_stacks = output->view.no_user_stacks;
 	options->sampling.no_kernel_stacks = output->view.no_kernel_stacks;
