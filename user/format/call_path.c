@@ -1,6 +1,7 @@
 #include "format/call_path.h"
 
 #include "format/text.h"
+#include "model/culprit.h"
 
 #define TERMINAL_LINES 2
 /* Where there is no width, frames are left out beyond this. */
@@ -15,6 +16,7 @@ struct path {
 	const char **names; /* for each level; NULL where it is left out */
 	size_t indent, width, name_width;
 	u32 lines;
+	u32 culprit;
 };
 
 static const struct label *label_at(const struct path *path, u32 level)
@@ -30,7 +32,7 @@ static enum style style_at(const struct path *path, u32 level)
 		return STYLE_FAINT;
 	if (label->kind == LABEL_KERNEL)
 		return STYLE_KERNEL;
-	return level == path->sample->depth - 1 ? STYLE_STRONG : STYLE_PLAIN;
+	return level == path->culprit ? STYLE_STRONG : STYLE_PLAIN;
 }
 
 /* Returns how many lines the path takes. One function measures and prints, so the two agree. */
@@ -73,18 +75,28 @@ static void show(struct path *path, u32 level)
 		path->page, view_string(path->view, label_at(path, level)->text), path->name_width);
 }
 
-/* Adds the caller of *@level and moves there. False if it is shown already or does not fit. */
-static bool show_caller(struct path *path, u32 *level)
+/* Adds @next and moves *@level there. False if it is shown already or does not fit. */
+static bool show_next(struct path *path, u32 *level, u32 next)
 {
-	if (!*level || path->names[*level - 1])
+	if (path->names[next])
 		return false;
-	show(path, *level - 1);
+	show(path, next);
 	if (lay_out(path, false) > path->lines) {
-		path->names[*level - 1] = NULL;
+		path->names[next] = NULL;
 		return false;
 	}
-	--*level;
+	*level = next;
 	return true;
+}
+
+static bool show_caller(struct path *path, u32 *level)
+{
+	return *level && show_next(path, level, *level - 1);
+}
+
+static bool show_callee(struct path *path, u32 *level)
+{
+	return *level + 1 < path->sample->depth && show_next(path, level, *level + 1);
 }
 
 /*
@@ -108,6 +120,21 @@ static void choose_frames(struct path *path)
 	} while (grew);
 }
 
+/* A wait shows its marker and its culprit, then in turn what that called and its callers. */
+static void choose_frames_of_wait(struct path *path)
+{
+	u32 caller = path->culprit, callee = path->culprit;
+	bool grew;
+
+	show(path, 0);
+	show(path, path->culprit);
+	show(path, path->sample->depth - 1);
+	do {
+		grew = show_callee(path, &callee);
+		grew |= show_caller(path, &caller);
+	} while (grew);
+}
+
 void call_path_put(struct page *page, const struct view *view, const struct view_sample *sample)
 {
 	AUTO_FREE const char **names = must_calloc(sample->depth, sizeof(*names));
@@ -120,6 +147,7 @@ void call_path_put(struct page *page, const struct view *view, const struct view
 		.width = PIPED_WIDTH,
 		.name_width = PAGE_WIDEST_NAME,
 		.lines = 1,
+		.culprit = culprit_level(view, sample),
 	};
 
 	if (page->terminal.columns) {
@@ -127,6 +155,9 @@ void call_path_put(struct page *page, const struct view *view, const struct view
 		path.name_width = MAX(path.width / 2, 30) - ARROW_WIDTH;
 		path.lines = TERMINAL_LINES;
 	}
-	choose_frames(&path);
+	if (sample->source->state == STATE_RUNNING)
+		choose_frames(&path);
+	else
+		choose_frames_of_wait(&path);
 	lay_out(&path, true);
 }

@@ -55,7 +55,7 @@ const char *figure_amount(struct page *page, const struct view *view, u64 value)
 {
 	const char *unit = profile_string(view->profile, view->metric.unit);
 
-	if (view_is_in_microseconds(view))
+	if (view_is_in_microseconds(view) || !strcmp(unit, UNIT_EVENTS))
 		unit = profile_string(view->profile, view->metric.name);
 	else if (!*unit || !strcmp(unit, UNIT_SAMPLES))
 		unit = value == 1 ? "sample" : "samples";

@@ -11,7 +11,7 @@ const char *figure_grouped(struct page *page, u64 number);
 const char *figure_duration(struct page *page, u64 ns);
 /* A value of the view's metric: "1,234" or, for microseconds, "1.2 s". */
 const char *figure_value(struct page *page, const struct view *view, u64 value);
-/* The same with its unit: "1,234 samples", "1.2 s off-cpu". */
+/* The same with its unit: "1,234 samples", "56 page-faults", "1.2 s off-cpu". */
 const char *figure_amount(struct page *page, const struct view *view, u64 value);
 /* "make -j8 on host, 10.0 s, 990 samples, 2 lost", as far as known. @total is the view's. */
 const char *figure_run(struct page *page, const struct view *view, u64 total);

@@ -61,6 +61,8 @@ static void write_totals(struct json_writer *json, const struct ranking *ranking
 	json_begin_object(json, "parts");
 	json_uint(json, "lost", ranking->total - ranking->kept);
 	json_uint(json, "kernel", ranking->in_kernel);
+	for (enum sample_state state = 0; state < SAMPLE_STATES; state++)
+		json_uint(json, state_name(state), ranking->in_state[state]);
 	json_uint(json, "unnamed", ranking->unnamed);
 	json_uint(json, "user_stacks", ranking->user_stacks);
 	json_uint(json, "whole_stacks", ranking->user_stacks - ranking->not_whole);

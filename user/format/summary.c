@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "format/call_path.h"
 #include "format/figures.h"
 #include "format/format.h"
@@ -13,6 +14,7 @@
 #define GAP		  2
 #define FIGURE_WIDTH	  (sizeof("100.0%") - 1)
 #define FIGURES_WIDTH	  (2 * FIGURE_WIDTH + GAP)
+#define TIME_WIDTH	  (sizeof("59 min 59 s") - 1)
 #define BAR_WIDTH	  10
 #define NARROWEST_FOR_BAR 72
 /* When piped, one long name pushes its own note aside and not those of all rows. */
@@ -49,16 +51,26 @@ static const char *share(struct summary *summary, u64 value)
 	return figure_percent(&summary->page, value, summary->ranking.total);
 }
 
-static bool knows_load(const struct summary *summary)
+static bool shows_waits(const struct summary *summary)
 {
-	return summary->view->metric.period_ns && summary->profile->info.duration_ns;
+	return view_is_in_microseconds(summary->view);
 }
 
-/* How many CPUs it would keep busy. */
+static u64 unit_ns(const struct summary *summary)
+{
+	return shows_waits(summary) ? NS_PER_US : summary->view->metric.period_ns;
+}
+
+static bool knows_load(const struct summary *summary)
+{
+	return unit_ns(summary) && summary->profile->info.duration_ns;
+}
+
+/* How many CPUs it would keep busy or, for waits, how many threads it is on average. */
 static const char *load(struct summary *summary, u64 value)
 {
-	double cpus = fraction(value, summary->profile->info.duration_ns) *
-		      (double)summary->view->metric.period_ns;
+	double cpus =
+		fraction(value, summary->profile->info.duration_ns) * (double)unit_ns(summary);
 
 	if (!knows_load(summary))
 		return "";
@@ -102,19 +114,20 @@ static void put_clause(struct page *page, enum style style, const char *text)
 	page_put_wrapped(page, style, text);
 }
 
-static void write_totals(struct summary *summary)
+static void put_part(struct summary *summary, enum style style, u64 value, const char *name)
+{
+	struct page *page = &summary->page;
+	const char *percent = figure_percent(page, value, summary->ranking.kept);
+
+	put_clause(page, style, page_format(page, "%s %s", percent, name));
+}
+
+static void put_cpu_split(struct summary *summary)
 {
 	const struct run_info *info = &summary->profile->info;
 	const struct ranking *ranking = &summary->ranking;
 	struct page *page = &summary->page;
-	const char *amount = figure_amount(page, summary->view, ranking->recorded);
 
-	if (info->duration_ns)
-		put_clause(page, STYLE_PLAIN, figure_duration(page, info->duration_ns));
-	if (ranking->total != ranking->recorded)
-		amount = page_format(page, "%s of %s",
-				     figure_value(page, summary->view, ranking->total), amount);
-	put_clause(page, STYLE_PLAIN, amount);
 	if (ranking->total && knows_load(summary)) {
 		const char *cpus = load(summary, ranking->total);
 
@@ -129,22 +142,58 @@ static void write_totals(struct summary *summary)
 	 */
 	if (ranking->kept && !summary->view->options.no_kernel_stacks &&
 	    (ranking->in_kernel || info->cpus)) {
-		u64 kernel = ranking->in_kernel, user = ranking->kept - kernel;
-
-		put_clause(page, STYLE_USER,
-			   page_format(page, "%s user", figure_percent(page, user, ranking->kept)));
-		put_clause(page, STYLE_KERNEL,
-			   page_format(page, "%s kernel",
-				       figure_percent(page, kernel, ranking->kept)));
+		put_part(summary, STYLE_USER, ranking->kept - ranking->in_kernel, "user");
+		put_part(summary, STYLE_KERNEL, ranking->in_kernel, "kernel");
 	}
+}
+
+static void put_wait_split(struct summary *summary)
+{
+	const char *metric = profile_string(summary->profile, summary->view->metric.name);
+	const struct ranking *ranking = &summary->ranking;
+	bool only_waits = !strcmp(metric, OFF_CPU_METRIC);
+	struct page *page = &summary->page;
+
+	if (ranking->total && knows_load(summary))
+		put_clause(page, STYLE_STRONG,
+			   page_format(page, "%s threads %son average",
+				       load(summary, ranking->total),
+				       only_waits ? "waiting " : ""));
+	/* Other tools' files may count microseconds without telling states apart. */
+	if (!ranking->kept || (!only_waits && strcmp(metric, WALL_METRIC) != 0))
+		return;
+	for (enum sample_state state = 0; state < SAMPLE_STATES; state++)
+		if (state != STATE_RUNNING || !only_waits)
+			put_part(summary, STYLE_PLAIN, ranking->in_state[state], state_name(state));
+}
+
+static void write_totals(struct summary *summary)
+{
+	const struct run_info *info = &summary->profile->info;
+	const struct ranking *ranking = &summary->ranking;
+	struct page *page = &summary->page;
+	const char *amount = figure_amount(page, summary->view, ranking->recorded);
+
+	if (info->duration_ns)
+		put_clause(page, STYLE_PLAIN, figure_duration(page, info->duration_ns));
+	if (ranking->total != ranking->recorded)
+		amount = page_format(page, "%s of %s",
+				     figure_value(page, summary->view, ranking->total), amount);
+	put_clause(page, STYLE_PLAIN, amount);
+	if (shows_waits(summary))
+		put_wait_split(summary);
+	else
+		put_cpu_split(summary);
 	page_end_line(page);
 }
 
 static struct row owner_heading(const struct summary *summary)
 {
-	struct row row = { { "SHARE", knows_load(summary) ? "CPUS" : "" }, .heading = true };
+	struct row row = { { "SHARE", "" }, .heading = true };
 	enum view_root by = summary->view->options.by;
 
+	if (knows_load(summary))
+		row.figures[1] = shows_waits(summary) ? "THREADS" : "CPUS";
 	row.name = by == ROOT_CGROUP ? "CGROUP" : by == ROOT_TID ? "THREAD" : "PROCESS";
 	row.note = "";
 	vec_for_each(owner, &summary->ranking.owners)
@@ -210,6 +259,9 @@ static void add_function_rows(struct summary *summary, row_vec *rows)
 	size_t shown = row_count(summary, ranking->functions.len, DEFAULT_FUNCTIONS);
 	struct page *page = &summary->page;
 
+	/* What would fill up a table of waits is the scheduler, and the way into it. */
+	while (shows_waits(summary) && shown && !ranking->functions.items[shown - 1].self)
+		shown--;
 	if (shown)
 		vec_push(rows, (struct row){ { "SELF", "TOTAL" },
 					     .name = "FUNCTION",
@@ -308,23 +360,33 @@ static void write_tables(struct summary *summary)
 	vec_deinit(&rows);
 }
 
+static void put_path_figures(struct summary *summary, enum style style, const char *percent,
+			     const char *time)
+{
+	struct page *page = &summary->page;
+
+	page_put_right(page, style, percent, FIGURE_WIDTH);
+	if (shows_waits(summary))
+		page_put_right(page, style, time, FIGURE_WIDTH + 1 + TIME_WIDTH);
+	page_move_to(page, page->column + GAP);
+}
+
 static void write_paths(struct summary *summary)
 {
 	size_t shown = row_count(summary, summary->ranking.paths.len, DEFAULT_PATHS);
 	struct page *page = &summary->page;
 
 	page_end_line(page);
-	page_put_right(page, STYLE_STRONG, "SHARE", FIGURE_WIDTH);
-	page_move_to(page, FIGURE_WIDTH + GAP);
-	page_put(page, STYLE_STRONG, "HOTTEST CALL PATHS");
+	put_path_figures(summary, STYLE_STRONG, "SHARE", "TIME");
+	page_put(page, STYLE_STRONG, shows_waits(summary) ? "CALL PATHS" : "HOTTEST CALL PATHS");
 	page_end_line(page);
 	for (size_t i = 0; i < shown; i++) {
 		const struct ranked_path *path = &summary->ranking.paths.items[i];
 		struct view_sample sample;
 
 		view_get(summary->view, path->sample, &sample);
-		page_put_right(page, STYLE_PLAIN, share(summary, path->value), FIGURE_WIDTH);
-		page_move_to(page, FIGURE_WIDTH + GAP);
+		put_path_figures(summary, STYLE_PLAIN, share(summary, path->value),
+				 figure_value(page, summary->view, path->value));
 		call_path_put(page, summary->view, &sample);
 		page_end_line(page);
 	}
@@ -386,28 +448,52 @@ static void write_why_empty(struct summary *summary)
 	page_end_line(page);
 }
 
+static void write_metric_heading(struct summary *summary)
+{
+	const char *name = profile_string(summary->profile, summary->view->metric.name);
+	struct page *page = &summary->page;
+
+	page_end_line(page);
+	page_put_wrapped(page, STYLE_STRONG, page_format(page, "== %s ==", name));
+	page_end_line(page);
+}
+
+static void write_section(struct summary *summary)
+{
+	write_totals(summary);
+	if (summary->ranking.kept) {
+		write_tables(summary);
+		write_paths(summary);
+	} else if (summary->ranking.recorded || !summary->profile->samples.len) {
+		write_why_empty(summary);
+	}
+	if (summary->ranking.kept || summary->view->metric.lost)
+		write_quality(summary);
+}
+
 struct error *summary_write(FILE *out, const struct profile *profile,
 			    const struct format_options *options)
 {
-	AUTO_VIEW struct view view = { 0 };
-	struct summary summary = { .profile = profile, .view = &view, .top = options->top };
+	size_t sections = options->view.metric ? 1 : MAX(profile->metrics.len, 1);
+	struct view_options view_options = options->view;
 
-	TRY(view_init(&view, profile, &options->view));
-	ranking_init(&summary.ranking, &view);
-	page_init(&summary.page, out, options->terminal);
+	for (size_t i = 0; i < sections; i++) {
+		AUTO_VIEW struct view view = { 0 };
+		struct summary summary = { .profile = profile, .view = &view, .top = options->top };
 
-	write_title(&summary);
-	write_totals(&summary);
-	if (summary.ranking.kept) {
-		write_tables(&summary);
-		write_paths(&summary);
-	} else {
-		write_why_empty(&summary);
+		if (i)
+			view_options.metric =
+				profile_string(profile, profile->metrics.items[i].name);
+		TRY(view_init(&view, profile, &view_options));
+		ranking_init(&summary.ranking, &view);
+		page_init(&summary.page, out, options->terminal);
+		if (!i)
+			write_title(&summary);
+		if (sections > 1)
+			write_metric_heading(&summary);
+		write_section(&summary);
+		page_deinit(&summary.page);
+		ranking_deinit(&summary.ranking);
 	}
-	if (summary.ranking.kept || view.metric.lost)
-		write_quality(&summary);
-
-	page_deinit(&summary.page);
-	ranking_deinit(&summary.ranking);
 	return NULL;
 }

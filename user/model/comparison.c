@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "model/culprit.h"
 
 /* How often two runs of one workload may show any significant change at all. */
 #define FALSE_ALARM_RATE 0.01
@@ -96,7 +97,7 @@ static u32 function_of(struct comparison *comparison, struct table *tallies,
 	return index;
 }
 
-/* A sample belongs to its innermost function or, if it has none, to its root. */
+/* A sample belongs to its culprit or, if it has none, to its root. */
 static void tally_side(struct comparison *comparison, struct table *tallies, enum side side)
 {
 	struct view *view = &comparison->views[side];
@@ -105,26 +106,26 @@ static void tally_side(struct comparison *comparison, struct table *tallies, enu
 
 	for (u32 i = 0; i < view_size(view); i++) {
 		u64 serial = (u64)i * SIDES + side + 1;
-		bool is_innermost = true;
+		u32 culprit;
 
 		if (!view_get(view, i, &sample))
 			continue;
 		comparison->total[side] += sample.value;
+		culprit = culprit_level(view, &sample);
 		for (u32 level = sample.depth; sample.source && level--;) {
 			const struct label *label = view_label(view, sample.labels[level]);
 			u32 *function = &functions[sample.labels[level]];
 			struct function_tally *tally;
 
-			if (!label_is_code(label) && (level || !is_innermost))
+			if (!label_is_code(label) && level != culprit)
 				continue;
 			*function = *function ?: function_of(comparison, tallies, view, label) + 1;
 			tally = table_at(tallies, *function - 1);
-			if (is_innermost)
+			if (level == culprit)
 				tally->function.self[side] += sample.value;
 			if (tally->last_sample != serial)
 				tally->function.total[side] += sample.value;
 			tally->last_sample = serial;
-			is_innermost = false;
 		}
 	}
 }

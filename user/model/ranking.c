@@ -1,6 +1,7 @@
 #include "model/ranking.h"
 
 #include "base/hash.h"
+#include "model/culprit.h"
 
 /* This many processes of one name are a crowd: their sum says more than their pids. */
 #define SMALLEST_CROWD 4
@@ -35,7 +36,7 @@ static void tally_owner(struct tally *tally, const struct view *view, const stru
 }
 
 static void tally_stack(struct tally *tally, const struct view *view,
-			const struct view_sample *sample, u32 index)
+			const struct view_sample *sample, u32 index, u32 culprit)
 {
 	struct path_tally *path;
 	XXH128_hash_t hash;
@@ -52,7 +53,7 @@ static void tally_stack(struct tally *tally, const struct view *view,
 		if (entry->last_sample != index + 1)
 			entry->function.total += sample->value;
 		entry->last_sample = index + 1;
-		if (level == sample->depth - 1)
+		if (level == culprit)
 			entry->function.self += sample->value;
 	}
 	hash = XXH3_128bits(tally->texts.items, tally->texts.len * sizeof(u32));
@@ -62,14 +63,15 @@ static void tally_stack(struct tally *tally, const struct view *view,
 }
 
 static void add_to_totals(struct ranking *ranking, const struct view *view,
-			  const struct view_sample *sample)
+			  const struct view_sample *sample, u32 culprit)
 {
 	const struct sample *source = sample->source;
 
 	ranking->kept += sample->value;
+	ranking->in_state[source->state] += sample->value;
 	if (source->kernel_stack)
 		ranking->in_kernel += sample->value;
-	if (view_label(view, sample->labels[sample->depth - 1])->unnamed)
+	if (view_label(view, sample->labels[culprit])->unnamed)
 		ranking->unnamed += sample->value;
 	if (view->options.no_user_stacks)
 		return;
@@ -182,15 +184,17 @@ void ranking_init(struct ranking *ranking, struct view *view)
 	tally_init(&tally, view);
 	for (u32 i = 0; i < view_size(view); i++) {
 		struct view_sample sample;
+		u32 culprit;
 
 		if (!view_get(view, i, &sample))
 			continue;
 		ranking->total += sample.value;
 		if (!sample.source)
 			continue;
-		add_to_totals(ranking, view, &sample);
+		culprit = culprit_level(view, &sample);
+		add_to_totals(ranking, view, &sample, culprit);
 		tally_owner(&tally, view, sample.source);
-		tally_stack(&tally, view, &sample, i);
+		tally_stack(&tally, view, &sample, i, culprit);
 	}
 
 	rank_owners(ranking, &tally.owners, view->options.by == ROOT_COMM);

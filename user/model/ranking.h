@@ -16,7 +16,7 @@ struct ranked_function {
 	string_id text, module; /* the view's */
 	u32 kind;		/* enum label_kind */
 	u32 reserved;
-	u64 self;
+	u64 self;  /* see culprit.h */
 	u64 total; /* of the stacks that have it, however many times */
 };
 
@@ -26,13 +26,14 @@ struct ranked_path {
 };
 
 struct ranking {
-	u64 recorded;	 /* all of the metric, in the view or not */
-	u64 total;	 /* in the view, the lost samples included */
-	u64 kept;	 /* in the view, without them */
-	u64 in_kernel;	 /* of those kept */
-	u64 unnamed;	 /* of those kept: the leaf has no name */
-	u64 user_stacks; /* of those kept */
-	u64 not_whole;	 /* of the user stacks */
+	u64 recorded;		     /* all of the metric, in the view or not */
+	u64 total;		     /* in the view, the lost samples included */
+	u64 kept;		     /* in the view, without them */
+	u64 in_kernel;		     /* of those kept */
+	u64 unnamed;		     /* of those kept: the culprit has no name */
+	u64 user_stacks;	     /* of those kept */
+	u64 not_whole;		     /* of the user stacks */
+	u64 in_state[SAMPLE_STATES]; /* of those kept */
 	/* Heaviest first; functions by their own value. */
 	VEC(struct ranked_owner) owners;
 	VEC(struct ranked_function) functions;

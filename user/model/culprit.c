@@ -1,0 +1,60 @@
+#include "model/culprit.h"
+
+/* By the starts of their names: code that waits only on behalf of its callers. */
+static const char *const system_libraries[] = {
+	"libc.so", "libc-", "libpthread", "ld-musl", "libstdc++", "libc++", "[vdso]", NULL,
+};
+static const char *const scheduler_functions[] = {
+	"__schedule",	  "schedule",		"io_schedule", "preempt_schedule",
+	"__cond_resched", "finish_task_switch", NULL,
+};
+
+static bool starts_with_any(const char *text, const char *const *starts)
+{
+	for (; *starts; starts++)
+		if (!strncmp(text, *starts, strlen(*starts)))
+			return true;
+	return false;
+}
+
+static bool is_user_code(const struct label *label)
+{
+	return label->kind == LABEL_USER || label->kind == LABEL_JIT;
+}
+
+/* Folded stacks without annotations pass kernel frames off as user code of no module. */
+static bool is_scheduler(const struct view *view, const struct label *label)
+{
+	return (label->kind == LABEL_KERNEL || !label->module) &&
+	       starts_with_any(view_string(view, label->name), scheduler_functions);
+}
+
+static u32 level_of_waiter(const struct view *view, const struct view_sample *sample, u32 leaf)
+{
+	u32 in_kernel = 0, in_library = 0;
+
+	for (u32 level = leaf; level; level--) {
+		const struct label *label = view_label(view, sample->labels[level]);
+
+		if (!label_is_code(label) || is_scheduler(view, label))
+			continue;
+		if (!is_user_code(label))
+			in_kernel = in_kernel ?: level;
+		else if (!starts_with_any(view_string(view, label->module), system_libraries))
+			return label->unnamed && in_library ? in_library : level;
+		else if (!label->unnamed)
+			in_library = level;
+	}
+	return in_library ?: in_kernel ?: leaf;
+}
+
+u32 culprit_level(const struct view *view, const struct view_sample *sample)
+{
+	u32 leaf = sample->depth - 1;
+
+	while (leaf && !label_is_code(view_label(view, sample->labels[leaf])))
+		leaf--;
+	if (!leaf || sample->source->state == STATE_RUNNING)
+		return leaf;
+	return level_of_waiter(view, sample, leaf);
+}
