@@ -47,7 +47,7 @@ def perf_record(pid: int, seconds: float, *options: str) -> Cost:
         return measure([*record, *options, "-p", str(pid), "--", "sleep", str(seconds)])
 
 
-def workload(name: str, *arguments: float) -> list[str]:
+def workload(name: str, *arguments: float | str) -> list[str]:
     """The command line of a program from tests/workloads."""
     return [str(BUILD / "workloads" / name), *map(str, arguments)]
 

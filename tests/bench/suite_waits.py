@@ -1,0 +1,100 @@
+"""What --off-cpu adds to a context switch, in a pipe ping-pong on one CPU."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from measure import MeasurementError, scratch_folder
+from programs import PROFILE, workload
+from table import Figure, Row, Unit, at_most
+
+ROUND_TRIPS = 300_000
+START_TIMEOUT = 60
+NANOSECONDS = Unit(" ns", 1e-9, 0)
+TIMES = Unit("x", 1, 2)
+
+Observer = Callable[[int], AbstractContextManager[None]]
+
+# A stack is taken as a thread leaves the CPU, and charged when it comes back.
+PEER_SCRIPT = """
+tracepoint:sched:sched_switch {
+    $next = args->next_pid;
+    $since = @since[$next];
+    if ($since) {
+        @blocked[@kernel[$next], @user[$next], args->next_comm] = sum(nsecs - $since);
+    }
+    if (pid == $1) {
+        @kernel[args->prev_pid] = kstack;
+        @user[args->prev_pid] = ustack;
+        @since[args->prev_pid] = nsecs;
+    }
+}
+"""
+WITH_TRACEFS = ("unshare", "--mount", "sh", "-c",
+                'mountpoint -q "$0" || mount -t tracefs tracefs "$0" && exec "$@"',
+                "/sys/kernel/tracing")
+
+
+@contextmanager
+def attached(name: str, command: list[str], proof: str) -> Iterator[None]:
+    """Run a tracer from the time that it polls its buffers. Its output must hold `proof`."""
+    with scratch_folder() as scratch, (scratch / "output").open("w+") as output:
+        environment = {**os.environ, "XDG_CACHE_HOME": str(scratch)}
+        with subprocess.Popen(command, env=environment, stdout=output, stderr=output) as tracer:
+            try:
+                deadline = time.monotonic() + START_TIMEOUT
+                while tracer.poll() is None and time.monotonic() < deadline:
+                    if "poll" in Path(f"/proc/{tracer.pid}/wchan").read_text():
+                        break
+                    time.sleep(0.01)
+                yield
+            finally:
+                tracer.send_signal(signal.SIGINT)
+        output.seek(0)
+        text = output.read()
+        if tracer.returncode or proof not in text:
+            raise MeasurementError(f"{name} fails: {' '.join(text.split())[:200]}")
+
+
+def ours(pid: int) -> AbstractContextManager[None]:
+    return attached("profile", [str(PROFILE), "--off-cpu", "-f", "-p", str(pid)], "[sleeping]")
+
+
+def peer(pid: int, proof: str = "@blocked[") -> AbstractContextManager[None]:
+    return attached("bpftrace", [*WITH_TRACEFS, "bpftrace", "-e", PEER_SCRIPT, str(pid)], proof)
+
+
+def switch_seconds(observer: Observer) -> float:
+    """The CPU time of one pass of the byte, which includes the programs that its switch runs."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(workload("waits", "ping-pong", ROUND_TRIPS), stdin=pipe, stdout=pipe,
+                          env={**os.environ, "WORKLOAD_GATED": "1"}, bufsize=0) as process:
+        assert process.stdout
+        process.stdout.readline()
+        with observer(process.pid):
+            return float(process.communicate()[0].split()[1])
+
+
+def ping_pong(runs: int) -> Iterator[Row]:
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        observers: list[Observer] = [
+            lambda _: nullcontext(), ours, peer,
+            lambda _: ours(other.pid), lambda _: peer(other.pid, "Attaching"),
+        ]
+        rounds = [[switch_seconds(observer) for observer in observers] for _ in range(runs)]
+
+    alone = Figure((times[0] for times in rounds), NANOSECONDS)
+    inside, peer_inside, outside, peer_outside = (
+        Figure((times[i] - alone.median for times in rounds), NANOSECONDS) for i in range(1, 5))
+    yield Row("Pipe ping-pong: a switch, unobserved", alone)
+    yield Row("  added by --off-cpu", inside, peer=f"bpftrace {peer_inside}")
+    yield Row("  against bpftrace",
+              Figure((cost / peer_inside.median for cost in inside.values), TIMES), at_most(1.5))
+    yield Row("  added outside the target", outside, peer=f"bpftrace {peer_outside}")
+
+
+PARTS = {"ping-pong": ping_pong}
