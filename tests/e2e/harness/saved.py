@@ -51,7 +51,7 @@ def go_stacks(path, *options):
         lines = [line for line in trace.splitlines() if not re.match(r" *\w+:  ", line)]
         value, lines[0] = lines[0].split(maxsplit=1)
         frames = (line.strip().removesuffix(" (inline)") for line in reversed(lines))
-        stacks[tuple(frames)] += int(value)
+        stacks[tuple(frames)] += int(value.removesuffix("us"))
     return +stacks
 
 
