@@ -16,7 +16,7 @@ static inline u64 timespec_ns(struct timespec time)
 
 static inline u64 clock_ns(clockid_t clock)
 {
-	struct timespec now;
+	struct timespec now = { 0 };
 
 	clock_gettime(clock, &now);
 	return timespec_ns(now);

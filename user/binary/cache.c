@@ -61,16 +61,6 @@ char *cache_folder(const struct cache_settings *settings)
 	return home ? must_asprintf("%s/.cache/profile", home) : NULL;
 }
 
-static void make_folders(char *path)
-{
-	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-	mkdir(path, 0700);
-}
-
 static bool is_ours_alone(const struct stat *status)
 {
 	return status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
@@ -236,8 +226,8 @@ struct error *cache_open(struct cache **cache, const struct cache_settings *sett
 	*cache = NULL;
 	if (!folder)
 		return NULL;
-	if (create && access(folder, F_OK))
-		make_folders(folder);
+	if (create)
+		make_folders(folder, S_IRWXU);
 	fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT && !create)
 		return NULL;

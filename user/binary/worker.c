@@ -13,6 +13,7 @@
 #include "base/io.h"
 
 #define MAX_REPLY_SIZE (512 * MIB)
+#define IDLE_NS	       (5 * NS_PER_S)
 
 static struct error *start(struct worker *worker)
 {
@@ -51,8 +52,45 @@ void worker_stop(struct worker *worker)
 	close(worker->socket);
 	kill(worker->pid, SIGKILL);
 	if (wait4(worker->pid, NULL, 0, &usage) > 0)
-		worker->cpu_ns += timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+		worker->ended_cpu_ns += timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+	worker->cpu_ns = worker->ended_cpu_ns;
 	worker->pid = 0;
+}
+
+struct dismissal {
+	struct job job;
+	struct worker *worker;
+};
+
+static void run_dismissal(struct job *job)
+{
+	worker_stop(container_of(job, struct dismissal, job)->worker);
+}
+
+static void free_dismissal(struct job *job)
+{
+	free(container_of(job, struct dismissal, job));
+}
+
+void worker_dismiss_if_idle(struct worker *worker, struct jobs *jobs, u64 now)
+{
+	struct dismissal dismissal = { { run_dismissal, free_dismissal }, worker };
+	u64 answered_ns = worker->answered_ns;
+
+	if (!answered_ns || now < answered_ns + IDLE_NS)
+		return;
+	worker->answered_ns = 0;
+	jobs_submit(jobs, must_memdup(&dismissal, sizeof(dismissal)));
+}
+
+static void note_answer(struct worker *worker, const struct reply_header *header)
+{
+	clockid_t clock;
+
+	worker->answered_ns = monotonic_ns();
+	worker->peak_rss = MAX(worker->peak_rss, header->peak_rss);
+	if (!clock_getcpuclockid(worker->pid, &clock))
+		worker->cpu_ns = worker->ended_cpu_ns + clock_ns(clock);
 }
 
 static bool send_request(int socket, const struct request *request)
@@ -111,7 +149,7 @@ static struct error *exchange(struct worker *worker, const struct request *reque
 	TRY(receive(worker->socket, header, sizeof(*header), deadline));
 	if (header->size > MAX_REPLY_SIZE)
 		return error_new("its tables take more than %zu MiB", MAX_REPLY_SIZE / MIB);
-	worker->peak_rss = MAX(worker->peak_rss, header->peak_rss);
+	note_answer(worker, header);
 	return receive(worker->socket, vec_extend(reply, header->size), header->size, deadline);
 }
 

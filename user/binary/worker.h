@@ -6,15 +6,17 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "base/jobs.h"
 #include "base/vec.h"
 #include "binary/request.h"
 
 struct worker {
 	pid_t pid; /* 0 while none runs */
 	int socket;
-	u64 peak_rss;
-	u64 cpu_ns; /* of those that have ended */
+	u64 ended_cpu_ns;
+	/* For any thread to read: */
+	_Atomic u64 peak_rss, cpu_ns; /* of all so far, as of the last answer */
+	_Atomic u64 answered_ns;      /* 0 once it has been dismissed */
 };
 
 struct request {
@@ -27,6 +29,9 @@ struct request {
 
 /* All zeroes is a worker that has not started. _stop leaves it so, but for the figures. */
 void worker_stop(struct worker *worker);
+
+/* An idle worker holds memory and files. This has the thread of @jobs, which uses it, stop it. */
+void worker_dismiss_if_idle(struct worker *worker, struct jobs *jobs, u64 now);
 
 /* Replaces @reply. */
 struct error *worker_ask(struct worker *worker, const struct request *request, byte_vec *reply);

@@ -7,8 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/cpu_events.h"
-#include "capture/cpus.h"
+#include "capture/cpu_set.h"
 #include "capture/preflight.h"
 #include "capture/programs.h"
 
@@ -20,9 +19,7 @@ struct capture {
 	struct capture_settings settings;
 	struct programs programs;
 	struct capture_handlers handlers;
-	VEC(struct cpu_events) cpus;
-	u32 sampled_cpus;
-	int epoll_fd;
+	struct cpu_set cpus;
 	union bpf_phase phase;
 	s64 clock_offset_ns;
 
@@ -30,81 +27,14 @@ struct capture {
 	struct ring_merge merge;
 };
 
-/*
- * A buffer holds what arrives while we wait for a CPU, which at worst is one stack copy for each
- * sample. Large machines get less for each CPU, to keep the sum within 64 MiB.
- */
-static size_t choose_buffer_size(const struct sampling_settings *sampling, size_t cpus)
+static struct error *set_up(struct capture *capture)
 {
-	u64 frequency = NS_PER_S / clock_period_ns(sampling);
-	size_t size = frequency > 2000 ? 4 * MIB : (frequency > 200 ? 2 * MIB : MIB);
-
-	/* Other events come in bursts, at any rate. */
-	vec_for_each(trigger, &sampling->triggers)
-		if (trigger->kind != TRIGGER_CLOCK)
-			size = 16 * MIB;
-
-	while (size > 256 * KIB && size * cpus > 64 * MIB)
-		size /= 2;
-	return size;
-}
-
-static struct error *add_cpu(struct capture *capture, u32 cpu, size_t buffer_size)
-{
-	struct profile_bpf *bpf = capture->programs.bpf;
-	struct cpu_events *events = vec_extend(&capture->cpus, 1);
-	struct epoll_event readable = { .events = EPOLLIN };
-
-	TRY(cpu_events_init(events, cpu, buffer_size));
-	if (bpf_map_update_elem(bpf_map__fd(bpf->maps.records), &cpu, &events->output_fd, 0) ||
-	    bpf_map_update_elem(bpf_map__fd(bpf->maps.urgent_records), &cpu, &events->urgent_fd,
-				0) ||
-	    epoll_ctl(capture->epoll_fd, EPOLL_CTL_ADD, events->output_fd, &readable))
-		return error_errno("cannot connect the buffer of CPU %u", cpu);
-	return NULL;
-}
-
-static struct error *sample_cpu(struct capture *capture, struct cpu_events *events)
-{
-	const struct sampling_settings *sampling = capture->settings.sampling;
-	struct profile_bpf *bpf = capture->programs.bpf;
-
-	bpf_map_update_elem(bpf_map__fd(bpf->maps.wanted_cpus), &events->ring.cpu, &(u32){ true },
-			    0);
-	for (u32 metric = 0; metric < sampling->triggers.len; metric++)
-		if (counts_by_cpu(&sampling->triggers.items[metric]))
-			TRY(cpu_events_add_sampler(events, sampling, metric,
-						   bpf_program__fd(bpf->progs.on_tick)));
-	capture->sampled_cpus++;
-	return NULL;
-}
-
-static struct error *set_up(struct capture *capture, u32_vec *online)
-{
-	const struct sampling_settings *sampling = capture->settings.sampling;
-	const struct target_settings *target = capture->settings.target;
-	size_t buffer_size;
-
-	TRY(read_online_cpus(online));
-	vec_for_each(cpu, &target->cpus)
-		if (!contains_id(online, *cpu))
-			return error_new("CPU %u is not online; lscpu lists those that are", *cpu);
+	TRY(cpu_set_init(&capture->cpus, &capture->settings));
 	TRY(check_capabilities());
 	TRY(check_btf());
-	TRY(check_frequency(sampling->frequency));
-
-	buffer_size = choose_buffer_size(sampling, online->len);
-	TRY(programs_init(&capture->programs, &capture->settings, buffer_size));
-	capture->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (capture->epoll_fd < 0)
-		return error_errno("cannot create an epoll descriptor");
-
-	/* Every CPU gets a buffer, sampled or not: a target may map code on any of them. */
-	vec_for_each(cpu, online) {
-		TRY(add_cpu(capture, *cpu, buffer_size));
-		if (!target->cpus.len || contains_id(&target->cpus, *cpu))
-			TRY(sample_cpu(capture, &vec_last(&capture->cpus)));
-	}
+	TRY(check_frequency(capture->settings.sampling->frequency));
+	TRY(programs_init(&capture->programs, &capture->settings, capture->cpus.buffer_size));
+	TRY(cpu_set_open(&capture->cpus, &capture->programs));
 	return programs_attach_tracepoints(&capture->programs);
 }
 
@@ -112,15 +42,12 @@ struct error *capture_create(struct capture **result, struct capture_settings se
 			     struct capture_handlers handlers)
 {
 	struct capture *capture = must_calloc(1, sizeof(*capture));
-	u32_vec online = { 0 };
 	struct error *error;
 
 	capture->handlers = handlers;
 	capture->settings = settings;
 	capture->clock_offset_ns = monotonic_offset_ns();
-	capture->epoll_fd = -1;
-	error = set_up(capture, &online);
-	vec_deinit(&online);
+	error = set_up(capture);
 	if (error)
 		capture_destroy(capture);
 	else
@@ -132,12 +59,9 @@ void capture_destroy(struct capture *capture)
 {
 	if (!capture)
 		return;
-	vec_for_each(events, &capture->cpus)
-		cpu_events_deinit(events);
-	vec_deinit(&capture->cpus);
+	cpu_set_deinit(&capture->cpus);
 	programs_deinit(&capture->programs);
 	ring_merge_deinit(&capture->merge);
-	close_fd(&capture->epoll_fd);
 	free(capture);
 }
 
@@ -155,7 +79,7 @@ struct error *capture_want(struct capture *capture, u32 id, u32 want)
 
 int capture_fd(const struct capture *capture)
 {
-	return capture->epoll_fd;
+	return capture->cpus.epoll_fd;
 }
 
 u64 capture_now(const struct capture *capture)
@@ -169,10 +93,10 @@ static void read_events(struct capture *capture)
 	u64 now;
 
 	/* Polling a perf event is what clears its readiness. */
-	while (epoll_wait(capture->epoll_fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
+	while (epoll_wait(capture_fd(capture), ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		continue;
 	now = capture_now(capture);
-	vec_for_each(events, &capture->cpus)
+	vec_for_each(events, &capture->cpus.cpus)
 		ring_merge_add(&capture->merge, &events->ring, now);
 	ring_merge_run(&capture->merge, now, capture->handlers.event, capture->handlers.context);
 }
@@ -351,9 +275,14 @@ u64 capture_take_lost_weight(struct capture *capture, u32 epoch, u32 metric)
 		__ATOMIC_RELAXED);
 }
 
+bool capture_follow_cpus(struct capture *capture)
+{
+	return cpu_set_follow(&capture->cpus);
+}
+
 u32 capture_sampled_cpus(const struct capture *capture)
 {
-	return capture->sampled_cpus;
+	return cpu_set_sampled(&capture->cpus);
 }
 
 u64 capture_map_memory(const struct capture *capture)

@@ -61,6 +61,8 @@ void capture_start(struct capture *capture);
 struct capture_totals capture_totals(const struct capture *capture);
 /* What has been lost of a metric since the last call for an epoch of that parity. */
 u64 capture_take_lost_weight(struct capture *capture, u32 epoch, u32 metric);
+/* Call it now and then. True if it began on a CPU, whose events so far have been missed. */
+bool capture_follow_cpus(struct capture *capture);
 u32 capture_sampled_cpus(const struct capture *capture);
 u64 capture_map_memory(const struct capture *capture);
 u32 capture_tracked_threads(const struct capture *capture);

@@ -53,6 +53,7 @@ static struct error *open_buffer(struct cpu_events *events, size_t size)
 			.type = PERF_TYPE_SOFTWARE,
 			.config = PERF_COUNT_SW_BPF_OUTPUT,
 			.sample_period = 1,
+			.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 			.mmap = true,
 			.mmap2 = true,
 			.comm = true,
@@ -101,6 +102,25 @@ void cpu_events_deinit(struct cpu_events *events)
 		munmap(events->ring.control, page_size() + events->ring.size);
 	close_fd(&events->urgent_fd);
 	close_fd(&events->output_fd);
+}
+
+static u64 time_enabled(const struct cpu_events *events)
+{
+	struct {
+		u64 count, time_enabled;
+	} values;
+
+	return read(events->output_fd, &values, sizeof(values)) == sizeof(values)
+		       ? values.time_enabled
+		       : 0;
+}
+
+bool cpu_events_are_spent(struct cpu_events *events)
+{
+	u64 before = events->enabled_ns;
+
+	events->enabled_ns = time_enabled(events);
+	return events->enabled_ns == before && events->ring.tail == events->ring.control->data_head;
 }
 
 static struct perf_event_attr describe_sampler(const struct sampling_settings *sampling,

@@ -10,12 +10,19 @@ struct cpu_events {
 	struct ring ring;
 	int output_fd;	/* owns the buffer; carries BPF records and perf's own */
 	int urgent_fd;	/* carries BPF records that wake the reader */
+	u64 enabled_ns; /* how long they had run at the last look */
 	VEC(int) links; /* each holds a sampling event open */
 };
 
 /* The buffer may come out smaller than @buffer_size if the kernel will not lock so much memory. */
 struct error *cpu_events_init(struct cpu_events *events, u32 cpu, size_t buffer_size);
 void cpu_events_deinit(struct cpu_events *events);
+
+/*
+ * The kernel stops the events of a CPU that goes offline, or sleeps with the machine, for good.
+ * True if they have not run since the last call, and their buffer has been read.
+ */
+bool cpu_events_are_spent(struct cpu_events *events);
 
 /* Has the trigger of @metric run a BPF program on this CPU. */
 struct error *cpu_events_add_sampler(struct cpu_events *events,

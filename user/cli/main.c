@@ -14,6 +14,7 @@ static const struct {
 } commands[] = {
 	{ "report", report_command },
 	{ "diff", diff_command },
+	{ "daemon", daemon_command },
 	{ "cache", cache_command },
 };
 

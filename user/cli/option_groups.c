@@ -32,6 +32,15 @@ struct error *set_text_once(const char *option, const char *text, const char **s
 	return NULL;
 }
 
+void live_settings_deinit(struct live_settings *live)
+{
+	vec_deinit(&live->target.pids);
+	vec_deinit(&live->target.tids);
+	vec_deinit(&live->target.cpus);
+	vec_deinit(&live->sampling.triggers);
+	vec_deinit(&live->symbols.debug_dirs);
+}
+
 static const struct argp_option target_options[] = {
 	{ .doc = "Target (default: every task but profile itself):", .group = SECTION_TARGET },
 	{ "pid", 'p', "LIST", 0, "These processes, until the last has exited" },

@@ -28,6 +28,24 @@ struct group_input {
 	enum log_level log_level;
 };
 
+/* What a command that records without end or COMMAND has of those. */
+struct live_settings {
+	struct target_settings target;
+	struct sampling_settings sampling;
+	struct symbol_settings symbols;
+};
+
+static inline struct group_input live_group_input(const char *command, struct live_settings *live)
+{
+	return (struct group_input){
+		{ command }, &live->target, &live->sampling, NULL, &live->symbols
+	};
+}
+
+void live_settings_deinit(struct live_settings *live);
+
+/* -U and -K, for a command that records and has no output_group. */
+extern const struct argp stack_part_group;
 extern const struct argp target_group, sampling_group, output_group, symbol_group;
 /* --cache-dir alone. A command that has symbol_group has this too. */
 extern const struct argp cache_folder_group;

@@ -29,6 +29,7 @@ static const char description[] =
 	"Other commands, each with its own --help:\n"
 	"  profile report FILE...            read, merge and convert saved profiles\n"
 	"  profile diff BEFORE AFTER         what got slower and what got faster\n"
+	"  profile daemon                    continuous profiling\n"
 	"  profile cache list|clear          the symbol cache\n"
 	"\n"
 	"Exit status: 0 done, 1 failed, 2 wrong usage; otherwise that of COMMAND.";

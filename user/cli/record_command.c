@@ -97,7 +97,8 @@ static struct error *write_results(struct run *run)
 	struct profile *profile;
 
 	log_progress("Naming the frames...");
-	profile = recorder_finish(run->recorder);
+	recorder_stop(run->recorder);
+	profile = recorder_take(run->recorder, true);
 	log_clear_progress();
 	error = outputs_write(&run->outputs, profile);
 	profile_destroy(profile);

@@ -138,3 +138,25 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 }
 
 const struct argp sampling_group = { options, parse };
+
+static const struct argp_option stack_part_options[] = {
+	{ "user-stacks-only", 'U', NULL, 0, "Leave out kernel frames", SECTION_SAMPLING },
+	{ "kernel-stacks-only", 'K', NULL, 0, "Leave out user frames", SECTION_SAMPLING },
+	{ 0 },
+};
+
+static error_t parse_stack_part(int key, char *arg __attribute__((unused)),
+				struct argp_state *state)
+{
+	struct sampling_settings *sampling = group_input(state)->sampling;
+
+	if (key != 'U' && key != 'K')
+		return ARGP_ERR_UNKNOWN;
+	*(key == 'U' ? &sampling->no_kernel_stacks : &sampling->no_user_stacks) = true;
+	if (sampling->no_kernel_stacks && sampling->no_user_stacks)
+		return arguments_result(
+			state, error_usage("-U and -K together leave no frames; give one of them"));
+	return 0;
+}
+
+const struct argp stack_part_group = { stack_part_options, parse_stack_part };

@@ -34,6 +34,16 @@ bool asks_to_stop(const struct signalfd_siginfo *signal)
 	       signal->ssi_signo == SIGHUP;
 }
 
+bool signals_ask_to_stop(int fd)
+{
+	struct signalfd_siginfo signal;
+	bool stop = false;
+
+	while (signals_next(fd, &signal))
+		stop |= asks_to_stop(&signal);
+	return stop;
+}
+
 void ignore_write_signals(void)
 {
 	signal(SIGPIPE, SIG_IGN);

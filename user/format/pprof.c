@@ -401,6 +401,18 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 	vec_deinit(&encoder.path);
 }
 
+void pprof_pack(const struct profile *profile, byte_vec *out)
+{
+	AUTO_FREE u32 *samples = must_calloc(profile->samples.len, sizeof(*samples));
+	AUTO_BYTES byte_vec message = { 0 };
+
+	for (u32 i = 0; i < profile->samples.len; i++)
+		samples[i] = i;
+	pprof_encode(profile, &(struct pprof_part){ samples, profile->samples.len, true },
+		     &message);
+	gzip_pack(&message, out);
+}
+
 /* The options that choose samples apply to a saved profile; those that only dress them do not. */
 static struct error *select_samples(const struct profile *profile, struct view_options options,
 				    u32_vec *samples, bool *lost)

@@ -154,6 +154,12 @@ u32 profile_add_task(struct profile *profile, struct task task);
 /* Adds to the value of an equal sample. */
 void profile_add_sample(struct profile *profile, struct sample sample);
 
+/* A measure of its memory. */
+static inline size_t profile_entries(const struct profile *profile)
+{
+	return (size_t)profile->stacks.len + profile->locations.len + profile->samples.len;
+}
+
 static inline string_id profile_intern(struct profile *profile, const char *text)
 {
 	return intern(&profile->strings, text);

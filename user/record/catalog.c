@@ -134,17 +134,13 @@ void catalog_finish(struct catalog *catalog)
 	jobs_finish(symbolizer_jobs(catalog->symbolizer));
 }
 
-void catalog_stop_workers(struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss)
+void catalog_add_worker_usage(const struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss)
 {
-	struct worker *workers[] = { &catalog->unwind_loader.worker,
-				     &catalog->symbol_loader.worker };
+	const struct worker *unwind = &catalog->unwind_loader.worker;
+	const struct worker *symbol = &catalog->symbol_loader.worker;
 
-	catalog_finish(catalog);
-	for (size_t i = 0; i < ARRAY_SIZE(workers); i++) {
-		worker_stop(workers[i]);
-		*cpu_ns += workers[i]->cpu_ns;
-		*peak_rss += workers[i]->peak_rss;
-	}
+	*cpu_ns += unwind->cpu_ns + symbol->cpu_ns;
+	*peak_rss += unwind->peak_rss + symbol->peak_rss;
 }
 
 /* Our mapping for a range of the kernel's, if the two agree. */
@@ -197,10 +193,10 @@ struct binary *catalog_file(struct catalog *catalog, struct processes *processes
 
 		code->attempts++;
 		/* A path without a file is still better than no path. */
-		if (code->binary && !*binary->path)
-			binary = code->binary;
-		code->published &= binary == code->binary;
-		code->binary = binary;
+		if (!code->binary || (*binary->path && binary != code->binary)) {
+			code->binary = binary;
+			code->published = false;
+		}
 	}
 	return use(catalog, code);
 }
@@ -263,6 +259,10 @@ bool catalog_trim(struct catalog *catalog, u64 now)
 	bool retired = false;
 	struct binary *oldest;
 
+	worker_dismiss_if_idle(&catalog->unwind_loader.worker, unwinder_jobs(catalog->unwinder),
+			       now);
+	worker_dismiss_if_idle(&catalog->symbol_loader.worker, symbolizer_jobs(catalog->symbolizer),
+			       now);
 	if (!too_many_symbols && !over_budget(catalog) &&
 	    now < catalog->usage_read_ns + USAGE_INTERVAL_NS)
 		return false;

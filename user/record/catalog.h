@@ -34,8 +34,7 @@ void catalog_deinit(struct catalog *catalog);
 /* Each of these finishes walks and namings; the second waits for all of them. */
 void catalog_collect(struct catalog *catalog);
 void catalog_finish(struct catalog *catalog);
-/* Ends the workers, and gives what they used. */
-void catalog_stop_workers(struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss);
+void catalog_add_worker_usage(const struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss);
 
 /* The binary of a range in which the kernel found a frame of @task. Never NULL. */
 struct binary *catalog_file(struct catalog *catalog, struct processes *processes,

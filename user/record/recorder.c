@@ -16,8 +16,10 @@
 #include "record/targets.h"
 
 /* Counts are fetched and named this often, so that little is left for the end. */
-#define TICK_NS	 (250 * NS_PER_MS)
-#define SWEEP_NS NS_PER_S
+#define TICK_NS (250 * NS_PER_MS)
+/* Where no one waits for the end, waking less often matters more. */
+#define SLOW_TICK_NS NS_PER_S
+#define SWEEP_NS     NS_PER_S
 /* The reader must get a CPU on a machine that is overloaded, which is when people profile. */
 #define READER_NICE (-10)
 
@@ -29,12 +31,13 @@ struct recorder {
 	struct cgroups cgroups;
 	struct catalog catalog;
 	struct intake intake;
-	struct tally *tally;
+	struct tally *tally;	   /* takes the samples */
+	VEC(struct tally *) ended; /* oldest first, until they are named and taken */
 	struct run_stats stats;
 	int epoll_fd, wake_fd;
 	u64 started_ns, next_tick_ns, next_sweep_ns;
-	u64 to_realtime_ns; /* added to a record's time, gives the time of day */
-	u64 worker_cpu_ns, worker_rss;
+	u64 to_realtime_ns;	/* added to a record's time, gives the time of day */
+	u64 untracked_children; /* that have been warned of */
 	bool throttled;
 };
 
@@ -62,17 +65,26 @@ static void handle_kernel_code(struct recorder *recorder, const struct code_even
 	symbolizer_announce(recorder->catalog.symbolizer, &code);
 }
 
+/* While a cut is made, samples of both epochs arrive. */
+static struct tally *tally_of(const struct recorder *recorder, u32 epoch)
+{
+	return epoch == recorder->tally->epoch || !recorder->ended.len ? recorder->tally
+								       : vec_last(&recorder->ended);
+}
+
 static void handle_event(void *context, const struct event *event)
 {
 	struct recorder *recorder = context;
 
 	switch (event->type) {
 	case EVENT_SAMPLE:
-		intake_sample(&recorder->intake, recorder->tally, &event->sample, NULL);
+		intake_sample(&recorder->intake, tally_of(recorder, event->sample.record->epoch),
+			      &event->sample, NULL);
 		break;
 	case EVENT_COUNT:
 		if (!event->count->is_echo)
-			tally_count(recorder->tally, &event->count->key, event->count->count);
+			tally_count(tally_of(recorder, event->count->epoch), &event->count->key,
+				    event->count->count);
 		break;
 	case EVENT_STACK_PIECE:
 		intake_stack_piece(&recorder->intake, event);
@@ -111,10 +123,7 @@ static void handle_event(void *context, const struct event *event)
 
 static void handle_count(void *context, u32 epoch, const struct count_key *key, struct count count)
 {
-	struct recorder *recorder = context;
-
-	(void)epoch;
-	tally_count(recorder->tally, key, count);
+	tally_count(tally_of(context, epoch), key, count);
 }
 
 static void raise_descriptor_limit(void)
@@ -184,6 +193,9 @@ void recorder_destroy(struct recorder *recorder)
 		return;
 	catalog_deinit(&recorder->catalog);
 	tally_destroy(recorder->tally);
+	vec_for_each(tally, &recorder->ended)
+		tally_destroy(*tally);
+	vec_deinit(&recorder->ended);
 	capture_destroy(recorder->capture);
 	intake_deinit(&recorder->intake);
 	targets_deinit(&recorder->targets);
@@ -201,7 +213,6 @@ void recorder_start(struct recorder *recorder)
 	setpriority(PRIO_PROCESS, gettid(), MIN(READER_NICE, getpriority(PRIO_PROCESS, 0)));
 	recorder->tally = tally_create(0);
 	capture_start(recorder->capture);
-	recorder->tally->profile->info.start_ns = realtime_ns();
 	recorder->started_ns = monotonic_ns();
 	recorder->next_tick_ns = recorder->started_ns + TICK_NS;
 }
@@ -224,8 +235,10 @@ static void sweep(struct recorder *recorder)
 
 static void tick(struct recorder *recorder, u64 now)
 {
-	recorder->next_tick_ns = now + TICK_NS;
+	recorder->next_tick_ns = now + (recorder->settings.goes_on ? SLOW_TICK_NS : TICK_NS);
 	capture_drain(recorder->capture);
+	if (capture_follow_cpus(recorder->capture))
+		processes_distrust(&recorder->processes);
 	tally_name_locations(recorder->tally, recorder->catalog.symbolizer, false);
 	if (now < recorder->next_sweep_ns)
 		return;
@@ -263,47 +276,90 @@ u64 recorder_samples_taken(const struct recorder *recorder)
 	return capture_totals(recorder->capture).taken;
 }
 
-static void describe_run(struct recorder *recorder, struct tally *tally, u64 duration_ns)
+const struct profile *recorder_open_profile(const struct recorder *recorder)
 {
-	const struct recorder_settings *settings = &recorder->settings;
-	struct capture_totals totals = capture_totals(recorder->capture);
-	AUTO_FREE char *target = describe_targets(settings->target);
-	struct profile *profile = tally->profile;
-	struct utsname system;
-
-	for (u32 metric = 0; metric < settings->sampling->triggers.len; metric++)
-		tally->lost_weight[metric] +=
-			capture_take_lost_weight(recorder->capture, tally->epoch, metric);
-	finish_metrics(tally, settings->sampling);
-	profile->info.duration_ns = duration_ns;
-	profile->info.cpus = capture_sampled_cpus(recorder->capture);
-	profile->info.target = profile_intern(profile, target);
-	profile->info.host = profile_intern(profile, uname(&system) ? "" : system.nodename);
-	give_advice(tally, settings->target, settings->sampling);
-	if (totals.untracked_children)
-		log_warning("%" PRIu64 " processes were not followed: the kernel's table was full",
-			    totals.untracked_children);
+	return recorder->tally->profile;
 }
 
-struct profile *recorder_finish(struct recorder *recorder)
+/* Ends the open tally's time. Its last samples are still to be fetched. */
+static struct tally *end_tally(struct recorder *recorder)
 {
-	u64 duration_ns = monotonic_ns() - recorder->started_ns;
-	struct tally *tally = recorder->tally;
-	struct profile *profile = tally->profile;
+	struct run_info *info = &recorder->tally->profile->info;
+	u64 now = monotonic_ns();
 
+	info->duration_ns = now - recorder->started_ns;
+	info->start_ns = realtime_ns() - info->duration_ns;
+	info->cpus = capture_sampled_cpus(recorder->capture);
+	recorder->started_ns = now;
 	recorder->to_realtime_ns = realtime_ns() - capture_now(recorder->capture);
+	vec_push(&recorder->ended, recorder->tally);
+	recorder->tally = tally_create(recorder->tally->epoch + 1);
+	return vec_last(&recorder->ended);
+}
+
+static void take_losses(struct recorder *recorder, struct tally *tally)
+{
+	u64 untracked = capture_totals(recorder->capture).untracked_children;
+
+	for (u32 metric = 0; metric < recorder->settings.sampling->triggers.len; metric++)
+		tally->lost_weight[metric] +=
+			capture_take_lost_weight(recorder->capture, tally->epoch, metric);
+	if (untracked > recorder->untracked_children)
+		log_warning("%" PRIu64 " processes were not followed: the kernel's table was full",
+			    untracked - recorder->untracked_children);
+	recorder->untracked_children = untracked;
+}
+
+void recorder_cut(struct recorder *recorder)
+{
+	struct tally *ended = end_tally(recorder);
+
+	capture_next_epoch(recorder->capture);
+	take_losses(recorder, ended);
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	struct tally *ended = end_tally(recorder);
+
 	capture_stop(recorder->capture);
+	take_losses(recorder, ended);
 	/* No event is left to come, so one sweep may follow the other. */
 	sweep(recorder);
 	sweep(recorder);
-	tally_name_locations(tally, recorder->catalog.symbolizer, false);
-	jobs_finish(unwinder_jobs(recorder->catalog.unwinder));
-	tally_name_locations(tally, recorder->catalog.symbolizer, true);
-	catalog_stop_workers(&recorder->catalog, &recorder->worker_cpu_ns, &recorder->worker_rss);
+}
 
-	describe_run(recorder, tally, duration_ns);
+/* Sets off what the tally still needs. */
+static bool is_complete(struct recorder *recorder, struct tally *tally)
+{
+	tally_name_locations(tally, recorder->catalog.symbolizer, true);
+	return !tally->unfinished;
+}
+
+struct profile *recorder_take(struct recorder *recorder, bool wait)
+{
+	const struct recorder_settings *settings = &recorder->settings;
+	struct tally **ended = recorder->ended.items, *tally;
+	AUTO_FREE char *target = NULL;
+	struct profile *profile;
+	struct utsname system;
+
+	if (!recorder->ended.len)
+		return NULL;
+	for (tally = ended[0]; !is_complete(recorder, tally); catalog_finish(&recorder->catalog))
+		if (!wait)
+			return NULL;
+	memmove(ended, ended + 1, --recorder->ended.len * vec_item_size(&recorder->ended));
+
+	profile = tally->profile;
+	target = describe_targets(settings->target);
+	profile->info.target = profile_intern(profile, target);
+	profile->info.host = profile_intern(profile, uname(&system) ? "" : system.nodename);
+	finish_metrics(tally, settings->sampling);
+	give_advice(tally, settings->target, settings->sampling);
 	run_stats_add_tally(&recorder->stats, tally);
 	tally->profile = NULL;
+	tally_destroy(tally);
 	return profile;
 }
 
@@ -325,9 +381,11 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	stats->files_parsed = recorder->catalog.totals.files_parsed;
 	stats->units_parsed = recorder->catalog.totals.units_parsed;
 	stats->cache_hits = recorder->catalog.totals.cache_hits;
+	stats->pinned_files = binaries_count(&recorder->catalog.binaries);
 	stats->tracked_processes = recorder->processes.by_pid.len;
 	stats->tracked_threads = capture_tracked_threads(recorder->capture);
-	stats->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + recorder->worker_cpu_ns;
-	stats->peak_rss_bytes = peak_rss() + recorder->worker_rss;
+	stats->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	stats->peak_rss_bytes = peak_rss();
+	catalog_add_worker_usage(&recorder->catalog, &stats->own_cpu_ns, &stats->peak_rss_bytes);
 	return stats;
 }

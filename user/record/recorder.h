@@ -16,7 +16,8 @@ struct recorder_settings {
 	const struct target_settings *target;
 	const struct sampling_settings *sampling;
 	const struct symbol_settings *symbols;
-	u32 command; /* the pid of target->command, held before its exec() */
+	u32 command;  /* the pid of target->command, held before its exec() */
+	bool goes_on; /* for days, so that its steady cost matters more than a quick end */
 };
 
 /* Gets everything ready, but takes no sample yet. */
@@ -31,7 +32,17 @@ void recorder_work(struct recorder *recorder);
 bool recorder_targets_gone(const struct recorder *recorder);
 u64 recorder_samples_taken(const struct recorder *recorder);
 
-/* Ends the sampling, and waits for all walks and names. The caller owns the profile. */
-struct profile *recorder_finish(struct recorder *recorder);
+/* The profile that samples go to now. Its frames may have no names yet. */
+const struct profile *recorder_open_profile(const struct recorder *recorder);
+
+/* Each ends the open profile. After a cut, the next one takes the samples, without a gap. */
+void recorder_cut(struct recorder *recorder);
+void recorder_stop(struct recorder *recorder);
+/*
+ * The oldest profile that has ended, once its walks and names are done; else NULL. Unless it may
+ * @wait for those, call it again after each recorder_work(). The caller owns the profile.
+ */
+struct profile *recorder_take(struct recorder *recorder, bool wait);
+
 /* Brings the figures up to date. */
 const struct run_stats *recorder_stats(struct recorder *recorder);

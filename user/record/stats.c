@@ -116,6 +116,7 @@ void run_stats_write_json(const struct run_stats *stats, FILE *out)
 	json_uint(&json, "files_parsed", stats->files_parsed);
 	json_uint(&json, "units_parsed", stats->units_parsed);
 	json_uint(&json, "cache_hits", stats->cache_hits);
+	json_uint(&json, "pinned_files", stats->pinned_files);
 	json_uint(&json, "tracked_processes", stats->tracked_processes);
 	json_uint(&json, "tracked_threads", stats->tracked_threads);
 	json_uint(&json, "own_cpu_us", stats->own_cpu_ns / NS_PER_US);

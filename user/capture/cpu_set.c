@@ -1,0 +1,147 @@
+#include "capture/cpu_set.h"
+
+#include <bpf/bpf.h>
+#include <sys/epoll.h>
+
+#include "base/log.h"
+#include "capture/cpus.h"
+
+/*
+ * A buffer holds what arrives while we wait for a CPU, which at worst is one stack copy for each
+ * sample. Large machines get less for each CPU, to keep the sum within 64 MiB.
+ */
+static size_t choose_buffer_size(const struct sampling_settings *sampling, size_t cpus)
+{
+	u64 frequency = NS_PER_S / clock_period_ns(sampling);
+	size_t size = frequency > 2000 ? 4 * MIB : (frequency > 200 ? 2 * MIB : MIB);
+
+	/* Other events come in bursts, at any rate. */
+	vec_for_each(trigger, &sampling->triggers)
+		if (trigger->kind != TRIGGER_CLOCK)
+			size = 16 * MIB;
+
+	while (size > 256 * KIB && size * cpus > 64 * MIB)
+		size /= 2;
+	return size;
+}
+
+struct error *cpu_set_init(struct cpu_set *set, const struct capture_settings *settings)
+{
+	*set = (struct cpu_set){ settings, .epoll_fd = epoll_create1(EPOLL_CLOEXEC) };
+	if (set->epoll_fd < 0)
+		return error_errno("cannot create an epoll descriptor");
+	TRY(read_online_cpus(&set->online));
+	vec_for_each(cpu, &settings->target->cpus)
+		if (!contains_id(&set->online, *cpu))
+			return error_new("CPU %u is not online; lscpu lists those that are", *cpu);
+	set->buffer_size = choose_buffer_size(settings->sampling, set->online.len);
+	return NULL;
+}
+
+void cpu_set_deinit(struct cpu_set *set)
+{
+	vec_for_each(events, &set->cpus)
+		cpu_events_deinit(events);
+	vec_deinit(&set->cpus);
+	vec_deinit(&set->online);
+	close_fd(&set->epoll_fd);
+}
+
+static bool is_sampled(const struct cpu_set *set, u32 cpu)
+{
+	const u32_vec *wanted = &set->settings->target->cpus;
+
+	return !wanted->len || contains_id(wanted, cpu);
+}
+
+/* Every CPU gets a buffer, sampled or not: a target may map code on any of them. */
+static struct error *open_events(struct cpu_set *set, struct cpu_events *events, u32 cpu)
+{
+	const struct sampling_settings *sampling = set->settings->sampling;
+	const struct profile_bpf *bpf = set->programs->bpf;
+	struct epoll_event readable = { .events = EPOLLIN };
+	u32 sampled = is_sampled(set, cpu);
+
+	TRY(cpu_events_init(events, cpu, set->buffer_size));
+	if (bpf_map_update_elem(bpf_map__fd(bpf->maps.records), &cpu, &events->output_fd, 0) ||
+	    bpf_map_update_elem(bpf_map__fd(bpf->maps.urgent_records), &cpu, &events->urgent_fd,
+				0) ||
+	    bpf_map_update_elem(bpf_map__fd(bpf->maps.wanted_cpus), &cpu, &sampled, 0) ||
+	    epoll_ctl(set->epoll_fd, EPOLL_CTL_ADD, events->output_fd, &readable))
+		return error_errno("cannot connect the buffer of CPU %u", cpu);
+	for (u32 metric = 0; sampled && metric < sampling->triggers.len; metric++)
+		if (counts_by_cpu(&sampling->triggers.items[metric]))
+			TRY(cpu_events_add_sampler(events, sampling, metric,
+						   bpf_program__fd(bpf->progs.on_tick)));
+	return NULL;
+}
+
+/* The kernel's maps may hold the event for longer, and epoll would with them. */
+static void close_cpu(struct cpu_set *set, size_t index)
+{
+	struct cpu_events *events = &set->cpus.items[index];
+
+	epoll_ctl(set->epoll_fd, EPOLL_CTL_DEL, events->output_fd, NULL);
+	cpu_events_deinit(events);
+	*events = set->cpus.items[--set->cpus.len];
+}
+
+static struct error *open_cpu(struct cpu_set *set, u32 cpu)
+{
+	struct error *error = open_events(set, vec_extend(&set->cpus, 1), cpu);
+
+	if (error)
+		close_cpu(set, set->cpus.len - 1);
+	return error;
+}
+
+struct error *cpu_set_open(struct cpu_set *set, const struct programs *programs)
+{
+	set->programs = programs;
+	vec_for_each(cpu, &set->online)
+		TRY(open_cpu(set, *cpu));
+	return NULL;
+}
+
+static bool is_open(const struct cpu_set *set, u32 cpu)
+{
+	vec_for_each(events, &set->cpus)
+		if (events->ring.cpu == cpu)
+			return true;
+	return false;
+}
+
+bool cpu_set_follow(struct cpu_set *set)
+{
+	bool opened = false;
+
+	for (size_t i = set->cpus.len; i-- > 0;) {
+		if (!cpu_events_are_spent(&set->cpus.items[i]))
+			continue;
+		log_verbose("CPU %u went offline", set->cpus.items[i].ring.cpu);
+		close_cpu(set, i);
+	}
+	error_free(read_online_cpus(&set->online));
+	vec_for_each(cpu, &set->online) {
+		struct error *error;
+
+		if (is_open(set, *cpu))
+			continue;
+		/* It may be on its way down again; if not, the next call tries anew. */
+		error = open_cpu(set, *cpu);
+		log_verbose("CPU %u came online%s%s", *cpu, error ? ", but: " : "",
+			    error ? error->message : "");
+		opened |= !error;
+		error_free(error);
+	}
+	return opened;
+}
+
+u32 cpu_set_sampled(const struct cpu_set *set)
+{
+	u32 count = 0;
+
+	vec_for_each(events, &set->cpus)
+		count += is_sampled(set, events->ring.cpu);
+	return count;
+}

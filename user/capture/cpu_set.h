@@ -1,0 +1,26 @@
+/* The perf events of all CPUs, kept in step with the CPUs that are online. */
+#pragma once
+
+#include "capture/cpu_events.h"
+#include "capture/programs.h"
+
+struct cpu_set {
+	const struct capture_settings *settings;
+	const struct programs *programs;
+	size_t buffer_size;
+	int epoll_fd; /* readable when a buffer is */
+	VEC(struct cpu_events) cpus;
+	u32_vec online;
+};
+
+/* Checks -C, and chooses the size of the buffers. Call _deinit even after a failure. */
+struct error *cpu_set_init(struct cpu_set *set, const struct capture_settings *settings);
+void cpu_set_deinit(struct cpu_set *set);
+
+/* Opens the events, whose programs run from here on. */
+struct error *cpu_set_open(struct cpu_set *set, const struct programs *programs);
+/* Closes the events of CPUs that went away, once read, and opens new ones. True if it opened any.
+ */
+bool cpu_set_follow(struct cpu_set *set);
+
+u32 cpu_set_sampled(const struct cpu_set *set);
