@@ -1,7 +1,7 @@
 /* The tracepoints that keep the task maps true, and tell userspace of forks and exits. */
 #pragma once
 
-#include "tasks.h"
+#include "task_changes.h"
 
 /* Clears bits in the `wanted` map. An exit must, or they would pass to the next owner of the id. */
 static __always_inline bool stop_wanting(__u32 id, __u32 bits)
@@ -14,23 +14,23 @@ static __always_inline bool stop_wanting(__u32 id, __u32 bits)
 	return true;
 }
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent_task, struct task_struct *task)
+static __always_inline void follow_fork(void *ctx, struct task_struct *parent_task,
+					struct task_struct *task)
 {
 	struct task_record record = { .type = RECORD_FORK };
 	__u32 tgid = task->tgid, want = WANT_PROCESS;
 	struct process process;
 
 	if (task->pid != task->tgid || (settings.only_wanted && !settings.follow_forks))
-		return 0;
+		return;
 	if (find_process(parent_task, &process)) {
 		if (!(process.want & WANT_PROCESS))
-			return 0;
+			return;
 		record.parent = process.pid;
 	} else if (!settings.only_wanted && visible_pid(parent_task) == settings.own_pid) {
 		want = 0;
 	} else {
-		return 0;
+		return;
 	}
 
 	record.pid = record.tid = visible_pid(task);
@@ -39,6 +39,13 @@ int BPF_PROG(on_fork, struct task_struct *parent_task, struct task_struct *task)
 		__sync_fetch_and_add(&mishaps.untracked, 1);
 	else if (want)
 		send(ctx, &record, sizeof(record), false);
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent_task, struct task_struct *task)
+{
+	follow_fork(ctx, parent_task, task);
+	report_fork(ctx, parent_task, task);
 	return 0;
 }
 
@@ -49,6 +56,7 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *comm)
 	struct process process, *tracked;
 	struct thread thread;
 
+	report_rename(ctx, task, comm);
 	if (!find_process(task, &process))
 		return 0;
 	track_thread(task, &process, comm, &thread);
@@ -82,6 +90,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	bpf_map_delete_elem(&threads, &(__u32){ task->pid });
 	if (!find_process(task, &process))
 		return 0;
+	report_exit(ctx, task, &process);
 	record.pid = process.pid;
 	record.tid = visible_tid(task);
 	if (stop_wanting(record.tid, WANT_THREAD))

@@ -74,6 +74,7 @@ enum record_type {
 	RECORD_FORK,
 	RECORD_PROCESS_EXIT,
 	RECORD_THREAD_EXIT,
+	RECORD_TASK_CHANGE,
 };
 
 enum sample_flag {
@@ -145,3 +146,30 @@ struct task_record {
 	__u32 parent; /* RECORD_FORK only */
 };
 ASSERT_SIZE(struct task_record, 16);
+
+struct process_verdict {
+	__u32 pid;
+	__u32 want; /* enum want; 0 if it fails --comm or --cgroup */
+};
+
+enum task_change {
+	CHANGE_FORK,
+	CHANGE_EXEC,
+	CHANGE_COMM,
+	CHANGE_EXIT,
+	CHANGE_CGROUP,
+};
+
+/* For the event stream alone: what has happened to a thread. */
+struct change_record {
+	__u8 type;
+	__u8 change;  /* enum task_change */
+	__u8 is_last; /* CHANGE_EXIT: of its process */
+	__u8 reserved;
+	__u32 tid;
+	struct process_verdict process;
+	char comm[COMM_SIZE];
+	__u32 parent_pid, parent_tid; /* CHANGE_FORK */
+	__u32 status;		      /* CHANGE_EXIT: as wait() gives it */
+};
+ASSERT_SIZE(struct change_record, 44);

@@ -17,6 +17,7 @@ struct destination {
 	char *path; /* for messages */
 	int fd;
 	int write_errno;
+	bool only_pins_fifo;
 	int folder;
 	char *name;	 /* in the folder; NULL when writing in place */
 	char *temporary; /* the name that the file has meanwhile, if any */
@@ -164,6 +165,11 @@ static struct error *open_in_place(struct destination *to, const struct stat *fo
 	struct stat opened;
 
 	to->name = NULL;
+	if (to->only_pins_fifo && S_ISFIFO(found->st_mode)) {
+		if (faccessat(to->folder, name, W_OK, AT_EACCESS))
+			return failure(to, errno);
+		flags |= O_PATH;
+	}
 	to->fd = openat(to->folder, name, O_WRONLY | O_NOCTTY | O_CLOEXEC | flags);
 	if (to->fd < 0 || fstat(to->fd, &opened))
 		return failure(to, errno);
@@ -327,4 +333,18 @@ void atomic_file_deinit(struct atomic_file *file)
 int atomic_file_fd(const struct atomic_file *file)
 {
 	return file->destination->fd;
+}
+
+struct error *growing_file_open(int *fd, const char *path)
+{
+	struct destination *to = must_calloc(1, sizeof(*to));
+	CLEANUP(atomic_file_deinit) struct atomic_file file = { .destination = to };
+
+	to->fd = to->folder = -1;
+	to->only_pins_fifo = true;
+	TRY(open_destination(to, path));
+	if (to->name)
+		TRY(publish(to));
+	*fd = take_fd(&to->fd);
+	return NULL;
 }

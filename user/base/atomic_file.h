@@ -28,3 +28,9 @@ void atomic_file_deinit(struct atomic_file *file);
 
 /* For isatty() and the like: the stream has no fileno(). */
 int atomic_file_fd(const struct atomic_file *file);
+
+/*
+ * Opens a file with the same care, but puts it in place at once, to be read as it grows. A FIFO
+ * gives an O_PATH descriptor, because opening it would wait for a reader.
+ */
+struct error *growing_file_open(int *fd, const char *path);

@@ -77,6 +77,22 @@ struct error *capture_want(struct capture *capture, u32 id, u32 want)
 	return NULL;
 }
 
+void capture_list_targets(struct capture *capture,
+			  void (*take)(void *context, struct process_verdict verdict),
+			  void *context)
+{
+	AUTO_CLOSE int fd =
+		bpf_iter_create(bpf_link__fd(capture->programs.bpf->links.list_targets));
+	struct process_verdict verdicts[512];
+	ssize_t size;
+
+	while ((size = read(fd, verdicts, sizeof(verdicts))) > 0 || (size && errno == EAGAIN))
+		for (ssize_t i = 0; i < size / (ssize_t)sizeof(*verdicts); i++)
+			take(context, verdicts[i]);
+	if (size)
+		log_warning("the mappings of processes older than the run are not streamed: %m");
+}
+
 int capture_fd(const struct capture *capture)
 {
 	return capture->cpus.epoll_fd;

@@ -38,6 +38,11 @@ void capture_destroy(struct capture *capture);
 /* Adds the bits of enum want to a pid or tid. */
 struct error *capture_want(struct capture *capture, u32 id, u32 want);
 
+/* With sampling_settings.streams_samples: the processes that are targets now. */
+void capture_list_targets(struct capture *capture,
+			  void (*take)(void *context, struct process_verdict verdict),
+			  void *context);
+
 /* By the clock of the events. */
 u64 capture_now(const struct capture *capture);
 

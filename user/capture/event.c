@@ -59,6 +59,17 @@ static bool parse_task(struct event *event, struct cursor *data, enum event_type
 	return true;
 }
 
+static bool parse_change(struct event *event, struct cursor *data)
+{
+	event->type = EVENT_TASK_CHANGE;
+	event->change = cursor_take(data, sizeof(*event->change));
+	if (!event->change)
+		return false;
+	event->pid = event->change->process.pid;
+	event->tid = event->change->tid;
+	return event->change->change <= CHANGE_CGROUP;
+}
+
 static bool parse_bpf_record(struct event *event, struct cursor *data)
 {
 	struct cursor peek;
@@ -78,6 +89,8 @@ static bool parse_bpf_record(struct event *event, struct cursor *data)
 		return parse_task(event, data, EVENT_PROCESS_EXIT);
 	case RECORD_THREAD_EXIT:
 		return parse_task(event, data, EVENT_THREAD_EXIT);
+	case RECORD_TASK_CHANGE:
+		return parse_change(event, data);
 	default:
 		return false;
 	}

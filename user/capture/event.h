@@ -12,6 +12,7 @@ enum event_type {
 	EVENT_EXEC,
 	EVENT_PROCESS_EXIT,
 	EVENT_THREAD_EXIT,
+	EVENT_TASK_CHANGE, /* only for the event stream */
 	EVENT_MMAP,
 	EVENT_KERNEL_CODE, /* a BPF program or a trampoline was loaded */
 	EVENT_LOST,
@@ -46,6 +47,7 @@ struct event {
 			const u8 *bytes;
 		} piece;
 		u32 parent;
+		const struct change_record *change;
 		struct code_event code;
 		u64 lost_records;
 	};

@@ -131,6 +131,9 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	TRY(fill_settings(settings, wanted, buffer_size));
 	programs->workspaces = cpus * settings->workspaces_per_cpu;
 	choose_programs(programs, wanted->sampling);
+	bpf_program__set_autoload(programs->bpf->progs.list_targets, settings->echo_counts);
+	bpf_program__set_autoload(programs->bpf->progs.on_cgroup_move,
+				  settings->echo_counts && settings->cgroup);
 	size_maps(programs, wanted->target, wanted->sampling);
 	programs->bpf->bss->timeline = (struct bpf_timeline){ UINT64_MAX, UINT64_MAX };
 	if (profile_bpf__load(programs->bpf))

@@ -191,18 +191,21 @@ static char *canonical_path(const char *path)
 		      : must_strdup(path);
 }
 
+bool outputs_collide(const char *path, const char *other)
+{
+	AUTO_FREE char *canonical = canonical_path(path);
+	AUTO_FREE char *canonical_other = canonical_path(other);
+
+	return !strcmp(canonical, canonical_other) && strcmp(canonical, "/dev/null") != 0;
+}
+
 struct error *check_distinct_output(const struct output_options *output, size_t count,
 				    const char *path)
 {
-	AUTO_FREE char *canonical = canonical_path(path);
-
-	for (size_t i = 0; i < count && strcmp(canonical, "/dev/null") != 0; i++) {
-		AUTO_FREE char *other = canonical_path(output->requests.items[i].path);
-
-		if (!strcmp(canonical, other))
+	for (size_t i = 0; i < count; i++)
+		if (outputs_collide(path, output->requests.items[i].path))
 			return error_usage("two outputs go to '%s'; give each a file of its own",
 					   path);
-	}
 	return NULL;
 }
 
@@ -226,7 +229,8 @@ static struct error *finish_output(struct output_options *output, const struct f
 {
 	if (output->view.no_user_stacks && output->view.no_kernel_stacks)
 		return error_usage("-U and -K together leave no frames; give one of them");
-	if (!output->requests.len)
+	output->is_default = !output->requests.len;
+	if (output->is_default)
 		TRY(add_output(output, "-"));
 	for (size_t i = 0; i < output->requests.len; i++) {
 		struct output_request *request = &output->requests.items[i];

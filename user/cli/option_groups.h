@@ -62,3 +62,5 @@ struct error *set_text_once(const char *option, const char *text, const char **s
 /* Fails if one of the first @count outputs is the file at @path. */
 struct error *check_distinct_output(const struct output_options *output, size_t count,
 				    const char *path);
+/* Whether two paths lead to one file, other than /dev/null. */
+bool outputs_collide(const char *path, const char *other);

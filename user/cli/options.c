@@ -7,6 +7,7 @@
 
 enum long_key {
 	KEY_STATS = 0x100,
+	KEY_EVENTS,
 };
 
 struct record_input {
@@ -36,6 +37,8 @@ static const char description[] =
 
 static const struct argp_option own_options[] = {
 	{ "duration", 'd', "TIME", 0, "How long, like 10, 1.5, 500ms, 2m or 1h", SECTION_SAMPLING },
+	{ "events", KEY_EVENTS, "FILE", 0,
+	  "Stream every sample, fork, exec, mmap and exit as JSON Lines", SECTION_OUTPUT },
 	{ "stats", KEY_STATS, "FILE", 0, "Write the run's own figures as JSON", SECTION_OUTPUT },
 	{ 0 },
 };
@@ -91,6 +94,24 @@ static struct error *check_metric(const struct sampling_settings *sampling, cons
 	return error_usage("--metric: this run does not record '%s'; choose %s", wanted, names);
 }
 
+/* The stream shares its file with nothing. If that is stdout, the summary moves to stderr. */
+static struct error *make_way_for_events(struct record_options *options)
+{
+	struct output_options *output = &options->output;
+	const char *path = options->events_path;
+
+	options->sampling.streams_samples = true;
+	options->symbols.functions_only = false;
+	if (options->stats_path && outputs_collide(path, options->stats_path))
+		return error_usage(
+			"--events and --stats both go to '%s'; give each a file of its own", path);
+	if (!output->is_default)
+		return check_distinct_output(output, output->requests.len, path);
+	if (outputs_collide(path, "-"))
+		output->requests.items[0].path = "/dev/stderr";
+	return NULL;
+}
+
 static struct error *finish(struct record_options *options, const struct argp_state *state)
 {
 	const struct output_options *output = &options->output;
@@ -104,6 +125,8 @@ static struct error *finish(struct record_options *options, const struct argp_st
 	options->symbols.functions_only = output->view.no_inline && !output->view.lines;
 	vec_for_each(request, &output->requests)
 		options->symbols.functions_only &= !request->format->keeps_lines;
+	if (options->events_path)
+		TRY(make_way_for_events(options));
 	/* Figures and results may follow each other on stdout. */
 	if (!options->stats_path || !strcmp(options->stats_path, "-") ||
 	    !strncmp(options->stats_path, "/dev/std", strlen("/dev/std")))
@@ -124,6 +147,9 @@ static error_t parse_record(int key, char *arg, struct argp_state *state)
 		return arguments_result(state, parse_duration(options, arg));
 	case KEY_STATS:
 		return arguments_result(state, set_text_once("--stats", arg, &options->stats_path));
+	case KEY_EVENTS:
+		return arguments_result(state,
+					set_text_once("--events", arg, &options->events_path));
 	case ARGP_KEY_ARG:
 		return arguments_result(state, parse_word(options, state, arg));
 	case ARGP_KEY_END: /* after that of the children */

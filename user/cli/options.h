@@ -11,7 +11,7 @@ struct record_options {
 	u64 duration_ns; /* 0 for no limit */
 	struct output_options output;
 	struct symbol_settings symbols;
-	const char *stats_path;
+	const char *stats_path, *events_path;
 };
 
 /*

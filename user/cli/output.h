@@ -11,6 +11,7 @@ struct output_request {
 
 struct output_options {
 	VEC(struct output_request) requests; /* at least one, once parsed */
+	bool is_default;		     /* there was no -o */
 	struct view_options view;
 	u32 top;
 };

@@ -18,6 +18,7 @@ struct run {
 	struct outputs outputs;
 	struct atomic_file stats_file;
 	struct recorder *recorder;
+	struct event_stream *stream; /* or NULL */
 	int signal_fd;
 	bool interrupted;
 };
@@ -25,6 +26,7 @@ struct run {
 static void run_deinit(struct run *run)
 {
 	recorder_destroy(run->recorder);
+	event_stream_destroy(run->stream);
 	atomic_file_deinit(&run->stats_file);
 	outputs_deinit(&run->outputs);
 	command_deinit(&run->command);
@@ -71,7 +73,9 @@ static void record(struct run *run, u64 start)
 {
 	u64 end = run->options.duration_ns ? start + run->options.duration_ns : UINT64_MAX;
 	struct pollfd waits[] = { { recorder_fd(run->recorder), POLLIN },
-				  { run->signal_fd, POLLIN } };
+				  { run->signal_fd, POLLIN },
+				  { run->stream ? event_stream_fd(run->stream) : -1, POLLIN } };
+	bool stream_has_more = false;
 	/* A command has the terminal to itself. */
 	u64 next_progress = run->options.target.command ? UINT64_MAX : start;
 
@@ -83,10 +87,11 @@ static void record(struct run *run, u64 start)
 			next_progress = now + PROGRESS_INTERVAL_NS;
 		}
 		poll(waits, ARRAY_SIZE(waits),
-		     MIN(recorder_timeout_ms(run->recorder), ms_until(end)));
+		     stream_has_more ? 0 : MIN(recorder_timeout_ms(run->recorder), ms_until(end)));
 		if (waits[1].revents && take_signals(run))
 			break;
 		recorder_work(run->recorder);
+		stream_has_more = run->stream && event_stream_work(run->stream);
 	}
 }
 
@@ -101,6 +106,8 @@ static struct error *write_results(struct run *run)
 	profile = recorder_take(run->recorder, true);
 	log_clear_progress();
 	error = outputs_write(&run->outputs, profile);
+	if (run->stream)
+		event_stream_finish(run->stream);
 	profile_destroy(profile);
 
 	stats = recorder_stats(run->recorder);
@@ -149,6 +156,11 @@ struct error *record_command(int argc, char **argv, int *status)
 	TRY(recorder_create(&run.recorder,
 			    (struct recorder_settings){ target, &run.options.sampling,
 							&run.options.symbols, run.command.pid }));
+	if (run.options.events_path) {
+		TRY(event_stream_create(&run.stream, run.options.events_path, target,
+					&run.options.sampling));
+		recorder_stream_to(run.recorder, run.stream);
+	}
 
 	recorder_start(run.recorder);
 	start = monotonic_ns();

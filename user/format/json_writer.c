@@ -131,6 +131,12 @@ void json_string(struct json_writer *json, const char *key, const char *value)
 	write_quoted(json->out, value);
 }
 
+void json_verbatim(struct json_writer *json, const char *key, const char *value)
+{
+	begin_value(json, key);
+	fputs(value, json->out);
+}
+
 void json_bool(struct json_writer *json, const char *key, bool value)
 {
 	begin_value(json, key);

@@ -27,4 +27,6 @@ void json_uint_array(struct json_writer *json, const char *key, const u32 *value
 void json_double(struct json_writer *json, const char *key, double value);
 /* Takes any bytes. The result is valid UTF-8, and safe on a terminal and in a <script>. */
 void json_string(struct json_writer *json, const char *key, const char *value);
+/* @value is JSON already. */
+void json_verbatim(struct json_writer *json, const char *key, const char *value);
 void json_bool(struct json_writer *json, const char *key, bool value);

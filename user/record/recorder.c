@@ -31,8 +31,9 @@ struct recorder {
 	struct cgroups cgroups;
 	struct catalog catalog;
 	struct intake intake;
-	struct tally *tally;	   /* takes the samples */
-	VEC(struct tally *) ended; /* oldest first, until they are named and taken */
+	struct tally *tally;	     /* takes the samples */
+	VEC(struct tally *) ended;   /* oldest first, until they are named and taken */
+	struct event_stream *stream; /* or NULL */
 	struct run_stats stats;
 	int epoll_fd, wake_fd;
 	u64 started_ns, next_tick_ns, next_sweep_ns;
@@ -75,11 +76,13 @@ static struct tally *tally_of(const struct recorder *recorder, u32 epoch)
 static void handle_event(void *context, const struct event *event)
 {
 	struct recorder *recorder = context;
+	struct placement *placement =
+		recorder->stream ? event_stream_take(recorder->stream, event) : NULL;
 
 	switch (event->type) {
 	case EVENT_SAMPLE:
 		intake_sample(&recorder->intake, tally_of(recorder, event->sample.record->epoch),
-			      &event->sample, NULL);
+			      &event->sample, placement);
 		break;
 	case EVENT_COUNT:
 		if (!event->count->is_echo)
@@ -104,6 +107,8 @@ static void handle_event(void *context, const struct event *event)
 		break;
 	case EVENT_THREAD_EXIT:
 		targets_note_exit(&recorder->targets, event);
+		break;
+	case EVENT_TASK_CHANGE:
 		break;
 	case EVENT_KERNEL_CODE:
 		handle_kernel_code(recorder, &event->code);
@@ -207,11 +212,19 @@ void recorder_destroy(struct recorder *recorder)
 	free(recorder);
 }
 
+void recorder_stream_to(struct recorder *recorder, struct event_stream *stream)
+{
+	recorder->stream = stream;
+}
+
 void recorder_start(struct recorder *recorder)
 {
 	/* For this thread alone, and only if we may. */
 	setpriority(PRIO_PROCESS, gettid(), MIN(READER_NICE, getpriority(PRIO_PROCESS, 0)));
 	recorder->tally = tally_create(0);
+	if (recorder->stream)
+		event_stream_attach(recorder->stream, recorder->capture, recorder->tally,
+				    recorder->catalog.symbolizer);
 	capture_start(recorder->capture);
 	recorder->started_ns = monotonic_ns();
 	recorder->next_tick_ns = recorder->started_ns + TICK_NS;
@@ -351,6 +364,8 @@ struct profile *recorder_take(struct recorder *recorder, bool wait)
 			return NULL;
 	memmove(ended, ended + 1, --recorder->ended.len * vec_item_size(&recorder->ended));
 
+	if (recorder->stream)
+		event_stream_detach(recorder->stream);
 	profile = tally->profile;
 	target = describe_targets(settings->target);
 	profile->info.target = profile_intern(profile, target);
@@ -372,6 +387,7 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	stats->samples_sent = totals.sent;
 	stats->lost_to_full_buffer = totals.lost_to_full_buffer;
 	stats->lost_to_nesting = totals.lost_to_nesting;
+	stats->events_lost = recorder->stream ? event_stream_lost(recorder->stream) : 0;
 	stats->user_stacks = totals.user_stacks;
 	stats->unwound_in_kernel = totals.walked_in_kernel;
 	stats->unwound_in_user = recorder->intake.handed_over;

@@ -106,6 +106,7 @@ void run_stats_write_json(const struct run_stats *stats, FILE *out)
 	json_uint(&json, "unknown_id", stats->lost_as_orphans);
 	json_end_object(&json);
 	json_uint(&json, "lost_records", stats->lost_records);
+	json_uint(&json, "events_lost", stats->events_lost);
 	json_uint(&json, "user_stacks", stats->user_stacks);
 	json_uint(&json, "whole_stacks", stats->whole_stacks);
 	json_uint(&json, "unwound_in_kernel", stats->unwound_in_kernel);

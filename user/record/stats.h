@@ -10,6 +10,7 @@ struct run_stats {
 	u64 samples, samples_sent;
 	u64 lost_to_full_buffer, lost_to_nesting, lost_as_orphans;
 	u64 lost_records; /* of any type */
+	u64 events_lost;  /* from the stream of --events */
 	u64 user_stacks, whole_stacks, unwound_in_kernel, unwound_in_user;
 	u64 buffer_bytes, bpf_map_bytes;
 	u64 files_parsed, units_parsed, cache_hits;
