@@ -315,6 +315,11 @@ def test_blocked_time_is_coloured_apart_from_running_time(show):
         ["66.7%", "0%", "33.3%"]
 
 
+def test_the_table_gives_a_wait_to_the_function_that_asked_for_it(show):
+    page = show("app;main;work 250\napp;main;nap;schedule_[k];__schedule_[k];[sleeping] 750\n")
+    assert [row[:2] for row in page.table()[:2]] == [("nap", "75.0%"), ("work", "25.0%")]
+
+
 def test_a_difference_is_red_and_blue_and_shows_removed_code(difference):
     # The mean of both sides: steady 0-40, slower 40-65, faster 65-85, dropped 85-95, added 95-100.
     places = (0.3, 0.6, 0.8, 0.94, 0.995)

@@ -1,4 +1,4 @@
-"""--off-cpu, --wall and several metrics. The expected times are those that the workload measured."""
+"""--off-cpu, --wall and several metrics, against the times that the workload measured."""
 
 import json
 import os

@@ -68,6 +68,18 @@ static void write_own_values(struct json_writer *json, const struct flame *flame
 	WRITE_COLUMN(json, NULL, i, flame->nodes.len, own[i]);
 }
 
+static void write_waits(struct json_writer *json, const struct flame *flame)
+{
+	json_begin_array(json, "waits");
+	for (u32 node = 0; node < flame->nodes.len; node++) {
+		u32 pair[] = { node, flame->nodes.items[node].to_culprit };
+
+		if (pair[1])
+			json_uint_array(json, NULL, pair, ARRAY_SIZE(pair));
+	}
+	json_end_array(json);
+}
+
 static void write_nodes(struct json_writer *json, const struct flame *flame)
 {
 	const struct flame_node *nodes = flame->nodes.items;
@@ -78,6 +90,7 @@ static void write_nodes(struct json_writer *json, const struct flame *flame)
 	WRITE_COLUMN(json, "frame", i, count, nodes[i].frame);
 	WRITE_COLUMN(json, "file", i, count, nodes[i].file);
 	WRITE_COLUMN(json, "line", i, count, nodes[i].line);
+	write_waits(json, flame);
 	json_begin_array(json, "own");
 	for (size_t column = 0; column < flame->columns; column++)
 		write_own_values(json, flame, column);

@@ -1,10 +1,13 @@
 #include "model/flame.h"
 
+#include "model/culprit.h"
+
 /* A node in the order in which samples made it. */
 struct draft {
 	u32 parent, frame;
 	string_id file;
 	u32 line;
+	u32 to_culprit;
 	u64 heaviest;
 	u32 size;	/* of its subtree */
 	u32 next_place; /* for its next child, once it has a place of its own */
@@ -89,6 +92,9 @@ static void add_view(struct flame *flame, struct table *drafts, struct view *vie
 				draft->line = view_label(view, label)->line;
 			}
 		}
+		if (sample.source && sample.source->state != STATE_RUNNING)
+			((struct draft *)table_at(drafts, node))->to_culprit =
+				sample.depth - 1 - culprit_level(view, &sample);
 	}
 	vec_deinit(&earlier);
 }
@@ -155,9 +161,10 @@ static void lay_out(struct flame *flame, struct table *drafts)
 			u32 parent = places[draft->parent];
 
 			places[i] += parent;
-			nodes[places[i]] =
-				(struct flame_node){ parent, draft->frame, nodes[parent].depth + 1,
-						     draft->file, draft->line };
+			nodes[places[i]] = (struct flame_node){
+				parent,	     draft->frame, nodes[parent].depth + 1,
+				draft->file, draft->line,  draft->to_culprit
+			};
 		}
 		memcpy(&flame->totals[places[i] * flame->columns], draft->totals,
 		       flame->columns * sizeof(u64));

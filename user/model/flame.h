@@ -24,6 +24,7 @@ struct flame_node {
 	/* Of the heaviest sample through the node; for a caller, the place of the call: */
 	string_id file;
 	u32 line;
+	u32 to_culprit; /* for the marker of a wait, how far up its culprit is; else 0 */
 };
 
 struct flame {

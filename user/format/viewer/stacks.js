@@ -104,16 +104,40 @@ class Stacks {
     return calls;
   }
 
+  /* All waits end in the scheduler, so each moves up to the function that asked for it. */
+  ownByCulprit() {
+    const { parent, nodes, comparison } = this.profile;
+    if (!nodes.waits.length) return this.own;
+    const own = this.own.map(values => values.slice());
+    for (const [marker, levels] of nodes.waits) {
+      let culprit = marker;
+      for (let level = 0; level < levels; level++) culprit = parent[culprit];
+      const move = (channel, from, value) => {
+        own[channel][from] -= value;
+        own[channel][culprit] += value;
+      };
+      if (comparison) {
+        this.own.forEach((values, channel) => move(channel, marker, values[marker]));
+      } else {
+        const blocked = BLOCKED_CHANNELS.get(this.profile.frameOf(marker).text);
+        const from = parent[marker];
+        for (const channel of [WIDTH, blocked]) move(channel, from, this.own[blocked][from]);
+      }
+    }
+    return own;
+  }
+
   /* A stack counts once for a function, however often that recurs. */
   functions() {
     const { profile } = this;
     const rows = new Array(profile.frames.length);
+    const own = this.ownByCulprit();
     for (let node = 1; node < profile.size; node++) {
       const { fn, isCode } = profile.frameOf(node);
       if (!isCode || this.isEmpty(node)) continue;
       if (!rows[fn.id]) rows[fn.id] = { fn, own: [0, 0, 0], total: 0, countedUntil: 0 };
       const row = rows[fn.id];
-      for (let channel = 0; channel < 3; channel++) row.own[channel] += this.own[channel][node];
+      for (let channel = 0; channel < 3; channel++) row.own[channel] += own[channel][node];
       if (node >= row.countedUntil) {
         row.total += this.total[WIDTH][node];
         row.countedUntil = profile.end[node];
