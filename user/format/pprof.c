@@ -6,6 +6,7 @@
 #include "format/pprof_fields.h"
 #include "format/text.h"
 #include "format/wire.h"
+#include "model/cgroup_owner.h"
 #include "pprof.pb-c.h"
 
 #define MAX_LABELS 8
@@ -28,6 +29,12 @@ struct mapping_entry {
 	u64 limit;
 };
 
+/* The labels that follow from a cgroup's path. */
+struct owner_entry {
+	string_id cgroup;
+	u32 container_id, systemd_unit;
+};
+
 struct encoder {
 	const struct profile *profile;
 	const struct pprof_part *part;
@@ -35,7 +42,7 @@ struct encoder {
 	struct interner strings;
 	u32 *string_of; /* for each of the profile's; 0 until it is needed */
 	u8 *is_used;	/* for each location and marker */
-	struct table functions, mappings;
+	struct table functions, mappings, owners;
 	u32_vec column_of; /* for each metric, its first value */
 	VEC(int64_t) values;
 	u64_vec path;
@@ -142,11 +149,29 @@ static void add_label(struct encoder *encoder, struct labels *labels, const char
 	labels->pointers[labels->count++] = label;
 }
 
+static void label_owner(struct encoder *encoder, struct labels *labels, string_id cgroup)
+{
+	bool is_new;
+	struct owner_entry *owner = table_insert(&encoder->owners, &cgroup, &is_new);
+
+	if (is_new) {
+		const char *path = profile_string(encoder->profile, cgroup);
+		AUTO_FREE char *container_id = cgroup_container_id(path);
+		AUTO_FREE char *systemd_unit = cgroup_systemd_unit(path);
+
+		owner->container_id = add_text(encoder, container_id ?: "");
+		owner->systemd_unit = add_text(encoder, systemd_unit ?: "");
+	}
+	add_label(encoder, labels, CONTAINER_LABEL, owner->container_id, 0);
+	add_label(encoder, labels, UNIT_LABEL, owner->systemd_unit, 0);
+}
+
 static void label_task(struct encoder *encoder, struct labels *labels, const struct task *task)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(task_labels); i++)
 		add_label(encoder, labels, task_labels[i].name,
 			  add_string(encoder, *string_member(task, &task_labels[i])), 0);
+	label_owner(encoder, labels, task->cgroup);
 	add_label(encoder, labels, "pid", 0, task->pid);
 	add_label(encoder, labels, "tid", 0, task->tid);
 }
@@ -376,6 +401,7 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 		.weight_of = weight_of,
 		.functions = SET_OF(struct function_key),
 		.mappings = TABLE_OF(struct mapping_entry, limit),
+		.owners = TABLE_OF(struct owner_entry, container_id),
 	};
 
 	interner_init(&encoder.strings);
@@ -396,6 +422,7 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 	interner_deinit(&encoder.strings);
 	table_deinit(&encoder.functions);
 	table_deinit(&encoder.mappings);
+	table_deinit(&encoder.owners);
 	vec_deinit(&encoder.column_of);
 	vec_deinit(&encoder.values);
 	vec_deinit(&encoder.path);

@@ -28,6 +28,9 @@ enum pprof_field {
 
 /* On the samples of waits, and on those of running time that share their metric. */
 #define STATE_LABEL "state"
+/* Derived from the cgroup for other readers. Ours has no need of them. */
+#define CONTAINER_LABEL "container_id"
+#define UNIT_LABEL	"systemd_unit"
 
 /* A string of a struct, and its name in the file. */
 struct named_string {

@@ -1,0 +1,9 @@
+/* Whose a cgroup is, as far as its path tells. Both return a string to free, or NULL. */
+#pragma once
+
+#define CONTAINER_ID_LENGTH 64
+
+/* Of the innermost container: Docker, containerd, CRI-O or Podman, with either cgroup driver. */
+char *cgroup_container_id(const char *path);
+/* The innermost service or scope, like "nginx.service". A slice only groups those. */
+char *cgroup_systemd_unit(const char *path);
