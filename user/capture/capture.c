@@ -18,6 +18,7 @@
 struct capture {
 	struct capture_settings settings;
 	struct programs programs;
+	struct probes probes;
 	struct capture_handlers handlers;
 	struct cpu_set cpus;
 	union bpf_phase phase;
@@ -35,6 +36,8 @@ static struct error *set_up(struct capture *capture)
 	TRY(check_frequency(capture->settings.sampling->frequency));
 	TRY(programs_init(&capture->programs, &capture->settings, capture->cpus.buffer_size));
 	TRY(cpu_set_open(&capture->cpus, &capture->programs));
+	TRY(probes_add_tracepoints(&capture->probes, &capture->programs,
+				   capture->settings.sampling));
 	return programs_attach_tracepoints(&capture->programs);
 }
 
@@ -59,6 +62,7 @@ void capture_destroy(struct capture *capture)
 {
 	if (!capture)
 		return;
+	probes_deinit(&capture->probes);
 	cpu_set_deinit(&capture->cpus);
 	programs_deinit(&capture->programs);
 	ring_merge_deinit(&capture->merge);
@@ -91,6 +95,12 @@ void capture_list_targets(struct capture *capture,
 			take(context, verdicts[i]);
 	if (size)
 		log_warning("the mappings of processes older than the run are not streamed: %m");
+}
+
+struct error *capture_add_uprobes(struct capture *capture, const struct uprobe_set *set)
+{
+	return probes_add_uprobes(&capture->probes, &capture->programs, capture->settings.sampling,
+				  set);
 }
 
 int capture_fd(const struct capture *capture)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "capture/probes.h"
 #include "capture/ring.h"
 #include "capture/settings.h"
 #include "control.h"
@@ -37,6 +38,7 @@ void capture_destroy(struct capture *capture);
 
 /* Adds the bits of enum want to a pid or tid. */
 struct error *capture_want(struct capture *capture, u32 id, u32 want);
+struct error *capture_add_uprobes(struct capture *capture, const struct uprobe_set *set);
 
 /* With sampling_settings.streams_samples: the processes that are targets now. */
 void capture_list_targets(struct capture *capture,

@@ -31,6 +31,11 @@ static struct error *open_event(struct perf_event_attr attr, u32 cpu, int *fd)
 			"the kernel refuses perf events (kernel.perf_event_paranoid is %ld); "
 			"run as root outside any sandbox, or set that to 2",
 			kernel_setting("perf_event_paranoid", -1));
+	if (attr.type == PERF_TYPE_HARDWARE &&
+	    (errno == ENOENT || errno == ENODEV || errno == EOPNOTSUPP))
+		return error_new(
+			"this machine has no PMU that samples it, as is usual in a virtual "
+			"one; use cpu-clock, or a software event like page-faults");
 	if (errno == EMFILE)
 		return error_new(
 			"out of file descriptors at CPU %u; raise the limit with ulimit -n", cpu);
@@ -153,7 +158,8 @@ struct error *cpu_events_add_sampler(struct cpu_events *events,
 	int link;
 
 	attr.disabled = true;
-	TRY(open_redirected(events, attr, &fd));
+	TRY(error_wrap(open_redirected(events, attr, &fd), "%s",
+		       sampling->triggers.items[metric].name));
 	link = link_to_event(program_fd, fd, cookie);
 	vec_push(&events->links, link);
 	if (link < 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))

@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "capture/comm_glob.h"
+#include "capture/uprobe_multi.h"
 
 /* The inode that the kernel reserves for the initial PID namespace. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
@@ -79,6 +80,8 @@ static void choose_programs(struct programs *programs, const struct sampling_set
 		bpf_program__set_autoload(bpf->progs.describe_waiting, true);
 		bpf_program__set_autoload(bpf->progs.settle_waiting, true);
 	}
+	if (bpf_program__autoload(bpf->progs.on_uprobe) && uprobe_multi_works())
+		bpf_program__set_expected_attach_type(bpf->progs.on_uprobe, ATTACH_UPROBE_MULTI);
 }
 
 static void size_maps(struct programs *programs, const struct target_settings *target,

@@ -108,13 +108,28 @@ static char *path_within(int root_fd, char *path)
 	return path[length] == '/' ? path + length : path;
 }
 
+/* Takes the descriptors if the file is new. */
+static struct binary *adopt(struct binaries *binaries, char *path, const struct stat *status,
+			    int *fd, int *root_fd)
+{
+	struct binary binary = { BINARY_ELF, file_identity_of(status), .path = path };
+	struct binary *known = binaries_find(binaries, &binary.identity);
+
+	if (known)
+		return known;
+	binary.fd = take_fd(fd);
+	binary.root_fd = *root_fd < 0 || is_our_root(*root_fd) ? -1 : take_fd(root_fd);
+	if (binary.root_fd >= 0)
+		binary.path = path_within(binary.root_fd, path);
+	return binaries_add(binaries, &binary);
+}
+
 static struct binary *find_binary(struct binaries *binaries, const struct code_owner *owner,
 				  const struct mapping *mapping)
 {
 	AUTO_FREE char *path = path_before_deletion(mapping->file->path);
 	u32 holder;
 	AUTO_CLOSE int root_fd = pin_root(owner, &holder);
-	struct binary binary = { .kind = BINARY_ELF, .path = path }, *known;
 	struct stat status;
 	AUTO_CLOSE int fd = pin_file(owner, root_fd, mapping, &status);
 
@@ -122,15 +137,7 @@ static struct binary *find_binary(struct binaries *binaries, const struct code_o
 		log_verbose("%s, mapped by pid %u, is gone or out of reach", path, owner->pid);
 		return binaries_missing(binaries, path, mapping->file->inode);
 	}
-	binary.identity = file_identity_of(&status);
-	known = binaries_find(binaries, &binary.identity);
-	if (known)
-		return known;
-	binary.fd = take_fd(&fd);
-	binary.root_fd = root_fd < 0 || is_our_root(root_fd) ? -1 : take_fd(&root_fd);
-	if (binary.root_fd >= 0)
-		binary.path = path_within(binary.root_fd, path);
-	return binaries_add(binaries, &binary);
+	return adopt(binaries, path, &status, &fd, &root_fd);
 }
 
 struct binary *pin_mapping(struct binaries *binaries, const struct code_owner *owner,
@@ -145,6 +152,24 @@ struct binary *pin_mapping(struct binaries *binaries, const struct code_owner *o
 		file->binary = binary_get(find_binary(binaries, owner, mapping));
 	}
 	return file->binary;
+}
+
+struct binary *pin_path(struct binaries *binaries, const struct code_owner *owner, const char *path)
+{
+	AUTO_CLOSE int root_fd = *path == '/' && owner->pid ? procfs_pin(owner->tid, "root") : -1;
+	struct stat status;
+	AUTO_CLOSE int fd = root_fd < 0 ? -1 : pin_untrusted_path(root_fd, path, S_IFREG, &status);
+	char link[32], resolved[PATH_MAX] = "";
+
+	if (fd < 0) {
+		close_fd(&root_fd);
+		fd = open(path, O_PATH | O_CLOEXEC);
+	}
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
+	    readlink(link, resolved, sizeof(resolved) - 1) < 0)
+		return NULL;
+	return adopt(binaries, resolved, &status, &fd, &root_fd);
 }
 
 struct binary *pin_jit(struct binaries *binaries, const struct code_owner *owner, u64 image)

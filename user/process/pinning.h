@@ -12,6 +12,9 @@ struct code_owner {
 /* Never NULL: a file that is out of reach gives a BINARY_MISSING. */
 struct binary *pin_mapping(struct binaries *binaries, const struct code_owner *owner,
 			   const struct mapping *mapping);
+/* The regular file at @path, in the owner's root or else in ours; or NULL. Its pid may be 0. */
+struct binary *pin_path(struct binaries *binaries, const struct code_owner *owner,
+			const char *path);
 /* The generated code of one image (see struct task_identity). */
 struct binary *pin_jit(struct binaries *binaries, const struct code_owner *owner, u64 image);
 

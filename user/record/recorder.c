@@ -14,6 +14,7 @@
 #include "record/intake.h"
 #include "record/metrics.h"
 #include "record/targets.h"
+#include "record/uprobes.h"
 
 /* Counts are fetched and named this often, so that little is left for the end. */
 #define TICK_NS (250 * NS_PER_MS)
@@ -168,8 +169,9 @@ static struct error *set_up(struct recorder *recorder)
 	TRY(create_wait_set(recorder));
 	TRY(catalog_init(&recorder->catalog, recorder->capture, settings->symbols,
 			 !settings->sampling->frame_pointers_only, recorder->wake_fd));
-	return targets_register(&recorder->targets, recorder->capture, &recorder->processes,
-				settings->command);
+	TRY(targets_register(&recorder->targets, recorder->capture, &recorder->processes,
+			     settings->command));
+	return place_uprobes(&wanted, recorder->capture, &recorder->catalog, &recorder->processes);
 }
 
 struct error *recorder_create(struct recorder **result, struct recorder_settings settings)

@@ -136,7 +136,7 @@ static bool address_of(const struct symbol_index *index, u64 offset, u64 *addres
 	return offset_to_address(index->segments.items, index->segments.len, offset, address);
 }
 
-static void load_units(struct file_symbols *symbols, const u64_vec *offsets)
+void file_symbols_load_units(struct file_symbols *symbols, const u64_vec *offsets)
 {
 	AUTO_BYTES byte_vec stored = { 0 };
 	u64_vec missing = { 0 };
@@ -165,16 +165,22 @@ static void load_units(struct file_symbols *symbols, const u64_vec *offsets)
 	vec_deinit(&missing);
 }
 
+struct unit file_symbols_loaded_unit(const struct file_symbols *symbols, u32 index)
+{
+	const struct unit_offset *known = table_at(&symbols->unit_offsets, index);
+	struct unit unit = { 0 };
+
+	if (known->size)
+		unit_init(&unit, cursor_over(symbols->units.items + known->offset, known->size));
+	return unit;
+}
+
 static struct unit unit_at(const struct file_symbols *symbols, u64 address)
 {
 	const struct unit_range *range = symbol_index_find_unit(&symbols->index, address);
-	const struct unit_offset *known =
-		range ? table_find(&symbols->unit_offsets, &range->unit) : NULL;
-	struct unit unit = { 0 };
+	u32 index = range ? table_index(&symbols->unit_offsets, &range->unit) : TABLE_NONE;
 
-	if (known && known->size)
-		unit_init(&unit, cursor_over(symbols->units.items + known->offset, known->size));
-	return unit;
+	return index == TABLE_NONE ? (struct unit){ 0 } : file_symbols_loaded_unit(symbols, index);
 }
 
 static void name_one(const struct file_symbols *symbols, u64 offset, struct names *names)
@@ -204,7 +210,7 @@ void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, str
 {
 	notice_new_debug_file(symbols);
 	if (symbols->index.unit_ranges.len && !symbols->search->settings->functions_only)
-		load_units(symbols, offsets);
+		file_symbols_load_units(symbols, offsets);
 	vec_for_each(offset, offsets)
 		name_one(symbols, *offset, names);
 	names->build_id = arena_strdup(&names->text, symbols->source.links.build_id);

@@ -29,4 +29,10 @@ void file_symbols_init(struct file_symbols *symbols, struct loader *loader,
 void file_symbols_deinit(struct file_symbols *symbols);
 
 void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, struct names *names);
+
+/* Makes sure of the units that hold @offsets. */
+void file_symbols_load_units(struct file_symbols *symbols, const u64_vec *offsets);
+/* By its index in unit_offsets. It lasts until more are loaded. */
+struct unit file_symbols_loaded_unit(const struct file_symbols *symbols, u32 index);
+
 size_t file_symbols_memory(const struct file_symbols *symbols);

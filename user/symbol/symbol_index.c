@@ -6,6 +6,7 @@ void symbol_index_init(struct symbol_index *index, const byte_vec *flat)
 
 	flat_take(&tables, &index->segments);
 	flat_take(&tables, &index->symbols);
+	flat_take(&tables, &index->aliases);
 	flat_take(&tables, &index->strings);
 	flat_take(&tables, &index->unit_ranges);
 	if (tables.failed)

@@ -13,6 +13,13 @@ struct symbol {
 	u32 linkage_name;  /* as the file has it */
 };
 
+/* A name that struct symbol has no room for, and by which a function may be asked for. */
+struct symbol_alias {
+	u64 start;
+	u32 name, linkage_name;
+	u64 is_resolver; /* an IFUNC. These are listed even if a symbol has the name. */
+};
+
 /* Sorted. */
 struct unit_range {
 	u64 start, end;
@@ -23,6 +30,7 @@ struct unit_range {
 struct symbol_index {
 	FLAT_ARRAY(struct segment) segments;
 	FLAT_ARRAY(struct symbol) symbols;
+	FLAT_ARRAY(struct symbol_alias) aliases;
 	flat_strings strings;
 	FLAT_ARRAY(struct unit_range) unit_ranges;
 };

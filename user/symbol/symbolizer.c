@@ -1,6 +1,6 @@
 #include "symbol/symbolizer.h"
 
-#include "symbol/file_symbols.h"
+#include "symbol/function_search.h"
 #include "symbol/perf_map.h"
 
 struct known_symbols {
@@ -28,6 +28,15 @@ struct update {
 	struct symbolizer *symbolizer;
 	u64 serial;
 	struct kernel_code code;
+};
+
+struct function_query {
+	struct job job;
+	struct symbolizer *symbolizer;
+	struct binary *binary;
+	const char *name;
+	u64_vec *offsets;
+	struct error *error;
 };
 
 static size_t memory_of(const struct known_symbols *known)
@@ -131,6 +140,39 @@ void symbolizer_submit(struct symbolizer *symbolizer, struct naming *naming)
 struct jobs *symbolizer_jobs(struct symbolizer *symbolizer)
 {
 	return symbolizer->jobs;
+}
+
+static void run_query(struct job *job)
+{
+	struct function_query *query = container_of(job, struct function_query, job);
+	struct symbolizer *symbolizer = query->symbolizer;
+	bool added;
+	struct known_symbols *known =
+		table_insert(&symbolizer->by_serial, &(u64){ query->binary->serial }, &added);
+
+	symbolizer->memory -= memory_of(known);
+	if (added)
+		file_symbols_init(&known->file, symbolizer->loader, &symbolizer->search,
+				  query->binary);
+	query->error = find_function(&known->file, query->name, query->offsets);
+	symbolizer->memory += memory_of(known);
+}
+
+static void leave_to_caller(struct job *job)
+{
+	(void)job;
+}
+
+struct error *symbolizer_find_function(struct symbolizer *symbolizer, struct binary *binary,
+				       const char *name, u64_vec *offsets)
+{
+	struct function_query query = {
+		{ run_query, leave_to_caller }, symbolizer, binary, name, offsets
+	};
+
+	jobs_submit(symbolizer->jobs, &query.job);
+	jobs_finish(symbolizer->jobs);
+	return query.error;
 }
 
 static void free_update(struct job *job)

@@ -30,6 +30,10 @@ void symbolizer_submit(struct symbolizer *symbolizer, struct naming *naming);
 /* For jobs_collect() and jobs_finish(), which call done(). */
 struct jobs *symbolizer_jobs(struct symbolizer *symbolizer);
 
+/* Runs find_function() on the tables of an ELF file, and waits for that and all other jobs. */
+struct error *symbolizer_find_function(struct symbolizer *symbolizer, struct binary *binary,
+				       const char *name, u64_vec *offsets);
+
 void symbolizer_announce(struct symbolizer *symbolizer, const struct kernel_code *code);
 /* Frees the tables of a binary that is being retired. */
 void symbolizer_forget(struct symbolizer *symbolizer, const struct binary *binary);

@@ -77,6 +77,28 @@ static void advance(struct layout *layout, u64 address)
 	layout->done = address;
 }
 
+/* Of the sorted list. Several tables may have told of one name. */
+static void put_aliases(const struct function_list *list, struct string_pool *strings,
+			byte_vec *flat)
+{
+	VEC(struct symbol_alias) aliases = { 0 };
+
+	vec_for_each(function, &list->functions) {
+		bool follows =
+			function > list->functions.items && function[-1].start == function->start;
+		AUTO_FREE char *name = NULL;
+
+		if (!function->name || (!function->is_resolver &&
+					(!follows || !strcmp(function[-1].name, function->name))))
+			continue;
+		name = without_version(function->name);
+		vec_push(&aliases, { function->start, add_demangled(strings, name),
+				     string_pool_add(strings, name), function->is_resolver });
+	}
+	flat_put_vec(flat, &aliases);
+	vec_deinit(&aliases);
+}
+
 void function_list_put(struct function_list *list, struct string_pool *strings, byte_vec *flat)
 {
 	struct layout layout = { .strings = strings };
@@ -94,6 +116,7 @@ void function_list_put(struct function_list *list, struct string_pool *strings, 
 	}
 	advance(&layout, UINT64_MAX);
 	flat_put_vec(flat, &layout.symbols);
+	put_aliases(list, strings, flat);
 	vec_deinit(&layout.symbols);
 	vec_deinit(&layout.enclosing);
 }

@@ -21,5 +21,5 @@ struct function_list {
 void function_list_deinit(struct function_list *list);
 void function_list_add(struct function_list *list, struct function function);
 
-/* Writes the array of struct symbol. */
+/* Writes the arrays of struct symbol and struct symbol_alias. */
 void function_list_put(struct function_list *list, struct string_pool *strings, byte_vec *flat);

@@ -1,0 +1,9 @@
+/* Turns each uprobe:FILE:FUNCTION into breakpoints, in as few processes as will do. */
+#pragma once
+
+#include "capture/capture.h"
+#include "record/catalog.h"
+
+/* The targets must be among @processes already. */
+struct error *place_uprobes(const struct capture_settings *settings, struct capture *capture,
+			    struct catalog *catalog, const struct processes *processes);
