@@ -177,15 +177,17 @@ def test_a_name_means_the_file_that_each_target_has_mapped(profiler, host, progr
     other = place(program, tmp_path / "other/triggers")
     targets = [host.start_gated(program, "call", 700), host.start_gated(other, "call", 77)]
     program.unlink()
-    run = profiler.attach("-e", "uprobe:triggers:probed", "-p", f"{targets[0].pid},{targets[1].pid}")
+    pids = ",".join(str(target.pid) for target in targets)
+    run = profiler.attach("-e", "uprobe:triggers:probed", "-p", pids)
     for target in targets:
         target.finish()
     assert run.wait().folded.ending("call", "probed").total == CALLS
 
 
 def test_a_path_is_looked_for_in_the_root_of_the_target(profiler, host, build, tmp_path):
-    place(build("static", "triggers.c", "-static"), tmp_path / "root/app/triggers")
-    target = host.start_gated("unshare", "--root", tmp_path / "root", "/app/triggers", "call", CALLS)
+    root = tmp_path / "root"
+    place(build("static", "triggers.c", "-static"), root / "app/triggers")
+    target = host.start_gated("unshare", "--root", root, "/app/triggers", "call", CALLS)
     run = profiler.attach("-e", "uprobe:/app/triggers:probed", "-p", target.pid)
     target.finish()
     assert run.wait().folded.ending("call", "probed").total == CALLS

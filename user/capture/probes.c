@@ -33,6 +33,8 @@ static struct error *keep_link(struct probes *probes, int link)
 		vec_push(&probes->links, link);
 		return NULL;
 	}
+	if (errno == ESRCH) /* the target has exited, which the run will notice */
+		return NULL;
 	if (errno == EACCES || errno == EPERM)
 		return error_new("the kernel does not permit this probe; "
 				 "run as root outside any sandbox, or choose another event");

@@ -150,16 +150,6 @@ static struct error *explain_absence(struct file_symbols *symbols, const char *n
 			 symbols->path, name);
 }
 
-static struct error *explain_resolver(const struct file_symbols *symbols, const char *name)
-{
-	AUTO_FREE char *stem = must_asprintf("%s_", name);
-	AUTO_FREE char *near = list_near_functions(&symbols->index, stem);
-
-	return error_new("%s is an IFUNC, which only chooses an implementation as %s is loaded; "
-			 "probe the one that a CPU profile shows%s%s",
-			 name, symbols->path, near ? ", like " : "", near ?: "");
-}
-
 struct error *find_function(struct file_symbols *symbols, const char *name, u64_vec *offsets)
 {
 	const struct symbol_index *index = &symbols->index;
@@ -171,7 +161,10 @@ struct error *find_function(struct file_symbols *symbols, const char *name, u64_
 		if (!either_names(name, &index->strings, alias->name, alias->linkage_name))
 			continue;
 		if (alias->is_resolver)
-			return explain_resolver(symbols, name);
+			return error_new("%s is an IFUNC, which only chooses an implementation as "
+					 "%s is loaded; "
+					 "probe the one that a CPU profile shows",
+					 name, symbols->path);
 		add_start(index, alias->start, offsets);
 	}
 	for (size_t i = 0; i < index->symbols.len; i++) {

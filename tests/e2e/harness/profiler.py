@@ -29,10 +29,10 @@ class Run:
 
     def _is_recording(self):
         assert self.process.poll() is None, f"the profiler has ended: {self.stderr}"
-        # It polls its buffers only once sampling is on.
+        # Its main thread polls only once sampling is on.
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             return self.buffer_sizes() and any("poll" in path.read_text()
-                                               for path in self._proc("task/*/wchan"))
+                                               for path in self._proc("wchan"))
 
     def await_recording(self):
         wait_until(self._is_recording, "the profiler to record")
