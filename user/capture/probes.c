@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 
 #include "base/io.h"
@@ -15,10 +16,28 @@
 /* The kernel's own ENOTSUPP, which it lets slip for an instruction that it cannot step over. */
 #define UNSUPPORTED_INSTRUCTION 524
 
+static void *close_link(void *link)
+{
+	close_fd(link);
+	return NULL;
+}
+
+/* Closing a link waits for RCU grace periods, some of which closers can share. */
 void probes_deinit(struct probes *probes)
 {
-	vec_for_each(link, &probes->links)
-		close_fd(link);
+	VEC(pthread_t) closers = { 0 };
+
+	vec_for_each(link, &probes->links) {
+		pthread_t closer;
+
+		if (pthread_create(&closer, NULL, close_link, link))
+			close_fd(link);
+		else
+			vec_push(&closers, closer);
+	}
+	vec_for_each(closer, &closers)
+		pthread_join(*closer, NULL);
+	vec_deinit(&closers);
 	vec_deinit(&probes->links);
 }
 

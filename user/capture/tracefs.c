@@ -9,15 +9,16 @@
 #include "base/io.h"
 #include "base/near_names.h"
 
-static struct error *find_events_folder(char **folder)
+/* NULL if there is none. *@refused tells if one was closed to us. */
+static char *find_events_folder(bool *refused)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	const struct mntent *entry;
-	bool refused = false;
+	char *folder = NULL;
 
 	if (!mounts)
-		return error_errno("cannot read the mount table");
-	while (!*folder && (entry = getmntent(mounts))) {
+		return NULL;
+	while (!folder && (entry = getmntent(mounts))) {
 		bool is_debugfs = !strcmp(entry->mnt_type, "debugfs");
 		AUTO_FREE char *path = NULL;
 
@@ -25,16 +26,12 @@ static struct error *find_events_folder(char **folder)
 			continue;
 		path = must_asprintf("%s%s/events", entry->mnt_dir, is_debugfs ? "/tracing" : "");
 		if (!faccessat(AT_FDCWD, path, X_OK, AT_EACCESS))
-			*folder = must_strdup(path);
+			folder = must_strdup(path);
 		else
-			refused |= errno == EACCES;
+			*refused |= errno == EACCES;
 	}
 	endmntent(mounts);
-	if (*folder)
-		return NULL;
-	if (refused)
-		return error_new("tracefs may not be read by this user; run as root");
-	return error_new("tracefs is not mounted; run mount -t tracefs nodev /sys/kernel/tracing");
+	return folder;
 }
 
 static struct error *explain_absence(const char *folder, const char *group, const char *name)
@@ -62,10 +59,15 @@ static struct error *explain_absence(const char *folder, const char *group, cons
 
 struct error *tracefs_find(const char *group, const char *name, u64 *id)
 {
-	AUTO_FREE char *folder = NULL, *path = NULL;
+	bool refused = false;
+	AUTO_FREE char *folder = find_events_folder(&refused), *path = NULL;
 	AUTO_BYTES byte_vec text = { 0 };
 
-	TRY(find_events_folder(&folder));
+	if (!folder && refused)
+		return error_new("tracefs may not be read by this user; run as root");
+	if (!folder)
+		return error_new("tracefs is not mounted; "
+				 "run mount -t tracefs nodev /sys/kernel/tracing");
 	path = must_asprintf("%s/%s/%s/id", folder, group, name);
 	if (read_file_at(AT_FDCWD, path, &text, MIB)) {
 		*id = strtoull((const char *)text.items, NULL, 10);
