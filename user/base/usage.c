@@ -1,5 +1,6 @@
 #include "base/usage.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -10,13 +11,18 @@ int open_own_status(void)
 	return open("/proc/self/status", O_RDONLY | O_CLOEXEC);
 }
 
-u64 peak_rss_from(int status_fd)
+static u64 status_bytes(int status_fd, const char *key)
 {
 	char text[4096] = "";
 	const char *field =
-		pread(status_fd, text, sizeof(text) - 1, 0) > 0 ? strstr(text, "\nVmHWM:") : NULL;
+		pread(status_fd, text, sizeof(text) - 1, 0) > 0 ? strstr(text, key) : NULL;
 
-	return field ? strtoull(field + strlen("\nVmHWM:"), NULL, 10) * KIB : 0;
+	return field ? strtoull(field + strlen(key), NULL, 10) * KIB : 0;
+}
+
+u64 peak_rss_from(int status_fd)
+{
+	return status_bytes(status_fd, "\nVmHWM:");
 }
 
 u64 peak_rss(void)
@@ -24,4 +30,26 @@ u64 peak_rss(void)
 	AUTO_CLOSE int fd = open_own_status();
 
 	return peak_rss_from(fd);
+}
+
+u64 present_rss(pid_t pid)
+{
+	AUTO_FREE char *path = must_asprintf("/proc/%d/status", pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return status_bytes(fd, "\nVmRSS:");
+}
+
+u64 open_descriptors(void)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	const struct dirent *entry;
+	u64 count = 0;
+
+	if (!folder)
+		return 0;
+	while ((entry = readdir(folder)))
+		count += entry->d_name[0] != '.';
+	closedir(folder);
+	return count;
 }

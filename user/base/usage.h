@@ -1,6 +1,8 @@
 /* What this process has used. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/compiler.h"
 
 /* /proc/self/status, for a process that will not be able to open it later. */
@@ -8,3 +10,6 @@ int open_own_status(void);
 /* Unlike getrusage(), this leaves out what the process held before its exec(). */
 u64 peak_rss_from(int status_fd);
 u64 peak_rss(void);
+/* Of this process or a child. 0 if there is no such process. */
+u64 present_rss(pid_t pid);
+u64 open_descriptors(void);

@@ -19,6 +19,7 @@ static struct error *start(struct worker *worker)
 {
 	char *arguments[] = { WORKER_NAME, NULL }, *environment[] = { NULL };
 	posix_spawn_file_actions_t actions;
+	pid_t pid;
 	int sockets[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
@@ -26,13 +27,13 @@ static struct error *start(struct worker *worker)
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, sockets[1], STDIN_FILENO);
 	posix_spawn_file_actions_addclosefrom_np(&actions, STDIN_FILENO + 1);
-	errno = posix_spawn(&worker->pid, "/proc/self/exe", &actions, NULL, arguments, environment);
+	errno = posix_spawn(&pid, "/proc/self/exe", &actions, NULL, arguments, environment);
+	worker->pid = errno ? 0 : pid;
 	posix_spawn_file_actions_destroy(&actions);
 	close(sockets[1]);
 	worker->socket = sockets[0];
 	if (!errno)
 		return NULL;
-	worker->pid = 0;
 	close(worker->socket);
 	return error_errno("cannot start a worker");
 }

@@ -11,10 +11,10 @@
 #include "binary/request.h"
 
 struct worker {
-	pid_t pid; /* 0 while none runs */
 	int socket;
 	u64 ended_cpu_ns;
 	/* For any thread to read: */
+	_Atomic pid_t pid;	      /* 0 while none runs */
 	_Atomic u64 peak_rss, cpu_ns; /* of all so far, as of the last answer */
 	_Atomic u64 answered_ns;      /* 0 once it has been dismissed */
 };

@@ -131,6 +131,11 @@ void known_files_remove_table(struct known_files *files, u32 slot)
 		submit_change(files, slot, -1);
 }
 
+size_t known_files_memory(const struct known_files *files)
+{
+	return files->memory;
+}
+
 size_t known_files_peak_memory(const struct known_files *files)
 {
 	return files->peak_memory;

@@ -23,6 +23,7 @@ u32 known_files_add_table(struct known_files *files, const struct unwind_row *ro
 /* Remove the files that use it first. */
 void known_files_remove_table(struct known_files *files, u32 slot);
 /* The most that tables have taken. */
+size_t known_files_memory(const struct known_files *files);
 size_t known_files_peak_memory(const struct known_files *files);
 
 void known_files_set(struct known_files *files, u64 code, u32 slot);

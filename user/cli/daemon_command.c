@@ -15,6 +15,7 @@ enum long_key {
 	KEY_DIR,
 	KEY_KEEP,
 	KEY_MAX_SIZE,
+	KEY_LISTEN,
 	KEY_STATS,
 };
 
@@ -45,6 +46,8 @@ static const struct argp_option options[] = {
 	{ "keep", KEY_KEEP, "TIME", 0, "Remove our files in DIR once they are this old, like 7d" },
 	{ "max-size", KEY_MAX_SIZE, "SIZE", 0,
 	  "Remove our oldest files in DIR to stay within this, like 1G" },
+	{ "listen", KEY_LISTEN, "ADDRESS:PORT", 0,
+	  "Serve /metrics and /debug/pprof/profile; a bare port means loopback" },
 	{ "stats", KEY_STATS, "FILE", 0, "At the end, write the run's own figures as JSON" },
 	{ 0 },
 };
@@ -58,8 +61,8 @@ static struct error *check(const struct daemon_settings *settings)
 	if (!archive->folder && (archive->keep_ns || archive->max_size))
 		return error_usage("%s is about the files in a folder; add --dir DIR",
 				   archive->keep_ns ? "--keep" : "--max-size");
-	if (!archive->folder)
-		return error_usage("the profiles would go nowhere; add --dir DIR");
+	if (!archive->folder && !settings->listen.any.sa_family)
+		return error_usage("the profiles would go nowhere; add --dir DIR or --listen PORT");
 	return NULL;
 }
 
@@ -87,6 +90,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case KEY_MAX_SIZE:
 		error = parse_size("--max-size", arg, &settings->archive.max_size);
+		break;
+	case KEY_LISTEN:
+		error = listen_address_parse(arg, &settings->listen);
 		break;
 	case KEY_STATS:
 		error = set_text_once("--stats", arg, &run->stats_path);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/jobs.h"
 #include "base/log.h"
+#include "daemon/server.h"
 #include "record/windows.h"
 
 /* NTP slews the clock by far less than this between two looks at it. */
@@ -16,6 +17,7 @@
 struct daemon {
 	const struct daemon_settings *settings;
 	struct archive *archive;
+	struct server *server;
 	struct windows windows;
 	struct jobs *encoder;
 	int wake_fd;
@@ -53,6 +55,16 @@ static void take_interval(void *context, struct profile *profile)
 	jobs_submit(interval.daemon->encoder, must_memdup(&interval, sizeof(interval)));
 }
 
+static void gather_figures(void *context, struct daemon_figures *figures)
+{
+	struct daemon *daemon = context;
+
+	figures->run = *recorder_stats(daemon->windows.recorder);
+	figures->has_folder = daemon->archive;
+	if (daemon->archive)
+		figures->folder = archive_totals(daemon->archive);
+}
+
 static struct error *set_up(struct daemon *daemon)
 {
 	const struct daemon_settings *settings = daemon->settings;
@@ -61,6 +73,10 @@ static struct error *set_up(struct daemon *daemon)
 	if (daemon->wake_fd < 0)
 		return error_errno("cannot create an event descriptor");
 	daemon->encoder = jobs_create(1, daemon->wake_fd);
+	if (settings->listen.any.sa_family)
+		TRY(server_create(&daemon->server, &settings->listen,
+				  (struct server_source){ &daemon->windows, gather_figures, daemon,
+							  daemon->wake_fd }));
 	if (settings->archive.folder)
 		TRY(archive_create(&daemon->archive, &settings->archive));
 	return NULL;
@@ -86,6 +102,7 @@ struct error *daemon_close(struct daemon *daemon)
 
 	if (!daemon)
 		return NULL;
+	server_destroy(daemon->server);
 	jobs_destroy(daemon->encoder);
 	error = archive_close(daemon->archive);
 	windows_deinit(&daemon->windows);
@@ -134,6 +151,8 @@ void daemon_run(struct daemon *daemon, struct recorder *recorder, int stop_fd,
 		if (waits[1].revents && !eventfd_read(daemon->wake_fd, &wakes))
 			jobs_collect(daemon->encoder);
 		windows_work(&daemon->windows);
+		if (daemon->server)
+			server_work(daemon->server);
 	}
 	windows_finish(&daemon->windows);
 }

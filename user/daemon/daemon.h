@@ -8,12 +8,14 @@
 #pragma once
 
 #include "daemon/archive.h"
+#include "daemon/listener.h"
 #include "record/recorder.h"
 
 struct daemon_settings {
 	u64 interval_ns;
 	u64 duration_ns; /* 0 for no limit */
 	struct archive_settings archive;
+	union listen_address listen;
 };
 
 struct daemon;

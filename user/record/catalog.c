@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/usage.h"
 
 #define MAX_BINARIES  1024
 #define SYMBOL_BUDGET (256 * MIB)
@@ -141,6 +142,12 @@ void catalog_add_worker_usage(const struct catalog *catalog, u64 *cpu_ns, u64 *p
 
 	*cpu_ns += unwind->cpu_ns + symbol->cpu_ns;
 	*peak_rss += unwind->peak_rss + symbol->peak_rss;
+}
+
+u64 catalog_worker_rss(const struct catalog *catalog)
+{
+	return present_rss(catalog->unwind_loader.worker.pid) +
+	       present_rss(catalog->symbol_loader.worker.pid);
 }
 
 /* Our mapping for a range of the kernel's, if the two agree. */

@@ -35,6 +35,7 @@ void catalog_deinit(struct catalog *catalog);
 void catalog_collect(struct catalog *catalog);
 void catalog_finish(struct catalog *catalog);
 void catalog_add_worker_usage(const struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss);
+u64 catalog_worker_rss(const struct catalog *catalog);
 
 /* The binary of a range in which the kernel found a frame of @task. Never NULL. */
 struct binary *catalog_file(struct catalog *catalog, struct processes *processes,

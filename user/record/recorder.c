@@ -383,6 +383,7 @@ struct profile *recorder_take(struct recorder *recorder, bool wait)
 const struct run_stats *recorder_stats(struct recorder *recorder)
 {
 	struct capture_totals totals = capture_totals(recorder->capture);
+	u64 map_bytes = capture_map_memory(recorder->capture);
 	struct run_stats *stats = &recorder->stats;
 
 	stats->samples = totals.taken;
@@ -394,8 +395,11 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	stats->unwound_in_kernel = totals.walked_in_kernel;
 	stats->unwound_in_user = recorder->intake.handed_over;
 	stats->buffer_bytes = totals.buffer_bytes;
-	stats->bpf_map_bytes = capture_map_memory(recorder->capture) +
-			       known_files_peak_memory(recorder->catalog.known_files);
+	stats->bpf_map_bytes = map_bytes + known_files_peak_memory(recorder->catalog.known_files);
+	stats->present.bpf_map_bytes =
+		map_bytes + known_files_memory(recorder->catalog.known_files);
+	stats->present.rss_bytes = present_rss(getpid());
+	stats->present.worker_rss_bytes = catalog_worker_rss(&recorder->catalog);
 	stats->files_parsed = recorder->catalog.totals.files_parsed;
 	stats->units_parsed = recorder->catalog.totals.units_parsed;
 	stats->cache_hits = recorder->catalog.totals.cache_hits;

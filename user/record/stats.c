@@ -25,6 +25,11 @@ static const struct {
 	[WALK_NEEDS_TABLE] = { "table_too_late", "too many samples were waiting for its table" },
 };
 
+const char *run_stats_cause(u32 end)
+{
+	return causes[end].key;
+}
+
 void run_stats_init(struct run_stats *stats)
 {
 	*stats = (struct run_stats){ .failures = TABLE_OF(struct file_failure, samples) };

@@ -16,6 +16,9 @@ struct run_stats {
 	u64 files_parsed, units_parsed, cache_hits;
 	u64 pinned_files, tracked_processes, tracked_threads;
 	u64 own_cpu_ns, peak_rss_bytes; /* the workers' included */
+	struct {
+		u64 rss_bytes, worker_rss_bytes, bpf_map_bytes;
+	} present; /* where the above are peaks */
 	u64 failures_by_end[WALK_ENDS];
 	struct table failures; /* by file and end */
 	struct interner paths;
@@ -31,6 +34,9 @@ static inline u64 run_stats_lost(const struct run_stats *stats)
 {
 	return stats->lost_to_full_buffer + stats->lost_to_nesting + stats->lost_as_orphans;
 }
+
+/* The name of an index of failures_by_end, or NULL if that end is no failure. */
+const char *run_stats_cause(u32 end);
 
 void run_stats_write_json(const struct run_stats *stats, FILE *out);
 /* What -v shows. */

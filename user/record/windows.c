@@ -47,6 +47,13 @@ void windows_open(struct windows *windows, struct window_request request)
 	add(windows, request, monotonic_ns() + request.duration_ns);
 }
 
+void windows_end_early(struct windows *windows, const void *context)
+{
+	vec_for_each(window, &windows->all)
+		if (window->request.context == context)
+			window->end_ns = 0;
+}
+
 int windows_timeout_ms(const struct windows *windows)
 {
 	int timeout = recorder_timeout_ms(windows->recorder);

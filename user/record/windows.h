@@ -30,6 +30,8 @@ void windows_deinit(struct windows *windows);
 
 /* It begins now. It ends early if it would outgrow the bound on a profile's memory. */
 void windows_open(struct windows *windows, struct window_request request);
+/* Those that were opened with @context end at the next windows_work(). */
+void windows_end_early(struct windows *windows, const void *context);
 
 /* These take the place of the recorder's in its user's loop. _work calls the handlers. */
 int windows_timeout_ms(const struct windows *windows);
