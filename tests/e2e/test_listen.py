@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness.profiler import RATE
+from harness.programs import workload
 from harness.sandbox import TIMEOUT, children_of, status_field, wait_until
 from harness.saved import GO_ENVIRONMENT, go_pprof, report_folded
 from harness.tolerance import assert_samples
@@ -23,8 +24,8 @@ MAX_CLIENTS = 32
 
 
 class Daemon:
-    def __init__(self, profiler, *arguments, listen="0"):
-        self.run = profiler.start("daemon", "-F", RATE, "--listen", listen, *arguments)
+    def __init__(self, profiler, *arguments, listen="0", rate=RATE):
+        self.run = profiler.start("daemon", "-F", rate, "--listen", listen, *arguments)
         self.run.await_recording()
         self.url, host, port = re.search(r"(http://(\S+):(\d+))", self.run.stderr).groups()
         self.address = host.strip("[]"), int(port)
@@ -146,6 +147,25 @@ def test_clients_that_leave_or_stall_keep_nobody_out(isolated_profiler):
         silent[-1].sendall(b"GET /metrics HTTP/1.1\r\nSlow: ")
         wait_until(drip, "a request without an end to be cut off")
     daemon.run.stop(signal.SIGTERM)
+
+
+def test_a_client_that_does_not_read_cannot_hold_sigterm_up(isolated_profiler, namespace):
+    daemon = Daemon(isolated_profiler, rate=10000)
+    with socket.socket() as reader:
+        # These keep the kernel from taking the whole answer off the daemon's hands.
+        reader.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+        reader.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 100)
+        reader.settimeout(TIMEOUT)
+        reader.connect(daemon.address)
+        reader.sendall(f"GET {PPROF}?seconds=600 HTTP/1.0\r\n\r\n".encode())
+        namespace.run(workload("many_stacks"), 2)
+        assert daemon.metrics()
+        daemon.run.stop(signal.SIGTERM)
+        response = http.client.HTTPResponse(reader)
+        response.begin()
+        assert response.status == 200
+        with pytest.raises(http.client.IncompleteRead):
+            response.read()
 
 
 def test_wrong_requests_are_refused(isolated_profiler):
