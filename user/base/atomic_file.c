@@ -21,6 +21,7 @@ struct destination {
 	int folder;
 	char *name;	 /* in the folder; NULL when writing in place */
 	char *temporary; /* the name that the file has meanwhile, if any */
+	bool must_be_new;
 };
 
 static struct error *failure(const struct destination *to, int code)
@@ -138,6 +139,8 @@ static struct error *resolve(struct destination *to, struct stat *found)
 		entry = openat(to->folder, to->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 		if (entry < 0 || fstat(entry, found))
 			return errno == ENOENT && !*rest ? NULL : failure(to, errno);
+		if (to->must_be_new && !*rest)
+			return failure(to, EEXIST);
 		is_link = S_ISLNK(found->st_mode);
 		if (is_link && !is_trusted(found->st_uid))
 			return error_new(
@@ -250,12 +253,13 @@ static ssize_t write_stream(void *cookie, const char *data, size_t size)
 	return to->write_errno ? 0 : (ssize_t)size;
 }
 
-struct error *atomic_file_open(struct atomic_file *file, const char *path)
+static struct error *open_file(struct atomic_file *file, const char *path, bool must_be_new)
 {
 	struct destination *to = must_calloc(1, sizeof(*to));
 	struct error *error;
 
 	to->fd = to->folder = -1;
+	to->must_be_new = must_be_new;
 	*file = (struct atomic_file){ .destination = to };
 	error = open_destination(to, path);
 	if (error) {
@@ -266,6 +270,16 @@ struct error *atomic_file_open(struct atomic_file *file, const char *path)
 	if (!file->stream)
 		out_of_memory();
 	return NULL;
+}
+
+struct error *atomic_file_open(struct atomic_file *file, const char *path)
+{
+	return open_file(file, path, false);
+}
+
+struct error *atomic_file_open_new(struct atomic_file *file, const char *path)
+{
+	return open_file(file, path, true);
 }
 
 static bool link_as(const struct destination *to, const char *name)
@@ -283,11 +297,15 @@ static struct error *publish(struct destination *to)
 
 		if (link_as(to, to->name))
 			return NULL;
-		if (errno != EEXIST || !link_as(to, name))
+		if (errno != EEXIST || to->must_be_new || !link_as(to, name))
 			return failure(to, errno);
 		to->temporary = must_strdup(name);
 	}
-	if (renameat(to->folder, to->temporary, to->folder, to->name))
+	/* NFS has no RENAME_NOREPLACE, and FAT no links. The temporary name goes at _deinit. */
+	if (to->must_be_new && !linkat(to->folder, to->temporary, to->folder, to->name, 0))
+		return NULL;
+	if (renameat2(to->folder, to->temporary, to->folder, to->name,
+		      to->must_be_new ? RENAME_NOREPLACE : 0))
 		return failure(to, errno);
 	free(to->temporary);
 	to->temporary = NULL;

@@ -21,6 +21,8 @@ struct atomic_file {
 
 /* A failure leaves all zeroes. */
 struct error *atomic_file_open(struct atomic_file *file, const char *path);
+/* The same, but it or the commit fails if anything has that name. */
+struct error *atomic_file_open_new(struct atomic_file *file, const char *path);
 /* Closes the stream. A pipe whose reader has left is not an error. */
 struct error *atomic_file_commit(struct atomic_file *file);
 /* Discards what was not committed. Safe on all zeroes. */

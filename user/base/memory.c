@@ -7,7 +7,7 @@
 void out_of_memory(void)
 {
 	fputs("profile: out of memory; free some, or record less at a time\n", stderr);
-	_exit(EXIT_FAILURE);
+	quick_exit(EXIT_FAILURE);
 }
 
 static void *checked(void *memory)

@@ -11,6 +11,7 @@
 
 #include "base/compiler.h"
 
+/* Runs only the handlers of at_quick_exit(). */
 _Noreturn void out_of_memory(void);
 
 /* Zeroed. */

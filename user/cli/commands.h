@@ -6,5 +6,6 @@
 struct error *record_command(int argc, char **argv, int *status);
 struct error *report_command(int argc, char **argv, int *status);
 struct error *diff_command(int argc, char **argv, int *status);
+struct error *top_command(int argc, char **argv, int *status);
 struct error *daemon_command(int argc, char **argv, int *status);
 struct error *cache_command(int argc, char **argv, int *status);

@@ -142,7 +142,7 @@ static struct error *parse_format(const char *name, const struct format **chosen
 	return NULL;
 }
 
-static struct error *parse_root(const char *text, enum view_root *root)
+struct error *parse_root(const char *text, enum view_root *root)
 {
 	static const char *const names[] = {
 		[ROOT_COMM] = "comm",
@@ -158,7 +158,7 @@ static struct error *parse_root(const char *text, enum view_root *root)
 	return error_usage("--by: '%s' is unknown; choose comm, pid, tid or cgroup", text);
 }
 
-static struct error *parse_pattern(const char *option, const char *text, const char **pattern)
+struct error *parse_pattern(const char *option, const char *text, const char **pattern)
 {
 	if (*pattern)
 		return error_usage("%s is given twice; join the patterns with '|'", option);

@@ -59,6 +59,9 @@ static inline struct group_input *group_input(const struct argp_state *state)
 
 /* For an option that takes any text but the empty one, and cannot repeat. */
 struct error *set_text_once(const char *option, const char *text, const char **setting);
+/* The values of --by, and of --focus and --ignore. */
+struct error *parse_root(const char *text, enum view_root *root);
+struct error *parse_pattern(const char *option, const char *text, const char **pattern);
 /* Fails if one of the first @count outputs is the file at @path. */
 struct error *check_distinct_output(const struct output_options *output, size_t count,
 				    const char *path);

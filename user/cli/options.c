@@ -30,6 +30,7 @@ static const char description[] =
 	"Other commands, each with its own --help:\n"
 	"  profile report FILE...            read, merge and convert saved profiles\n"
 	"  profile diff BEFORE AFTER         what got slower and what got faster\n"
+	"  profile top                       a live view\n"
 	"  profile daemon                    continuous profiling\n"
 	"  profile cache list|clear          the symbol cache\n"
 	"\n"
