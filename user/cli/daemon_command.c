@@ -58,11 +58,15 @@ static struct error *check(const struct daemon_settings *settings)
 
 	if (settings->interval_ns < SHORTEST_INTERVAL_NS)
 		return error_usage("--interval is too short; give 100ms or more");
+	if (settings->push.url && settings->interval_ns > MAX_PROFILE_AGE_S / 2 * NS_PER_S)
+		return error_usage("Pyroscope refuses a profile that began an hour ago; give an "
+				   "--interval of 30m or less");
 	if (!archive->folder && (archive->keep_ns || archive->max_size))
 		return error_usage("%s is about the files in a folder; add --dir DIR",
 				   archive->keep_ns ? "--keep" : "--max-size");
-	if (!archive->folder && !settings->listen.any.sa_family)
-		return error_usage("the profiles would go nowhere; add --dir DIR or --listen PORT");
+	if (!archive->folder && !settings->push.url && !settings->listen.any.sa_family)
+		return error_usage("the profiles would go nowhere; add --dir DIR, --push URL or "
+				   "--listen PORT");
 	return NULL;
 }
 
@@ -116,6 +120,7 @@ static void daemon_run_deinit(struct daemon_run *run)
 	error_free(daemon_close(run->daemon));
 	recorder_destroy(run->recorder);
 	atomic_file_deinit(&run->stats_file);
+	push_settings_deinit(&run->settings.push);
 	live_settings_deinit(&run->live);
 	close_fd(&run->signal_fd);
 }
@@ -134,13 +139,8 @@ static struct error *write_stats(struct daemon_run *run)
 struct error *daemon_command(int argc, char **argv, int *status)
 {
 	static const struct argp_child groups[] = {
-		{ &target_group },
-		{ &sampling_group },
-		{ &stack_part_group },
-		{ &symbol_group },
-		{ &cache_folder_group },
-		{ &general_group },
-		{ 0 },
+		{ &target_group }, { &sampling_group },	    { &stack_part_group }, { &push_group },
+		{ &symbol_group }, { &cache_folder_group }, { &general_group },	   { 0 },
 	};
 	static const struct argp argp = { options, parse, NULL, description, groups };
 	CLEANUP(daemon_run_deinit)
@@ -153,6 +153,7 @@ struct error *daemon_command(int argc, char **argv, int *status)
 	struct error *error;
 
 	*status = STATUS_DONE;
+	run.groups.push = &run.settings.push;
 	TRY(arguments_parse(&run.groups.arguments, &argp, argc, argv));
 	ignore_write_signals();
 	TRY(signals_open(&run.signal_fd));

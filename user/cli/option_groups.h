@@ -23,6 +23,7 @@ struct group_input {
 	struct sampling_settings *sampling;
 	struct output_options *output;
 	struct symbol_settings *symbols;
+	struct push_settings *push;
 	/* Private: */
 	const struct format *format;
 	enum log_level log_level;
@@ -49,6 +50,7 @@ extern const struct argp stack_part_group;
 extern const struct argp target_group, sampling_group, output_group, symbol_group;
 /* --cache-dir alone. A command that has symbol_group has this too. */
 extern const struct argp cache_folder_group;
+extern const struct argp push_group;
 /* Sets the log level. --help and --version print, and exit. */
 extern const struct argp general_group;
 

@@ -118,14 +118,14 @@ static char *free_path(const struct archive *archive, u64 *start_ns)
 	}
 }
 
-static struct error *write_file(void *context, const struct parcel *parcel, bool *retry)
+static struct error *write_file(void *context, const struct parcel *parcel, struct retry *retry)
 {
 	CLEANUP(atomic_file_deinit) struct atomic_file file = { 0 };
 	struct archive *archive = context;
 	u64 start_ns = parcel->start_ns;
 	AUTO_FREE char *path = free_path(archive, &start_ns);
 
-	*retry = true;
+	retry->is_wanted = true;
 	prune(archive, parcel->bytes.len);
 	make_folders(archive->settings->folder, ACCESSPERMS);
 	TRY(atomic_file_open(&file, path));

@@ -18,6 +18,7 @@ struct daemon {
 	const struct daemon_settings *settings;
 	struct archive *archive;
 	struct server *server;
+	struct pusher *pusher;
 	struct windows windows;
 	struct jobs *encoder;
 	int wake_fd;
@@ -37,6 +38,8 @@ static void send_interval(struct job *job)
 
 	if (daemon->archive)
 		archive_add(daemon->archive, interval->profile);
+	if (daemon->pusher)
+		pusher_add(daemon->pusher, interval->profile);
 	profile_destroy(interval->profile);
 	malloc_trim(0);
 }
@@ -79,6 +82,8 @@ static struct error *set_up(struct daemon *daemon)
 							  daemon->wake_fd }));
 	if (settings->archive.folder)
 		TRY(archive_create(&daemon->archive, &settings->archive));
+	if (settings->push.url)
+		TRY(pusher_create(&daemon->pusher, &settings->push));
 	return NULL;
 }
 
@@ -98,17 +103,22 @@ struct error *daemon_create(struct daemon **result, const struct daemon_settings
 
 struct error *daemon_close(struct daemon *daemon)
 {
-	struct error *error;
+	struct error *error, *push_error;
 
 	if (!daemon)
 		return NULL;
 	server_destroy(daemon->server);
 	jobs_destroy(daemon->encoder);
 	error = archive_close(daemon->archive);
+	push_error = pusher_close(daemon->pusher);
+	if (error && push_error) {
+		log_error("%s", push_error->message);
+		error_free(push_error);
+	}
 	windows_deinit(&daemon->windows);
 	close_fd(&daemon->wake_fd);
 	free(daemon);
-	return error;
+	return error ?: push_error;
 }
 
 /* Intervals go by the monotonic clock, so only the times in the files jump. */

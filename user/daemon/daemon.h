@@ -9,6 +9,7 @@
 
 #include "daemon/archive.h"
 #include "daemon/listener.h"
+#include "daemon/push.h"
 #include "record/recorder.h"
 
 struct daemon_settings {
@@ -16,6 +17,7 @@ struct daemon_settings {
 	u64 duration_ns; /* 0 for no limit */
 	struct archive_settings archive;
 	union listen_address listen;
+	struct push_settings push;
 };
 
 struct daemon;

@@ -60,14 +60,15 @@ static void pause_for(struct outbox *outbox, u64 ns)
 static bool deliver(struct outbox *outbox, const struct parcel *parcel)
 {
 	for (u64 pause = FIRST_PAUSE_NS;; pause = MIN(2 * pause, LONGEST_PAUSE_NS)) {
-		bool is_last_try = outbox->closing, retry = false;
+		bool is_last_try = outbox->closing;
+		struct retry retry = { 0 };
 		struct error *error;
 
 		pthread_mutex_unlock(&outbox->lock);
 		error = outbox->courier.deliver(outbox->courier.context, parcel, &retry);
-		note_outcome(outbox, error, retry);
+		note_outcome(outbox, error, retry.is_wanted);
 		pthread_mutex_lock(&outbox->lock);
-		if (!error || !retry) {
+		if (!error || !retry.is_wanted) {
 			++*(error ? &outbox->totals.refused : &outbox->totals.delivered);
 			outbox->totals.waiting--;
 			return true;
@@ -75,7 +76,7 @@ static bool deliver(struct outbox *outbox, const struct parcel *parcel)
 		if (is_last_try)
 			return false;
 		outbox->totals.retried++;
-		pause_for(outbox, pause);
+		pause_for(outbox, MAX(pause, retry.after_ns));
 	}
 }
 

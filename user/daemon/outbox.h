@@ -13,10 +13,15 @@ struct parcel {
 	u64 start_ns; /* of the profile in it, since the epoch */
 };
 
+struct retry {
+	bool is_wanted;
+	u64 after_ns; /* at the earliest */
+};
+
 struct courier {
 	const char *place; /* for messages: "the folder /var/lib/profile" */
-	/* On the outbox's thread. A failure is final, unless it sets *@retry. */
-	struct error *(*deliver)(void *context, const struct parcel *parcel, bool *retry);
+	/* On the outbox's thread. A failure is final, unless it asks for a @retry. */
+	struct error *(*deliver)(void *context, const struct parcel *parcel, struct retry *retry);
 	void *context;
 	size_t budget; /* for the parcels that wait */
 };

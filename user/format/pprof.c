@@ -113,6 +113,13 @@ static void put_sample_types(struct encoder *encoder)
 	}
 }
 
+static void put_column_type(struct encoder *encoder, const struct pprof_column *column)
+{
+	put_value_type(encoder, PPROF_SAMPLE_TYPE, column->type, column->unit);
+	put_value_type(encoder, PPROF_PERIOD_TYPE, column->type, column->unit);
+	wire_put_number(encoder->out, PPROF_PERIOD, column->scale);
+}
+
 static void push_location(struct encoder *encoder, u32 index)
 {
 	encoder->is_used[index] = true;
@@ -186,18 +193,33 @@ static void label_state(struct encoder *encoder, struct labels *labels, const st
 			  intern(&encoder->strings, state_name(sample->state)), 0);
 }
 
-/* Writes the path that has been pushed. */
-static void put_sample(struct encoder *encoder, u32 metric_index, u64 value, struct labels *labels)
+static int64_t scaled(u64 value, u64 scale)
+{
+	int64_t product;
+
+	return __builtin_mul_overflow(value, scale, &product) ? INT64_MAX : product;
+}
+
+static void set_values(struct encoder *encoder, u32 metric_index, u64 value)
 {
 	const struct metric *metric = &encoder->profile->metrics.items[metric_index];
 	int64_t *column = encoder->values.items + encoder->column_of.items[metric_index];
-	Pprof__Sample message = PPROF__SAMPLE__INIT;
 
 	memset(encoder->values.items, 0, encoder->values.len * sizeof(*column));
 	column[0] = (int64_t)value;
-	if (metric->period_ns && metric_is_cpu_samples(encoder->profile, metric) &&
-	    __builtin_mul_overflow(value, metric->period_ns, &column[1]))
-		column[1] = INT64_MAX;
+	if (metric->period_ns && metric_is_cpu_samples(encoder->profile, metric))
+		column[1] = scaled(value, metric->period_ns);
+}
+
+/* Writes the path that has been pushed. */
+static void put_sample(struct encoder *encoder, u32 metric_index, u64 value, struct labels *labels)
+{
+	Pprof__Sample message = PPROF__SAMPLE__INIT;
+
+	if (encoder->part->column)
+		encoder->values.items[0] = scaled(value, encoder->part->column->scale);
+	else
+		set_values(encoder, metric_index, value);
 	message.n_location_id = encoder->path.len;
 	message.location_id = encoder->path.items;
 	message.n_value = encoder->values.len;
@@ -258,12 +280,14 @@ static void put_samples(struct encoder *encoder)
 		if (sample->ending != STACK_WHOLE && !part->no_user_stacks)
 			push_marker(encoder, sample->ending == STACK_TRUNCATED ? MARKER_TRUNCATED
 									       : MARKER_INCOMPLETE);
-		label_task(encoder, &labels, profile_task(profile, sample->task));
-		label_state(encoder, &labels, sample);
+		if (!part->column) {
+			label_task(encoder, &labels, profile_task(profile, sample->task));
+			label_state(encoder, &labels, sample);
+		}
 		put_sample(encoder, sample->metric, sample->value, &labels);
 	}
 	for (u32 i = 0; part->lost && i < profile->metrics.len; i++) {
-		if (!profile->metrics.items[i].lost)
+		if (!profile->metrics.items[i].lost || (part->column && part->column->metric != i))
 			continue;
 		push_marker(encoder, MARKER_LOST);
 		put_sample(encoder, i, profile->metrics.items[i].lost, &labels);
@@ -372,9 +396,12 @@ static void put_comment(struct encoder *encoder, char *comment)
 static void put_info(struct encoder *encoder)
 {
 	const struct run_info *info = &encoder->profile->info;
+	const struct pprof_column *column = encoder->part->column;
 
-	wire_put_number(encoder->out, PPROF_TIME, info->start_ns);
+	wire_put_number(encoder->out, PPROF_TIME, column ? column->start_ns : info->start_ns);
 	wire_put_number(encoder->out, PPROF_DURATION, info->duration_ns);
+	if (column)
+		return;
 	put_comment(encoder, must_asprintf(FORMAT_COMMENT "%d", FORMAT_VERSION));
 	if (info->cpus)
 		put_comment(encoder, must_asprintf(CPUS_COMMENT "%u", info->cpus));
@@ -405,7 +432,10 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 	};
 
 	interner_init(&encoder.strings);
-	put_sample_types(&encoder);
+	if (part->column)
+		put_column_type(&encoder, part->column);
+	else
+		put_sample_types(&encoder);
 	put_samples(&encoder);
 	add_first_mapping(&encoder);
 	for (u32 i = 0; i < profile->locations.len + MARKERS; i++)

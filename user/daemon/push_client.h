@@ -1,0 +1,17 @@
+/* The push call over HTTP, in the Connect protocol, through libcurl. */
+#pragma once
+
+#include "daemon/outbox.h"
+#include "daemon/push_settings.h"
+
+struct push_client;
+
+/* Connects to nothing yet. @settings must outlive it. */
+struct error *push_client_create(struct push_client **result, const struct push_settings *settings);
+/* Safe on NULL. */
+void push_client_destroy(struct push_client *client);
+
+struct error *push_client_call(struct push_client *client, const byte_vec *body,
+			       struct retry *retry);
+/* From any thread: a call fails within a second of this monotonic time, and so do all later. */
+void push_client_set_deadline(struct push_client *client, u64 deadline_ns);
