@@ -147,9 +147,7 @@ static void hide(struct screen *screen)
 {
 	if (!screen->shown)
 		return;
-	/* Undoes a Ctrl-S, behind which we would wait for ever. TCOON alone does not. */
-	tcflow(STDOUT_FILENO, TCOOFF);
-	tcflow(STDOUT_FILENO, TCOON);
+	tty_restart_output();
 	screen->curses.endwin();
 	tty_return();
 	screen->shown = false;
@@ -180,7 +178,6 @@ static struct error *start_curses(struct screen *screen)
 	curses->curs_set(0);
 	curses->typeahead(-1);
 	curses->set_escdelay(ESCAPE_DELAY_MS);
-	curses->keypad(screen->window, true);
 	curses->nodelay(screen->window, true);
 	screen->terminal.colour &= curses->has_colors();
 	if (screen->terminal.colour) {
@@ -204,6 +201,7 @@ static struct error *show(struct screen *screen)
 		return error;
 	}
 	screen->curses.wrefresh(screen->window);
+	screen->curses.keypad(screen->window, true); /* endwin() turns it off */
 	screen->shown = screen->outdated = true;
 	return NULL;
 }

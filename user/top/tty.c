@@ -58,10 +58,18 @@ void tty_return(void)
 	close_fd(&tty.messages);
 }
 
+/* TCOON undoes only a TCOOFF. */
+void tty_restart_output(void)
+{
+	tcflow(STDOUT_FILENO, TCOOFF);
+	tcflow(STDOUT_FILENO, TCOON);
+}
+
 static void rescue(void)
 {
 	if (!tty.borrowed)
 		return;
+	tty_restart_output();
 	tcsetattr(STDOUT_FILENO, TCSANOW, &tty.modes);
 	write_all(STDOUT_FILENO, tty.farewell, strlen(tty.farewell));
 	tty_return();

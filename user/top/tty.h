@@ -8,6 +8,8 @@
 
 /* @farewell is the control sequence that undoes what drawing does. */
 struct error *tty_borrow(const char *farewell);
+/* Undoes a Ctrl-S, behind which the last words would wait for ever. */
+void tty_restart_output(void);
 /* Prints the last of the messages that were held back. */
 void tty_return(void);
 

@@ -27,7 +27,7 @@ def wait_until(condition, what):
 
 
 def status_field(pid, name):
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    lines = Path(f"/proc/{pid}/status").read_text(errors="replace").splitlines()
     return next(line.split()[1:] for line in lines if line.startswith(f"{name}:"))
 
 
@@ -109,17 +109,17 @@ class Namespace(Sandbox):
 
     def __init__(self):
         super().__init__()
-        self._init = None
+        self.init_pid = None
         unshare = self.start_gated("unshare", "--pid", "--kill-child", "--mount-proc",
                                    "sh", "-c", "echo ready; read line")
-        [self._init] = children_of(unshare.pid)
+        [self.init_pid] = children_of(unshare.pid)
 
     def _spawn(self, command, **options):
-        if not self._init:
+        if not self.init_pid:
             return Process(command, **options)
         # `nsenter --pid` would fork, and stand between us and the process.
-        _start_children_in(f"/proc/{self._init}/ns/pid")
+        _start_children_in(f"/proc/{self.init_pid}/ns/pid")
         try:
-            return Process(["nsenter", f"--target={self._init}", "--mount", *command], **options)
+            return Process(["nsenter", f"--target={self.init_pid}", "--mount", *command], **options)
         finally:
             _start_children_in("/proc/self/ns/pid")
