@@ -2,12 +2,14 @@
 
 import contextlib
 import http.client
+import http.server
 import os
 import re
 import select
 import signal
 import socket
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,9 @@ class Daemon:
         pairs = (line.split() for line in text.decode().splitlines() if line[0] != "#")
         return {name: float(value) for name, value in pairs}
 
+    def satisfy_promtool(self):
+        subprocess.run(["promtool", "check", "metrics"], input=self.get("/metrics")[1], check=True)
+
     def fill_places(self):
         """Returns as many long requests as it takes. One more is refused, which proves that."""
         asked = {each.sock: each
@@ -75,7 +80,7 @@ def test_metrics_satisfy_promtool_and_agree_with_the_system(isolated_profiler, n
     whole = 'profile_user_stacks_total{result="whole"}'
     wait_until(lambda: daemon.metrics()[whole] > 0.3 * RATE, "the stacks to be counted")
     wait_until(lambda: daemon.metrics()["profile_files_written_total"], "a file")
-    subprocess.run(["promtool", "check", "metrics"], input=daemon.get("/metrics")[1], check=True)
+    daemon.satisfy_promtool()
 
     pid = daemon.run.process.pid
     metrics = daemon.metrics()
@@ -94,6 +99,29 @@ def test_metrics_satisfy_promtool_and_agree_with_the_system(isolated_profiler, n
     wait_until(lambda: is_resident("daemon", [pid]), "the daemon's memory")
     wait_until(lambda: is_resident("workers", children_of(pid)), "the workers' memory")
     daemon.run.stop()
+
+
+def test_metrics_count_the_results_of_pushes(profiler, host, spinners):
+    statuses = [503, 400, 400]
+
+    class Store(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(statuses.pop(0) if statuses else 200)
+            self.send_header("Content-Type", "application/proto")
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Store) as store, contextlib.ExitStack() as stack:
+        threading.Thread(target=store.serve_forever).start()
+        stack.callback(store.shutdown)
+        daemon = Daemon(profiler, "-p", host.start(spinners[0], TIMEOUT).pid, "--interval", "200ms",
+                        "--push", f"http://127.0.0.1:{store.server_port}")
+        wait_until(lambda: daemon.metrics()['profile_pushes_total{result="delivered"}'], "a push")
+        metrics = daemon.metrics()
+        assert metrics['profile_pushes_total{result="refused"}'] == 2
+        assert metrics["profile_push_retries_total"] == 1
+        daemon.satisfy_promtool()
+        daemon.run.stop()
 
 
 def test_go_pprof_reads_the_url(profiler, host, spinners, tmp_path, monkeypatch):

@@ -66,6 +66,9 @@ static void gather_figures(void *context, struct daemon_figures *figures)
 	figures->has_folder = daemon->archive;
 	if (daemon->archive)
 		figures->folder = archive_totals(daemon->archive);
+	figures->has_push = daemon->pusher;
+	if (daemon->pusher)
+		figures->push = pusher_totals(daemon->pusher);
 }
 
 static struct error *set_up(struct daemon *daemon)
