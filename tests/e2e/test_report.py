@@ -132,7 +132,7 @@ def test_what_is_no_profile_is_named(tmp_path):
     assert "it is a program" in refusal(workload("spin"))
     assert "xzcat" in refusal(input=lzma.compress(CLEAN.encode()))
     assert "No such file" in refusal(tmp_path / "missing")
-    assert "directory" in refusal(tmp_path)
+    assert "no files of profile daemon" in refusal(tmp_path)
     assert "stdin: its gzip data is cut short" in refusal(input=FORMS["gzip"][:-4])
 
 

@@ -10,6 +10,7 @@
 struct diff {
 	struct group_input groups;
 	struct output_options output;
+	struct load_options load;
 	VEC(const char *) paths;
 	struct outputs outputs;
 	struct profile *profiles[SIDES];
@@ -18,7 +19,8 @@ struct diff {
 
 static const char description[] =
 	"Shows which functions grew and which shrank, normalised for the length of each run, and "
-	"tells real change from noise. BEFORE and AFTER are pprof or folded stacks; - is stdin. "
+	"tells real change from noise. BEFORE and AFTER are pprof, folded stacks, or folders of "
+	"profile daemon; - is stdin. "
 	"One folded FILE with two counts on each line stands for both. The formats are summary, "
 	"folded (with two counts), html, svg and json."
 	"\v"
@@ -56,10 +58,14 @@ static struct error *check_usage(const struct diff *diff)
 {
 	const char **paths = diff->paths.items;
 
-	if (!diff->paths.len || diff->paths.len > SIDES)
+	if (!diff->paths.len || diff->paths.len > SIDES ||
+	    (diff->paths.len == 1 && is_folder(paths[0])))
 		return error_usage("diff compares two profiles; give it BEFORE and AFTER");
 	if (diff->paths.len == SIDES && !strcmp(paths[BEFORE], "-") && !strcmp(paths[AFTER], "-"))
 		return error_usage("stdin can be only one of the sides; put the other in a file");
+	if (diff->paths.len == 1 && (diff->load.range.has_since || diff->load.range.has_until))
+		return error_usage("folded stacks do not say when they were recorded; "
+				   "leave out --since and --until");
 	vec_for_each(request, &diff->output.requests) {
 		if (!request->format->write_diff)
 			return error_usage("%s cannot show a comparison; "
@@ -98,19 +104,22 @@ static struct error *load_sides(struct diff *diff)
 	if (diff->paths.len == 1)
 		return load_differential(diff, diff->paths.items[0]);
 	for (enum side side = BEFORE; side < SIDES; side++)
-		TRY(load_profiles(&diff->profiles[side], &diff->paths.items[side], 1,
-				  &(struct load_options){ .column = ONLY_COUNT }));
+		TRY(load_profiles(&diff->profiles[side], &diff->paths.items[side], 1, &diff->load));
 	return NULL;
 }
 
 struct error *diff_command(int argc, char **argv, int *status)
 {
-	static const struct argp_child groups[] = { { &output_group }, { &general_group }, { 0 } };
+	static const struct argp_child groups[] = {
+		{ &range_group }, { &output_group }, { &general_group }, { 0 }
+	};
 	static const struct argp argp = { NULL, parse_diff, "BEFORE AFTER\nFILE", description,
 					  groups };
 	CLEANUP(diff_deinit)
 	struct diff diff = {
-		.groups = { .arguments.command = "profile diff", .output = &diff.output },
+		.groups = { .arguments.command = "profile diff",
+			    .output = &diff.output,
+			    .range = &diff.load.range },
 	};
 
 	*status = STATUS_DONE;

@@ -5,6 +5,7 @@
 #include "capture/settings.h"
 #include "cli/arguments.h"
 #include "cli/output.h"
+#include "input/folder.h"
 #include "symbol/settings.h"
 
 /* The sections of --help. A command may add options of its own to any. */
@@ -24,6 +25,7 @@ struct group_input {
 	struct output_options *output;
 	struct symbol_settings *symbols;
 	struct push_settings *push;
+	struct time_range *range;
 	/* Private: */
 	const struct format *format;
 	enum log_level log_level;
@@ -45,6 +47,8 @@ static inline struct group_input live_group_input(const char *command, struct li
 
 void live_settings_deinit(struct live_settings *live);
 
+/* --since and --until */
+extern const struct argp range_group;
 /* -U and -K, for a command that records and has no output_group. */
 extern const struct argp stack_part_group;
 extern const struct argp target_group, sampling_group, output_group, symbol_group;

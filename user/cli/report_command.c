@@ -17,12 +17,14 @@ struct report {
 
 static const char description[] =
 	"Reads saved profiles, merges them, and writes them in any format. A FILE is pprof, "
-	"ours or another tool's, or folded stacks; gzipped or not. With no FILE, or with -, "
-	"it reads stdin. It needs no privileges."
+	"ours or another tool's, or folded stacks; gzipped or not; or the folder of profile "
+	"daemon. "
+	"With no FILE, or with -, it reads stdin. It needs no privileges."
 	"\v"
 	"Examples:\n"
 	"  profile report cpu.pb.gz              the summary of a saved run\n"
 	"  profile report a.pb.gz b.pb.gz -f     two runs as one, as folded stacks\n"
+	"  profile report DIR --since 10m        what the daemon saw just now\n"
 	"  profile report out.folded -o out.html a flame graph of folded stacks";
 
 static void report_deinit(struct report *report)
@@ -91,11 +93,15 @@ static struct error *check_spares_inputs(const struct report *report, size_t ind
 
 struct error *report_command(int argc, char **argv, int *status)
 {
-	static const struct argp_child groups[] = { { &output_group }, { &general_group }, { 0 } };
+	static const struct argp_child groups[] = {
+		{ &range_group }, { &output_group }, { &general_group }, { 0 }
+	};
 	static const struct argp argp = { NULL, parse_report, "FILE...", description, groups };
 	CLEANUP(report_deinit)
 	struct report report = {
-		.groups = { .arguments.command = "profile report", .output = &report.output },
+		.groups = { .arguments.command = "profile report",
+			    .output = &report.output,
+			    .range = &report.load.range },
 	};
 
 	*status = STATUS_DONE;

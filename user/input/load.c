@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/gzip.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -119,51 +120,185 @@ static struct error *read_decoded(struct merge *merge, struct cursor bytes,
 	return read_folded(merge, bytes, options->column, line);
 }
 
-struct error *load_bytes(struct merge *merge, byte_vec *bytes, const struct load_options *options)
+static struct error *read_named(struct merge *merge, const byte_vec *decoded,
+				const struct load_options *options)
 {
 	u64 line = 0;
-	struct error *error =
-		decode(bytes) ?: read_decoded(merge, cursor_over_bytes(bytes), options, &line);
+	struct error *error = read_decoded(merge, cursor_over_bytes(decoded), options, &line);
 
 	return line ? error_wrap(error, "%s:%" PRIu64, merge->name, line)
 		    : error_wrap(error, "%s", merge->name);
 }
 
-static struct error *load_file(struct merge *merge, const char *path,
-			       const struct load_options *options)
+struct error *load_bytes(struct merge *merge, byte_vec *bytes, const struct load_options *options)
+{
+	TRY(error_wrap(decode(bytes), "%s", merge->name));
+	return read_named(merge, bytes, options);
+}
+
+static struct error *read_and_decode(int fd, const char *name, byte_vec *bytes)
+{
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return error_new("cannot open %s: %m; check the path", name);
+	errno = EFBIG;
+	if ((u64)status.st_size <= MAX_INPUT_SIZE) {
+		vec_reserve(bytes, (size_t)status.st_size + READ_ALL_STEP);
+		if (read_all(fd, bytes, MAX_INPUT_SIZE))
+			return error_wrap(decode(bytes), "%s", name);
+	}
+	if (errno == EFBIG)
+		return error_new("%s: it is larger than the limit of %zu MiB; split it", name,
+				 MAX_INPUT_SIZE / MIB);
+	return error_errno("cannot read %s", name);
+}
+
+struct loading {
+	struct merge merge;
+	const struct load_options *options;
+	struct time_span passed_over; /* from the first to the last profile outside the range */
+};
+
+static void loading_deinit(struct loading *loading)
+{
+	merge_deinit(&loading->merge);
+}
+
+static struct time_span span_of(const byte_vec *decoded)
+{
+	struct cursor bytes = cursor_over_bytes(decoded);
+
+	return is_pprof(bytes) ? pprof_span(bytes) : (struct time_span){ 0 };
+}
+
+static void pass_over(struct loading *loading, struct time_span span)
+{
+	struct time_span *all = &loading->passed_over;
+
+	all->start_ns = MIN(all->start_ns ?: span.start_ns, span.start_ns);
+	all->end_ns = MAX(all->end_ns, span.end_ns);
+}
+
+/* A profile has no times within it, so one that is partly inside the range counts whole. */
+static struct error *load_if_in_range(struct loading *loading, const char *name,
+				      const byte_vec *decoded)
+{
+	const struct time_range *range = &loading->options->range;
+
+	if (range->has_since || range->has_until) {
+		struct time_span span = span_of(decoded);
+
+		if (!span.start_ns)
+			return error_new("%s: it does not say when it was recorded; "
+					 "read it without --since and --until",
+					 name);
+		if (span.end_ns <= range->since_ns ||
+		    (range->has_until && span.start_ns >= range->until_ns)) {
+			pass_over(loading, span);
+			return NULL;
+		}
+	}
+	loading->merge.name = name;
+	return read_named(&loading->merge, decoded, loading->options);
+}
+
+static struct error *load_file(struct loading *loading, const char *path)
 {
 	bool is_stdin = !strcmp(path, "-");
 	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	const char *name = is_stdin ? "stdin" : path;
 	AUTO_BYTES byte_vec bytes = { 0 };
+	u32 files = loading->merge.files;
+
+	TRY(read_and_decode(fd, name, &bytes));
+	TRY(load_if_in_range(loading, name, &bytes));
+	if (loading->options->warn_if_empty && loading->merge.files > files &&
+	    !loading->merge.has_samples)
+		log_warning("%s: it has no stacks; check what wrote it", name);
+	return NULL;
+}
+
+static struct error *load_interval(struct loading *loading, const struct folder *folder,
+				   size_t index)
+{
+	AUTO_FREE char *path = folder_file(folder, index);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_BYTES byte_vec bytes = { 0 };
+
+	if (fd < 0 && errno == ENOENT) /* pruned since the listing */
+		return NULL;
+	TRY(read_and_decode(fd, path, &bytes));
+	if (!is_pprof(cursor_over_bytes(&bytes)))
+		return error_new("%s: it is not a whole pprof file; move it out of the folder",
+				 path);
+	return load_if_in_range(loading, path, &bytes);
+}
+
+/* For the message that nothing is in the range. The last name will do if its file does not. */
+static void pass_over_folder(struct loading *loading, const struct folder *folder)
+{
+	AUTO_FREE char *path = folder_file(folder, folder->starts.len - 1);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_BYTES byte_vec bytes = { 0 };
+
+	error_free(read_and_decode(fd, path, &bytes));
+	pass_over(loading,
+		  (struct time_span){ folder->starts.items[0],
+				      MAX(span_of(&bytes).end_ns, vec_last(&folder->starts)) });
+}
+
+static struct error *load_folder(struct loading *loading, const char *path)
+{
+	CLEANUP(folder_deinit) struct folder folder = { 0 };
+
+	TRY(folder_list(&folder, path));
+	for (size_t i = 0; i < folder.starts.len; i++)
+		if (folder_may_overlap(&folder, i, &loading->options->range))
+			TRY(load_interval(loading, &folder, i));
+	if (!loading->merge.files)
+		pass_over_folder(loading, &folder);
+	return NULL;
+}
+
+/* As --since and --until take it. The caller frees it. */
+static char *local_time(u64 ns)
+{
+	time_t seconds = (time_t)(ns / NS_PER_S);
+	struct tm time;
+	char text[64];
+
+	strftime(text, sizeof(text), "%F %T %z", localtime_r(&seconds, &time));
+	return must_strdup(text);
+}
+
+static struct error *nothing_in_range(const struct loading *loading, const char *name)
+{
+	AUTO_FREE char *start = local_time(loading->passed_over.start_ns);
+	AUTO_FREE char *end = local_time(loading->passed_over.end_ns);
+
+	return error_new("nothing in %s is from that time: it covers %s to %s; "
+			 "change --since or --until",
+			 name, start, end);
+}
+
+bool is_folder(const char *path)
+{
 	struct stat status;
 
-	merge->name = is_stdin ? "stdin" : path;
-	if (fd < 0 || fstat(fd, &status))
-		return error_new("cannot open %s: %m; check the path", merge->name);
-	errno = EFBIG;
-	if ((u64)status.st_size <= MAX_INPUT_SIZE) {
-		vec_reserve(&bytes, (size_t)status.st_size + READ_ALL_STEP);
-		if (read_all(fd, &bytes, MAX_INPUT_SIZE))
-			return load_bytes(merge, &bytes, options);
-	}
-	if (errno == EFBIG)
-		return error_new("%s: it is larger than the limit of %zu MiB; split it",
-				 merge->name, MAX_INPUT_SIZE / MIB);
-	return error_errno("cannot read %s", merge->name);
+	return strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
 struct error *load_profiles(struct profile **profile, const char *const *paths, size_t count,
 			    const struct load_options *options)
 {
-	CLEANUP(merge_deinit) struct merge merge;
+	CLEANUP(loading_deinit) struct loading loading = { .options = options };
 
-	merge_init(&merge);
-	for (size_t i = 0; i < count; i++) {
-		TRY(load_file(&merge, paths[i], options));
-		if (options->warn_if_empty && !merge.has_samples)
-			log_warning("%s: it has no stacks; check what wrote it", merge.name);
-	}
-	*profile = merge_finish(&merge);
-
+	merge_init(&loading.merge);
+	for (size_t i = 0; i < count; i++)
+		TRY((is_folder(paths[i]) ? load_folder : load_file)(&loading, paths[i]));
+	if (!loading.merge.files && loading.passed_over.end_ns)
+		return nothing_in_range(&loading, count == 1 ? paths[0] : "the input");
+	*profile = merge_finish(&loading.merge);
 	return NULL;
 }

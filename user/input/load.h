@@ -1,14 +1,18 @@
 /* Reads saved profiles, telling their formats apart by content, and merges them into one. */
 #pragma once
 
+#include "input/folder.h"
 #include "input/readers.h"
 
 struct load_options {
 	enum folded_column column;
-	bool warn_if_empty;
+	bool warn_if_empty; /* but never of an interval in a folder */
+	struct time_range range;
 };
 
-/* "-" is stdin. The caller owns the profile. */
+bool is_folder(const char *path);
+
+/* "-" is stdin, and a folder stands for the daemon's files in it. The caller owns the profile. */
 struct error *load_profiles(struct profile **profile, const char *const *paths, size_t count,
 			    const struct load_options *options);
 
