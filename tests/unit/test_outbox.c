@@ -1,0 +1,110 @@
+#include <semaphore.h>
+
+#include "daemon/outbox.h"
+#include "unit.h"
+
+#define PARCEL_SIZE (64 * KIB)
+
+/* A destination that answers as its script says: y takes, n refuses, and r asks for a retry. */
+struct destination {
+	const char *script;
+	char attempts[16]; /* the parcels' names */
+	size_t count;
+	sem_t reached, may_answer;
+};
+
+static struct error *deliver(void *context, const struct parcel *parcel, bool *retry)
+{
+	struct destination *to = context;
+	char answer = to->script[MIN(to->count, strlen(to->script) - 1)];
+
+	to->attempts[MIN(to->count, sizeof(to->attempts) - 2)] = (char)parcel->bytes.items[0];
+	to->count++;
+	sem_post(&to->reached);
+	sem_wait(&to->may_answer);
+	sem_post(&to->may_answer);
+	*retry = answer == 'r';
+	return answer == 'y' ? NULL : error_new("it is down; bring it up");
+}
+
+/* It has room for two waiting parcels. */
+static struct outbox *open_to(struct destination *to, bool answers_at_once)
+{
+	struct outbox *outbox = NULL;
+
+	sem_init(&to->reached, 0, 0);
+	sem_init(&to->may_answer, 0, answers_at_once);
+	assert_succeeds(outbox_create(
+		&outbox, (struct courier){ "the place", deliver, to, PARCEL_SIZE * 5 / 2 }));
+	return outbox;
+}
+
+static void put(struct outbox *outbox, const char *names)
+{
+	for (; *names; names++) {
+		struct parcel parcel = { 0 };
+
+		memset(vec_reserve(&parcel.bytes, PARCEL_SIZE), *names, PARCEL_SIZE);
+		parcel.bytes.len = PARCEL_SIZE;
+		outbox_put(outbox, parcel);
+	}
+}
+
+static void await_attempts(struct destination *to, int count)
+{
+	while (count--)
+		sem_wait(&to->reached);
+}
+
+TEST(a_retry_keeps_the_order_and_a_refusal_is_final)
+{
+	struct destination to = { "rny" };
+	struct outbox *outbox = open_to(&to, true);
+	struct outbox_totals totals;
+
+	put(outbox, "ab");
+	await_attempts(&to, 3);
+	totals = outbox_totals(outbox);
+	assert_succeeds(outbox_close(outbox));
+	assert_string_equal(to.attempts, "aab");
+	assert_int_equal(totals.retried, 1);
+	assert_int_equal(totals.refused, 1);
+}
+
+TEST(a_stalled_place_blocks_no_one_and_the_oldest_make_room)
+{
+	struct destination to = { "y" };
+	struct outbox *outbox = open_to(&to, false);
+	struct outbox_totals totals;
+
+	put(outbox, "a");
+	await_attempts(&to, 1);
+	put(outbox, "bcdef");
+	totals = outbox_totals(outbox);
+	sem_post(&to.may_answer);
+	assert_succeeds(outbox_close(outbox));
+	assert_string_equal(to.attempts, "aef");
+	assert_int_equal(totals.dropped, 3);
+	assert_int_equal(totals.waiting, 3);
+}
+
+TEST(closing_gives_up_on_a_dead_place_and_says_what_is_left)
+{
+	struct destination to = { "r" };
+	struct outbox *outbox = open_to(&to, true);
+
+	put(outbox, "ab");
+	assert_fails(outbox_close(outbox), STATUS_FAILED, "2 profiles never reached the place");
+	assert_lacks(to.attempts, "b");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_retry_keeps_the_order_and_a_refusal_is_final),
+		cmocka_unit_test(a_stalled_place_blocks_no_one_and_the_oldest_make_room),
+		cmocka_unit_test(closing_gives_up_on_a_dead_place_and_says_what_is_left),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
