@@ -1,0 +1,218 @@
+"""profile daemon --push, against a loopback server that enforces Pyroscope's protocol."""
+
+import contextlib
+import gzip
+import http.client
+import json
+import re
+import signal
+import socket
+import sys
+
+import pytest
+
+from harness.profiler import RATE, Profiler
+from harness.programs import ROOT, output_of, workload
+from harness.sandbox import Sandbox, wait_until
+from harness.tolerance import assert_samples
+
+sys.path.append(str(ROOT / "tests/bench"))
+from push_server import MAX_SAMPLES, STALL, PushServer, fields  # noqa: E402
+
+SECRET = "c2VjcmV0LXRva2Vu"
+CONTAINER = "0123456789abcdef" * 4
+DIRECT = {"no_proxy": "*", "CURL_CA_BUNDLE": "", "SSL_CERT_FILE": "", "SSL_CERT_DIR": ""}
+NAMED = ("--label", "service_name=app")
+
+
+@pytest.fixture
+def server():
+    with PushServer() as server:
+        yield server
+    assert not server.violations
+
+
+@pytest.fixture
+def headers(tmp_path):
+    path = tmp_path / "headers"
+    path.write_text(f"# For the proxy\nAuthorization: Bearer {SECRET}\r\n\nX-Scope-OrgID: team-a")
+    return "--header-file", path
+
+
+def start(profiler, url, workloads, *options, rate=RATE, env=None):
+    """Starts the daemon, and then the work of the gated `workloads`."""
+    pids = ",".join(str(each.pid) for each in workloads)
+    run = profiler.start("daemon", "-p", pids, "-F", rate, "--push", url, *options,
+                         env=DIRECT | (env or {})).await_recording()
+    for each in workloads:
+        each.release()
+    return run
+
+
+def start_on_spin(profiler, url, *options, seconds=60, **keywords):
+    spin = profiler.sandbox.start_gated(workload("spin"), seconds)
+    return start(profiler, url, [spin], *options, **keywords)
+
+
+def saved_starts(folder):
+    """When each of the folder's profiles that has samples began."""
+    saved = [fields(gzip.decompress(path.read_bytes())) for path in folder.glob("*.pb.gz")]
+    return sorted(pprof[9][0] for pprof in saved if pprof[2])
+
+
+def metrics_of(run):
+    [port] = {*re.findall(r"127\.0\.0\.1:(\d+)", run.stderr.split("\n")[0])}
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", int(port))) as connection:
+        connection.request("GET", "/metrics")
+        return connection.getresponse().read().decode()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def unanswered(tmp_path_factory):
+    """A daemon whose first request gets no answer. Its time-out passes while other tests run."""
+    with PushServer() as server, contextlib.closing(Sandbox()) as sandbox:
+        server.script = [STALL]
+        server.start()
+        profiler = Profiler(sandbox, tmp_path_factory.mktemp("unanswered"))
+        target = sandbox.start_gated(workload("spin"), 0.2, "/bin/sleep", 3600)
+        yield server, start(profiler, server.url, [target], "--interval", "500ms")
+
+
+def test_each_service_has_its_own_series(cgroup, host, profiler, server, headers, tmp_path):
+    work = {"web.service": 0.2, f"docker-{CONTAINER}.scope": 0.4, "session-1.scope": 0.1}
+    spins = [host.start_gated(workload("spin"), seconds) for seconds in work.values()]
+    for name, spin in zip(work, spins):
+        (cgroup / name).mkdir()
+        (cgroup / name / "cgroup.procs").write_text(str(spin.pid))
+    server.prefix = "/behind/proxy"
+    server.start()
+    start(profiler, server.url + "/behind/proxy/", spins, *headers, "--label", "zone=a=b",
+          "--dir", tmp_path / "saved").wait()
+
+    pushed = {each.labels.get("systemd_unit"): each for each in server.profiles}
+    for unit, seconds in work.items():
+        assert pushed[unit].type == "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
+        assert_samples(pushed[unit].total / 1e9 * RATE, seconds, RATE)
+        assert pushed[unit].labels.items() >= {"zone": "a=b", "host": socket.gethostname()}.items()
+        assert "work" in pushed[unit].strings and not pushed[unit].has_sample_labels
+    web, container, login = (pushed[unit].labels for unit in work)
+    assert web["service_name"] == "web"
+    assert (container["service_name"], container["container_id"]) == (CONTAINER[:12], CONTAINER)
+    # The tests themselves may run in a container.
+    assert login["service_name"] == login.get("container_id", "spin")[:12]
+    [request] = server.requests
+    assert request.headers["Authorization"] == f"Bearer {SECRET}"
+    assert request.headers["X-Scope-OrgID"] == "team-a"
+
+    [saved] = (tmp_path / "saved").iterdir()
+    strings = set(fields(gzip.decompress(saved.read_bytes()))[6])
+    assert strings >= {b"container_id", CONTAINER.encode(), b"systemd_unit", b"web.service"}
+
+
+@pytest.mark.parametrize("option, name", [("--off-cpu", "offcpu"), ("--wall", "wall")])
+def test_waits_arrive_in_nanoseconds(host, profiler, server, option, name):
+    server.start()
+    sleeper = host.start("sh", "-c", "while :; do sleep 0.02; done")
+    profiler.run("daemon", "-p", sleeper.pid, option, "-d", "300ms", "--push", server.url, *NAMED,
+                 "--label", "host=h1", env=DIRECT)
+    [asleep] = [each for each in server.profiles if each.labels.get("state") == "sleeping"]
+    assert asleep.type == f"{name}:{name}:nanoseconds:{name}:nanoseconds"
+    assert asleep.labels["host"] == "h1"
+    assert 0.02 < asleep.total / asleep.duration_ns < 3, "a shell and its child sleep"
+
+
+def test_a_large_interval_is_split_and_loses_nothing(host, profiler, server, tmp_path):
+    server.start()
+    workers = [host.start_gated(workload("many_stacks"), 0.4) for _ in range(8)]
+    start(profiler, server.url, workers, *NAMED, "--stats", tmp_path / "stats", rate=10_000).wait()
+    parts = [each for each in server.profiles if each.labels["service_name"] == "app"]
+    assert sum(each.sample_count for each in parts) > MAX_SAMPLES
+    assert len({each.id for each in parts}) == len({each.start_ns // 10**6 for each in parts}) > 1
+    samples = json.loads((tmp_path / "stats").read_text())["samples"]
+    assert sum(each.total for each in server.profiles) == samples * 100_000
+
+
+def test_ten_intervals_outlast_a_dead_server_and_arrive_once(profiler, server, tmp_path):
+    folder = tmp_path / "saved"
+    run = start_on_spin(profiler, server.url, *NAMED, "--interval", "100ms", "--dir", folder)
+    wait_until(lambda: len(saved_starts(folder)) >= 10, "ten intervals")
+    server.start()
+    wait_until(lambda: len(server.arrivals("app")) >= 10, "them to arrive")
+    run.stop(signal.SIGTERM)
+    assert server.arrivals("app") == saved_starts(folder)
+    assert run.stderr.count("cannot push to") == run.stderr.count("takes profiles again") == 1
+
+
+def test_only_passing_refusals_are_retried(profiler, server, headers):
+    server.script = [503, 429, 200, 400, 401, 404, 307]
+    server.start()
+    run = start_on_spin(profiler, server.url, *headers, "-v", "--interval", "100ms", "--listen", 0)
+    wait_until(lambda: len(server.requests) > 7, "all the answers")
+    counts = {'profile_pushes_total{result="refused"} 4', "profile_push_retries_total 2"}
+    wait_until(lambda: counts <= set(metrics_of(run).splitlines()), "the metrics to count them")
+    run.stop(signal.SIGTERM)
+    busy, limited, accepted, *others = server.requests
+    assert busy.body == limited.body == accepted.body
+    assert accepted.arrived - limited.arrived >= 1, "Retry-After asked for a second"
+    assert len({each.body for each in [accepted, *others]}) == len(others) + 1
+    for expected in ('400: {"message":"no, ', "401; check the credentials", "307; redirects"):
+        assert expected in run.stderr
+    assert SECRET not in run.stderr
+
+
+def test_a_stalling_server_holds_up_neither_sampling_nor_the_end(profiler, server, tmp_path):
+    server.status = STALL
+    server.start()
+    run = start_on_spin(profiler, server.url, "--interval", "100ms", "--dir", tmp_path / "saved")
+    wait_until(lambda: server.requests and len(saved_starts(tmp_path / "saved")) >= 5, "intervals")
+    run.process.terminate()
+    assert f"never reached {server.url}: it did not answer in time" in run.wait(1).stderr
+
+
+@pytest.mark.parametrize("variable, address, arrives", [
+    ("SSL_CERT_FILE", "127.0.0.1", True),
+    ("CURL_CA_BUNDLE", "127.0.0.1", True),
+    ("UNRELATED", "127.0.0.1", False),
+    ("SSL_CERT_FILE", "127.0.0.2", False),
+])
+def test_tls_needs_a_trusted_certificate_for_the_host(profiler, server, headers, tmp_path, variable,
+                                                      address, arrives):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    output_of("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
+              "-addext", f"subjectAltName=IP:{address}", "-out", certificate, "-keyout", key)
+    server.use_tls(certificate, key)
+    server.start()
+    run = start_on_spin(profiler, server.url, *headers, seconds=0.05,
+                        env={variable: str(certificate)}).wait(0 if arrives else 1)
+    assert bool(server.requests) == arrives
+    assert ("name its authority in SSL_CERT_FILE" in run.stderr) != arrives
+
+
+@pytest.mark.parametrize("options, complaint", [
+    (f"--push http://user:{SECRET}@HERE", "put credentials in --header-file"),
+    (f"--push http://HERE/?token={SECRET}", "put credentials in --header-file"),
+    ("--push HERE", "needs a URL"),
+    ("--push http://HERE --interval 1h", "30m or less"),
+    ("--push http://HERE --label a", "KEY=VALUE"),
+    ("--push http://HERE --label a-b=c", "cannot name a label"),
+    ("--push http://HERE --label __name__=c", "reserved"),
+    ("--push http://HERE --label a=", "1 to 2048 bytes"),
+    ("--push http://HERE --label a=b --label a=c", "twice"),
+    ("--push http://HERE" + "".join(f" --label a{i}=b" for i in range(21)), "at most 20"),
+    ("--push http://HERE --header-file headers", "line 2 of headers is not a header"),
+    ("--dir saved --label a=b", "add --push URL"),
+])
+def test_wrong_usage_is_named_without_secrets(host, profiler, server, tmp_path, options, complaint):
+    (tmp_path / "headers").write_text(f"X-Scope-OrgID: a\nBearer {SECRET}\n")
+    words = options.replace("HERE", server.url.removeprefix("http://")).split()
+    run = profiler.run("daemon", "-p", host.start("sleep", 60).pid, *words, status=2,
+                       cwd=tmp_path, env=DIRECT)
+    assert complaint in run.stderr and SECRET not in run.stderr
+
+
+def test_a_request_that_times_out_is_sent_again(unanswered):
+    server, run = unanswered
+    wait_until(lambda: len(server.requests) > 1, "the second attempt")
+    assert server.requests[0].body == server.requests[1].body
+    assert "Timeout was reached" in run.stop(signal.SIGTERM).stderr
+    assert not server.violations
