@@ -6,8 +6,6 @@
 
 #include "workspace.h"
 
-#define SEEN_BITS 16
-
 /* Userspace empties one while the other is in use. */
 struct count_table {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -18,7 +16,6 @@ struct count_table {
 /* The ids that userspace has been sent. A collision forgets one, which only costs a record. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1 << SEEN_BITS);
 	__type(key, __u32);
 	__type(value, __u64);
 } seen SEC(".maps");
@@ -31,8 +28,10 @@ __noinline bool was_seen(__u64 id, __u64 phase_word, bool mark)
 
 	if (!id)
 		return true;
-	slot = bpf_map_lookup_elem(&seen, &(__u32){ id >> (64 - SEEN_BITS) });
-	if (slot && mark)
+	slot = bpf_map_lookup_elem(&seen, &(__u32){ id >> settings.seen_shift });
+	/* All CPUs read the slots of common ids, and even an idle write takes the line from them.
+	 */
+	if (slot && mark && *slot != tag)
 		*slot = tag;
 	return slot && *slot == tag;
 }

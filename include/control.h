@@ -48,7 +48,8 @@ struct bpf_settings {
 	__u8 use_tables;
 	__u8 echo_counts; /* for the event stream */
 	__u8 wait_metric;
-	__u8 reserved[2];
+	__u8 seen_shift; /* turns an id into an index of `seen` */
+	__u8 reserved;
 	struct comm_glob comm;
 };
 ASSERT_SIZE(struct bpf_settings, 576);

@@ -34,7 +34,7 @@ static struct error *set_up(struct capture *capture)
 	TRY(check_capabilities());
 	TRY(check_btf());
 	TRY(check_frequency(capture->settings.sampling->frequency));
-	TRY(programs_init(&capture->programs, &capture->settings, capture->cpus.buffer_size));
+	TRY(programs_init(&capture->programs, &capture->settings, &capture->cpus.sizing));
 	TRY(cpu_set_open(&capture->cpus, &capture->programs));
 	TRY(probes_add_tracepoints(&capture->probes, &capture->programs,
 				   capture->settings.sampling));
@@ -191,8 +191,7 @@ static void flip(struct capture *capture, union bpf_phase next)
 
 void capture_read(struct capture *capture)
 {
-	if (total_inserted(capture) - capture->inserted_at_flip >
-	    capture->settings.sampling->stack_storage / 2)
+	if (total_inserted(capture) - capture->inserted_at_flip > capture->cpus.sizing.counts / 2)
 		capture_drain(capture);
 	else
 		read_events(capture);

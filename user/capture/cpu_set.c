@@ -6,25 +6,6 @@
 #include "base/log.h"
 #include "capture/cpus.h"
 
-/*
- * A buffer holds what arrives while we wait for a CPU, which at worst is one stack copy for each
- * sample. Large machines get less for each CPU, to keep the sum within 64 MiB.
- */
-static size_t choose_buffer_size(const struct sampling_settings *sampling, size_t cpus)
-{
-	u64 frequency = NS_PER_S / clock_period_ns(sampling);
-	size_t size = frequency > 2000 ? 4 * MIB : (frequency > 200 ? 2 * MIB : MIB);
-
-	/* Other events come in bursts, at any rate. */
-	vec_for_each(trigger, &sampling->triggers)
-		if (trigger->kind != TRIGGER_CLOCK)
-			size = 16 * MIB;
-
-	while (size > 256 * KIB && size * cpus > 64 * MIB)
-		size /= 2;
-	return size;
-}
-
 struct error *cpu_set_init(struct cpu_set *set, const struct capture_settings *settings)
 {
 	*set = (struct cpu_set){ settings, .epoll_fd = epoll_create1(EPOLL_CLOEXEC) };
@@ -34,7 +15,7 @@ struct error *cpu_set_init(struct cpu_set *set, const struct capture_settings *s
 	vec_for_each(cpu, &settings->target->cpus)
 		if (!contains_id(&set->online, *cpu))
 			return error_new("CPU %u is not online; lscpu lists those that are", *cpu);
-	set->buffer_size = choose_buffer_size(settings->sampling, set->online.len);
+	set->sizing = choose_sizing(settings->sampling, set->online.len);
 	return NULL;
 }
 
@@ -62,7 +43,7 @@ static struct error *open_events(struct cpu_set *set, struct cpu_events *events,
 	struct epoll_event readable = { .events = EPOLLIN };
 	u32 sampled = is_sampled(set, cpu);
 
-	TRY(cpu_events_init(events, cpu, set->buffer_size));
+	TRY(cpu_events_init(events, cpu, set->sizing.buffer_size));
 	if (bpf_map_update_elem(bpf_map__fd(bpf->maps.records), &cpu, &events->output_fd, 0) ||
 	    bpf_map_update_elem(bpf_map__fd(bpf->maps.urgent_records), &cpu, &events->urgent_fd,
 				0) ||
@@ -103,16 +84,21 @@ struct error *cpu_set_open(struct cpu_set *set, const struct programs *programs)
 	return NULL;
 }
 
-static bool is_open(const struct cpu_set *set, u32 cpu)
+/* Indexed by the number of a CPU, up to the last that is online. The caller frees it. */
+static bool *find_open_cpus(const struct cpu_set *set)
 {
+	size_t count = set->online.len ? vec_last(&set->online) + 1 : 1;
+	bool *is_open = must_calloc(count, sizeof(*is_open));
+
 	vec_for_each(events, &set->cpus)
-		if (events->ring.cpu == cpu)
-			return true;
-	return false;
+		if (events->ring.cpu < count)
+			is_open[events->ring.cpu] = true;
+	return is_open;
 }
 
 bool cpu_set_follow(struct cpu_set *set)
 {
+	AUTO_FREE bool *is_open = NULL;
 	bool opened = false;
 
 	for (size_t i = set->cpus.len; i-- > 0;) {
@@ -122,10 +108,11 @@ bool cpu_set_follow(struct cpu_set *set)
 		close_cpu(set, i);
 	}
 	error_free(read_online_cpus(&set->online));
+	is_open = find_open_cpus(set);
 	vec_for_each(cpu, &set->online) {
 		struct error *error;
 
-		if (is_open(set, *cpu))
+		if (is_open[*cpu])
 			continue;
 		/* It may be on its way down again; if not, the next call tries anew. */
 		error = open_cpu(set, *cpu);

@@ -7,13 +7,13 @@
 struct cpu_set {
 	const struct capture_settings *settings;
 	const struct programs *programs;
-	size_t buffer_size;
+	struct sizing sizing;
 	int epoll_fd; /* readable when a buffer is */
 	VEC(struct cpu_events) cpus;
 	u32_vec online;
 };
 
-/* Checks -C, and chooses the size of the buffers. Call _deinit even after a failure. */
+/* Checks -C, and chooses the sizes of buffers and maps. Call _deinit even after a failure. */
 struct error *cpu_set_init(struct cpu_set *set, const struct capture_settings *settings);
 void cpu_set_deinit(struct cpu_set *set);
 

@@ -26,12 +26,11 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 }
 
 static struct error *fill_settings(struct bpf_settings *settings,
-				   const struct capture_settings *wanted, size_t buffer_size)
+				   const struct capture_settings *wanted,
+				   const struct sizing *sizing)
 {
 	const struct sampling_settings *sampling = wanted->sampling;
 	const struct target_settings *target = wanted->target;
-	bool clock_only =
-		sampling->triggers.len == 1 && sampling->triggers.items[0].kind == TRIGGER_CLOCK;
 	struct stat pid_ns;
 
 	if (stat("/proc/self/ns/pid", &pid_ns))
@@ -40,8 +39,9 @@ static struct error *fill_settings(struct bpf_settings *settings,
 		.own_pid = getpid(),
 		.pid_namespace = pid_ns.st_ino == INITIAL_PID_NAMESPACE ? 0 : pid_ns.st_ino,
 		.max_depth = sampling->max_depth,
-		.stack_copy_limit = buffer_size / 8,
-		.workspaces_per_cpu = clock_only ? 1 : MAX_WORKSPACES_PER_CPU,
+		.stack_copy_limit = sizing->buffer_size / 8,
+		.workspaces_per_cpu = sizing->workspaces_per_cpu,
+		.seen_shift = 64 - sizing->seen_bits,
 		.cgroup = wanted->cgroup_id,
 		.min_wait_ns = sampling->min_block_ns,
 		.echo_counts = sampling->streams_samples,
@@ -85,7 +85,7 @@ static void choose_programs(struct programs *programs, const struct sampling_set
 }
 
 static void size_maps(struct programs *programs, const struct target_settings *target,
-		      const struct sampling_settings *sampling)
+		      const struct sampling_settings *sampling, const struct sizing *sizing)
 {
 	struct profile_bpf *bpf = programs->bpf;
 	size_t wanted = target->pids.len + 2 * target->tids.len + 1 +
@@ -93,8 +93,10 @@ static void size_maps(struct programs *programs, const struct target_settings *t
 
 	bpf_map__set_max_entries(bpf->maps.workspaces, programs->workspaces);
 	bpf_map__set_max_entries(bpf->maps.statuses, programs->workspaces);
-	bpf_map__set_max_entries(bpf->maps.counts_0, sampling->stack_storage);
-	bpf_map__set_max_entries(bpf->maps.counts_1, sampling->stack_storage);
+	bpf_map__set_max_entries(bpf->maps.counts_0, sizing->counts);
+	bpf_map__set_max_entries(bpf->maps.counts_1, sizing->counts);
+	bpf_map__set_max_entries(bpf->maps.seen, 1U << sizing->seen_bits);
+	bpf_map__set_max_entries(bpf->maps.threads, sizing->threads);
 	bpf_map__set_max_entries(bpf->maps.wanted, wanted);
 	bpf_map__set_max_entries(bpf->maps.wanted_cpus, libbpf_num_possible_cpus());
 	bpf_map__set_max_entries(bpf->maps.hits, sampling->triggers.len);
@@ -119,7 +121,7 @@ static size_t statuses_size(const struct programs *programs)
 }
 
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
-			    size_t buffer_size)
+			    const struct sizing *sizing)
 {
 	struct bpf_settings *settings;
 	void *statuses;
@@ -131,13 +133,13 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	if (!programs->bpf || cpus < 0)
 		return error_errno("cannot prepare the BPF programs");
 	settings = &programs->bpf->rodata->settings;
-	TRY(fill_settings(settings, wanted, buffer_size));
+	TRY(fill_settings(settings, wanted, sizing));
 	programs->workspaces = cpus * settings->workspaces_per_cpu;
 	choose_programs(programs, wanted->sampling);
 	bpf_program__set_autoload(programs->bpf->progs.list_targets, settings->echo_counts);
 	bpf_program__set_autoload(programs->bpf->progs.on_cgroup_move,
 				  settings->echo_counts && settings->cgroup);
-	size_maps(programs, wanted->target, wanted->sampling);
+	size_maps(programs, wanted->target, wanted->sampling, sizing);
 	programs->bpf->bss->timeline = (struct bpf_timeline){ UINT64_MAX, UINT64_MAX };
 	if (profile_bpf__load(programs->bpf))
 		return explain_refusal();

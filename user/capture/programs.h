@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "capture/settings.h"
+#include "capture/sizing.h"
 #include "control.h"
 #include "profile.skel.h"
 
@@ -18,7 +18,7 @@ struct programs {
 
 /* Loads, but attaches nothing. _deinit is safe on zeroes and after a failure. */
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
-			    size_t buffer_size);
+			    const struct sizing *sizing);
 void programs_deinit(struct programs *programs);
 
 struct error *programs_attach_tracepoints(struct programs *programs);

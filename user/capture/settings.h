@@ -7,7 +7,6 @@
 #define DEFAULT_FREQUENCY     99
 #define DEFAULT_MAX_DEPTH     512
 #define HIGHEST_MAX_DEPTH     2048
-#define DEFAULT_STACK_STORAGE 8192
 #define HIGHEST_STACK_STORAGE (1 << 22)
 
 /* A task must pass every filter that is set; -p and -L together are one filter. */
@@ -45,7 +44,7 @@ struct sampling_settings {
 	u32 count; /* of events for each sample; 0 for the trigger's default */
 	u64 min_block_ns;
 	u32 max_depth;
-	u32 stack_storage;
+	u32 stack_storage; /* 0 to suit the machine */
 	bool no_user_stacks, no_kernel_stacks;
 	bool frame_pointers_only;
 	bool streams_samples; /* each one comes through the buffers, though it is counted too */

@@ -33,8 +33,8 @@ static const struct argp_option options[] = {
 	{ "unwind", KEY_UNWIND, "HOW", 0, "auto (default), or fp for frame pointers only" },
 	{ "max-depth", KEY_MAX_DEPTH, "N", 0, "User frames to keep" DEFAULT(DEFAULT_MAX_DEPTH) },
 	{ "stack-storage-size", KEY_STACK_STORAGE, "N", 0,
-	  "Entries of the kernel's count table; it changes the cost, never the result" DEFAULT(
-		  DEFAULT_STACK_STORAGE) },
+	  "Entries of the kernel's count table; it changes the cost, never the result "
+	  "(default 256 for each CPU, and at least 8192)" },
 	{ 0 },
 };
 
@@ -126,7 +126,6 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	if (key == ARGP_KEY_INIT) {
 		sampling->frequency = sampling->frequency ?: DEFAULT_FREQUENCY;
 		sampling->max_depth = DEFAULT_MAX_DEPTH;
-		sampling->stack_storage = DEFAULT_STACK_STORAGE;
 		return 0;
 	}
 	if (key == ARGP_KEY_END)

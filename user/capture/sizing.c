@@ -1,0 +1,57 @@
+#include "capture/sizing.h"
+
+#include "control.h"
+
+/* Maps grow with the machine up to here. One that is too small costs time, but no sample. */
+#define MOST_CPUS_PLANNED 1024
+
+/*
+ * With many threads, nearly every sample has a key of its own. A table should be under half full
+ * after a second of that at the default frequency.
+ */
+#define COUNTS_PER_CPU	256
+#define FEWEST_COUNTS	8192
+#define THREADS_PER_CPU 512
+#define FEWEST_THREADS	16384
+/* Each thread takes a slot, and so does each chain of callers. Rounded down to a power of two. */
+#define SEEN_PER_CPU 4096
+#define FEWEST_SEEN  65536
+
+/*
+ * A buffer holds what arrives while we wait for a CPU, which at worst is one stack copy for each
+ * sample. Large machines get less for each CPU, to keep the sum within 64 MiB.
+ */
+static size_t choose_buffer_size(const struct sampling_settings *sampling, size_t cpus)
+{
+	u64 frequency = NS_PER_S / clock_period_ns(sampling);
+	size_t size = frequency > 2000 ? 4 * MIB : (frequency > 200 ? 2 * MIB : MIB);
+
+	/* Other events come in bursts, at any rate. */
+	vec_for_each(trigger, &sampling->triggers)
+		if (trigger->kind != TRIGGER_CLOCK)
+			size = 16 * MIB;
+
+	while (size > 256 * KIB && size * cpus > 64 * MIB)
+		size /= 2;
+	return size;
+}
+
+static u32 scale(u32 cpus, u32 per_cpu, u32 fewest)
+{
+	return MAX(MIN(cpus, MOST_CPUS_PLANNED) * per_cpu, fewest);
+}
+
+struct sizing choose_sizing(const struct sampling_settings *sampling, u32 online_cpus)
+{
+	bool clock_only =
+		sampling->triggers.len == 1 && sampling->triggers.items[0].kind == TRIGGER_CLOCK;
+
+	return (struct sizing){
+		.buffer_size = choose_buffer_size(sampling, online_cpus),
+		.workspaces_per_cpu = clock_only ? 1 : MAX_WORKSPACES_PER_CPU,
+		.counts = sampling->stack_storage
+				  ?: scale(online_cpus, COUNTS_PER_CPU, FEWEST_COUNTS),
+		.seen_bits = 31 - __builtin_clz(scale(online_cpus, SEEN_PER_CPU, FEWEST_SEEN)),
+		.threads = scale(online_cpus, THREADS_PER_CPU, FEWEST_THREADS),
+	};
+}

@@ -1,0 +1,14 @@
+/* How large the buffers and maps are on a machine. docs/scale.md adds them up. */
+#pragma once
+
+#include "capture/settings.h"
+
+struct sizing {
+	size_t buffer_size; /* of each CPU */
+	u32 workspaces_per_cpu;
+	u32 counts;    /* entries in each count table */
+	u32 seen_bits; /* the `seen` array has 2^this slots */
+	u32 threads;
+};
+
+struct sizing choose_sizing(const struct sampling_settings *sampling, u32 online_cpus);
