@@ -15,7 +15,7 @@ bench: ## measure beside the peers, as root; ONLY=suite,suite/part RUNS=n BENCH_
 		$(if $(ONLY),--only $(ONLY)) $(if $(RUNS),--runs $(RUNS))
 
 bench-programs: agreement-programs $(addprefix $(BUILD)/bench/,recursion signal_stack table_cost \
-		words-cc words-rs words-go)
+		big_machine words-cc words-rs words-go)
 
 # The end-to-end tests need these too.
 agreement-programs: $(addprefix $(BUILD)/bench/,name_addresses patterns-cc-g words-rs-g)
@@ -33,6 +33,14 @@ $(BUILD)/bench/table_cost $(BUILD)/bench/name_addresses: $(BUILD)/bench/%: \
 		tests/bench/sources/%.c $(BUILD)/libprofile.a | $(BUILD)/bench
 	$(say) CC $@
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Wl,--build-id $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# It steps in between the recorder and the kernel at these three calls.
+$(BUILD)/bench/big_machine: $(addprefix tests/bench/sources/,big_machine.c made_stream.c \
+		made_stream.h) $(BUILD)/libprofile.a | $(BUILD)/bench
+	$(say) CC $@
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Wl,--build-id $(LDFLAGS) -o $@ \
+		-Wl,--wrap=capture_create,--wrap=capture_drain,--wrap=ring_merge_run \
+		$(filter-out %.h,$^) $(LIBS)
 
 $(BUILD)/bench/%-cc: tests/bench/sources/%.cc | $(BUILD)/bench
 	$(say) CXX $@

@@ -5,7 +5,7 @@
 
 #define MOST_CPUS 4096
 #define PAGE	  4096
-/* What the kernel adds to each entry of a hash map: its header, and a bucket. */
+/* The most that a kernel adds to each entry of a hash map: its header, and a bucket. */
 #define HASH_OVERHEAD (48 + 16)
 
 static struct sizing sizing_for(enum trigger_kind kind, u32 frequency, u32 cpus)
@@ -34,27 +34,27 @@ static u64 kernel_memory(const struct profile_bpf *bpf, struct sizing sizing, u6
 	       hash_size(bpf->maps.files, MAX_KNOWN_FILES);
 }
 
-static void check_budget(enum trigger_kind kind, u32 frequency, u64 up_to_256, u64 for_each_more)
+static void check_budget(enum trigger_kind kind, u32 frequency, u64 per_cpu)
 {
 	struct profile_bpf *bpf = profile_bpf__open();
 
 	assert_non_null(bpf);
 	for (u32 cpus = 1; cpus <= MOST_CPUS; cpus++)
 		assert_in_range(kernel_memory(bpf, sizing_for(kind, frequency, cpus), cpus), 1,
-				up_to_256 + (cpus > 256 ? cpus - 256 : 0) * for_each_more);
+				MAX(cpus, 256) * per_cpu);
 	profile_bpf__destroy(bpf);
 }
 
 TEST(the_clock_keeps_to_its_budget)
 {
-	check_budget(TRIGGER_CLOCK, DEFAULT_FREQUENCY, 144 * MIB, 576 * KIB);
-	check_budget(TRIGGER_CLOCK, 9999, 144 * MIB, 576 * KIB);
+	check_budget(TRIGGER_CLOCK, DEFAULT_FREQUENCY, 512 * KIB);
+	check_budget(TRIGGER_CLOCK, 9999, 512 * KIB);
 }
 
 TEST(events_and_waits_keep_to_their_budget)
 {
-	check_budget(TRIGGER_SOFTWARE, DEFAULT_FREQUENCY, 208 * MIB, 832 * KIB);
-	check_budget(TRIGGER_OFF_CPU, DEFAULT_FREQUENCY, 208 * MIB, 832 * KIB);
+	check_budget(TRIGGER_SOFTWARE, DEFAULT_FREQUENCY, 640 * KIB);
+	check_budget(TRIGGER_OFF_CPU, DEFAULT_FREQUENCY, 640 * KIB);
 }
 
 TEST(small_machines_get_the_smallest_maps)
