@@ -39,12 +39,18 @@ static bool is_our_root(int fd)
 	       theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
 }
 
+/* A time that is still to come is from before the clock was set back, and proves nothing. */
+static bool is_after_mapping(const struct mapped_file *file, u64 time_ns)
+{
+	return time_ns > file->mapped_by_ns && time_ns <= realtime_ns();
+}
+
 /* Inode numbers are reused at once, so a file written after the mapping was made is another. */
 static bool is_mapped_file(const struct mapped_file *file, const struct stat *status)
 {
 	return S_ISREG(status->st_mode) && same_inode(status->st_ino, file->inode) &&
-	       MIN(timespec_ns(status->st_mtim), timespec_ns(status->st_ctim)) <=
-		       file->mapped_by_ns;
+	       !is_after_mapping(file,
+				 MIN(timespec_ns(status->st_mtim), timespec_ns(status->st_ctim)));
 }
 
 /* Through one of the kernel's own links, which reach a deleted file too. */
@@ -61,7 +67,7 @@ static int pin_by_path(int root_fd, const struct mapped_file *file, struct stat 
 {
 	AUTO_CLOSE int fd = pin_untrusted_path(root_fd, file->path, S_IFREG, status);
 
-	if (fd < 0 || timespec_ns(status->st_ctim) > file->mapped_by_ns)
+	if (fd < 0 || is_after_mapping(file, timespec_ns(status->st_ctim)))
 		return -1;
 	return is_mapped_file(file, status) ? take_fd(&fd) : -1;
 }
