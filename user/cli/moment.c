@@ -93,6 +93,16 @@ static bool read_age(const char *text, long double *seconds)
 	return false;
 }
 
+static bool accept_date(const char **text, struct tm *time)
+{
+	size_t digits = strspn(*text, DIGITS);
+
+	if (digits == strlen("20261225"))
+		return accept_format(text, "%Y%m%d", time);
+	return digits == strlen("2026") &&
+	       (accept_format(text, "%Y-%m-%d", time) || accept_format(text, "%Y/%m/%d", time));
+}
+
 static bool exists(struct tm date)
 {
 	int day = date.tm_mday;
@@ -109,10 +119,7 @@ static bool read_date_and_time(const char **text, struct tm *time, u64 *fraction
 	time->tm_hour = time->tm_min = time->tm_sec = 0;
 	if (accept(text, "yesterday"))
 		time->tm_mday--;
-	else if (strspn(*text, DIGITS) == 4 &&
-		 (accept_format(text, "%Y-%m-%d", time) || accept_format(text, "%Y/%m/%d", time)))
-		has_date = exists(*time);
-	else if (strspn(*text, DIGITS) == 8 && accept_format(text, "%Y%m%d", time))
+	else if (accept_date(text, time))
 		has_date = exists(*time);
 	else if (!accept(text, "today"))
 		has_date = (*text)[strspn(*text, DIGITS)] == ':'; /* today's is implied */
