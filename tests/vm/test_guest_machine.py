@@ -28,6 +28,21 @@ record() {
 }
 beside() { "$@" >/dev/null & background="$background $!"; }
 stop() { kill $background || true; wait; background=; }
+await_files() {
+    wanted=$(($(ls /tmp/$1 | wc -l) + $2))
+    while [ $(ls /tmp/$1 | wc -l) -lt $wanted ]; do kill -0 $daemon; sleep 0.1; done
+}
+start_daemon() {
+    name=$1; shift; mkdir /tmp/$name
+    profile daemon -F 99 --interval 500ms --dir /tmp/$name --stats $name.stats "$@" 2>$name.err &
+    daemon=$!
+    await_files $name 1
+}
+stop_daemon() {
+    kill $daemon; status=0; wait $daemon || status=$?
+    echo $status >$1.status
+    profile report -f /tmp/$1 >$1.out
+}
 """
 TIMED = f"-F {RATE} -d {SECONDS}"
 
@@ -62,6 +77,32 @@ SCENARIOS = {
         done
         record sparse {TIMED}
         stop
+    """,
+    # CPU 1 goes and comes back, and CPU 2 is new. Each spell of work has a name of its own.
+    "hotplug": """
+        switch() { echo $2 >/sys/devices/system/cpu/cpu$1/online; }
+        start_daemon hotplug
+        switch 1 0
+        await_files hotplug 3
+        switch 1 1
+        switch 2 1
+        await_files hotplug 4
+        for cpu in 0 1 2; do
+            cp split /tmp/on-cpu-$cpu
+            taskset -c $cpu /tmp/on-cpu-$cpu 0.2 >/dev/null
+        done
+        switch 2 0
+        stop_daemon hotplug
+    """,
+    "clock": """
+        start_daemon clock --keep 1h
+        split 0.2 >/dev/null
+        jump() { date -s @$(($(date +%s) + $1)) >/dev/null; await_files clock 2; }
+        jump 86400
+        cp split /tmp/from-tomorrow
+        jump -86400
+        /tmp/from-tomorrow 0.2 >/dev/null
+        stop_daemon clock
     """,
     # The first part of the work makes the profiler read kallsyms before the module is there.
     "module": f"""
@@ -187,6 +228,23 @@ def test_every_sample_taken_is_reported(recordings):
     for name in ("idle", "split", "machine", "interrupts", "sparse"):
         run = recordings[name]
         assert run.samples() == json.loads(run.stats)["samples"], name
+
+
+def test_the_daemon_follows_cpus_that_go_and_come(recordings):
+    run = recordings["hotplug"]
+    assert [cpu for cpu in range(3) if run.samples(f"on-cpu-{cpu}", "burn_50")] == [0, 1, 2]
+    assert run.samples() == json.loads(run.stats)["samples"]
+
+
+def test_jumps_of_the_clock_are_logged_and_cost_no_file(recordings):
+    run = recordings["clock"]
+    assert re.findall(r"clock jumped (\w+)", run.err) == ["forward", "back"]
+    assert run.samples("split", "burn_50") > 0
+    assert run.samples() == json.loads(run.stats)["samples"]
+
+
+def test_a_program_written_before_the_clock_went_back_is_named(recordings):
+    assert recordings["clock"].samples("from-tomorrow", "burn_50") > 0
 
 
 def test_a_module_loaded_during_the_run_is_named(recordings):
