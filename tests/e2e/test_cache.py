@@ -139,7 +139,7 @@ def test_concurrent_runs_leave_sound_entries(profiler, cache_command, program, c
         assert f";{';'.join(CHAIN)} " in run.wait().stdout
         assert "cache" not in run.stderr
     assert sorted(path.suffix for path in entries_of(cache, program)) == sorted(KINDS)
-    assert {path.suffix for path in cache.iterdir()} == KINDS
+    assert {path.suffix for path in cache.iterdir()} - {".kernel"} == KINDS
     assert DAMAGED not in cache_command("list").stdout
 
 

@@ -23,6 +23,7 @@ enum cache_kind {
 	CACHE_UNWIND,
 	CACHE_SYMBOLS,
 	CACHE_UNITS,
+	CACHE_KERNEL,
 	CACHE_KINDS,
 };
 

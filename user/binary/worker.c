@@ -13,7 +13,7 @@
 #include "base/io.h"
 
 #define MAX_REPLY_SIZE (512 * MIB)
-#define IDLE_NS	       (5 * NS_PER_S)
+#define IDLE_NS	       (60 * NS_PER_S)
 
 static struct error *start(struct worker *worker)
 {

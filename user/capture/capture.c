@@ -25,6 +25,7 @@ struct capture {
 	s64 clock_offset_ns;
 
 	u64 inserted_at_flip;
+	u32 verifier_steps;
 	struct ring_merge merge;
 };
 
@@ -35,6 +36,7 @@ static struct error *set_up(struct capture *capture)
 	TRY(check_btf());
 	TRY(check_frequency(capture->settings.sampling->frequency));
 	TRY(programs_init(&capture->programs, &capture->settings, &capture->cpus.sizing));
+	capture->verifier_steps = programs_verifier_steps(&capture->programs);
 	TRY(cpu_set_open(&capture->cpus, &capture->programs));
 	TRY(probes_add_tracepoints(&capture->probes, &capture->programs,
 				   capture->settings.sampling));
@@ -279,6 +281,7 @@ struct capture_totals capture_totals(const struct capture *capture)
 		.lost_to_nesting = mishaps->busy,
 		.untracked_children = mishaps->untracked,
 		.buffer_bytes = capture->merge.bytes,
+		.verifier_steps = capture->verifier_steps,
 	};
 
 	for (u32 i = 0; i < programs->workspaces; i++) {

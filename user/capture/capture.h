@@ -29,6 +29,7 @@ struct capture_totals {
 	u64 user_stacks, walked_in_kernel;
 	u64 untracked_children;
 	u64 buffer_bytes;
+	u32 verifier_steps;
 };
 
 /* Loads and attaches. Task events flow from here on, samples from capture_start(). */

@@ -1,5 +1,6 @@
 #include "capture/programs.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -163,6 +164,24 @@ struct error *programs_attach_tracepoints(struct programs *programs)
 {
 	return profile_bpf__attach(programs->bpf) ? error_errno("cannot attach to tracepoints")
 						  : NULL;
+}
+
+u32 programs_verifier_steps(const struct programs *programs)
+{
+	struct bpf_program *program;
+	u32 most = 0;
+
+	bpf_object__for_each_program(program, programs->bpf->obj)
+	{
+		struct bpf_prog_info info = { 0 };
+
+		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(u32){ sizeof(info) }))
+			continue;
+		log_verbose("the verifier took %u steps for %s", info.verified_insns,
+			    bpf_program__name(program));
+		most = MAX(most, info.verified_insns);
+	}
+	return most;
 }
 
 u64 map_memory(int map_fd)

@@ -394,6 +394,7 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	stats->user_stacks = totals.user_stacks;
 	stats->unwound_in_kernel = totals.walked_in_kernel;
 	stats->unwound_in_user = recorder->intake.handed_over;
+	stats->verifier_steps = totals.verifier_steps;
 	stats->buffer_bytes = totals.buffer_bytes;
 	stats->bpf_map_bytes = map_bytes + known_files_peak_memory(recorder->catalog.known_files);
 	stats->present.bpf_map_bytes =

@@ -119,6 +119,7 @@ void run_stats_write_json(const struct run_stats *stats, FILE *out)
 	write_failures(stats, &json);
 	json_uint(&json, "buffer_bytes", stats->buffer_bytes);
 	json_uint(&json, "bpf_map_bytes", stats->bpf_map_bytes);
+	json_uint(&json, "verifier_steps", stats->verifier_steps);
 	json_uint(&json, "files_parsed", stats->files_parsed);
 	json_uint(&json, "units_parsed", stats->units_parsed);
 	json_uint(&json, "cache_hits", stats->cache_hits);

@@ -59,6 +59,7 @@ struct symbolizer *symbolizer_create(struct loader *loader, struct debug_search 
 	symbolizer->jobs = jobs_create(1, wake_fd);
 	symbolizer->loader = loader;
 	symbolizer->search = search;
+	symbolizer->kernel.cache = loader->cache;
 	symbolizer->by_serial = TABLE_OF(struct known_symbols, is_jit);
 	return symbolizer;
 }

@@ -47,11 +47,27 @@ void elf_set_deinit(struct elf_set *set)
 	vec_deinit(&set->segments);
 }
 
+/* libdw inflates every section that it knows. These describe variables and macros. */
+static void hide_unused_sections(Elf *elf)
+{
+	static const char *const unused[] = { ".debug_loc", ".debug_mac", ".debug_pub",
+					      ".debug_aranges" };
+	struct section section = { 0 };
+
+	while (next_section(elf, &section)) {
+		section.header.sh_type = SHT_NOBITS;
+		for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
+			if (!strncmp(section.name, unused[i], strlen(unused[i])))
+				gelf_update_shdr(section.scn, &section.header);
+	}
+}
+
 Dwarf *elf_set_dwarf(struct elf_set *set, enum request_file file)
 {
-	if (!set->dwarf[file] && set->files[file])
-		set->dwarf[file] = dwarf_begin_elf(set->files[file], DWARF_C_READ, NULL);
-	return set->dwarf[file];
+	if (set->dwarf[file] || !set->files[file])
+		return set->dwarf[file];
+	hide_unused_sections(set->files[file]);
+	return set->dwarf[file] = dwarf_begin_elf(set->files[file], DWARF_C_READ, NULL);
 }
 
 bool elf_set_offset(const struct elf_set *set, u64 address, u64 *offset)
