@@ -171,8 +171,7 @@ u32 programs_verifier_steps(const struct programs *programs)
 	struct bpf_program *program;
 	u32 most = 0;
 
-	bpf_object__for_each_program(program, programs->bpf->obj)
-	{
+	bpf_object__for_each_program(program, programs->bpf->obj) {
 		struct bpf_prog_info info = { 0 };
 
 		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(u32){ sizeof(info) }))
@@ -201,6 +200,7 @@ u64 programs_map_memory(const struct programs *programs)
 	struct bpf_map *map;
 	u64 bytes = 0;
 
-	bpf_object__for_each_map(map, programs->bpf->obj) bytes += map_memory(bpf_map__fd(map));
+	bpf_object__for_each_map(map, programs->bpf->obj)
+		bytes += map_memory(bpf_map__fd(map));
 	return bytes;
 }
