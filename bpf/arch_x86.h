@@ -11,12 +11,8 @@ static __always_inline bool in_user_mode(const struct pt_regs *regs)
 /* Hard and soft interrupts run on a stack of their own. A task's ends in its user registers. */
 static __always_inline bool on_interrupt_stack(struct task_struct *task, const struct pt_regs *regs)
 {
-	__u64 bottom = (__u64)BPF_CORE_READ(task, stack), top = 0;
-	void *user_regs = (void *)bpf_task_pt_regs(task);
-
-	/* The verifier allows no arithmetic on a typed pointer, so copy it as a number. */
-	bpf_probe_read_kernel(&top, sizeof(top), &user_regs);
-	return regs->sp < bottom || regs->sp > top;
+	return regs->sp < (__u64)BPF_CORE_READ(task, stack) ||
+	       regs->sp > address_of((void *)bpf_task_pt_regs(task));
 }
 
 /* The registers with which @task last entered the kernel. False if it has never left it. */

@@ -52,3 +52,12 @@ static __always_inline __u64 id_of_words(const void *data, __u32 size)
 
 /* Keeps the compiler from moving a bounds check to a copy that the verifier does not follow. */
 #define opaque(variable) asm volatile("" : "+r"(variable))
+
+/* The verifier allows no arithmetic on a typed pointer, so this copies it as a number. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}

@@ -50,17 +50,31 @@ static __always_inline void lose_weight(__u32 epoch, __u8 metric, __u64 weight)
 	__sync_fetch_and_add(&mishaps.lost_weight[epoch & 1][metric], weight);
 }
 
-static __always_inline bool add_to_table(void *table, struct workspace *workspace,
+static __always_inline struct count *find_count(const struct workspace *workspace,
+						const struct count_key *key)
+{
+	return workspace->phase.side ? bpf_map_lookup_elem(&counts_1, key)
+				     : bpf_map_lookup_elem(&counts_0, key);
+}
+
+static __always_inline void add_to(struct count *sum, struct count count)
+{
+	__sync_fetch_and_add(&sum->samples, count.samples);
+	__sync_fetch_and_add(&sum->weight, count.weight);
+}
+
+static __always_inline bool add_to_table(struct workspace *workspace,
 					 const struct count_record *record)
 {
-	struct count *sum = bpf_map_lookup_elem(table, &record->key);
+	struct count *sum = find_count(workspace, &record->key);
 
 	if (sum) {
-		__sync_fetch_and_add(&sum->samples, record->count.samples);
-		__sync_fetch_and_add(&sum->weight, record->count.weight);
+		add_to(sum, record->count);
 		return true;
 	}
-	if (bpf_map_update_elem(table, &record->key, &record->count, BPF_NOEXIST))
+	if (workspace->phase.side
+		    ? bpf_map_update_elem(&counts_1, &record->key, &record->count, BPF_NOEXIST)
+		    : bpf_map_update_elem(&counts_0, &record->key, &record->count, BPF_NOEXIST))
 		return false;
 	workspace->status->inserted++;
 	return true;
@@ -71,9 +85,8 @@ static __noinline void add_count(void *ctx, struct workspace *workspace,
 				 struct count_record *record)
 {
 	record->type = RECORD_COUNT;
-	record->is_echo = record->epoch == workspace->phase.epoch &&
-			  (workspace->phase.side ? add_to_table(&counts_1, workspace, record)
-						 : add_to_table(&counts_0, workspace, record));
+	record->is_echo =
+		record->epoch == workspace->phase.epoch && add_to_table(workspace, record);
 	if (record->is_echo) {
 		if (settings.echo_counts)
 			send(ctx, record, sizeof(*record), false);
@@ -124,9 +137,14 @@ static __always_inline void count_sample(void *ctx, struct workspace *workspace,
 {
 	struct sample_record *sample = &workspace->walker->sample;
 	bool handed_over = sample->flags & SAMPLE_HANDED_OVER;
+	struct count *sum =
+		handed_over || settings.echo_counts ? NULL : find_count(workspace, &sample->key);
 
 	sample->weight = weight;
-	if (!handed_over && ids_seen(workspace, false)) {
+	/* A key got into the table only after its ids had been seen. */
+	if (sum) {
+		add_to(sum, (struct count){ 1, weight });
+	} else if (!handed_over && ids_seen(workspace, false)) {
 		struct count_record record = {
 			.epoch = sample->epoch,
 			.key = sample->key,

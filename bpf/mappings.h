@@ -150,3 +150,18 @@ __noinline __u64 find_mapping_end(__u64 mm_address, __u64 address, struct maple_
 		return 0;
 	return end;
 }
+
+/*
+ * A number that changes whenever the mappings do; false if the kernel keeps none. It came with the
+ * locks for single mappings in Linux 6.4, and became a seqcount in 6.14.
+ */
+static __always_inline bool read_mappings_version(struct mm_struct *mm, __u32 *version)
+{
+	if (bpf_core_field_exists(mm->mm_lock_seq.sequence))
+		*version = mm->mm_lock_seq.sequence;
+	else if (bpf_core_field_exists(((struct mm_struct___6_4 *)mm)->mm_lock_seq))
+		*version = ((struct mm_struct___6_4 *)mm)->mm_lock_seq;
+	else
+		return false;
+	return true;
+}

@@ -57,7 +57,7 @@ static __always_inline void add_stacks(void *ctx, struct workspace *workspace, b
 	if (!find_start_of_walk(walker, task))
 		return;
 	workspace->status->user_stacks++;
-	walk_user_stack(walker);
+	walk_user_stack(workspace, task);
 	if (walker->end < WALK_NEEDS_TABLE) {
 		workspace->status->walked++;
 		return;

@@ -155,14 +155,35 @@ static __always_inline bool find_start_of_walk(struct walker *walker, struct tas
 	start->main_stack = main_stack - start->regs[X86_SP] < MAIN_STACK_REACH ? main_stack : 0;
 	start->max_depth = settings.max_depth;
 	start->interrupted = true;
-	walker->mm = (__u64)BPF_CORE_READ(task, mm);
+	walker->mm = address_of(task->mm);
 	return true;
 }
 
-/* Fills the user half of the sample. */
-static __always_inline void walk_user_stack(struct walker *walker)
+/*
+ * Looking mappings up costs as much as the rest of a walk, and a CPU often samples one process
+ * again. Any change of phase ends the reuse, since userspace may have taken a table away.
+ */
+static __always_inline void reuse_ranges(struct workspace *workspace, struct mm_struct *mm)
 {
+	struct walker *walker = workspace->walker;
+	__u32 version;
+	__u64 id;
+
+	if (!read_mappings_version(mm, &version))
+		return;
+	id = mix(mix(walker->sample.task.image, workspace->phase.word), walker->mm ^ version);
+	if (id == walker->ranges_id)
+		walker->sample.ranges = walker->kept_ranges;
+	walker->ranges_id = id;
+}
+
+/* Fills the user half of the sample. */
+static __always_inline void walk_user_stack(struct workspace *workspace, struct task_struct *task)
+{
+	struct walker *walker = workspace->walker;
 	struct sample_record *sample = &walker->sample;
+
+	reuse_ranges(workspace, task->mm);
 
 	walker->state = walker->handover.start;
 	walker->callers_hash = 0;
@@ -170,6 +191,10 @@ static __always_inline void walk_user_stack(struct walker *walker)
 	walker->range.start = walker->range.end = 0;
 	bpf_loop(settings.max_depth + 1, walk_loop_body, &walker, 0);
 
+	walker->kept_ranges = walker->end < WALK_NEEDS_TABLE && !walker->urgent &&
+					      sample->ranges <= MAX_RANGES / 4
+				      ? sample->ranges
+				      : 0;
 	sample->user_frames = walker->state.depth;
 	sample->key.walk_end = walker->end;
 	sample->key.user_callers = finish_id(mix(walker->callers_hash, walker->state.depth));

@@ -31,8 +31,10 @@ struct walker {
 	__u32 table;		 /* for @range */
 	__u32 row; /* of a search; here, the verifier does not follow each value that it can take */
 	__u32 copy_budget;
-	__u8 end;    /* enum walk_end */
-	bool urgent; /* userspace should open something while the process lives */
+	__u8 end;	   /* enum walk_end */
+	bool urgent;	   /* userspace should open something while the process lives */
+	__u32 kept_ranges; /* of the last walk, which are good while @ranges_id stays the same */
+	__u64 ranges_id;
 	struct code_range ranges[MAX_RANGES];
 	__u32 range_tables[MAX_RANGES];
 	struct maple_node_copy node;

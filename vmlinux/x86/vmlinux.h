@@ -131,7 +131,16 @@ typedef struct {
 	void *vdso;
 } mm_context_t;
 
+typedef struct seqcount {
+	unsigned int sequence;
+} seqcount_t;
+
+struct mm_struct___6_4 {
+	int mm_lock_seq;
+};
+
 struct mm_struct {
+	seqcount_t mm_lock_seq;
 	struct maple_tree mm_mt;
 	unsigned long end_code;
 	unsigned long start_stack;
