@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -38,8 +39,9 @@ struct recorder {
 	struct run_stats stats;
 	int epoll_fd, wake_fd;
 	u64 started_ns, next_tick_ns, next_sweep_ns;
-	u64 to_realtime_ns;	/* added to a record's time, gives the time of day */
-	u64 untracked_children; /* that have been warned of */
+	u64 to_realtime_ns;	      /* added to a record's time, gives the time of day */
+	u64 untracked_children;	      /* that have been warned of */
+	u64 loading_rss, running_rss; /* the peak before the run; the most seen during it */
 	bool throttled;
 };
 
@@ -223,6 +225,8 @@ void recorder_start(struct recorder *recorder)
 {
 	/* For this thread alone, and only if we may. */
 	setpriority(PRIO_PROCESS, gettid(), MIN(READER_NICE, getpriority(PRIO_PROCESS, 0)));
+	recorder->loading_rss = peak_rss();
+	malloc_trim(0); /* libbpf has read all of the kernel's BTF */
 	recorder->tally = tally_create(0);
 	if (recorder->stream)
 		event_stream_attach(recorder->stream, recorder->capture, recorder->tally,
@@ -255,6 +259,7 @@ static void tick(struct recorder *recorder, u64 now)
 	if (capture_follow_cpus(recorder->capture))
 		processes_distrust(&recorder->processes);
 	tally_name_locations(recorder->tally, recorder->catalog.symbolizer, false);
+	recorder->running_rss = MAX(recorder->running_rss, present_rss(getpid()));
 	if (now < recorder->next_sweep_ns)
 		return;
 	recorder->next_sweep_ns = now + SWEEP_NS;
@@ -380,11 +385,21 @@ struct profile *recorder_take(struct recorder *recorder, bool wait)
 	return profile;
 }
 
+/* Our own peak is often that of loading, which is over before any worker starts. */
+static u64 peak_rss_with(const struct recorder *recorder, u64 workers_peak)
+{
+	u64 peak = peak_rss(), running = MAX(recorder->running_rss, present_rss(getpid()));
+
+	return peak > recorder->loading_rss ? peak + workers_peak
+					    : MAX(peak, running + workers_peak);
+}
+
 const struct run_stats *recorder_stats(struct recorder *recorder)
 {
 	struct capture_totals totals = capture_totals(recorder->capture);
 	u64 map_bytes = capture_map_memory(recorder->capture);
 	struct run_stats *stats = &recorder->stats;
+	u64 workers_peak = 0;
 
 	stats->samples = totals.taken;
 	stats->samples_sent = totals.sent;
@@ -408,7 +423,7 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	stats->tracked_processes = recorder->processes.by_pid.len;
 	stats->tracked_threads = capture_tracked_threads(recorder->capture);
 	stats->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	stats->peak_rss_bytes = peak_rss();
-	catalog_add_worker_usage(&recorder->catalog, &stats->own_cpu_ns, &stats->peak_rss_bytes);
+	catalog_add_worker_usage(&recorder->catalog, &stats->own_cpu_ns, &workers_peak);
+	stats->peak_rss_bytes = peak_rss_with(recorder, workers_peak);
 	return stats;
 }
