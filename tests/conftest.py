@@ -41,7 +41,8 @@ class Totals:
 
 
 def pytest_configure(config):
-    config.pluginmanager.register(Totals())
+    if not hasattr(config, "workerinput"):  # The processes of pytest-xdist report to the first.
+        config.pluginmanager.register(Totals())
 
 
 @pytest.hookimpl(hookwrapper=True)

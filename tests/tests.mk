@@ -6,13 +6,15 @@
 PYTHON ?= /usr/bin/python3
 PYTEST  = PROFILE_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest \
 	  -o cache_dir=$(abspath $(BUILD))/pytest $(PYTEST_FLAGS)
+# Many tests mostly wait, so files run side by side; the longest start first.
+SIDE_BY_SIDE = -n 3 --dist loadfile
 PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
 test: ## install what the tests need, then run units, end-to-end tests and linters
 	$(Q)scripts/packages install test
 	$(Q)$(MAKE) $(PARALLEL) all workloads agreement-programs unit-programs \
 		sanitized-unit-programs || { echo '0 passed, 1 failed'; exit 1; }
-	$(Q)$(PYTEST) tests
+	$(Q)$(PYTEST) $(SIDE_BY_SIDE) tests/vm tests/test_linters.py $(filter-out tests/vm/,$(wildcard tests/*/))
 
 unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs

@@ -7,17 +7,14 @@ import json
 import re
 import signal
 import socket
-import sys
 
 import pytest
 
+from bench.push_server import MAX_SAMPLES, STALL, PushServer, fields
 from harness.profiler import RATE, Profiler
-from harness.programs import ROOT, output_of, workload
+from harness.programs import output_of, workload
 from harness.sandbox import Sandbox, wait_until
 from harness.tolerance import assert_samples
-
-sys.path.append(str(ROOT / "tests/bench"))
-from push_server import MAX_SAMPLES, STALL, PushServer, fields  # noqa: E402
 
 SECRET = "c2VjcmV0LXRva2Vu"
 CONTAINER = "0123456789abcdef" * 4
