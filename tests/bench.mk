@@ -1,4 +1,4 @@
-.PHONY: bench bench-programs agreement-programs vm
+.PHONY: bench bench-long bench-programs agreement-programs vm
 
 # Where the kernel's source is unpacked, once: 1.5 GB.
 BENCH_DATA ?= $(BUILD)/bench-data
@@ -8,14 +8,16 @@ RUSTC ?= /usr/bin/rustc
 GO    ?= /usr/bin/go
 
 bench: ## measure beside the peers, as root; ONLY=suite,suite/part RUNS=n BENCH_DATA=dir
+bench-long: ## measure what takes too long for `make bench`, such as a whole build of Linux
+bench bench-long:
 	$(Q)scripts/packages install bench
 	$(Q)$(MAKE) $(PARALLEL) all workloads bench-programs
 	$(Q)PROFILE_BUILD=$(abspath $(BUILD)) BENCH_DATA=$(abspath $(BENCH_DATA)) \
-		$(PYTHON) -B tests/bench/bench.py \
+		$(PYTHON) -B tests/bench/bench.py $(if $(filter bench-long,$@),--long) \
 		$(if $(ONLY),--only $(ONLY)) $(if $(RUNS),--runs $(RUNS))
 
 bench-programs: agreement-programs $(addprefix $(BUILD)/bench/,recursion signal_stack table_cost \
-		big_machine words-cc words-rs words-go)
+		big_machine words-cc words-rs words-go empty_tick laps laps-fp stopwatch)
 
 # The end-to-end tests need these too.
 agreement-programs: $(addprefix $(BUILD)/bench/,name_addresses patterns-cc-g words-rs-g)
@@ -41,6 +43,15 @@ $(BUILD)/bench/big_machine: $(addprefix tests/bench/sources/,big_machine.c made_
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Wl,--build-id $(LDFLAGS) -o $@ \
 		-Wl,--wrap=capture_create,--wrap=capture_drain,--wrap=ring_merge_run \
 		$(filter-out %.h,$^) $(LIBS)
+
+$(BUILD)/bench/laps: OWN_FLAGS = -fomit-frame-pointer
+$(BUILD)/bench/empty_tick: OWN_FLAGS = -lbpf
+$(BUILD)/bench/laps $(BUILD)/bench/laps-fp: tests/bench/sources/laps.c tests/workloads/workload.h
+$(BUILD)/bench/empty_tick: tests/bench/sources/empty_tick.c
+$(BUILD)/bench/stopwatch: tests/bench/sources/stopwatch.c
+$(addprefix $(BUILD)/bench/,empty_tick laps laps-fp stopwatch): | $(BUILD)/bench
+	$(say) CC $@
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) $(WARNINGS) -o $@ $(filter %.c,$^) $(OWN_FLAGS)
 
 $(BUILD)/bench/%-cc: tests/bench/sources/%.cc | $(BUILD)/bench
 	$(say) CXX $@

@@ -1,7 +1,8 @@
 """Measure profile against its targets and beside its peers. Status 1 if a target is missed.
 
 A suite is a file suite_NAME.py in this folder with a dictionary PARTS. Each part is a function
-that takes the number of runs and yields table rows.
+that takes the number of runs and yields table rows. Parts in a dictionary LONG_PARTS run only
+with --long, or when they are named.
 """
 
 import argparse
@@ -20,9 +21,12 @@ from programs import PROFILE
 
 Part = Callable[[int], Iterable[table.Row]]
 
-SUITES: dict[str, dict[str, Part]] = {
-    path.stem.removeprefix("suite_"): importlib.import_module(path.stem).PARTS
+MODULES = {
+    path.stem.removeprefix("suite_"): importlib.import_module(path.stem)
     for path in sorted(Path(__file__).parent.glob("suite_*.py"))
+}
+SUITES: dict[str, dict[str, Part]] = {
+    suite: module.PARTS | getattr(module, "LONG_PARTS", {}) for suite, module in MODULES.items()
 }
 NAMES = [*SUITES, *(f"{suite}/{part}" for suite, parts in SUITES.items() for part in parts)]
 
@@ -45,6 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", type=lambda names: names.split(","), default=SUITES,
                         metavar="SUITE[/PART],...", help=f"among: {', '.join(NAMES)}")
     parser.add_argument("--runs", type=int, default=3, help="repeats of each measurement")
+    parser.add_argument("--long", action="store_true", help="the long parts, not the others")
     arguments = parser.parse_args()
     for name in arguments.only:
         if name not in NAMES:
@@ -52,6 +57,12 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.runs < 1:
         parser.error("--runs must be 1 or more")
     return arguments
+
+
+def is_chosen(suite: str, part: str, arguments: argparse.Namespace) -> bool:
+    is_long = part not in MODULES[suite].PARTS
+    return (f"{suite}/{part}" in arguments.only
+            or suite in arguments.only and is_long == arguments.long)
 
 
 def run_suite(suite: str, parts: list[str], runs: int) -> bool:
@@ -75,7 +86,7 @@ def main() -> int:
     print(f"Costs are medians of {arguments.runs}, with the least and the greatest in brackets.")
     all_met = True
     for suite, parts in SUITES.items():
-        if chosen := [part for part in parts if {suite, f"{suite}/{part}"} & {*arguments.only}]:
+        if chosen := [part for part in parts if is_chosen(suite, part, arguments)]:
             all_met &= run_suite(suite, chosen, arguments.runs)
     return 0 if all_met else 1
 

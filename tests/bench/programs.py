@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +17,10 @@ PROFILE = BUILD / "profile"
 
 # The option keeps perf from copying every sampled file into the user's home.
 PERF_RECORD = ("perf", "record", "--no-buildid-cache")
+WITH_TRACEFS = ("unshare", "--mount", "sh", "-c",
+                'mountpoint -q "$0" || mount -t tracefs tracefs "$0" && exec "$@"',
+                "/sys/kernel/tracing")
+START_TIMEOUT = 60
 
 
 @dataclass(frozen=True)
@@ -26,25 +32,48 @@ class Recording:
 
     @property
     def memory_bytes(self) -> int:
-        return self.cost.peak_rss_bytes + self.stats["bpf_map_bytes"]
+        return self.cost.memory_bytes
 
 
-def profile(*arguments: str, cache: Path | None = None) -> Recording:
+def profile(*arguments: str, cache: Path | None = None, launcher: Sequence[str] = (),
+            from_outside: bool = False) -> Recording:
+    """From outside, a profiled command cannot be told from a worker: both are children.
+
+    So the CPU time is the one that profile tells, which lacks its exit, unless the caller knows
+    that no command adds to it and asks for it `from_outside`.
+    """
     with scratch_folder() as scratch:
-        cost = measure([PROFILE, "--stats", scratch / "stats", *arguments], cache)
+        cost = measure([*launcher, PROFILE, "--stats", scratch / "stats", *arguments], cache)
         stats = json.loads((scratch / "stats").read_text())
-    # From outside, a profiled command cannot be told from a worker: both are children.
     own = replace(
-        cost, cpu_seconds=stats["own_cpu_us"] / 1e6, peak_rss_bytes=stats["peak_rss_bytes"]
+        cost,
+        cpu_seconds=max(stats["own_cpu_us"] / 1e6, cost.cpu_seconds if from_outside else 0),
+        # These add up the workers, and know of maps that only another map holds.
+        peak_rss_bytes=max(stats["peak_rss_bytes"], cost.peak_rss_bytes if from_outside else 0),
+        map_bytes=max(stats["bpf_map_bytes"], cost.map_bytes),
     )
     return Recording(own, stats)
 
 
-def perf_record(pid: int, seconds: float, *options: str) -> Cost:
-    """Attach perf to a process. As that is not its child, the cost is perf's alone."""
-    with scratch_folder() as scratch:
-        record = [*PERF_RECORD, "-o", str(scratch / "perf.data")]
-        return measure([*record, *options, "-p", str(pid), "--", "sleep", str(seconds)])
+@contextmanager
+def attached(name: str, command: list[str], proof: str) -> Iterator[int]:
+    """Run a tracer, and give its pid once it polls its buffers. Its output must hold `proof`."""
+    with scratch_folder() as scratch, (scratch / "output").open("w+") as output:
+        environment = {**os.environ, "XDG_CACHE_HOME": str(scratch)}
+        with subprocess.Popen(command, env=environment, stdout=output, stderr=output) as tracer:
+            try:
+                deadline = time.monotonic() + START_TIMEOUT
+                while tracer.poll() is None and time.monotonic() < deadline:
+                    if "poll" in Path(f"/proc/{tracer.pid}/wchan").read_text():
+                        break
+                    time.sleep(0.01)
+                yield tracer.pid
+            finally:
+                tracer.send_signal(signal.SIGINT)
+        output.seek(0)
+        text = output.read()
+        if tracer.returncode not in (0, -signal.SIGINT) or proof not in text:
+            raise MeasurementError(f"{name} fails: {' '.join(text.split())[:200]}")
 
 
 def workload(name: str, *arguments: float | str) -> list[str]:

@@ -12,7 +12,7 @@ from measure import MeasurementError, measure, scratch_folder
 from programs import PERF_RECORD, Recording, profile
 from stacks import Frame, Stack, Stacks, frame_at_offset
 from table import PERCENT
-from workloads import POSTGRES, Command, Running, Subject, cc1
+from workloads import POSTGRES, Command, Subject, cc1
 
 FREQUENCY = "999"
 PERF_MODES = {"perf -g": ["-g"], "perf dwarf": ["--call-graph", "dwarf"]}
@@ -31,10 +31,6 @@ class Sampled:
     stacks: Stacks
 
     @property
-    def lost(self) -> int:
-        return self.recording.stats["lost"] + self.recording.stats["lost_records"]
-
-    @property
     def kernel_share(self) -> float:
         return self.recording.stats["unwound_in_kernel"] / self.recording.stats["user_stacks"]
 
@@ -45,10 +41,10 @@ def sample_with_profile(workload: Workload, seconds: float | None = None) -> Sam
         if isinstance(subject, Command):
             target = ["--", *subject.words]
         else:
-            target = ["-d", str(seconds), "-p", _pid_list(subject), "--children"]
+            target = ["-d", str(seconds), "-p", subject.pid_list, "--children"]
         folded = scratch / "stacks.folded"
         recording = profile("-F", FREQUENCY, "--annotations", "-o", str(folded), *target)
-        return Sampled(recording, _read_folded(folded.read_text().splitlines()))
+        return Sampled(recording, read_folded(folded))
 
 
 def sample_with_perf(mode: str, workload: Workload, seconds: float | None = None) -> Stacks:
@@ -56,10 +52,10 @@ def sample_with_perf(mode: str, workload: Workload, seconds: float | None = None
         if isinstance(subject, Command):
             target = ["--", *subject.words]
         else:
-            target = ["-p", _pid_list(subject), "--", "sleep", str(seconds)]
+            target = ["-p", subject.pid_list, "--", "sleep", str(seconds)]
         data = scratch / "perf.data"
         measure([*PERF_RECORD, "-F", FREQUENCY, *PERF_MODES[mode], "-o", data, *target])
-        return _perf_script(data)
+        return perf_script(data)
 
 
 def judge_peers(judge: Callable[[Stacks], float], workload: Workload,
@@ -74,13 +70,9 @@ def judge_peers(judge: Callable[[Stacks], float], workload: Workload,
     return "; ".join(map(cell, PERF_MODES))
 
 
-def _pid_list(subject: Running) -> str:
-    return ",".join(map(str, subject.pids))
-
-
-def _read_folded(lines: Iterable[str]) -> Stacks:
+def read_folded(file: Path) -> Stacks:
     stacks = Stacks()
-    for line in lines:
+    for line in file.read_text().splitlines():
         path, count = line.rsplit(" ", 1)
         # A marker stays in place as the root: a stack that we doubt ourselves is not whole.
         _comm, *names = path.split(";")
@@ -99,7 +91,7 @@ def _folded_frame(name: str) -> Frame:
     return Frame(name)
 
 
-def _perf_script(data: Path) -> Stacks:
+def perf_script(data: Path) -> Stacks:
     command = ["perf", "script", "--no-inline", "--max-stack", "1024", "-F", "tid,ip,sym,dso"]
     with subprocess.Popen([*command, "-i", str(data)], stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL, text=True, errors="replace") as script:

@@ -1,47 +1,108 @@
-"""Cost that must not grow: with threads, with tasks that come and go, with repeated stacks."""
+"""The cost of a run, and how it grows: with time, threads, processes and distinct stacks."""
 
-import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 
-from measure import Cost, MeasurementError
-from programs import Recording, perf_record, profile, running, workload
-from table import COUNT, MEGABYTES, PERCENT, SECONDS, Figure, Row, Unit, above, at_most
+from contest import WARM, Contest, Run, in_turn
+from measure import children_of, scratch_folder
+from programs import Recording, profile, running, workload
+from samplers import PERF_MODES
+from table import COUNT, MEGABYTES, PERCENT, SECONDS, TIMES, Figure, Row, above, at_most
+from workloads import SOURCES, Running, program
 
 THREADS = 10_000
+PROCESSES = 2_000
 CHURN_FORKS = 20_000
 CHURN_THREADS = 100_000
 UNTIL_KILLED = 3600
-PEER_WIDTH = 48
+SCALE = 10
+
+# For 2 s of many_stacks, these rates find about 1,100 and 11,500 of its stacks.
+FEW_STACKS_HZ, MANY_STACKS_HZ = 570, 9999
+
+
+def python(runs: int) -> Iterator[Row]:
+    busy = partial(program, "/usr/bin/python3", SOURCES / "words.py")
+    contest = Contest(busy, seconds=10).hold(in_turn(runs))
+    yield from contest.rows("-d 10 -p on python3: time beyond the 10 s",
+                            lambda run: run.wall_seconds - 10, SECONDS, at_most(0.25))
+    yield from contest.rows("  own CPU", lambda run: run.cpu_seconds, SECONDS, at_most(0.15))
+    yield from contest.rows("  memory", lambda run: run.memory_bytes, MEGABYTES, at_most(32e6))
+    yield from contest.failure_rows()
+    short = Contest(busy, seconds=10 // SCALE).hold(in_turn(runs, peers=()))
+    yield from growth("a tenth of the time", short.runs[WARM], contest.runs[WARM])
 
 
 def many_threads(runs: int) -> Iterator[Row]:
-    with running(workload("many_threads", 0, UNTIL_KILLED)) as pid:
-        single = profile("-d", "1", "-p", str(pid)).cost
+    def hold(threads: int, turns: list[str]) -> Contest:
+        with running(workload("many_threads", threads, UNTIL_KILLED)) as pid:
+            return Contest(lambda: nullcontext(Running([pid])), seconds=1).hold(turns)
 
-    perf: list[Cost] = []
-    perf_failure = ""
-    with running(workload("many_threads", THREADS, UNTIL_KILLED)) as pid:
-        ours = [profile("-d", "1", "-p", str(pid)) for _ in range(runs)]
-        try:
-            perf = [perf_record(pid, 1, "-g", "-F", "99") for _ in range(runs)]
-        except MeasurementError as error:
-            perf_failure = textwrap.shorten(str(error), PEER_WIDTH)
+    single = hold(0, in_turn(1, peers=())).runs[WARM][0].steps[0]
+    contest = hold(THREADS, in_turn(runs))
+    yield from one_second(f"-d 1 -p on {THREADS:,} threads", contest, 1.25)
+    yield from contest.rows("  descriptors, against one thread",
+                            lambda run: run.steps[0].descriptors, COUNT,
+                            at_most(single.descriptors))
+    yield from contest.rows("  buffers, against one thread",
+                            lambda run: run.steps[0].buffers, COUNT, at_most(single.buffers))
 
-    def own(quantity: Callable[[Cost], float], unit: Unit) -> Figure:
-        return Figure((quantity(run.cost) for run in ours), unit)
 
-    def peer(quantity: Callable[[Cost], float], unit: Unit) -> str:
-        return f"perf {Figure(map(quantity, perf), unit)}" if perf else ""
+def many_processes(runs: int) -> Iterator[Row]:
+    """bpftrace has no way to name so many targets."""
+    def hold(processes: int, turns: list[str]) -> Contest:
+        with namespace_of(processes) as subject:
+            return Contest(lambda: nullcontext(subject), seconds=1).hold(turns)
 
-    yield Row(f"-d 1 -p on {THREADS:,} threads: time", own(lambda c: c.wall_seconds, SECONDS),
-              at_most(1.5), perf_failure or peer(lambda c: c.wall_seconds, SECONDS))
-    yield Row("  own CPU", own(lambda c: c.cpu_seconds, SECONDS),
-              peer=peer(lambda c: c.cpu_seconds, SECONDS))
-    yield Row("  memory", memory(ours), peer=peer(lambda c: c.peak_rss_bytes, MEGABYTES))
-    yield Row("  descriptors, against one thread", own(lambda c: c.descriptors, COUNT),
-              at_most(single.descriptors), peer(lambda c: c.descriptors, COUNT))
-    yield Row("  buffers, against one thread", own(lambda c: c.buffers, COUNT),
-              at_most(single.buffers), peer(lambda c: c.buffers, COUNT))
+    contest = hold(PROCESSES, in_turn(runs, peers=list(PERF_MODES)))
+    yield from one_second(f"-d 1 on {PROCESSES:,} processes", contest, 1.5)
+    few = hold(PROCESSES // SCALE, in_turn(runs, peers=()))
+    yield from growth("a tenth of the processes", few.runs[WARM], contest.runs[WARM])
+
+
+@contextmanager
+def namespace_of(processes: int) -> Iterator[Running]:
+    """One process is busy and the others sleep. All end with the first."""
+    script = f'for _ in $(seq {processes - 1}); do sleep {UNTIL_KILLED} & done; exec "$@"'
+    with running(["unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", script, "sh",
+                  *workload("many_threads", 0, UNTIL_KILLED)]) as unshare:
+        first, = children_of(unshare)
+        yield Running([first, *children_of(first)], fills_namespace=True)
+
+
+def one_second(title: str, contest: Contest, limit: float) -> Iterator[Row]:
+    yield from contest.rows(f"{title}: time", lambda run: run.wall_seconds, SECONDS, at_most(limit))
+    yield from contest.rows("  own CPU", lambda run: run.cpu_seconds, SECONDS)
+    yield from contest.rows("  memory", lambda run: run.memory_bytes, MEGABYTES)
+    yield from contest.failure_rows()
+
+
+def distinct_stacks(runs: int) -> Iterator[Row]:
+    with scratch_folder() as scratch:
+        def record(frequency: int) -> tuple[Run, int]:
+            folded = scratch / "stacks.folded"
+            recording = profile("-F", str(frequency), "-o", str(folded), "--",
+                                *workload("many_stacks", 2), cache=scratch)
+            return Run([recording.cost]), len(folded.read_text().splitlines())
+
+        record(FEW_STACKS_HZ)  # Fills the cache.
+        few, few_stacks = zip(*(record(FEW_STACKS_HZ) for _ in range(runs)))
+        many, many_stacks = zip(*(record(MANY_STACKS_HZ) for _ in range(runs)))
+    less, more = Figure(few_stacks, COUNT), Figure(many_stacks, COUNT)
+    yield Row("Distinct stacks in 2 s", more)
+    yield from growth(f"{COUNT.show(less.median)} stacks", [*few], [*many],
+                      more.median / less.median)
+
+
+def growth(baseline: str, small: list[Run], large: list[Run],
+           scale: float = SCALE) -> Iterator[Row]:
+    cpu = Figure((run.cpu_seconds for run in small), SECONDS).median
+    size = Figure((run.memory_bytes for run in small), MEGABYTES).median
+    yield Row(f"  own CPU, against {baseline}",
+              Figure((run.cpu_seconds / cpu for run in large), TIMES), at_most(scale))
+    yield Row(f"  memory, against {baseline}",
+              Figure((run.memory_bytes / size for run in large), TIMES), at_most(scale))
 
 
 def churn(runs: int) -> Iterator[Row]:
@@ -71,4 +132,11 @@ def memory(recordings: list[Recording]) -> Figure:
     return Figure((run.memory_bytes for run in recordings), MEGABYTES)
 
 
-PARTS = {"threads": many_threads, "churn": churn, "steady": steady}
+PARTS = {
+    "python": python,
+    "threads": many_threads,
+    "processes": many_processes,
+    "stacks": distinct_stacks,
+    "churn": churn,
+    "steady": steady,
+}

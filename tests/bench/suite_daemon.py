@@ -216,8 +216,8 @@ def isolated(part: Part) -> Part:
     return run
 
 
-PARTS = {"gaps": isolated(gaps), "kills": kills, "servers": isolated(servers),
-         "soak": isolated(soak)}
+PARTS = {"gaps": isolated(gaps), "kills": kills, "servers": isolated(servers)}
+LONG_PARTS = {"soak": isolated(soak)}
 
 if __name__ == "__main__":
     sys.stdout.buffer.write(pickle.dumps(list(globals()[sys.argv[1]](int(sys.argv[2])))))

@@ -1,23 +1,17 @@
 """What --off-cpu adds to a context switch, in a pipe ping-pong on one CPU."""
 
 import os
-import signal
 import subprocess
-import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 
-from measure import MeasurementError, scratch_folder
-from programs import PROFILE, workload
-from table import Figure, Row, Unit, at_most
+from programs import PROFILE, WITH_TRACEFS, attached, workload
+from table import TIMES, Figure, Row, Unit, at_most
 
 ROUND_TRIPS = 300_000
-START_TIMEOUT = 60
 NANOSECONDS = Unit(" ns", 1e-9, 0)
-TIMES = Unit("x", 1, 2)
 
-Observer = Callable[[int], AbstractContextManager[None]]
+Observer = Callable[[int], AbstractContextManager[object]]
 
 # A stack is taken as a thread leaves the CPU, and charged when it comes back.
 PEER_SCRIPT = """
@@ -34,37 +28,13 @@ tracepoint:sched:sched_switch {
     }
 }
 """
-WITH_TRACEFS = ("unshare", "--mount", "sh", "-c",
-                'mountpoint -q "$0" || mount -t tracefs tracefs "$0" && exec "$@"',
-                "/sys/kernel/tracing")
 
 
-@contextmanager
-def attached(name: str, command: list[str], proof: str) -> Iterator[None]:
-    """Run a tracer from the time that it polls its buffers. Its output must hold `proof`."""
-    with scratch_folder() as scratch, (scratch / "output").open("w+") as output:
-        environment = {**os.environ, "XDG_CACHE_HOME": str(scratch)}
-        with subprocess.Popen(command, env=environment, stdout=output, stderr=output) as tracer:
-            try:
-                deadline = time.monotonic() + START_TIMEOUT
-                while tracer.poll() is None and time.monotonic() < deadline:
-                    if "poll" in Path(f"/proc/{tracer.pid}/wchan").read_text():
-                        break
-                    time.sleep(0.01)
-                yield
-            finally:
-                tracer.send_signal(signal.SIGINT)
-        output.seek(0)
-        text = output.read()
-        if tracer.returncode or proof not in text:
-            raise MeasurementError(f"{name} fails: {' '.join(text.split())[:200]}")
-
-
-def ours(pid: int) -> AbstractContextManager[None]:
+def ours(pid: int) -> AbstractContextManager[int]:
     return attached("profile", [str(PROFILE), "--off-cpu", "-f", "-p", str(pid)], "[sleeping]")
 
 
-def peer(pid: int, proof: str = "@blocked[") -> AbstractContextManager[None]:
+def peer(pid: int, proof: str = "@blocked[") -> AbstractContextManager[int]:
     return attached("bpftrace", [*WITH_TRACEFS, "bpftrace", "-e", PEER_SCRIPT, str(pid)], proof)
 
 

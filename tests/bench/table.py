@@ -21,8 +21,10 @@ class Unit:
 
 SECONDS = Unit(" s", 1, 2)
 MILLISECONDS = Unit(" ms", 1e-3, 0)
+MICROSECONDS = Unit(" us", 1e-6, 2)
 MEGABYTES = Unit(" MB", 1e6, 1)
 PERCENT = Unit("%", 0.01, 1)
+TIMES = Unit("x", 1, 2)
 COUNT = Unit("", 1, 0)
 
 
@@ -38,6 +40,12 @@ class Figure:
         least, greatest = self.unit.number(self.values[0]), self.unit.number(self.values[-1])
         spread = f" [{least}, {greatest}]" if least != greatest else ""
         return self.unit.show(self.median) + spread
+
+    def beside(self, name: str, ours: "Figure") -> str:
+        """A peer's cell, with its ratio to our figure. Shares speak for themselves."""
+        if self.unit == PERCENT or ours.median <= 0:
+            return f"{name} {self}"
+        return f"{name} {self} = {TIMES.show(self.median / ours.median)}"
 
 
 @dataclass(frozen=True)

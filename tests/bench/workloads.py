@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import MeasurementError, measure, scratch_folder
+from measure import MeasurementError, children_of, measure, scratch_folder
 from programs import BUILD
 
 SOURCES = Path(__file__).resolve().parent / "sources"
@@ -34,6 +34,11 @@ class Running:
     """Processes that are at work already, to attach to."""
 
     pids: list[int]
+    fills_namespace: bool = False  # They are all that there is in a PID namespace.
+
+    @property
+    def pid_list(self) -> str:
+        return ",".join(map(str, self.pids))
 
 
 @dataclass(frozen=True)
@@ -110,8 +115,7 @@ def postgres() -> Iterator[Running]:
             with program(*pgbench, "--client", "2", "--time", "3600"):
                 time.sleep(0.5)  # For the clients to connect.
                 pid, = server.pids
-                children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-                yield Running([pid, *map(int, children)])
+                yield Running([pid, *children_of(pid)])
 
 
 @contextmanager
