@@ -21,8 +21,8 @@
 #define ABANDONED_NS (600 * NS_PER_S)
 
 static const char *const endings[] = {
-	[CACHE_UNWIND] = "unwind", [CACHE_SYMBOLS] = "symbols", [CACHE_UNITS] = "units",
-	[CACHE_KERNEL] = "kernel", [CACHE_KINDS] = "tmp",
+	[CACHE_UNWIND] = "unwind",  [CACHE_SYMBOLS] = "symbols", [CACHE_UNITS] = "units",
+	[CACHE_INFLATED] = "dwarf", [CACHE_KERNEL] = "kernel",	 [CACHE_KINDS] = "tmp",
 };
 
 /* An entry is the flat tables, the binary's path, and then this. */
@@ -97,35 +97,46 @@ static int kind_of_name(const char *name)
 	return -1;
 }
 
-static u64 checksum(const void *flat, size_t flat_size, const char *path)
+static bool is_current(const struct trailer *trailer, u64 version)
 {
-	return XXH3_64bits_withSeed(path, strlen(path), XXH3_64bits(flat, flat_size));
+	return trailer->magic == MAGIC && trailer->version == version;
 }
 
 bool cache_parse_entry(struct cursor bytes, u64 version, struct cursor *flat, const char **path)
 {
 	struct cursor body = cursor_slice(&bytes, cursor_left(&bytes) - sizeof(struct trailer));
+	u64 checksum = XXH3_64bits(body.at, cursor_left(&body));
 	struct trailer trailer;
 
 	cursor_copy(&bytes, &trailer, sizeof(trailer));
 	*flat = cursor_slice(&body, trailer.flat_size);
 	*path = cursor_string(&body);
-	return !body.failed && trailer.magic == MAGIC && trailer.version == version &&
-	       trailer.checksum == checksum(flat->at, cursor_left(flat), *path);
+	return !body.failed && is_current(&trailer, version) && trailer.checksum == checksum;
+}
+
+static int open_entry(struct cache *cache, const char *name, u64 *size)
+{
+	AUTO_CLOSE int fd = openat(cache->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) || !is_ours_alone(&status) ||
+	    (u64)status.st_size > cache->limit)
+		return -1;
+	*size = status.st_size;
+	return take_fd(&fd);
 }
 
 /* Leaves the flat tables at the start of @bytes, and the path after them. */
 static const char *read_entry(struct cache *cache, const char *name, byte_vec *bytes, bool use)
 {
-	AUTO_CLOSE int fd = openat(cache->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	struct stat status;
+	u64 size = 0;
+	AUTO_CLOSE int fd = open_entry(cache, name, &size);
 	struct cursor flat;
 	const char *path;
 
-	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) || !is_ours_alone(&status) ||
-	    (u64)status.st_size > cache->limit)
+	if (fd < 0)
 		return NULL;
-	vec_reserve(bytes, (size_t)status.st_size + READ_ALL_STEP);
+	vec_reserve(bytes, size + READ_ALL_STEP);
 	if (!read_all(fd, bytes, cache->limit) ||
 	    !cache_parse_entry(cursor_over_bytes(bytes), cache->version, &flat, &path))
 		return NULL;
@@ -146,6 +157,35 @@ bool cache_load(struct cache *cache, const struct cache_key *key, enum cache_kin
 		return true;
 	flat->len = 0;
 	return false;
+}
+
+static bool has_checksum(int fd, u64 size, u64 expected)
+{
+	u8 block[64 * KIB];
+	XXH3_state_t hash;
+	ssize_t got = 0;
+
+	XXH3_64bits_reset(&hash);
+	for (; size && (got = read(fd, block, MIN(size, sizeof(block)))) > 0; size -= got)
+		XXH3_64bits_update(&hash, block, got);
+	return !size && XXH3_64bits_digest(&hash) == expected;
+}
+
+int cache_open_entry(struct cache *cache, const struct cache_key *key, enum cache_kind kind)
+{
+	char name[NAME_SIZE];
+	struct trailer trailer;
+	AUTO_CLOSE int fd = -1;
+	u64 size = 0;
+
+	name_entry(name, key, kind);
+	fd = cache ? open_entry(cache, name, &size) : -1;
+	size -= sizeof(trailer);
+	if (fd < 0 || pread(fd, &trailer, sizeof(trailer), (off_t)size) != sizeof(trailer) ||
+	    !is_current(&trailer, cache->version) || !has_checksum(fd, size, trailer.checksum))
+		return -1;
+	futimens(fd, NULL);
+	return take_fd(&fd);
 }
 
 char *cache_describe(struct cache *cache, const struct cache_entry *entry)
@@ -194,11 +234,11 @@ struct error *cache_remove(struct cache *cache, const struct cache_entry *entry)
 	return NULL;
 }
 
-/* Removes the least recently used entries until @size more fits. Returns the room that is left. */
-static u64 make_room(struct cache *cache, u64 size)
+/* Removes the least recently used entries until the rest fit. Returns the room that is left. */
+static u64 make_room(struct cache *cache)
 {
 	CLEANUP(cache_entries_deinit) cache_entries entries = { 0 };
-	u64 used = size, now = realtime_ns();
+	u64 used = 0, now = realtime_ns();
 
 	cache_list(cache, &entries);
 	vec_for_each(entry, &entries)
@@ -243,7 +283,7 @@ struct error *cache_open(struct cache **cache, const struct cache_settings *sett
 				  PTHREAD_MUTEX_INITIALIZER };
 	/* The limit may be lower than the last run's, and this one may store nothing. */
 	if (create)
-		(*cache)->room = make_room(*cache, 0);
+		(*cache)->room = make_room(*cache);
 	return NULL;
 }
 
@@ -254,37 +294,90 @@ void cache_close(struct cache *cache)
 	free(cache);
 }
 
-static bool write_entry(struct cache *cache, const char *name, const char *path,
-			const byte_vec *flat)
-{
-	struct trailer trailer = { flat->len, checksum(flat->items, flat->len, path),
-				   cache->version, MAGIC };
-	AUTO_CLOSE int fd = openat(cache->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+/* An entry that is being written, under a name of its own. */
+struct draft {
+	struct cache *cache;
+	char name[NAME_SIZE];
+	int fd;
+	u64 size;
+	XXH3_state_t hash;
+};
 
-	/* No fsync(): after a crash, the checksum tells. */
-	return fd >= 0 && write_all(fd, flat->items, flat->len) &&
-	       write_all(fd, path, strlen(path) + 1) && write_all(fd, &trailer, sizeof(trailer));
+static bool draft_init(struct draft *draft, struct cache *cache, struct cache_key key)
+{
+	key.variant = monotonic_ns() ^ (u64)gettid() << 40;
+	name_entry(draft->name, &key, CACHE_KINDS);
+	draft->cache = cache;
+	draft->size = 0;
+	draft->fd = cache ? openat(cache->fd, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+				   0600)
+			  : -1;
+	XXH3_64bits_reset(&draft->hash);
+	return draft->fd >= 0;
+}
+
+static void draft_deinit(struct draft *draft)
+{
+	if (draft->fd >= 0)
+		unlinkat(draft->cache->fd, draft->name, 0);
+	close_fd(&draft->fd);
+}
+
+static bool draft_add(struct draft *draft, const void *bytes, size_t size)
+{
+	draft->size += size;
+	XXH3_64bits_update(&draft->hash, bytes, size);
+	errno = EFBIG;
+	return draft->size <= draft->cache->limit && write_all(draft->fd, bytes, size);
+}
+
+/* No fsync(): after a crash, the checksum tells. */
+static bool draft_commit(struct draft *draft, const struct cache_key *key, enum cache_kind kind,
+			 const char *path)
+{
+	struct cache *cache = draft->cache;
+	struct trailer trailer = { draft->size, .version = cache->version, .magic = MAGIC };
+	char name[NAME_SIZE];
+
+	if (!draft_add(draft, path, strlen(path) + 1))
+		return false;
+	trailer.checksum = XXH3_64bits_digest(&draft->hash);
+	name_entry(name, key, kind);
+	if (!draft_add(draft, &trailer, sizeof(trailer)) ||
+	    renameat(cache->fd, draft->name, cache->fd, name))
+		return false;
+	close_fd(&draft->fd);
+
+	pthread_mutex_lock(&cache->lock);
+	cache->room = draft->size <= cache->room ? cache->room - draft->size : make_room(cache);
+	pthread_mutex_unlock(&cache->lock);
+	return true;
 }
 
 void cache_store(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
 		 const char *path, const byte_vec *flat)
 {
-	u64 size = flat->len + strlen(path) + 1 + sizeof(struct trailer);
-	char name[NAME_SIZE], temporary[NAME_SIZE];
-	struct cache_key unique = *key;
+	CLEANUP(draft_deinit) struct draft draft;
 
-	if (!cache || size > cache->limit)
-		return;
-	unique.variant = monotonic_ns() ^ (u64)gettid() << 40;
-	name_entry(temporary, &unique, CACHE_KINDS);
-	name_entry(name, key, kind);
-
-	pthread_mutex_lock(&cache->lock);
-	cache->room = size <= cache->room ? cache->room - size : make_room(cache, size);
-	if (!write_entry(cache, temporary, path, flat) ||
-	    renameat(cache->fd, temporary, cache->fd, name)) {
+	if (!(draft_init(&draft, cache, *key) && draft_add(&draft, flat->items, flat->len) &&
+	      draft_commit(&draft, key, kind, path)) &&
+	    cache)
 		log_verbose("cannot keep the tables of %s in the cache: %m", path);
-		unlinkat(cache->fd, temporary, 0);
-	}
-	pthread_mutex_unlock(&cache->lock);
+}
+
+void cache_store_from(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
+		      const char *path, cache_source *next, void *context)
+{
+	CLEANUP(draft_deinit) struct draft draft;
+	AUTO_BYTES byte_vec piece = { 0 };
+
+	if (!draft_init(&draft, cache, *key))
+		return;
+	do {
+		if (!next(context, draft.size, &piece) ||
+		    !draft_add(&draft, piece.items, piece.len))
+			return;
+	} while (piece.len);
+	if (draft.size)
+		draft_commit(&draft, key, kind, path);
 }

@@ -23,6 +23,7 @@ enum cache_kind {
 	CACHE_UNWIND,
 	CACHE_SYMBOLS,
 	CACHE_UNITS,
+	CACHE_INFLATED,
 	CACHE_KERNEL,
 	CACHE_KINDS,
 };
@@ -54,6 +55,14 @@ bool cache_load(struct cache *cache, const struct cache_key *key, enum cache_kin
 /* @path, the binary's, is for people. */
 void cache_store(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
 		 const char *path, const byte_vec *flat);
+
+/* Replaces @piece with the next bytes of an entry: none at its end. False gives the entry up. */
+typedef bool cache_source(void *context, u64 offset, byte_vec *piece);
+
+/* These two are for an entry that is too large to hold. The file starts with its bytes; or -1. */
+int cache_open_entry(struct cache *cache, const struct cache_key *key, enum cache_kind kind);
+void cache_store_from(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
+		      const char *path, cache_source *next, void *context);
 
 /* Only files that we may have written, least recently used first. */
 void cache_list(struct cache *cache, cache_entries *entries);

@@ -23,7 +23,7 @@ struct table_place {
 
 struct section_header {
 	u32 name, type;
-	u64 offset, size;
+	u64 flags, offset, size;
 };
 
 static struct cursor read_part(int fd, u64 offset, u64 size, byte_vec *buffer)
@@ -88,7 +88,8 @@ static struct section_header parse_section(const struct reader *reader, struct c
 
 	section.name = cursor_u32(&header);
 	section.type = cursor_u32(&header);
-	cursor_take(&header, 2 * reader->word); /* the flags and the address */
+	section.flags = cursor_uint(&header, reader->word);
+	cursor_take(&header, reader->word); /* the address */
 	section.offset = cursor_uint(&header, reader->word);
 	section.size = cursor_uint(&header, reader->word);
 	return section;
@@ -101,6 +102,7 @@ static void read_section(struct reader *reader, const char *name, struct section
 
 	if (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info")) {
 		links->has_dwarf = true;
+		links->has_compressed_dwarf = section.flags & SHF_COMPRESSED;
 	} else if (section.type == SHT_NOTE && !*links->build_id) {
 		find_build_id(read_contents(reader, section.offset, section.size), links);
 	} else if (!strcmp(name, ".gnu_debuglink")) {

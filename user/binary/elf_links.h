@@ -16,7 +16,7 @@ struct elf_links {
 	u32 debug_crc;
 	char shared_link[1024]; /* .gnu_debugaltlink: the path of what dwz moved out */
 	char shared_build_id[BUILD_ID_TEXT_SIZE];
-	bool has_dwarf;
+	bool has_dwarf, has_compressed_dwarf;
 };
 
 /* False if it is not a little-endian ELF file. Reads with pread(), and only a bounded amount. */

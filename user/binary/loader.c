@@ -108,3 +108,38 @@ struct error *loader_get(struct loader *loader, const struct source *source, enu
 	cache_store(loader->cache, &source->key, kind, source->binary->path, flat);
 	return NULL;
 }
+
+struct inflation {
+	struct loader *loader;
+	const struct source *source;
+};
+
+static bool get_inflated_piece(void *context, u64 offset, byte_vec *piece)
+{
+	const struct inflation *inflation = context;
+	struct error *error = loader_parse(inflation->loader, inflation->source, REQUEST_INFLATED,
+					   &(u64_vec){ &offset, 1 }, piece);
+	bool failed = error != NULL;
+
+	error_free(error);
+	return !failed && offset <= 2 * LARGEST_INFLATED_COPY;
+}
+
+void loader_prefer_inflated(struct loader *loader, struct source *source)
+{
+	int fd;
+
+	if (!source->is_deflated)
+		return;
+	source->is_deflated = false;
+	fd = cache_open_entry(loader->cache, &source->key, CACHE_INFLATED);
+	if (fd < 0) {
+		cache_store_from(loader->cache, &source->key, CACHE_INFLATED, source->binary->path,
+				 get_inflated_piece, &(struct inflation){ loader, source });
+		fd = cache_open_entry(loader->cache, &source->key, CACHE_INFLATED);
+	}
+	if (fd >= 0) {
+		close_fd(&source->fds[FILE_DEBUG]);
+		source->fds[FILE_DEBUG] = fd;
+	}
+}

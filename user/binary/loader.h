@@ -25,6 +25,7 @@ struct source {
 	int fds[REQUEST_FILES];
 	struct elf_links links; /* of the binary itself */
 	struct cache_key key;
+	bool is_deflated; /* the DWARF that the worker would be given */
 };
 
 /* Opens the binary's own file. Call _deinit even after a failure. */
@@ -38,6 +39,9 @@ struct error *loader_parse(struct loader *loader, const struct source *source,
 			   enum request_type type, const u64_vec *arguments, byte_vec *flat);
 bool loader_load_cached(struct loader *loader, const struct source *source, enum cache_kind kind,
 			byte_vec *flat);
+/* Before asking for units: uses the cache's inflated copy of the DWARF, which it makes if need be.
+ */
+void loader_prefer_inflated(struct loader *loader, struct source *source);
 /* From the cache, or from the worker and into the cache. */
 struct error *loader_get(struct loader *loader, const struct source *source, enum cache_kind kind,
 			 byte_vec *flat);

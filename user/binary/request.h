@@ -10,7 +10,8 @@ enum request_type {
 	REQUEST_UNWIND_TABLE,
 	REQUEST_FULL_RULE, /* of one offset */
 	REQUEST_SYMBOLS,
-	REQUEST_UNITS, /* each unit of a list, after its id */
+	REQUEST_UNITS,	  /* each unit of a list, after its id */
+	REQUEST_INFLATED, /* the piece at one offset; none if there is no such copy to be had */
 };
 
 enum request_file {
@@ -20,7 +21,9 @@ enum request_file {
 	REQUEST_FILES,
 };
 
-#define REQUEST_DEADLINE_S 30
+#define REQUEST_DEADLINE_S    30
+#define INFLATED_PIECE_SIZE   (256 * KIB)
+#define LARGEST_INFLATED_COPY (64 * MIB)
 
 /* Carries the descriptors, and is followed by its arguments, u64 each. */
 struct request_header {

@@ -35,9 +35,10 @@ static struct error *set_up(struct capture *capture)
 	TRY(check_capabilities());
 	TRY(check_btf());
 	TRY(check_frequency(capture->settings.sampling->frequency));
+	TRY(cpu_set_open(&capture->cpus));
 	TRY(programs_init(&capture->programs, &capture->settings, &capture->cpus.sizing));
 	capture->verifier_steps = programs_verifier_steps(&capture->programs);
-	TRY(cpu_set_open(&capture->cpus, &capture->programs));
+	TRY(cpu_set_connect(&capture->cpus, &capture->programs));
 	TRY(probes_add_tracepoints(&capture->probes, &capture->programs,
 				   capture->settings.sampling));
 	return programs_attach_tracepoints(&capture->programs);

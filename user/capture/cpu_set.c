@@ -35,15 +35,13 @@ static bool is_sampled(const struct cpu_set *set, u32 cpu)
 	return !wanted->len || contains_id(wanted, cpu);
 }
 
-/* Every CPU gets a buffer, sampled or not: a target may map code on any of them. */
-static struct error *open_events(struct cpu_set *set, struct cpu_events *events, u32 cpu)
+static struct error *connect_cpu(struct cpu_set *set, struct cpu_events *events)
 {
 	const struct sampling_settings *sampling = set->settings->sampling;
 	const struct profile_bpf *bpf = set->programs->bpf;
 	struct epoll_event readable = { .events = EPOLLIN };
-	u32 sampled = is_sampled(set, cpu);
+	u32 cpu = events->ring.cpu, sampled = is_sampled(set, cpu);
 
-	TRY(cpu_events_init(events, cpu, set->sizing.buffer_size));
 	if (bpf_map_update_elem(bpf_map__fd(bpf->maps.records), &cpu, &events->output_fd, 0) ||
 	    bpf_map_update_elem(bpf_map__fd(bpf->maps.urgent_records), &cpu, &events->urgent_fd,
 				0) ||
@@ -69,18 +67,28 @@ static void close_cpu(struct cpu_set *set, size_t index)
 
 static struct error *open_cpu(struct cpu_set *set, u32 cpu)
 {
-	struct error *error = open_events(set, vec_extend(&set->cpus, 1), cpu);
+	struct cpu_events *events = vec_extend(&set->cpus, 1);
+	struct error *error =
+		cpu_events_init(events, cpu, set->sizing.buffer_size) ?: connect_cpu(set, events);
 
 	if (error)
 		close_cpu(set, set->cpus.len - 1);
 	return error;
 }
 
-struct error *cpu_set_open(struct cpu_set *set, const struct programs *programs)
+/* Every CPU gets a buffer, sampled or not: a target may map code on any of them. */
+struct error *cpu_set_open(struct cpu_set *set)
+{
+	vec_for_each(cpu, &set->online)
+		TRY(cpu_events_init(vec_extend(&set->cpus, 1), *cpu, set->sizing.buffer_size));
+	return NULL;
+}
+
+struct error *cpu_set_connect(struct cpu_set *set, const struct programs *programs)
 {
 	set->programs = programs;
-	vec_for_each(cpu, &set->online)
-		TRY(open_cpu(set, *cpu));
+	vec_for_each(events, &set->cpus)
+		TRY(connect_cpu(set, events));
 	return NULL;
 }
 

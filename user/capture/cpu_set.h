@@ -17,10 +17,11 @@ struct cpu_set {
 struct error *cpu_set_init(struct cpu_set *set, const struct capture_settings *settings);
 void cpu_set_deinit(struct cpu_set *set);
 
-/* Opens the events, whose programs run from here on. */
-struct error *cpu_set_open(struct cpu_set *set, const struct programs *programs);
-/* Closes the events of CPUs that went away, once read, and opens new ones. True if it opened any.
- */
+/* Opens the buffers. Do it before loading, and perf tells us the names of our own programs. */
+struct error *cpu_set_open(struct cpu_set *set);
+/* The programs run from here on. */
+struct error *cpu_set_connect(struct cpu_set *set, const struct programs *programs);
+/* Closes the CPUs that went away, once they are read, and opens new ones. True if it opened any. */
 bool cpu_set_follow(struct cpu_set *set);
 
 u32 cpu_set_sampled(const struct cpu_set *set);

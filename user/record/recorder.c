@@ -69,6 +69,21 @@ static void handle_kernel_code(struct recorder *recorder, const struct code_even
 	symbolizer_announce(recorder->catalog.symbolizer, &code);
 }
 
+/* It also throttles the clock of an idle CPU, whose tick has stopped, and that costs no sample. */
+static void handle_throttling(struct recorder *recorder)
+{
+	const struct sampling_settings *sampling = recorder->settings.sampling;
+	bool matters = !recorder->throttled &&
+		       kernel_setting("perf_event_max_sample_rate", 0) < sampling->frequency;
+
+	vec_for_each(trigger, &sampling->triggers)
+		matters |= !recorder->throttled && trigger->kind == TRIGGER_HARDWARE;
+	if (matters)
+		log_warning("the kernel held sampling back, so counts are too low; lower -F, or "
+			    "raise -c");
+	recorder->throttled |= matters;
+}
+
 /* While a cut is made, samples of both epochs arrive. */
 static struct tally *tally_of(const struct recorder *recorder, u32 epoch)
 {
@@ -121,10 +136,7 @@ static void handle_event(void *context, const struct event *event)
 		processes_distrust(&recorder->processes);
 		break;
 	case EVENT_THROTTLED:
-		if (!recorder->throttled)
-			log_warning(
-				"the kernel held sampling back, so counts are too low; lower -F");
-		recorder->throttled = true;
+		handle_throttling(recorder);
 		break;
 	}
 }

@@ -193,6 +193,7 @@ bool find_debug_files(const struct debug_search *search, struct source *source)
 		try_everywhere(&debug, path, *links->debug_link ? links->debug_link : usual_name);
 	if (debug.fd >= 0) {
 		source_add_file(source, FILE_DEBUG, take_fd(&debug.fd));
+		source->is_deflated = debug.links.has_compressed_dwarf;
 		links = &debug.links;
 		path = debug.path;
 	}

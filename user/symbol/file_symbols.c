@@ -117,6 +117,7 @@ static void decode_units(struct file_symbols *symbols, const u64_vec *ids)
 
 	if (!ids->len || symbols->units_failed)
 		return;
+	loader_prefer_inflated(symbols->loader, &symbols->source);
 	error = loader_parse(symbols->loader, &symbols->source, REQUEST_UNITS, ids, &flat);
 	symbols->units_failed = error != NULL;
 	if (error) {

@@ -159,7 +159,9 @@ void kallsyms_read(struct kallsyms *list, struct cache *cache)
 {
 	FILE *file = fopen(KALLSYMS, "re");
 	struct cache_key key = { 0 };
+	u64 modules_before = list->modules_hash;
 	bool has_key = make_key(list, &key);
+	bool is_cached = list->symbols.len && list->modules_hash == modules_before;
 	char buffer[64 * KIB];
 
 	if (file)
@@ -168,7 +170,7 @@ void kallsyms_read(struct kallsyms *list, struct cache *cache)
 	if (file)
 		fclose(file);
 	list->is_fresh = true;
-	if (has_key && list->symbols.len)
+	if (has_key && !is_cached && list->symbols.len)
 		cache_store(cache, &key, CACHE_KERNEL, KALLSYMS, &list->flat);
 }
 

@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "base/usage.h"
 #include "binary/request.h"
+#include "worker/inflated.h"
 #include "worker/sandbox.h"
 #include "worker/symbols.h"
 #include "worker/unwind_table.h"
@@ -95,6 +96,10 @@ static struct error *answer(struct server *server, struct received *request, byt
 		return NULL;
 	case REQUEST_UNITS:
 		build_units(set, &request->arguments, flat);
+		return NULL;
+	case REQUEST_INFLATED:
+		vec_for_each(offset, &request->arguments)
+			build_inflated_piece(dwarf_getelf(open_debug_info(set)), *offset, flat);
 		return NULL;
 	case REQUEST_SYMBOLS:
 		build_symbol_index(set, flat);

@@ -64,7 +64,7 @@ static void add_go_functions(struct function_list *functions, const struct go_ta
 				(struct function){ function.start, function.end, function.name });
 }
 
-static Dwarf *open_debug_info(struct elf_set *set)
+Dwarf *open_debug_info(struct elf_set *set)
 {
 	enum request_file file = set->files[FILE_DEBUG] ? FILE_DEBUG : FILE_MAIN;
 	struct section section;

@@ -2,6 +2,9 @@
 
 #include "worker/elf_file.h"
 
+/* That of the debug file, or else of the binary itself; NULL if there is none. */
+Dwarf *open_debug_info(struct elf_set *set);
+
 /* Writes a struct symbol_index. */
 void build_symbol_index(struct elf_set *set, byte_vec *flat);
 /* Writes the id and the struct unit of each of @ids, which come from the index. */
