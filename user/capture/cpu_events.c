@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -165,6 +166,16 @@ struct error *cpu_events_add_sampler(struct cpu_events *events,
 	if (link < 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 		return error_errno("cannot start sampling on CPU %u", events->ring.cpu);
 	return NULL;
+}
+
+struct error *try_event(u32 type, u64 config)
+{
+	struct perf_event_attr attr = {
+		.type = type, .config = config, .sample_period = NS_PER_S, .disabled = true
+	};
+	AUTO_CLOSE int fd = -1;
+
+	return open_event(attr, (u32)sched_getcpu(), &fd);
 }
 
 int link_to_event(int program_fd, int event_fd, union trigger_cookie cookie)

@@ -29,5 +29,8 @@ struct error *cpu_events_add_sampler(struct cpu_events *events,
 				     const struct sampling_settings *sampling, u32 metric,
 				     int program_fd);
 
+/* Whether the kernel would let us sample one of perf's events. It takes no sample. */
+struct error *try_event(u32 type, u64 config);
+
 /* Returns a descriptor that keeps the event open and the program attached, or less than 0. */
 int link_to_event(int program_fd, int event_fd, union trigger_cookie cookie);

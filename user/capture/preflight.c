@@ -2,12 +2,16 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/io.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
+
+/* The inode that the kernel reserves for the initial PID namespace. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 long kernel_setting(const char *name, long fallback)
 {
@@ -17,6 +21,16 @@ long kernel_setting(const char *name, long fallback)
 	if (!read_file_at(AT_FDCWD, path, &text, KIB))
 		return fallback;
 	return strtol((const char *)text.items, NULL, 10);
+}
+
+u64 pid_namespace(void)
+{
+	struct stat status;
+
+	/* A kernel without namespaces has no such file. */
+	if (stat("/proc/self/ns/pid", &status) || status.st_ino == INITIAL_PID_NAMESPACE)
+		return 0;
+	return status.st_ino;
 }
 
 s64 monotonic_offset_ns(void)
@@ -33,7 +47,7 @@ s64 monotonic_offset_ns(void)
 	return seconds * (s64)NS_PER_S + strtoll(at, NULL, 10);
 }
 
-static bool has_capability(unsigned int capability)
+bool has_capability(unsigned int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
@@ -48,7 +62,8 @@ struct error *check_capabilities(void)
 
 	if (has_capability(CAP_SYS_ADMIN) || (bpf && perfmon))
 		return NULL;
-	return error_new("recording needs %s, which this process lacks; run it as root, with sudo",
+	return error_new("recording needs %s, which this process lacks; run it as root, with "
+			 "sudo" SEE_DOCTOR,
 			 bpf ? "CAP_PERFMON" : (perfmon ? "CAP_BPF" : "CAP_BPF and CAP_PERFMON"));
 }
 

@@ -6,15 +6,12 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 
 #include "base/io.h"
 #include "base/log.h"
 #include "capture/comm_glob.h"
+#include "capture/preflight.h"
 #include "capture/uprobe_multi.h"
-
-/* The inode that the kernel reserves for the initial PID namespace. */
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 /* Room in the `wanted` map for the descendants that exist when a run starts. */
 #define MAX_PRESENT_DESCENDANTS 32768
@@ -32,13 +29,10 @@ static struct error *fill_settings(struct bpf_settings *settings,
 {
 	const struct sampling_settings *sampling = wanted->sampling;
 	const struct target_settings *target = wanted->target;
-	struct stat pid_ns;
 
-	if (stat("/proc/self/ns/pid", &pid_ns))
-		pid_ns.st_ino = INITIAL_PID_NAMESPACE; /* a kernel without namespaces */
 	*settings = (struct bpf_settings){
 		.own_pid = getpid(),
-		.pid_namespace = pid_ns.st_ino == INITIAL_PID_NAMESPACE ? 0 : pid_ns.st_ino,
+		.pid_namespace = pid_namespace(),
 		.max_depth = sampling->max_depth,
 		.stack_copy_limit = sizing->buffer_size / 8,
 		.workspaces_per_cpu = sizing->workspaces_per_cpu,
@@ -109,11 +103,12 @@ static struct error *explain_refusal(void)
 {
 	if (errno == EPERM)
 		return error_new("the kernel does not permit loading BPF programs; "
-				 "run as root, outside any user namespace or sandbox");
+				 "run as root, outside any user namespace or sandbox" SEE_DOCTOR);
 	if (errno == ENOMEM)
 		return error_new("no memory for the BPF maps; lower --stack-storage-size");
 	return error_new("the kernel refused the BPF programs: %m; "
-			 "they need Linux 6.1 or later, and -v shows its reasons");
+			 "they need Linux " OLDEST_KERNEL
+			 " or later, and -v shows its reasons" SEE_DOCTOR);
 }
 
 static size_t statuses_size(const struct programs *programs)

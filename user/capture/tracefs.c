@@ -57,17 +57,24 @@ static struct error *explain_absence(const char *folder, const char *group, cons
 	return error_new("the kernel has no such tracepoint; %s has a folder for each", folder);
 }
 
-struct error *tracefs_find(const char *group, const char *name, u64 *id)
+struct error *tracefs_find_events(char **folder)
 {
 	bool refused = false;
-	AUTO_FREE char *folder = find_events_folder(&refused), *path = NULL;
+
+	*folder = find_events_folder(&refused);
+	if (*folder)
+		return NULL;
+	if (refused)
+		return error_new("tracefs may not be read by this user; run as root");
+	return error_new("tracefs is not mounted; run mount -t tracefs nodev /sys/kernel/tracing");
+}
+
+struct error *tracefs_find(const char *group, const char *name, u64 *id)
+{
+	AUTO_FREE char *folder = NULL, *path = NULL;
 	AUTO_BYTES byte_vec text = { 0 };
 
-	if (!folder && refused)
-		return error_new("tracefs may not be read by this user; run as root");
-	if (!folder)
-		return error_new("tracefs is not mounted; "
-				 "run mount -t tracefs nodev /sys/kernel/tracing");
+	TRY(tracefs_find_events(&folder));
 	path = must_asprintf("%s/%s/%s/id", folder, group, name);
 	if (read_file_at(AT_FDCWD, path, &text, MIB)) {
 		*id = strtoull((const char *)text.items, NULL, 10);

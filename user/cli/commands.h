@@ -8,4 +8,5 @@ struct error *report_command(int argc, char **argv, int *status);
 struct error *diff_command(int argc, char **argv, int *status);
 struct error *top_command(int argc, char **argv, int *status);
 struct error *daemon_command(int argc, char **argv, int *status);
+struct error *doctor_command(int argc, char **argv, int *status);
 struct error *cache_command(int argc, char **argv, int *status);

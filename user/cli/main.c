@@ -12,8 +12,8 @@ static const struct {
 	const char *name;
 	struct error *(*run)(int argc, char **argv, int *status);
 } commands[] = {
-	{ "report", report_command }, { "diff", diff_command },	  { "top", top_command },
-	{ "daemon", daemon_command }, { "cache", cache_command },
+	{ "report", report_command }, { "diff", diff_command },	    { "top", top_command },
+	{ "daemon", daemon_command }, { "doctor", doctor_command }, { "cache", cache_command },
 };
 
 static struct error *run_command(int argc, char **argv, int *status)

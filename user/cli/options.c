@@ -32,6 +32,7 @@ static const char description[] =
 	"  profile diff BEFORE AFTER         what got slower and what got faster\n"
 	"  profile top                       a live view\n"
 	"  profile daemon                    continuous profiling\n"
+	"  profile doctor [-p PID]           what keeps profiling from working well\n"
 	"  profile cache list|clear          the symbol cache\n"
 	"\n"
 	"Exit status: 0 done, 1 failed, 2 wrong usage; otherwise that of COMMAND.";

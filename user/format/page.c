@@ -53,7 +53,7 @@ void page_put(struct page *page, enum style style, const char *text)
 	static const char *const codes[] = {
 		[STYLE_STRONG] = "1",  [STYLE_FAINT] = "2",    [STYLE_USER] = "36",
 		[STYLE_KERNEL] = "35", [STYLE_WARNING] = "33", [STYLE_GROWN] = "31",
-		[STYLE_SHRUNK] = "34",
+		[STYLE_SHRUNK] = "34", [STYLE_GOOD] = "32",    [STYLE_BAD] = "1;31",
 	};
 
 	if (!*text)
@@ -74,27 +74,39 @@ void page_put_right(struct page *page, enum style style, const char *text, size_
 }
 
 /* The bytes of @text to put on this line: whole words, unless one is longer than a line. */
-static size_t fitting_words(const struct page *page, const char *text)
+static size_t fitting_words(const struct page *page, const char *text, size_t margin)
 {
 	size_t length = text_prefix(text, page->width - MIN(page->width, page->column));
 	size_t words = length;
 
 	while (words && text[words] && text[words] != ' ')
 		words--;
-	return words || page->column ? words : length;
+	return words || page->column > margin ? words : length;
+}
+
+static void wrap(struct page *page, enum style style, const char *text, size_t margin)
+{
+	while (*text) {
+		size_t length = fitting_words(page, text, margin);
+
+		page_put(page, style, arena_strndup(&page->strings, text, length));
+		text += length;
+		if (*text) {
+			page_end_line(page);
+			page_move_to(page, margin);
+		}
+		text += strspn(text, " ");
+	}
 }
 
 void page_put_wrapped(struct page *page, enum style style, const char *text)
 {
-	while (*text) {
-		size_t length = fitting_words(page, text);
+	wrap(page, style, text, 0);
+}
 
-		page_put(page, style, arena_strndup(&page->strings, text, length));
-		text += length;
-		if (*text)
-			page_end_line(page);
-		text += strspn(text, " ");
-	}
+void page_put_hanging(struct page *page, enum style style, const char *text)
+{
+	wrap(page, style, text, MIN(page->column, page->width * 3 / 4));
 }
 
 void page_put_bar(struct page *page, enum style style, double fraction, size_t width)

@@ -21,6 +21,8 @@ enum style {
 	STYLE_WARNING,
 	STYLE_GROWN,
 	STYLE_SHRUNK,
+	STYLE_GOOD,
+	STYLE_BAD,
 };
 
 struct page {
@@ -48,6 +50,8 @@ void page_put(struct page *page, enum style style, const char *text);
 void page_put_right(struct page *page, enum style style, const char *text, size_t column);
 /* Breaks between words where the line is full. */
 void page_put_wrapped(struct page *page, enum style style, const char *text);
+/* The same, but further lines start at the present column. */
+void page_put_hanging(struct page *page, enum style style, const char *text);
 
 /* A bar that is @width columns long when @fraction is 1. Needs a Unicode terminal. */
 void page_put_bar(struct page *page, enum style style, double fraction, size_t width);

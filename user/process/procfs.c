@@ -135,20 +135,61 @@ struct address_space *procfs_read_maps(u32 tid)
 	return procfs_parse_maps(cursor_over_bytes(&text));
 }
 
-void procfs_list_processes(u32_vec *pids)
+static void list_ids(const char *path, u32_vec *ids)
 {
-	DIR *proc = opendir("/proc");
+	DIR *folder = opendir(path);
 	const struct dirent *entry;
 
-	if (!proc)
+	if (!folder)
 		return;
-	while ((entry = readdir(proc))) {
-		u32 pid = strtoul(entry->d_name, NULL, 10);
+	while ((entry = readdir(folder))) {
+		u32 id = strtoul(entry->d_name, NULL, 10);
 
-		if (pid)
-			vec_push(pids, pid);
+		if (id)
+			vec_push(ids, id);
 	}
-	closedir(proc);
+	closedir(folder);
+}
+
+void procfs_list_processes(u32_vec *pids)
+{
+	list_ids("/proc", pids);
+}
+
+u32 procfs_living_thread(u32 pid)
+{
+	AUTO_FREE char *path = must_asprintf("/proc/%u/task", pid);
+	u32_vec tids = { 0 };
+	u32 living = 0;
+
+	list_ids(path, &tids);
+	vec_for_each(tid, &tids)
+		if (!living && procfs_thread_lives(*tid))
+			living = *tid;
+	vec_deinit(&tids);
+	return living ?: pid;
+}
+
+char *procfs_read_name(u32 tid)
+{
+	AUTO_BYTES byte_vec text = { 0 };
+
+	if (!read_task_file(tid, "comm", &text) || !text.len)
+		return must_strdup("");
+	return must_asprintf("%.*s", (int)text.len - 1, (const char *)text.items);
+}
+
+static bool task_file_holds(u32 tid, const char *name, const char *text)
+{
+	AUTO_BYTES byte_vec bytes = { 0 };
+
+	return read_task_file(tid, name, &bytes) &&
+	       memmem(bytes.items, bytes.len, text, strlen(text));
+}
+
+bool procfs_was_started_with(u32 tid, const char *text)
+{
+	return task_file_holds(tid, "cmdline", text) || task_file_holds(tid, "environ", text);
 }
 
 int procfs_pin(u32 tid, const char *name)

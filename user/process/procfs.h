@@ -22,6 +22,14 @@ u64 procfs_start_time(u32 pid);
 bool procfs_thread_lives(u32 tid);
 bool procfs_process_lives(u32 pid);
 
+/* The first thread of a process, or if that has exited, another. */
+u32 procfs_living_thread(u32 pid);
+
+/* The caller frees it. Empty if the task is gone. */
+char *procfs_read_name(u32 tid);
+/* Whether @text is in its command line or in the environment that it was given. */
+bool procfs_was_started_with(u32 tid, const char *text);
+
 /* NULL if the task has no address space. */
 struct address_space *procfs_read_maps(u32 tid);
 struct address_space *procfs_parse_maps(struct cursor text);

@@ -1,6 +1,7 @@
 #include "record/advice.h"
 
 #include "base/clock.h"
+#include "record/runtimes.h"
 #include "record/targets.h"
 
 static const char *module_name(const struct profile *profile, u32 module)
@@ -65,45 +66,39 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 	return must_strdup("-v says where and why");
 }
 
-/* Runtimes that can name their generated code, by the start of the name of one of their files. */
-static const struct runtime {
-	const char *file, *advice;
-} runtimes[] = {
-	{ "node", "run node with --perf-basic-prof" },
-	{ "libnode", "run node with --perf-basic-prof" },
-	{ "deno", "run deno with --v8-flags=--perf-basic-prof" },
-	{ "libjvm", "run java with -XX:+PreserveFramePointer, and jcmd PID Compiler.perfmap" },
-	{ "libcoreclr", "run .NET with DOTNET_PerfMapEnabled=1" },
-	{ "beam", "run erl with +JPperf true" },
-};
-
-static const char *runtime_advice(const char *file)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		if (!strncmp(file, runtimes[i].file, strlen(runtimes[i].file)))
-			return runtimes[i].advice;
-	return NULL;
-}
-
 /* A runtime is known by what else the process that owns the generated code has run. */
-static const char *about_generated_code(const struct profile *profile, u32 pid)
+static const struct runtime *find_runtime(const struct profile *profile, u32 pid)
 {
-	const char *advice = NULL;
+	const struct runtime *runtime = NULL;
 
 	table_for_each(struct sample, sample, &profile->samples) {
 		const struct task *task = profile_task(profile, sample->task);
 
 		if (task->pid != pid)
 			continue;
-		advice = runtime_advice(profile_string(profile, task->process));
-		for (u32 at = sample->user_stack; at && !advice;
+		runtime = runtime_of_file(profile_string(profile, task->process));
+		for (u32 at = sample->user_stack; at && !runtime;
 		     at = profile_stack(profile, at)->callers)
-			advice = runtime_advice(
+			runtime = runtime_of_file(
 				module_name(profile, location_of(profile, at)->module));
-		if (advice)
-			return advice;
+		if (runtime)
+			break;
 	}
-	return "the JIT must list its code in /tmp/perf-PID.map";
+	return runtime;
+}
+
+static char *about_generated_code(const struct profile *profile, u32 pid)
+{
+	const struct runtime *runtime = find_runtime(profile, pid);
+
+	if (!runtime)
+		return must_asprintf("the JIT must list its code in /tmp/perf-PID.map; "
+				     "profile doctor -p %u says more",
+				     pid);
+	if (!runtime->map_tool)
+		return must_asprintf("run %s with %s", runtime->name, runtime->flag);
+	return must_asprintf("run %s with %s, and %s PID %s", runtime->name, runtime->flag,
+			     runtime->map_tool, runtime->map_request);
 }
 
 /* The module with the most samples whose leaf has no name; 0 if there is none. */
@@ -144,7 +139,7 @@ static char *about_unnamed(const struct tally *tally)
 		return must_strdup(
 			"kernel names take CAP_SYSLOG, and kernel.kptr_restrict below 2");
 	if (binary->kind == BINARY_JIT)
-		return must_strdup(about_generated_code(tally->profile, binary->jit.pid));
+		return about_generated_code(tally->profile, binary->jit.pid);
 	if (binary->kind == BINARY_MISSING)
 		return must_asprintf("%s was gone before it could be opened",
 				     *binary->path ? basename(binary->path) : "a file");

@@ -180,6 +180,15 @@ static void try_relative(struct hunt *hunt, int root_fd, int fd, const char *lin
 	try_path(hunt, "%.*s/%s", folder_length(from), from, link);
 }
 
+char *debug_file_path(const struct source *source)
+{
+	char path[PATH_MAX];
+
+	if (source->fds[FILE_DEBUG] < 0 || !path_of_fd(source->fds[FILE_DEBUG], path))
+		return NULL;
+	return must_strdup(path);
+}
+
 bool find_debug_files(const struct debug_search *search, struct source *source)
 {
 	const struct elf_links *links = &source->links;

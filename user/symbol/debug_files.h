@@ -13,3 +13,5 @@ struct debug_search {
 
 /* Adds what it finds to @source. Returns whether there is DWARF, in any of its files. */
 bool find_debug_files(const struct debug_search *search, struct source *source);
+/* Where the debug file of @source is, for the caller to free; NULL if it has none. */
+char *debug_file_path(const struct source *source);

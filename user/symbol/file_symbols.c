@@ -48,6 +48,7 @@ void file_symbols_init(struct file_symbols *symbols, struct loader *loader,
 		log_warning("no names for %s: %s", binary->path, error->message);
 	error_free(error);
 	symbol_index_init(&symbols->index, &symbols->flat);
+	symbols->debug_path = debug_file_path(&symbols->source);
 	if (!symbols->index.unit_ranges.len)
 		source_deinit(&symbols->source);
 }
@@ -90,6 +91,7 @@ void file_symbols_deinit(struct file_symbols *symbols)
 	vec_deinit(&symbols->units);
 	table_deinit(&symbols->unit_offsets);
 	free(symbols->path);
+	free(symbols->debug_path);
 }
 
 static void notice_new_debug_file(struct file_symbols *symbols)

@@ -20,6 +20,7 @@ struct file_symbols {
 	struct table unit_offsets;
 	bool units_loaded, units_changed, units_failed;
 	char *path;
+	char *debug_path; /* of the separate debug file, or NULL */
 };
 
 /* A file that cannot be read gets a warning, and its addresses are named by offset. */

@@ -174,8 +174,7 @@ void kallsyms_read(struct kallsyms *list, struct cache *cache)
 		cache_store(cache, &key, CACHE_KERNEL, KALLSYMS, &list->flat);
 }
 
-/* What the kernel hides from this run, the cache must not reveal. */
-static bool shows_addresses(void)
+bool kallsyms_shows_addresses(void)
 {
 	FILE *file = fopen(KALLSYMS, "re");
 	char line[1024], *type = NULL;
@@ -194,7 +193,8 @@ void kallsyms_load(struct kallsyms *list, struct cache *cache)
 	struct cache_key key = { 0 };
 
 	list->is_fresh = false;
-	if (make_key(list, &key) && shows_addresses() &&
+	/* What the kernel hides from this run, the cache must not reveal. */
+	if (make_key(list, &key) && kallsyms_shows_addresses() &&
 	    cache_load(cache, &key, CACHE_KERNEL, &list->flat))
 		point_into_flat(list);
 	else

@@ -24,6 +24,8 @@ struct kallsyms {
 	bool is_fresh;	  /* else it lacks BPF programs, and the like, that came since */
 };
 
+bool kallsyms_shows_addresses(void);
+
 void kallsyms_deinit(struct kallsyms *list);
 
 /* Each replaces the list, which is empty if the kernel hides its addresses from us. */

@@ -1,7 +1,5 @@
 #include "symbol/perf_map.h"
 
-#include <stdio.h>
-
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
@@ -109,25 +107,29 @@ static int pin_map(const struct binary *jit, const char *path, struct stat *stat
 	return fd >= 0 ? fd : pin_untrusted_path(jit->fd, basename(path), S_IFREG, status);
 }
 
+char *perf_map_path(const struct binary *jit)
+{
+	return must_asprintf("/tmp/perf-%u.map", jit->jit.own_pid);
+}
+
 void perf_map_update(struct perf_map *map, const struct binary *jit)
 {
 	struct file_identity before = map->identity;
 	AUTO_CLOSE int pinned = -1;
-	const char *refusal;
+	AUTO_FREE char *path = perf_map_path(jit);
 	struct stat status;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->jit.own_pid);
 	pinned = pin_map(jit, path, &status);
 	if (pinned < 0 && fstat(map->fd, &status))
 		return;
 	map->identity = file_identity_of(&status);
 	if (!memcmp(&before, &map->identity, sizeof(before)))
 		return;
-	refusal = reason_to_refuse(jit, &status);
-	if (refusal) {
+	map->refusal = reason_to_refuse(jit, &status);
+	if (map->refusal) {
 		if (!map->warned)
-			log_warning("%s is not used for pid %u: %s", path, jit->jit.pid, refusal);
+			log_warning("%s is not used for pid %u: %s", path, jit->jit.pid,
+				    map->refusal);
 		map->warned = true;
 		return;
 	}

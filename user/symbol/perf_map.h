@@ -14,6 +14,7 @@ struct perf_map_entry {
 struct perf_map {
 	int fd;			       /* stays open, for a JIT may delete its map as it exits */
 	struct file_identity identity; /* when it was last read, or refused */
+	const char *refusal;	       /* why it is not trusted, or NULL */
 	bool warned;
 	u64 offset;    /* how far it has been read */
 	u64 tail_hash; /* of the bytes before that, to tell a rewrite from growth */
@@ -22,6 +23,9 @@ struct perf_map {
 };
 
 void perf_map_deinit(struct perf_map *map);
+
+/* As the process sees it. The caller frees it. */
+char *perf_map_path(const struct binary *jit);
 
 /* Reads what the JIT has written since the last call. */
 void perf_map_update(struct perf_map *map, const struct binary *jit);

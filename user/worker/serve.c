@@ -104,6 +104,9 @@ static struct error *answer(struct server *server, struct received *request, byt
 	case REQUEST_SYMBOLS:
 		build_symbol_index(set, flat);
 		return NULL;
+	case REQUEST_CODE_SECTIONS:
+		list_code_sections(set, flat);
+		return NULL;
 	default:
 		return error_new("the worker does not know request %u", request->header.type);
 	}

@@ -147,3 +147,18 @@ void build_units(struct elf_set *set, const u64_vec *ids, byte_vec *flat)
 		unit_builder_deinit(&unit);
 	}
 }
+
+void list_code_sections(const struct elf_set *set, byte_vec *flat)
+{
+	VEC(struct segment) code = { 0 };
+	struct section section = { 0 };
+
+	while (next_section(set->files[FILE_MAIN], &section))
+		if (section.header.sh_flags & SHF_EXECINSTR)
+			vec_push(&code, { section.header.sh_offset, section.header.sh_addr,
+					  section.header.sh_size });
+	if (!code.len)
+		vec_append(&code, set->segments.items, set->segments.len);
+	flat_put_vec(flat, &code);
+	vec_deinit(&code);
+}

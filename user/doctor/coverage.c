@@ -1,0 +1,109 @@
+#include "doctor/coverage.h"
+
+#include "base/io.h"
+#include "symbol/file_symbols.h"
+#include "unwind_rule_x86.h"
+
+/* Less than this between two functions is padding, or the C runtime's stubs that every file has. */
+#define SMALLEST_GAP 256
+/* That has no name in any file. */
+#define PLT_HEADER_SIZE 16
+/* Far more than a linker makes. It bounds the time that a hostile file can take. */
+#define MAX_SECTIONS 64
+
+typedef FLAT_ARRAY(struct segment) code_sections;
+
+enum numbering {
+	BY_OFFSET,
+	BY_ADDRESS
+};
+
+static u64 code_between(const code_sections *code, enum numbering numbering, u64 start, u64 end)
+{
+	u64 bytes = 0;
+
+	for (size_t i = 0; i < MIN(code->len, MAX_SECTIONS); i++) {
+		const struct segment *section = &code->items[i];
+		u64 first = numbering == BY_OFFSET ? section->offset : section->address;
+		u64 from = MAX(start, first), to = MIN(end, first + section->size);
+
+		bytes += from < to ? to - from : 0;
+	}
+	return bytes;
+}
+
+static u64 gap_between(const code_sections *code, enum numbering numbering, u64 start, u64 end)
+{
+	u64 bytes = code_between(code, numbering, start, end);
+
+	return bytes < SMALLEST_GAP ? 0 : bytes;
+}
+
+static u32 percent_without(const code_sections *code, u64 missing)
+{
+	u64 all = code_between(code, BY_OFFSET, 0, UINT64_MAX);
+
+	return missing < all ? (u32)(100.5 - 100.0 * (double)missing / (double)all) : 0;
+}
+
+static u32 percent_unwound(const code_sections *code, const byte_vec *flat)
+{
+	struct cursor table = cursor_over_bytes(flat);
+	FLAT_ARRAY(struct unwind_row) rows;
+	u64 missing = 0;
+	bool has_rule = false;
+
+	flat_take(&table, &rows);
+	for (size_t i = 0; i < rows.len; i++) {
+		u64 end = i + 1 < rows.len ? rows.items[i + 1].offset : UINT64_MAX;
+
+		if (rows.items[i].rule.kind == RULE_NONE)
+			missing += gap_between(code, BY_OFFSET, rows.items[i].offset, end);
+		else
+			has_rule = true;
+	}
+	return has_rule ? percent_without(code, missing) : 0;
+}
+
+static u32 percent_named(const code_sections *code, const struct symbol_index *index)
+{
+	u64 missing = 0, done = 0;
+
+	for (size_t i = 0; i < index->symbols.len; i++) {
+		const struct symbol *symbol = &index->symbols.items[i];
+
+		missing += gap_between(code, BY_ADDRESS, done, symbol->start);
+		if (symbol->size > PLT_HEADER_SIZE &&
+		    !*flat_string(&index->strings, symbol->linkage_name))
+			missing += symbol->size;
+		done = symbol->start + symbol->size;
+	}
+	missing += gap_between(code, BY_ADDRESS, done, UINT64_MAX);
+	return index->symbols.len ? percent_without(code, missing) : 0;
+}
+
+struct error *measure_coverage(struct coverage *coverage, struct loader *loader,
+			       const struct debug_search *search, struct binary *binary)
+{
+	CLEANUP(source_deinit) struct source source = { 0 };
+	AUTO_BYTES byte_vec sections = { 0 }, table = { 0 };
+	struct file_symbols symbols;
+	struct cursor reply;
+	code_sections code;
+
+	TRY(source_init(&source, binary));
+	TRY(loader_parse(loader, &source, REQUEST_CODE_SECTIONS, NULL, &sections));
+	TRY(loader_get(loader, &source, CACHE_UNWIND, &table));
+	reply = cursor_over_bytes(&sections);
+	flat_take(&reply, &code);
+
+	file_symbols_init(&symbols, loader, search, binary);
+	*coverage = (struct coverage){
+		.unwound = percent_unwound(&code, &table),
+		.named = percent_named(&code, &symbols.index),
+		.has_lines = symbols.index.unit_ranges.len,
+		.debug_file = symbols.debug_path ? must_strdup(symbols.debug_path) : NULL,
+	};
+	file_symbols_deinit(&symbols);
+	return NULL;
+}

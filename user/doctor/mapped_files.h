@@ -1,0 +1,10 @@
+/* The table of a process's files, and what to do about those that lack something. */
+#pragma once
+
+#include "doctor/findings.h"
+#include "process/pinning.h"
+#include "symbol/debug_files.h"
+
+void examine_mapped_files(struct findings *findings, const struct code_owner *owner,
+			  const struct address_space *space, struct binaries *binaries,
+			  struct loader *loader, const struct debug_search *search);

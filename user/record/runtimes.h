@@ -1,0 +1,13 @@
+/* The runtimes that can name their generated code, and what each must be told. */
+#pragma once
+
+struct runtime {
+	const char *file; /* how the name of one of its files starts */
+	const char *name;
+	const char *flag; /* an argument, or a variable of its environment */
+	/* If the flag does not make it write a perf map, "TOOL PID REQUEST" does. */
+	const char *map_tool, *map_request;
+};
+
+/* By a file's name without its folder; NULL if it belongs to none. */
+const struct runtime *runtime_of_file(const char *file);
