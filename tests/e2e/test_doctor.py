@@ -94,15 +94,13 @@ def test_each_limitation_is_named_and_none_is_a_failure(doctor, namespace, tmp_p
     (tmp_path / "open").mkdir()
     (tmp_path / "open").chmod(0o777)
     report = doctor("--cache-dir", tmp_path / "open",
-                    prefix=("prlimit", "--nofile=600", "--memlock=0",
-                            "setpriv", "--bounding-set=-ipc_lock,-sys_ptrace"))
+                    prefix=("prlimit", "--nofile=600", "setpriv", "--bounding-set=-sys_ptrace"))
 
     report.expect("tracefs", "limit .*mount -t tracefs")
     report.expect("cgroup v2", "limit .*mount -t cgroup2")
     report.expect("kernel names", "limit .*kallsyms")
     report.expect("cache", "limit .*not trusted.*--cache-dir")
     report.expect("descriptors", "limit 600 .*ulimit -n")
-    report.expect("locked memory", "limit .*ulimit -l")
     report.expect("file access", "limit .*CAP_SYS_PTRACE")
     report.expect("kernel stacks", "limit only 0 of .* named")
     report.expect("user stacks", "ok")
@@ -117,12 +115,13 @@ def test_stripped_copy_still_finds_its_child_named(namespace, tmp_path):
 def test_nobody_learns_what_is_missing_and_sees_only_its_own(namespace):
     namespace.run("sh", "-c", f"mount -t tmpfs none /mnt && cp {PROFILE} {workload('spin')} /mnt")
     own = namespace.start_gated(*NOBODY, "/mnt/spin", 0).inner_pid
-    report = Report(namespace.run(*NOBODY, "sh", "-c",
+    report = Report(namespace.run("prlimit", "--memlock=0", *NOBODY, "sh", "-c",
                                   f"/mnt/profile doctor -p 1,{own}; test $? = 1"))
 
     assert report.having("FAIL") == {"capabilities"}
     report.expect("capabilities", "FAIL .*CAP_BPF and CAP_PERFMON.*sudo")
     report.expect("file access", "limit .*CAP_SYS_PTRACE")
+    report.expect("locked memory", "limit .*ulimit -l")
     report.expect("sampling", "limit not tried")
     assert sum("closed to this user" in line for line in report.lines) == 1
     assert report.files["/mnt/spin"] == (100, 100, "not needed")

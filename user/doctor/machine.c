@@ -230,7 +230,7 @@ static void examine_locked_memory(struct findings *findings)
 		found(findings, VERDICT_LIMIT,
 		      "the buffers will be smaller, and may lose samples; "
 		      "run ulimit -l %" PRIu64 ", or run with CAP_IPC_LOCK",
-		      (wanted - allowed) / KIB);
+		      wanted / KIB);
 }
 
 static void examine_cache(struct findings *findings, const struct cache_settings *settings)
