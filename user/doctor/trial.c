@@ -226,8 +226,8 @@ void run_trial(struct findings *findings, const struct symbol_settings *symbols)
 	log_set_level(level == LOG_VERBOSE ? level : LOG_QUIET);
 	error = record_child(*symbols, &profile);
 	log_set_level(level);
-	if (found_error(findings, VERDICT_FAILURE, error))
-		return;
-	judge(findings, profile);
+	found_error(findings, VERDICT_FAILURE, error);
+	if (profile)
+		judge(findings, profile);
 	profile_destroy(profile);
 }

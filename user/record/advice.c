@@ -143,7 +143,8 @@ static char *about_unnamed(const struct tally *tally)
 	if (binary->kind == BINARY_MISSING)
 		return must_asprintf("%s was gone before it could be opened",
 				     *binary->path ? basename(binary->path) : "a file");
-	return must_asprintf("install the debug symbols of %s, or try --debuginfod",
+	return must_asprintf("install the debug symbols of %s, or try --debuginfod; "
+			     "profile doctor -p PID names the package",
 			     basename(binary->path));
 }
 
