@@ -3,8 +3,10 @@
 import os
 import signal
 
+from harness.folded import Folded
 from harness.profiler import RATE
 from harness.programs import symbol_range, workload
+from harness.sandbox import wait_until
 from harness.tolerance import assert_samples
 
 PERF_EVENT = "anon_inode:[perf_event]"
@@ -38,6 +40,17 @@ def test_library_loaded_in_the_place_of_another_has_its_own_names(profiler, buil
 
     assert_samples(folded.ending("call_plugin", "old_work").total, 0.3, RATE)
     assert_samples(folded.ending("call_plugin", "new_work").total, 0.3, RATE)
+
+
+def test_process_that_starts_while_the_profiler_loads_is_named(namespace, isolated_profiler):
+    run = isolated_profiler.start("-f", "-F", RATE)
+    wait_until(lambda: len(run.buffer_sizes()) == os.sysconf("SC_NPROCESSORS_ONLN"), "the buffers")
+    run.process.send_signal(signal.SIGSTOP)
+    process = namespace.start_gated(workload("spin"), 0.2)
+    run.process.send_signal(signal.SIGCONT)
+    run.await_recording()
+    process.finish()
+    assert_samples(Folded.parse(run.stop().stdout).ending("main", "work").total, 0.2, RATE)
 
 
 def run_as_pid(namespace, pid, *command):

@@ -1,6 +1,5 @@
 #include "record/recorder.h"
 
-#include <inttypes.h>
 #include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -8,13 +7,11 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/usage.h"
 #include "capture/preflight.h"
 #include "record/advice.h"
-#include "record/intake.h"
+#include "record/dispatch.h"
 #include "record/metrics.h"
-#include "record/targets.h"
 #include "record/uprobes.h"
 
 /* Counts are fetched and named this often, so that little is left for the end. */
@@ -33,118 +30,13 @@ struct recorder {
 	struct cgroups cgroups;
 	struct catalog catalog;
 	struct intake intake;
-	struct tally *tally;	     /* takes the samples */
-	VEC(struct tally *) ended;   /* oldest first, until they are named and taken */
-	struct event_stream *stream; /* or NULL */
+	struct epochs epochs;
+	struct dispatch dispatch;
 	struct run_stats stats;
 	int epoll_fd, wake_fd;
-	u64 started_ns, next_tick_ns, next_sweep_ns;
-	u64 to_realtime_ns;	      /* added to a record's time, gives the time of day */
-	u64 untracked_children;	      /* that have been warned of */
+	u64 next_tick_ns, next_sweep_ns;
 	u64 loading_rss, running_rss; /* the peak before the run; the most seen during it */
-	bool throttled;
 };
-
-static void handle_mmap(struct recorder *recorder, const struct event *event)
-{
-	const struct code_event *code = &event->code;
-	struct mapping_report report = {
-		.start = code->start,
-		.end = code->start + code->size,
-		.offset = code->offset,
-		.inode = code->inode,
-		.shared = code->shared,
-		.path = code->name,
-		.seen_ns = event->time_ns + recorder->to_realtime_ns,
-	};
-
-	processes_map(&recorder->processes, event->pid, &report);
-}
-
-static void handle_kernel_code(struct recorder *recorder, const struct code_event *event)
-{
-	struct kernel_code code = { event->start, event->size };
-
-	snprintf(code.name, sizeof(code.name), "%s", event->name);
-	symbolizer_announce(recorder->catalog.symbolizer, &code);
-}
-
-/* It also throttles the clock of an idle CPU, whose tick has stopped, and that costs no sample. */
-static void handle_throttling(struct recorder *recorder)
-{
-	const struct sampling_settings *sampling = recorder->settings.sampling;
-	bool matters = !recorder->throttled &&
-		       kernel_setting("perf_event_max_sample_rate", 0) < sampling->frequency;
-
-	vec_for_each(trigger, &sampling->triggers)
-		matters |= !recorder->throttled && trigger->kind == TRIGGER_HARDWARE;
-	if (matters)
-		log_warning("the kernel held sampling back, so counts are too low; lower -F, or "
-			    "raise -c");
-	recorder->throttled |= matters;
-}
-
-/* While a cut is made, samples of both epochs arrive. */
-static struct tally *tally_of(const struct recorder *recorder, u32 epoch)
-{
-	return epoch == recorder->tally->epoch || !recorder->ended.len ? recorder->tally
-								       : vec_last(&recorder->ended);
-}
-
-static void handle_event(void *context, const struct event *event)
-{
-	struct recorder *recorder = context;
-	struct placement *placement =
-		recorder->stream ? event_stream_take(recorder->stream, event) : NULL;
-
-	switch (event->type) {
-	case EVENT_SAMPLE:
-		intake_sample(&recorder->intake, tally_of(recorder, event->sample.record->epoch),
-			      &event->sample, placement);
-		break;
-	case EVENT_COUNT:
-		if (!event->count->is_echo)
-			tally_count(tally_of(recorder, event->count->epoch), &event->count->key,
-				    event->count->count);
-		break;
-	case EVENT_STACK_PIECE:
-		intake_stack_piece(&recorder->intake, event);
-		break;
-	case EVENT_FORK:
-		processes_fork(&recorder->processes, event->parent, event->pid);
-		break;
-	case EVENT_EXEC:
-		processes_exec(&recorder->processes, event->pid);
-		break;
-	case EVENT_MMAP:
-		handle_mmap(recorder, event);
-		break;
-	case EVENT_PROCESS_EXIT:
-		processes_exit(&recorder->processes, event->pid);
-		targets_note_exit(&recorder->targets, event);
-		break;
-	case EVENT_THREAD_EXIT:
-		targets_note_exit(&recorder->targets, event);
-		break;
-	case EVENT_TASK_CHANGE:
-		break;
-	case EVENT_KERNEL_CODE:
-		handle_kernel_code(recorder, &event->code);
-		break;
-	case EVENT_LOST:
-		recorder->stats.lost_records += event->lost_records;
-		processes_distrust(&recorder->processes);
-		break;
-	case EVENT_THROTTLED:
-		handle_throttling(recorder);
-		break;
-	}
-}
-
-static void handle_count(void *context, u32 epoch, const struct count_key *key, struct count count)
-{
-	tally_count(tally_of(context, epoch), key, count);
-}
 
 static void raise_descriptor_limit(void)
 {
@@ -178,8 +70,8 @@ static struct error *set_up(struct recorder *recorder)
 	if (settings->target->cgroup)
 		TRY(cgroups_find(&recorder->cgroups, settings->target->cgroup, &wanted.cgroup_id));
 	raise_descriptor_limit();
-	TRY(capture_create(&recorder->capture, wanted,
-			   (struct capture_handlers){ handle_event, handle_count, recorder }));
+	TRY(capture_create(&recorder->capture, wanted, dispatch_handlers(&recorder->dispatch)));
+	epochs_init(&recorder->epochs, recorder->capture, settings->sampling);
 	TRY(create_wait_set(recorder));
 	TRY(catalog_init(&recorder->catalog, recorder->capture, settings->symbols,
 			 !settings->sampling->frame_pointers_only, recorder->wake_fd));
@@ -197,6 +89,8 @@ struct error *recorder_create(struct recorder **result, struct recorder_settings
 	recorder->epoll_fd = recorder->wake_fd = -1;
 	recorder->intake =
 		(struct intake){ &recorder->catalog, &recorder->processes, &recorder->cgroups };
+	recorder->dispatch =
+		(struct dispatch){ &recorder->epochs, &recorder->intake, &recorder->targets };
 	processes_init(&recorder->processes, !names_tasks(settings.target));
 	cgroups_init(&recorder->cgroups);
 	run_stats_init(&recorder->stats);
@@ -213,10 +107,7 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	catalog_deinit(&recorder->catalog);
-	tally_destroy(recorder->tally);
-	vec_for_each(tally, &recorder->ended)
-		tally_destroy(*tally);
-	vec_deinit(&recorder->ended);
+	epochs_deinit(&recorder->epochs);
 	capture_destroy(recorder->capture);
 	intake_deinit(&recorder->intake);
 	targets_deinit(&recorder->targets);
@@ -230,7 +121,7 @@ void recorder_destroy(struct recorder *recorder)
 
 void recorder_stream_to(struct recorder *recorder, struct event_stream *stream)
 {
-	recorder->stream = stream;
+	recorder->dispatch.stream = stream;
 }
 
 void recorder_start(struct recorder *recorder)
@@ -239,13 +130,11 @@ void recorder_start(struct recorder *recorder)
 	setpriority(PRIO_PROCESS, gettid(), MIN(READER_NICE, getpriority(PRIO_PROCESS, 0)));
 	recorder->loading_rss = peak_rss();
 	malloc_trim(0); /* libbpf has read all of the kernel's BTF */
-	recorder->tally = tally_create(0);
-	if (recorder->stream)
-		event_stream_attach(recorder->stream, recorder->capture, recorder->tally,
-				    recorder->catalog.symbolizer);
-	capture_start(recorder->capture);
-	recorder->started_ns = monotonic_ns();
-	recorder->next_tick_ns = recorder->started_ns + TICK_NS;
+	if (recorder->dispatch.stream)
+		event_stream_attach(recorder->dispatch.stream, recorder->capture,
+				    recorder->epochs.open, recorder->catalog.symbolizer);
+	epochs_start(&recorder->epochs);
+	recorder->next_tick_ns = monotonic_ns() + TICK_NS;
 }
 
 int recorder_fd(const struct recorder *recorder)
@@ -270,7 +159,7 @@ static void tick(struct recorder *recorder, u64 now)
 	capture_drain(recorder->capture);
 	if (capture_follow_cpus(recorder->capture))
 		processes_distrust(&recorder->processes);
-	tally_name_locations(recorder->tally, recorder->catalog.symbolizer, false);
+	tally_name_locations(recorder->epochs.open, recorder->catalog.symbolizer, false);
 	recorder->running_rss = MAX(recorder->running_rss, present_rss(getpid()));
 	if (now < recorder->next_sweep_ns)
 		return;
@@ -283,10 +172,9 @@ static void tick(struct recorder *recorder, u64 now)
 void recorder_work(struct recorder *recorder)
 {
 	u64 now = monotonic_ns();
-	size_t modules = recorder->tally->modules.len;
+	size_t modules = recorder->epochs.open->modules.len;
 	eventfd_t finished_jobs;
 
-	recorder->to_realtime_ns = realtime_ns() - capture_now(recorder->capture);
 	if (!eventfd_read(recorder->wake_fd, &finished_jobs))
 		catalog_collect(&recorder->catalog);
 	if (now >= recorder->next_tick_ns)
@@ -294,8 +182,8 @@ void recorder_work(struct recorder *recorder)
 	else
 		capture_read(recorder->capture);
 	/* A new file is read at once, before anything can overwrite it. */
-	if (recorder->tally->modules.len > modules)
-		tally_name_locations(recorder->tally, recorder->catalog.symbolizer, false);
+	if (recorder->epochs.open->modules.len > modules)
+		tally_name_locations(recorder->epochs.open, recorder->catalog.symbolizer, false);
 }
 
 bool recorder_targets_gone(const struct recorder *recorder)
@@ -310,81 +198,34 @@ u64 recorder_samples_taken(const struct recorder *recorder)
 
 const struct profile *recorder_open_profile(const struct recorder *recorder)
 {
-	return recorder->tally->profile;
-}
-
-/* Ends the open tally's time. Its last samples are still to be fetched. */
-static struct tally *end_tally(struct recorder *recorder)
-{
-	struct run_info *info = &recorder->tally->profile->info;
-	u64 now = monotonic_ns();
-
-	info->duration_ns = now - recorder->started_ns;
-	info->start_ns = realtime_ns() - info->duration_ns;
-	info->cpus = capture_sampled_cpus(recorder->capture);
-	recorder->started_ns = now;
-	recorder->to_realtime_ns = realtime_ns() - capture_now(recorder->capture);
-	vec_push(&recorder->ended, recorder->tally);
-	recorder->tally = tally_create(recorder->tally->epoch + 1);
-	return vec_last(&recorder->ended);
-}
-
-static void take_losses(struct recorder *recorder, struct tally *tally)
-{
-	u64 untracked = capture_totals(recorder->capture).untracked_children;
-
-	for (u32 metric = 0; metric < recorder->settings.sampling->triggers.len; metric++)
-		tally->lost_weight[metric] +=
-			capture_take_lost_weight(recorder->capture, tally->epoch, metric);
-	if (untracked > recorder->untracked_children)
-		log_warning("%" PRIu64 " processes were not followed: the kernel's table was full",
-			    untracked - recorder->untracked_children);
-	recorder->untracked_children = untracked;
+	return recorder->epochs.open->profile;
 }
 
 void recorder_cut(struct recorder *recorder)
 {
-	struct tally *ended = end_tally(recorder);
-
-	capture_next_epoch(recorder->capture);
-	take_losses(recorder, ended);
+	epochs_cut(&recorder->epochs);
 }
 
 void recorder_stop(struct recorder *recorder)
 {
-	struct tally *ended = end_tally(recorder);
-
-	capture_stop(recorder->capture);
-	take_losses(recorder, ended);
+	epochs_stop(&recorder->epochs);
 	/* No event is left to come, so one sweep may follow the other. */
 	sweep(recorder);
 	sweep(recorder);
 }
 
-/* Sets off what the tally still needs. */
-static bool is_complete(struct recorder *recorder, struct tally *tally)
-{
-	tally_name_locations(tally, recorder->catalog.symbolizer, true);
-	return !tally->unfinished;
-}
-
 struct profile *recorder_take(struct recorder *recorder, bool wait)
 {
 	const struct recorder_settings *settings = &recorder->settings;
-	struct tally **ended = recorder->ended.items, *tally;
+	struct tally *tally = epochs_take(&recorder->epochs, &recorder->catalog, wait);
 	AUTO_FREE char *target = NULL;
 	struct profile *profile;
 	struct utsname system;
 
-	if (!recorder->ended.len)
+	if (!tally)
 		return NULL;
-	for (tally = ended[0]; !is_complete(recorder, tally); catalog_finish(&recorder->catalog))
-		if (!wait)
-			return NULL;
-	memmove(ended, ended + 1, --recorder->ended.len * vec_item_size(&recorder->ended));
-
-	if (recorder->stream)
-		event_stream_detach(recorder->stream);
+	if (recorder->dispatch.stream)
+		event_stream_detach(recorder->dispatch.stream);
 	profile = tally->profile;
 	target = describe_targets(settings->target);
 	profile->info.target = profile_intern(profile, target);
@@ -417,7 +258,9 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	stats->samples_sent = totals.sent;
 	stats->lost_to_full_buffer = totals.lost_to_full_buffer;
 	stats->lost_to_nesting = totals.lost_to_nesting;
-	stats->events_lost = recorder->stream ? event_stream_lost(recorder->stream) : 0;
+	stats->lost_records = recorder->dispatch.lost_records;
+	stats->events_lost =
+		recorder->dispatch.stream ? event_stream_lost(recorder->dispatch.stream) : 0;
 	stats->user_stacks = totals.user_stacks;
 	stats->unwound_in_kernel = totals.walked_in_kernel;
 	stats->unwound_in_user = recorder->intake.handed_over;

@@ -1,0 +1,19 @@
+/* Hands each event and count of a capture to the part of the recording that it concerns. */
+#pragma once
+
+#include "record/epochs.h"
+#include "record/event_stream.h"
+#include "record/intake.h"
+#include "record/targets.h"
+
+/* Set the first three pointers and zero the rest to start. */
+struct dispatch {
+	struct epochs *epochs;
+	struct intake *intake;
+	struct targets *targets;
+	struct event_stream *stream; /* or NULL */
+	u64 lost_records;
+	bool warned_of_throttling;
+};
+
+struct capture_handlers dispatch_handlers(struct dispatch *dispatch);
