@@ -69,6 +69,7 @@ class Graph {
       const y = depth * ROW_HEIGHT - scrollTop;
       for (const cell of rows[depth]) painter.cell(cell, y, depth < this.zoomed.depth);
     }
+    painter.end();
   }
 
   /* Outlines @current and the other calls of its function. They are elements, to spare a draw. */

@@ -15,7 +15,9 @@ class Painter {
 
   begin(width, height, palette, matches) {
     const { canvas, context } = this;
-    Object.assign(this, { palette, matches, colour: null, ratio: devicePixelRatio });
+    Object.assign(this, { palette, matches, ratio: devicePixelRatio, labels: [] });
+    this.faded = new Map();
+    this.solid = this.layer = new Map();
     const size = { width: Math.round(width * this.ratio), height: Math.round(height * this.ratio) };
     // Any assignment of a size gives the canvas new memory, which is slower than clearing it.
     if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
@@ -28,10 +30,10 @@ class Painter {
 
   /* Edges fall on the screen's pixels, or they would blur. */
   rectangle(colour, x, y, width, height = ROW_HEIGHT - 1) {
-    const { context, ratio } = this;
+    const { layer, ratio } = this;
     const left = Math.round(x * ratio), right = Math.round((x + width) * ratio);
-    if (colour !== this.colour) context.fillStyle = this.colour = colour;
-    context.fillRect(left / ratio, Math.round(y * ratio) / ratio,
+    if (!layer.has(colour)) layer.set(colour, []);
+    layer.get(colour).push(left / ratio, Math.round(y * ratio) / ratio,
       Math.max(right - left, 1) / ratio, Math.round(height * ratio) / ratio);
   }
 
@@ -41,16 +43,40 @@ class Painter {
       this.narrowBoxes(narrow, x, y, inner);
       return;
     }
-    const { context, palette, matches } = this;
+    const { palette, matches } = this;
     const isMatch = matches && matches.has(box.frame);
     const isFaded = !isMatch && (isAboveZoom || matches);
-    if (isFaded) context.globalAlpha = 0.4;
+    this.layer = isFaded ? this.faded : this.solid;
     if (isMatch) this.rectangle(palette.colour('match'), x, y, inner);
     else if (palette.isBlocked(box)) this.blockedBox(box, x, y, inner);
     else this.rectangle(palette.colourOf(box), x, y, inner);
-    if (isFaded) context.globalAlpha = 0.7;
-    if (width >= NARROWEST_LABEL) this.label(box, x + LABEL_MARGIN, y, inner - 2 * LABEL_MARGIN);
-    if (isFaded) context.globalAlpha = 1;
+    this.layer = this.solid;
+    if (width >= NARROWEST_LABEL) this.labels.push({ box, x, y, width: inner, isFaded });
+  }
+
+  /* A change of colour costs more than a rectangle, so each colour is painted at once. */
+  end() {
+    const { context, palette, solid } = this;
+    const match = palette.colour('match'), marks = solid.get(match) || [];
+    solid.delete(match);
+    this.paint(this.faded, 0.4);
+    this.paint(solid.set(match, marks), 1);
+    context.fillStyle = palette.ink;
+    for (const { box, x, y, width, isFaded } of this.labels) {
+      context.globalAlpha = isFaded ? 0.7 : 1;
+      this.label(box, x + LABEL_MARGIN, y, width - 2 * LABEL_MARGIN);
+    }
+  }
+
+  paint(layer, opacity) {
+    const { context } = this;
+    context.globalAlpha = opacity;
+    for (const [colour, edges] of layer) {
+      context.fillStyle = colour;
+      for (let i = 0; i < edges.length; i += 4) {
+        context.fillRect(edges[i], edges[i + 1], edges[i + 2], edges[i + 3]);
+      }
+    }
   }
 
   /* Blocked time takes its share of the box, all but a footing that still tells the kind. */
@@ -83,7 +109,6 @@ class Painter {
   label(box, x, y, room) {
     const { context, palette } = this;
     const text = this.shorten(box.frame ? box.frame.text : 'all', room);
-    context.fillStyle = this.colour = palette.ink;
     context.fillText(text, x, y + ROW_HEIGHT / 2);
     if (palette.isRemoved(box)) {
       context.fillRect(x, y + ROW_HEIGHT / 2 - 1, context.measureText(text).width, 1);

@@ -30,9 +30,13 @@ const KIND_NAMES = {
   lost: 'Lost',
 };
 
+/* Steps of hue, and of lightness. The fewer the colours, the faster they are painted. */
+const SHADES = 5;
+
 function hashOf(text) {
+  const length = Math.min(text.length, 200);
   let hash = 0;
-  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+  for (let i = 0; i < length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
   return hash >>> 8;
 }
 
@@ -73,7 +77,13 @@ class Palette {
 class KindPalette extends Palette {
   constructor(stacks, dark) {
     super(stacks, dark);
-    this.shades = {}; // by tone, then by frame
+    this.shades = {};
+    for (const name of Object.keys(TONES)) {
+      const [hue, saturation, lightness] = this.tone(name);
+      const offset = step => 2 * (Math.floor(step) % SHADES) - (SHADES - 1);
+      this.shades[name] = Array.from({ length: SHADES ** 2 }, (_, i) =>
+        hsl(hue + offset(i), saturation, lightness + offset(i / SHADES)));
+    }
   }
 
   colourOf({ frame }) {
@@ -98,13 +108,7 @@ class KindPalette extends Palette {
   /* A function has its own shade, to tell it from its neighbours and find it again. */
   shade(name, frame) {
     if (!frame || !frame.isCode) return this.colour(name);
-    const shades = this.shades[name] || (this.shades[name] = new Map());
-    if (!shades.has(frame)) {
-      const [hue, saturation, lightness] = this.tone(name);
-      const hash = hashOf(frame.text.slice(0, 200));
-      shades.set(frame, hsl(hue + hash % 9 - 4, saturation, lightness + (hash >> 8) % 9 - 4));
-    }
-    return shades.get(frame);
+    return this.shades[name][hashOf(frame.text) % SHADES ** 2];
   }
 
   legend() {
