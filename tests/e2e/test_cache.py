@@ -1,6 +1,7 @@
 """The cache on disk saves work, and whatever happens to it never changes a name."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -79,6 +80,50 @@ def test_only_what_no_run_has_reached_is_parsed(profiler, host, two_units):
     assert warm["cache_hits"] >= len(KINDS)
     assert (further["units_parsed"], further["files_parsed"]) == (1, 1)
     assert [stats_of(function)["files_parsed"] for function in ("first", "second")] == [0, 0]
+
+
+def test_new_units_come_from_the_inflated_copy(profiler, host, two_units, cache, tmp_path):
+    debug_file = split_off(two_units, tmp_path / "units.debug", link=True)
+    output_of("objcopy", "--compress-debug-sections=zlib", debug_file)
+
+    def inlined_samples(function):
+        target = host.start_gated(two_units, function)
+        run = profiler.attach("-U", "-p", target.pid, rate=RATE)
+        target.finish()
+        return run.wait().folded.ending("main", function, f"in_{function}").total
+
+    assert inlined_samples("first") > 0
+    (copy,) = cache.glob("*.dwarf")
+    sound = copy.read_bytes()
+    assert "in_second" in output_of("readelf", "--debug-dump=info", copy)
+
+    # Spoil the compressed DWARF, but nothing by which the file is known.
+    status, content = debug_file.stat(), bytearray(debug_file.read_bytes())
+    sections = output_of("readelf", "-wN", "--wide", "--sections", debug_file)
+    start = int(re.search(r"\.debug_info +PROGBITS +\w+ (\w+)", sections)[1], 16) + 32
+    debug_file.write_bytes(content[:start] + bytes(64) + content[start + 64:])
+    os.utime(debug_file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert inlined_samples("second") > 0
+
+    debug_file.write_bytes(content)
+    os.utime(debug_file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    copy.write_bytes(sound.replace(b"in_second", b"in_wrongs"))
+    next(cache.glob("*.units")).unlink()
+    assert inlined_samples("second") > 0
+    assert copy.read_bytes() == sound
+
+
+def test_kernel_names_are_read_once_in_a_boot(profiler, cache):
+    def reads():
+        run = profiler.record("-K", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
+                              "count=4000", "status=none")
+        return run.folded.where(lambda stack: "vfs_read" in stack).total
+
+    assert reads() > 0
+    (entry,) = cache.glob("*.kernel")
+    written = entry.stat().st_ino
+    assert reads() > 0
+    assert entry.stat().st_ino == written
 
 
 def test_a_copy_elsewhere_uses_the_same_entries(profiler, program, cache, tmp_path):

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 
 import pytest
 
@@ -108,6 +109,20 @@ def test_library_is_named_after_it_has_left_its_path(profiler, host, build, tmp_
     target.finish()
 
     assert_right(run.wait())
+
+
+def test_program_overwritten_before_it_is_read_gets_no_wrong_name(profiler, host, programs,
+                                                                  tmp_path):
+    path = shutil.copy(programs[0], tmp_path / "app")
+    target = host.start_gated(path, SECONDS)
+    run = profiler.attach("-p", target.pid)
+    run.process.send_signal(signal.SIGSTOP)
+    target.finish()
+    shutil.copyfile(programs[1], path)
+    run.process.send_signal(signal.SIGCONT)
+
+    assert_samples(run.wait().folded.total, SECONDS, RATE)
+    assert "wrong" not in run.folded.frames
 
 
 def test_program_rebuilt_under_the_same_inode_gets_its_new_names(profiler, programs, tmp_path):
