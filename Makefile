@@ -42,7 +42,7 @@ clean: ## remove what was built
 	$(Q)rm -rf $(BUILD)
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile tests/*.mk | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile */*.mk | expand -t 14
 
 check-packages:
 	$(Q)CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' scripts/packages check
@@ -85,5 +85,5 @@ $(SKELETON): $(BUILD)/bpf/profile.bpf.o
 	$(Q)$(BPFTOOL) gen object $(@D)/profile.bpf.o $<
 	$(Q)$(BPFTOOL) gen skeleton $(@D)/profile.bpf.o name profile_bpf > $@
 
-include $(wildcard tests/*.mk)
+include packaging/packaging.mk $(wildcard tests/*.mk)
 -include $(OBJECTS:.o=.d) $(BUILD)/bpf/profile.bpf.d

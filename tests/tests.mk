@@ -68,7 +68,7 @@ LINTERS := lint-format lint-tidy lint-flake8 lint-mypy lint-shell lint-eslint
 find_files    = $(sort $(shell find $(1) -type f -name '$(2)'))
 C_FILES       = $(call find_files,bpf include user tests,*.[ch])
 TYPED_PYTHON  = $(wildcard tests/bench/*.py)
-SHELL_SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests)
+SHELL_SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests) packaging/profile.bash
 TIDY_STAMPS  := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(wildcard bpf/*.c) \
 		$(call find_files,user tests,*.c))
 
