@@ -1,6 +1,6 @@
 # Make builds; one pytest run then runs and counts everything, units and linters included.
 
-.PHONY: test unit e2e lint workloads unit-programs sanitized-unit-programs
+.PHONY: test unit e2e lint workloads unit-programs sanitized-unit-programs sanitized-programs
 
 # Debian's Python, which has Debian's pytest, whatever comes first in PATH.
 PYTHON ?= /usr/bin/python3
@@ -13,7 +13,7 @@ PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 test: ## install what the tests need, then run units, end-to-end tests and linters
 	$(Q)scripts/packages install test
 	$(Q)$(MAKE) $(PARALLEL) all workloads agreement-programs unit-programs \
-		sanitized-unit-programs || { echo '0 passed, 1 failed'; exit 1; }
+		sanitized-programs || { echo '0 passed, 1 failed'; exit 1; }
 	$(Q)$(PYTEST) $(SIDE_BY_SIDE) tests/vm tests/test_linters.py $(filter-out tests/vm/,$(wildcard tests/*/))
 
 unit: ## run the unit tests, plain and under ASan and UBSan
@@ -42,12 +42,19 @@ $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 UNIT_SOURCES  := $(wildcard tests/unit/*.c)
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/test_%,$(UNIT_SOURCES)))
 UNIT_SUPPORT  := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(UNIT_SOURCES)))
-SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# One build serves the units and the fuzzers. ASan's fixed addresses can clash with those of a PIE.
+SANITIZE  := -O1 -gline-tables-only -fno-omit-frame-pointer -fno-sanitize-recover=all \
+	     -fsanitize=address,undefined,fuzzer-no-link
+SANITIZED  = BUILD=$(BUILD)/sanitized CC='$(CLANG)' CFLAGS='$(SANITIZE)' LDFLAGS=-no-pie
 
 unit-programs: $(UNIT_PROGRAMS)
 
 sanitized-unit-programs:
-	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' unit-programs
+	$(Q)$(MAKE) --no-print-directory $(SANITIZED) unit-programs
+
+sanitized-programs:
+	$(Q)$(MAKE) --no-print-directory $(SANITIZED) unit-programs fuzz-programs
 
 $(BUILD)/libprofile.a: $(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS)) $(UNIT_SUPPORT)
 	$(say) AR $@

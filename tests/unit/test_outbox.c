@@ -13,7 +13,7 @@ struct destination {
 	sem_t reached, may_answer;
 };
 
-static struct error *deliver(void *context, const struct parcel *parcel, bool *retry)
+static struct error *deliver(void *context, const struct parcel *parcel, struct retry *retry)
 {
 	struct destination *to = context;
 	char answer = to->script[MIN(to->count, strlen(to->script) - 1)];
@@ -23,7 +23,7 @@ static struct error *deliver(void *context, const struct parcel *parcel, bool *r
 	sem_post(&to->reached);
 	sem_wait(&to->may_answer);
 	sem_post(&to->may_answer);
-	*retry = answer == 'r';
+	retry->is_wanted = answer == 'r';
 	return answer == 'y' ? NULL : error_new("it is down; bring it up");
 }
 

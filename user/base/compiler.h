@@ -26,4 +26,5 @@ typedef int64_t s64;
 
 #define MUST_CHECK		  __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
-#define CLEANUP(function)	  __attribute__((cleanup(function)))
+/* To clang 14, being cleaned up is not a use. */
+#define CLEANUP(function) __attribute__((cleanup(function), unused))

@@ -86,7 +86,7 @@ static void sort(struct builder *builder)
 	builder->symbols.len = kept;
 }
 
-static void point_into_flat(struct kallsyms *list)
+void kallsyms_point_into_flat(struct kallsyms *list)
 {
 	struct cursor flat = cursor_over_bytes(&list->flat);
 
@@ -114,7 +114,7 @@ void kallsyms_parse(struct kallsyms *list, FILE *text)
 	vec_deinit(&builder.symbols);
 	flat_put_vec(&list->flat, &builder.text);
 	vec_deinit(&builder.text);
-	point_into_flat(list);
+	kallsyms_point_into_flat(list);
 }
 
 /* Of each module's name and address, but not of its reference count, which changes by itself. */
@@ -196,7 +196,7 @@ void kallsyms_load(struct kallsyms *list, struct cache *cache)
 	/* What the kernel hides from this run, the cache must not reveal. */
 	if (make_key(list, &key) && kallsyms_shows_addresses() &&
 	    cache_load(cache, &key, CACHE_KERNEL, &list->flat))
-		point_into_flat(list);
+		kallsyms_point_into_flat(list);
 	else
 		kallsyms_read(list, cache);
 }

@@ -32,5 +32,7 @@ void kallsyms_deinit(struct kallsyms *list);
 void kallsyms_load(struct kallsyms *list, struct cache *cache);
 void kallsyms_read(struct kallsyms *list, struct cache *cache);
 void kallsyms_parse(struct kallsyms *list, FILE *text);
+/* Sets the rest of the list from list->flat. */
+void kallsyms_point_into_flat(struct kallsyms *list);
 
 bool kallsyms_modules_changed(const struct kallsyms *list);

@@ -1,0 +1,235 @@
+#include "tables.h"
+
+#include "../unit/made_elf.h"
+#include "symbol/function_search.h"
+#include "symbol/kernel_symbols.h"
+#include "unwind/replay.h"
+#include "worker/symbols.h"
+#include "worker/unwind_table.h"
+
+/* Of each kind in a table. More would slow the fuzzer down, and reach no more code. */
+#define MOST_ITEMS 32
+#define CODE_SIZE  0x8000
+#define STACK	   0x10000
+
+typedef FLAT_ARRAY(struct unwind_row) unwind_rows;
+
+void tables_deinit(struct tables *tables)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(tables->answers); i++)
+		vec_deinit(&tables->answers[i]);
+}
+
+static bool open_elf(struct elf_set *set, struct cursor elf_file)
+{
+	AUTO_CLOSE int fd = file_in_memory(elf_file.at, cursor_left(&elf_file));
+
+	return succeeded(elf_set_init(set, (int[REQUEST_FILES]){ fd, -1, -1 }));
+}
+
+static unwind_rows rows_of(const struct tables *tables)
+{
+	struct cursor flat = cursor_over_bytes(&tables->answers[REQUEST_UNWIND_TABLE]);
+	unwind_rows rows;
+
+	flat_take(&flat, &rows);
+	return rows;
+}
+
+void make_unwind_tables(struct tables *tables, struct cursor elf_file)
+{
+	byte_vec *full_rule = &tables->answers[REQUEST_FULL_RULE];
+	struct elf_set set;
+	unwind_rows rows;
+
+	if (!open_elf(&set, elf_file))
+		return;
+	build_unwind_table(&set, &tables->answers[REQUEST_UNWIND_TABLE]);
+	rows = rows_of(tables);
+	/* The kernel's search depends on this. */
+	assert(rows.len && !rows.items[0].offset);
+	for (size_t i = 1; i < rows.len; i++)
+		assert(rows.items[i - 1].offset < rows.items[i].offset);
+	for (size_t i = 0; i < rows.len && !full_rule->len; i++)
+		if (rows.items[i].rule.kind == RULE_FULL)
+			build_full_rule(&set, rows.items[i].offset, full_rule);
+	elf_set_deinit(&set);
+}
+
+void make_symbol_tables(struct tables *tables, struct cursor elf_file)
+{
+	struct symbol_index index;
+	u64_vec units = { 0 };
+	struct elf_set set;
+
+	if (!open_elf(&set, elf_file))
+		return;
+	build_symbol_index(&set, &tables->answers[REQUEST_SYMBOLS]);
+	symbol_index_init(&index, &tables->answers[REQUEST_SYMBOLS]);
+	assert(index.strings.len);
+	for (size_t i = 1; i < index.symbols.len; i++)
+		assert(index.symbols.items[i - 1].start + index.symbols.items[i - 1].size <=
+		       index.symbols.items[i].start);
+	for (size_t i = 0; i < MIN(index.unit_ranges.len, MOST_ITEMS); i++)
+		if (!units.len || vec_last(&units) != index.unit_ranges.items[i].unit)
+			vec_push(&units, index.unit_ranges.items[i].unit);
+	build_units(&set, &units, &tables->answers[REQUEST_UNITS]);
+	vec_deinit(&units);
+	elf_set_deinit(&set);
+}
+
+struct given_rules {
+	struct rule_source source;
+	const struct tables *tables;
+};
+
+static bool find_rule(struct rule_source *source, struct code_address code,
+		      struct unwind_rule *rule)
+{
+	unwind_rows rows = rows_of(container_of(source, struct given_rules, source)->tables);
+
+	*rule = find_row(rows.items, rows.len, code.offset);
+	return true;
+}
+
+static const byte_vec *find_full_rule(struct rule_source *source, struct code_address code)
+{
+	(void)code;
+	return &container_of(source, struct given_rules, source)
+			->tables->answers[REQUEST_FULL_RULE];
+}
+
+void put_scene(byte_vec *seed)
+{
+	struct handover handover = { .start = { .known = ALL_REGISTERS, .interrupted = true } };
+
+	for (int number = 0; number < X86_REGISTERS; number++)
+		handover.start.regs[number] = number == X86_SP ? STACK : STACK + 8 * number;
+	vec_append(seed, &handover, sizeof(handover));
+	/* Frame pointers, and return addresses all over the code of the samples. */
+	for (u64 at = 0; at < SCENE_SIZE - sizeof(handover); at += sizeof(u64))
+		vec_append(seed, &(u64){ at % 16 ? 0x400 + at : STACK + at + 32 }, sizeof(u64));
+}
+
+void read_unwind_tables(const struct tables *tables, struct cursor scene)
+{
+	struct given_rules rules = { { find_rule, find_full_rule }, tables };
+	CLEANUP(replay_deinit) struct replay replay = { 0 };
+	struct walk_state *start = &replay.handover.start;
+	struct binary binary = { BINARY_ELF };
+	unwind_rows rows = rows_of(tables);
+
+	cursor_copy(&scene, &replay.handover, sizeof(replay.handover));
+	start->depth = 0;
+	start->max_depth = 8;
+	stack_copy_add(&replay.stack, STACK, scene.at, cursor_left(&scene));
+	vec_push(&replay.ranges, { 0, CODE_SIZE, 0, &binary });
+	for (size_t i = 0; i < MIN(rows.len, 2 * MOST_ITEMS); i++) {
+		bool finished;
+
+		start->regs[X86_IP] = rows.items[i].offset;
+		finished = replay_run(&replay, &rules.source);
+		assert(finished && replay.frames.len <= start->max_depth);
+	}
+}
+
+struct given_answers {
+	struct loader loader;
+	const struct tables *tables;
+};
+
+__typeof__(worker_ask) __wrap_worker_ask;
+
+struct error *__wrap_worker_ask(struct worker *worker, const struct request *request,
+				byte_vec *reply)
+{
+	const struct tables *tables =
+		container_of(worker, struct given_answers, loader.worker)->tables;
+
+	vec_deinit(reply);
+	*reply = exact_copy(cursor_over_bytes(&tables->answers[request->type]));
+	return NULL;
+}
+
+static void add_offset(u64_vec *offsets, const struct symbol_index *index, u64 address)
+{
+	address_to_offset(index->segments.items, index->segments.len, address, &address);
+	vec_push(offsets, address);
+}
+
+static void choose_offsets(struct file_symbols *symbols, u64_vec *offsets)
+{
+	const struct symbol_index *index = &symbols->index;
+
+	vec_push(offsets, 0);
+	for (size_t i = 0; i < MIN(index->symbols.len, MOST_ITEMS); i++) {
+		const struct symbol *symbol = &index->symbols.items[i];
+
+		add_offset(offsets, index, symbol->start);
+		add_offset(offsets, index, symbol->start + symbol->size);
+	}
+	for (size_t i = 0; i < MIN(index->unit_ranges.len, MOST_ITEMS); i++)
+		add_offset(offsets, index, index->unit_ranges.items[i].start);
+	file_symbols_load_units(symbols, offsets);
+	for (u32 i = 0; i < MIN(symbols->unit_offsets.len, MOST_ITEMS); i++) {
+		struct unit unit = file_symbols_loaded_unit(symbols, i);
+
+		for (size_t row = 0; row < MIN(unit.scope_rows.len, MOST_ITEMS); row++)
+			add_offset(offsets, index, unit.scope_rows.items[row].address);
+	}
+}
+
+/* The tally takes one real function for each address that it asked about. */
+static void check_names(struct names *names, const u64_vec *addresses)
+{
+	size_t functions = 0;
+
+	vec_for_each(frame, &names->frames)
+		functions += !frame->inlined;
+	assert(functions == addresses->len);
+	names_deinit(names);
+}
+
+void read_symbol_tables(const struct tables *tables)
+{
+	static const char *const wanted[] = { "outer", "inner", "shop::total" };
+	struct loader_totals totals = { 0 };
+	struct given_answers worker = { { .totals = &totals }, tables };
+	struct debug_search search = { &(struct symbol_settings){ 0 } };
+	struct binary binary = { BINARY_ELF, .path = "/app", .root_fd = -1 };
+	AUTO_BYTES byte_vec blank = { 0 };
+	struct file_symbols symbols;
+	struct names names = { 0 };
+	u64_vec offsets = { 0 };
+
+	made_elf_put(&blank, NULL, 0);
+	binary.fd = file_in_memory(blank.items, blank.len);
+	file_symbols_init(&symbols, &worker.loader, &search, &binary);
+	assert(totals.files_parsed);
+	choose_offsets(&symbols, &offsets);
+	file_symbols_name(&symbols, &offsets, &names);
+	check_names(&names, &offsets);
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
+		succeeded(find_function(&symbols, wanted[i], &offsets));
+	file_symbols_deinit(&symbols);
+	vec_deinit(&offsets);
+	close(binary.fd);
+}
+
+void read_kallsyms(const struct kallsyms *list)
+{
+	struct kernel_symbols kernel = { .listed = *list };
+	struct names names = { 0 };
+	u64_vec addresses = { 0 };
+
+	if (!list->flat.len) /* it would load the machine's */
+		return;
+	vec_push(&addresses, list->core_end);
+	for (size_t i = 0; i < MIN(list->symbols.len, MOST_ITEMS); i++) {
+		vec_push(&addresses, list->symbols.items[i].start - 1);
+		vec_push(&addresses, list->symbols.items[i].start);
+	}
+	kernel_symbols_name(&kernel, &addresses, &names);
+	check_names(&names, &addresses);
+	vec_deinit(&addresses);
+}
