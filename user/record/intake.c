@@ -233,10 +233,10 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct samp
 	const struct count_key *key = &record->key;
 	struct binary *binaries[MAX_RANGES];
 
-	if (!tally_knows(tally, key->task))
+	if (!tally_knows(tally, ID_TASK, key->task))
 		tally_learn_task(tally, key->task, &record->task,
 				 cgroups_path(intake->cgroups, record->task.cgroup));
-	if (key->kernel_callers && !tally_knows(tally, key->kernel_callers))
+	if (key->kernel_callers && !tally_knows(tally, ID_CALLERS, key->kernel_callers))
 		tally_learn_kernel_callers(tally, key->kernel_callers, sample->kernel_frames,
 					   record->kernel_frames);
 	locate_frames(intake, tally, sample, binaries);
@@ -244,7 +244,7 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct samp
 		take_over(intake, tally, sample, binaries, result);
 		return;
 	}
-	if (key->user_callers && !tally_knows(tally, key->user_callers))
+	if (key->user_callers && !tally_knows(tally, ID_CALLERS, key->user_callers))
 		tally_learn_user_callers(tally, key->user_callers, intake->frames.items,
 					 intake->frames.len);
 	deliver(tally, record, tally_place(tally, key), result);

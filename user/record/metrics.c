@@ -71,6 +71,9 @@ void finish_metrics(struct tally *tally, const struct sampling_settings *samplin
 		vec_push(&profile->metrics, metric);
 		as_counted &= trigger->kind != TRIGGER_TRACEPOINT && !times_waits(trigger);
 	}
+	/* Only a damaged record has such a metric, and the formats use it as an index. */
+	table_for_each(struct sample, sample, &profile->samples)
+		as_counted &= sample->metric < sampling->triggers.len;
 	if (!as_counted)
 		present_samples(profile, sampling);
 }

@@ -18,7 +18,8 @@ struct tally *tally_create(u32 epoch)
 
 	tally->profile = profile;
 	tally->epoch = epoch;
-	tally->ids = TABLE_OF(struct known_id, index);
+	for (int kind = 0; kind < ID_KINDS; kind++)
+		tally->ids[kind] = TABLE_OF(struct known_id, index);
 	tally->waits = TABLE_OF(struct known_wait, placement);
 	tally->failures = TABLE_OF(struct walk_failure, samples);
 	tally->kernel_module = profile_add_module(
@@ -39,28 +40,29 @@ void tally_destroy(struct tally *tally)
 		vec_deinit(&module->unnamed);
 	}
 	vec_deinit(&tally->modules);
-	table_deinit(&tally->ids);
+	for (int kind = 0; kind < ID_KINDS; kind++)
+		table_deinit(&tally->ids[kind]);
 	table_deinit(&tally->waits);
 	table_deinit(&tally->failures);
 	profile_destroy(tally->profile);
 	free(tally);
 }
 
-static u32 index_of(const struct tally *tally, u64 id)
+static u32 index_of(const struct tally *tally, enum id_kind kind, u64 id)
 {
-	const struct known_id *known = table_find(&tally->ids, &id);
+	const struct known_id *known = table_find(&tally->ids[kind], &id);
 
 	return known ? known->index : TABLE_NONE;
 }
 
-static void learn(struct tally *tally, u64 id, u32 index)
+static void learn(struct tally *tally, enum id_kind kind, u64 id, u32 index)
 {
-	((struct known_id *)table_insert(&tally->ids, &id, NULL))->index = index;
+	((struct known_id *)table_insert(&tally->ids[kind], &id, NULL))->index = index;
 }
 
-bool tally_knows(const struct tally *tally, u64 id)
+bool tally_knows(const struct tally *tally, enum id_kind kind, u64 id)
 {
-	return index_of(tally, id) != TABLE_NONE;
+	return index_of(tally, kind, id) != TABLE_NONE;
 }
 
 void tally_learn_task(struct tally *tally, u64 id, const struct task_identity *identity,
@@ -75,14 +77,12 @@ void tally_learn_task(struct tally *tally, u64 id, const struct task_identity *i
 		.tid = identity->tid,
 	};
 
-	learn(tally, id, profile_add_task(tally->profile, task));
+	learn(tally, ID_TASK, id, profile_add_task(tally->profile, task));
 }
 
 static u32 module_of(struct tally *tally, struct binary *binary)
 {
-	/* The kernel's ids are odd, which leaves the even ones for binaries. */
-	u64 id = (u64)binary->serial << 1;
-	u32 index = index_of(tally, id);
+	u32 index = index_of(tally, ID_BINARY, binary->serial);
 
 	if (index != TABLE_NONE)
 		return index;
@@ -93,13 +93,13 @@ static u32 module_of(struct tally *tally, struct binary *binary)
 					.instance = binary->serial,
 				});
 	vec_push(&tally->modules, { binary_get(binary) });
-	learn(tally, id, index);
+	learn(tally, ID_BINARY, binary->serial, index);
 	return index;
 }
 
 void tally_learn_code(struct tally *tally, u64 id, struct binary *binary)
 {
-	learn(tally, id, module_of(tally, binary));
+	learn(tally, ID_CODE, id, module_of(tally, binary));
 }
 
 static u32 call(struct tally *tally, u32 callers, u32 module_index, u64 address)
@@ -136,7 +136,7 @@ static u32 user_stack(struct tally *tally, const struct code_address *frames, si
 void tally_learn_user_callers(struct tally *tally, u64 id, const struct code_address *frames,
 			      size_t count)
 {
-	learn(tally, id, user_stack(tally, frames, count, 1));
+	learn(tally, ID_CALLERS, id, user_stack(tally, frames, count, 1));
 }
 
 void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, size_t count)
@@ -146,15 +146,16 @@ void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, 
 	/* These are return addresses; the call is the instruction before. */
 	for (size_t i = count; i-- > 1;)
 		stack = call(tally, stack, tally->kernel_module, frames[i] - 1);
-	learn(tally, id, stack);
+	learn(tally, ID_CALLERS, id, stack);
 }
 
 static struct placement place(struct tally *tally, const struct count_key *key, u32 user,
 			      enum walk_end end)
 {
-	u32 kernel_callers = key->kernel_callers ? index_of(tally, key->kernel_callers) : 0;
+	u32 kernel_callers =
+		key->kernel_callers ? index_of(tally, ID_CALLERS, key->kernel_callers) : 0;
 	struct sample sample = {
-		.task = index_of(tally, key->task),
+		.task = index_of(tally, ID_TASK, key->task),
 		.user_stack = user,
 		.metric = key->metric,
 		.state = key->state,
@@ -181,8 +182,8 @@ struct placement tally_place(struct tally *tally, const struct count_key *key)
 		return wait ? wait->placement : (struct placement){ .status = PLACEMENT_FAILED };
 	}
 	if (key->user_leaf_code) {
-		u32 callers = index_of(tally, key->user_callers);
-		u32 module = index_of(tally, key->user_leaf_code);
+		u32 callers = index_of(tally, ID_CALLERS, key->user_callers);
+		u32 module = index_of(tally, ID_CODE, key->user_leaf_code);
 
 		stack = callers == TABLE_NONE || module == TABLE_NONE
 				? TABLE_NONE

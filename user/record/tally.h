@@ -29,6 +29,15 @@ struct placement {
 	enum walk_end end;
 };
 
+/* What an id stands for. Each kind has its own table, so that none is taken for another. */
+enum id_kind {
+	ID_TASK,
+	ID_CALLERS, /* a stack */
+	ID_CODE,    /* a module */
+	ID_BINARY,  /* a module too, by the serial of its binary */
+	ID_KINDS,
+};
+
 struct tally_module {
 	struct binary *binary; /* NULL for the kernel */
 	u32_vec unnamed;       /* locations that no job has been given yet */
@@ -38,7 +47,7 @@ struct tally_module {
 struct tally {
 	struct profile *profile;
 	u32 epoch;
-	struct table ids;		  /* the kernel's ids -> a task, a stack or a module */
+	struct table ids[ID_KINDS];	  /* an id -> an index in the profile */
 	struct table waits;		  /* the id of a wait -> its placement */
 	VEC(struct tally_module) modules; /* in step with the profile's */
 	u32 kernel_module;
@@ -53,7 +62,7 @@ struct tally *tally_create(u32 epoch);
 /* Nothing may be unfinished. Frees the profile too, unless the caller has taken it. */
 void tally_destroy(struct tally *tally);
 
-bool tally_knows(const struct tally *tally, u64 id);
+bool tally_knows(const struct tally *tally, enum id_kind kind, u64 id);
 void tally_learn_task(struct tally *tally, u64 id, const struct task_identity *identity,
 		      const char *cgroup);
 void tally_learn_code(struct tally *tally, u64 id, struct binary *binary);

@@ -1,0 +1,59 @@
+/* Counts whose keys are damaged. */
+#include "unit.h"
+
+#include "record/metrics.h"
+
+enum {
+	TASK_ID = 11,
+	CALLERS_ID = 13,
+};
+
+static struct tally *tally_with_task_and_callers(void)
+{
+	struct tally *tally = tally_create(0);
+
+	tally_learn_task(tally, TASK_ID, &(struct task_identity){ 1, 1, .comm = "app" }, "/");
+	tally_learn_kernel_callers(tally, CALLERS_ID, (u64[]){ 10, 20, 30, 40 }, 4);
+	return tally;
+}
+
+TEST(an_id_of_another_kind_is_not_known)
+{
+	const struct count_key keys[] = {
+		{ { CALLERS_ID } },
+		{ { TASK_ID }, .kernel_callers = TASK_ID },
+		{ { TASK_ID }, .user_callers = CALLERS_ID, .user_leaf_code = CALLERS_ID },
+	};
+	struct tally *tally = tally_with_task_and_callers();
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		tally_count(tally, &keys[i], (struct count){ 1, 1 });
+	assert_int_equal(tally->orphans, ARRAY_SIZE(keys));
+	assert_int_equal(tally->profile->samples.len, 0);
+	tally_destroy(tally);
+}
+
+TEST(a_metric_that_no_trigger_has_stays_out_of_the_profile)
+{
+	struct trigger clock = { TRIGGER_CLOCK, CPU_METRIC };
+	struct tally *tally = tally_with_task_and_callers();
+
+	for (u8 metric = 0; metric < 2; metric++)
+		tally_count(tally, &(struct count_key){ { TASK_ID }, .metric = metric },
+			    (struct count){ 1, 1 });
+	finish_metrics(tally, &(struct sampling_settings){ { &clock, 1 }, .frequency = 99 });
+	assert_int_equal(tally->profile->samples.len, 1);
+	table_for_each(struct sample, sample, &tally->profile->samples)
+		assert_int_equal(sample->metric, 0);
+	tally_destroy(tally);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_id_of_another_kind_is_not_known),
+		cmocka_unit_test(a_metric_that_no_trigger_has_stays_out_of_the_profile),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
