@@ -22,6 +22,7 @@ struct destination {
 	char *name;	 /* in the folder; NULL when writing in place */
 	char *temporary; /* the name that the file has meanwhile, if any */
 	bool must_be_new;
+	enum missing_folders missing;
 };
 
 static struct error *failure(const struct destination *to, int code)
@@ -110,13 +111,33 @@ static bool splice_link(char **path, int link, const char *rest)
 	return true;
 }
 
+static int pin_entry(const struct destination *to)
+{
+	return openat(to->folder, to->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static int make_folder(const struct destination *to)
+{
+	bool for_user = to->missing == MISSING_MAKE_FOR_USER;
+	AUTO_CLOSE int fd = -1;
+
+	if (mkdirat(to->folder, to->name, for_user ? ACCESSPERMS : S_IRWXU))
+		return errno == EEXIST ? pin_entry(to) : -1;
+	fd = openat(to->folder, to->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd >= 0 && for_user &&
+	    fchownat(fd, "", sudo_id("SUDO_UID"), sudo_id("SUDO_GID"), AT_EMPTY_PATH) &&
+	    errno == EDQUOT)
+		return -1;
+	return take_fd(&fd);
+}
+
 /*
  * Finds the folder and the name, and fills @found with what is there: zeroes if nothing, and a
  * link only in /proc. It goes by descriptors, so that a link cannot change once it is checked.
  */
-static struct error *resolve(struct destination *to, struct stat *found)
+static struct error *resolve(struct destination *to, const char *wanted, struct stat *found)
 {
-	AUTO_FREE char *path = must_strdup(to->path);
+	AUTO_FREE char *path = must_strdup(wanted);
 	const char *rest = path;
 
 	to->folder = open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
@@ -136,7 +157,9 @@ static struct error *resolve(struct destination *to, struct stat *found)
 		rest += length;
 
 		*found = (struct stat){ 0 };
-		entry = openat(to->folder, to->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		entry = pin_entry(to);
+		if (entry < 0 && errno == ENOENT && *rest && to->missing != MISSING_FAIL)
+			entry = make_folder(to);
 		if (entry < 0 || fstat(entry, found))
 			return errno == ENOENT && !*rest ? NULL : failure(to, errno);
 		if (to->must_be_new && !*rest)
@@ -161,6 +184,15 @@ static struct error *resolve(struct destination *to, struct stat *found)
 	return failure(to, ELOOP);
 }
 
+/* Like the kernel's fs.protected_fifos, which covers only an open() that may create. */
+static bool is_planted_fifo(const struct destination *to, const struct stat *found)
+{
+	struct stat folder;
+
+	return S_ISFIFO(found->st_mode) && !is_trusted(found->st_uid) &&
+	       (fstat(to->folder, &folder) || (folder.st_mode & S_IWOTH));
+}
+
 static struct error *open_in_place(struct destination *to, const struct stat *found)
 {
 	int flags = S_ISLNK(found->st_mode) ? O_APPEND : O_NOFOLLOW;
@@ -168,6 +200,10 @@ static struct error *open_in_place(struct destination *to, const struct stat *fo
 	struct stat opened;
 
 	to->name = NULL;
+	if (is_planted_fifo(to, found))
+		return error_new("cannot write %s: the FIFO belongs to another user (uid %u), in a "
+				 "folder that anyone can write; choose another path",
+				 to->path, found->st_uid);
 	if (to->only_pins_fifo && S_ISFIFO(found->st_mode)) {
 		if (faccessat(to->folder, name, W_OK, AT_EACCESS))
 			return failure(to, errno);
@@ -237,7 +273,7 @@ static struct error *open_destination(struct destination *to, const char *path)
 	to->path = must_strdup(fd == STDOUT_FILENO ? "to stdout" : path);
 	if (fd >= 0)
 		return open_descriptor(to, fd);
-	TRY(resolve(to, &found));
+	TRY(resolve(to, path, &found));
 	if (found.st_mode && !S_ISREG(found.st_mode))
 		return open_in_place(to, &found);
 	return open_replacement(to, &found);
@@ -364,5 +400,20 @@ struct error *growing_file_open(int *fd, const char *path)
 	if (to->name)
 		TRY(publish(to));
 	*fd = take_fd(&to->fd);
+	return NULL;
+}
+
+struct error *folder_open(int *fd, const char *path, enum missing_folders missing)
+{
+	struct destination *to = must_calloc(1, sizeof(*to));
+	CLEANUP(atomic_file_deinit) struct atomic_file file = { .destination = to };
+	AUTO_FREE char *inside = must_asprintf("%s/.", path);
+	struct stat found;
+
+	*to = (struct destination){ must_strdup(path), .fd = -1, .folder = -1, .missing = missing };
+	if (!*path)
+		return failure(to, ENOENT);
+	TRY(resolve(to, inside, &found));
+	*fd = take_fd(&to->folder);
 	return NULL;
 }

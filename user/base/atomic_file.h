@@ -36,3 +36,12 @@ int atomic_file_fd(const struct atomic_file *file);
  * gives an O_PATH descriptor, because opening it would wait for a reader.
  */
 struct error *growing_file_open(int *fd, const char *path);
+
+enum missing_folders {
+	MISSING_FAIL,
+	MISSING_MAKE_PRIVATE, /* ours alone, even under sudo */
+	MISSING_MAKE_FOR_USER,
+};
+
+/* Gives an O_PATH descriptor of a folder to write in, reached with the same care. */
+struct error *folder_open(int *fd, const char *path, enum missing_folders missing);

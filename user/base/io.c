@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 bool read_all(int fd, byte_vec *bytes, size_t limit)
 {
@@ -49,18 +48,4 @@ bool write_all(int fd, const void *data, size_t size)
 		size -= (size_t)written;
 	}
 	return true;
-}
-
-bool make_folders(const char *path, mode_t mode)
-{
-	AUTO_FREE char *copy = must_strdup(path);
-
-	if (!access(path, F_OK))
-		return true;
-	for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(copy, mode);
-		*slash = '/';
-	}
-	return !mkdir(path, mode) || errno == EEXIST;
 }

@@ -13,9 +13,6 @@ bool read_all(int fd, byte_vec *bytes, size_t limit);
 bool read_file_at(int dir, const char *path, byte_vec *bytes, size_t limit);
 bool write_all(int fd, const void *data, size_t size);
 
-/* Like mkdir -p. */
-bool make_folders(const char *path, mode_t mode);
-
 static inline void byte_vec_deinit(byte_vec *bytes)
 {
 	vec_deinit(bytes);

@@ -1,9 +1,7 @@
 #include "binary/binary.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <link.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -21,6 +19,7 @@ struct listed_binary {
 void binaries_init(struct binaries *binaries)
 {
 	*binaries = (struct binaries){ .by_identity = TABLE_OF(struct listed_binary, binary) };
+	binaries->stalls = NO_STALLS;
 }
 
 void binaries_deinit(struct binaries *binaries)
@@ -28,6 +27,7 @@ void binaries_deinit(struct binaries *binaries)
 	while (binaries_count(binaries))
 		binaries_retire(binaries, binaries_at(binaries, binaries_count(binaries) - 1));
 	table_deinit(&binaries->by_identity);
+	stalls_deinit(&binaries->stalls);
 }
 
 struct file_identity file_identity_of(const struct stat *status)
@@ -51,6 +51,7 @@ struct binary *binaries_add(struct binaries *binaries, const struct binary *desc
 
 	binary->path = must_strdup(description->path);
 	binary->serial = ++binaries->last_serial;
+	binary->stalls = &binaries->stalls;
 	binary->references = 1;
 	binary->used_ns = monotonic_ns();
 	return listed->binary = binary;
@@ -126,13 +127,4 @@ void binary_put(struct binary *binary)
 		return;
 	free(binary->path);
 	free(binary);
-}
-
-int reopen_for_reading(int path_fd)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
-	/* Without O_NONBLOCK, the owner of a lease on the file could hold us up. */
-	return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 }

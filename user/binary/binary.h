@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "base/table.h"
+#include "binary/scout.h"
 
 enum binary_kind {
 	BINARY_ELF,
@@ -28,6 +28,7 @@ struct binary {
 	char *path;  /* as the process that first led to it sees it */
 	int fd;	     /* O_PATH. For a JIT, the folder in which it writes its map. */
 	int root_fd; /* that process's root, or -1 if it is ours */
+	struct stalls *stalls;
 	struct {
 		u32 pid;
 		u32 own_pid; /* as the process sees it */
@@ -45,6 +46,7 @@ struct binary {
 struct binaries {
 	struct table by_identity;
 	u32 last_serial;
+	struct stalls stalls;
 };
 
 void binaries_init(struct binaries *binaries);
@@ -71,5 +73,14 @@ void binaries_retire(struct binaries *binaries, struct binary *binary);
 struct binary *binary_get(struct binary *binary);
 void binary_put(struct binary *binary);
 
-/* Opens an O_PATH descriptor for reading, or gives -1. This may wait for the file system. */
-int reopen_for_reading(int path_fd);
+/* The way to the binary's own file, for a job. */
+static inline struct route binary_route(const struct binary *binary)
+{
+	return (struct route){ binary->stalls, JOB_PATIENCE_MS, binary->fd, binary->path };
+}
+
+/* The way to a file that goes with the binary, for a job. */
+static inline struct route route_beside(const struct binary *binary, int fd, const char *path)
+{
+	return (struct route){ binary->stalls, JOB_PATIENCE_MS, fd, path };
+}

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/io.h"
@@ -209,8 +210,10 @@ void cache_list(struct cache *cache, cache_entries *entries)
 	const struct dirent *file;
 	struct stat status;
 
-	if (!folder)
+	if (!folder) {
+		close_fd(&fd);
 		return;
+	}
 	while ((file = readdir(folder)))
 		if (kind_of_name(file->d_name) >= 0 &&
 		    !fstatat(fd, file->d_name, &status, AT_SYMLINK_NOFOLLOW))
@@ -262,18 +265,12 @@ struct error *cache_open(struct cache **cache, const struct cache_settings *sett
 	struct stat status, link;
 
 	*cache = NULL;
-	if (!folder)
+	if (!folder || (!create && access(folder, F_OK) && errno == ENOENT))
 		return NULL;
-	if (create)
-		make_folders(folder, S_IRWXU);
-	fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0 && errno == ENOENT && !create)
-		return NULL;
-	if (fd < 0 || fstat(fd, &status) || lstat(folder, &link))
-		return error_new(
-			"cannot use the cache folder %s: %m; choose another with --cache-dir",
-			folder);
-	if (!is_ours_alone(&status) || link.st_uid != geteuid())
+	TRY(error_wrap(folder_open(&fd, folder, create ? MISSING_MAKE_PRIVATE : MISSING_FAIL),
+		       "the cache (--cache-dir) is not used"));
+	if (fstat(fd, &status) || lstat(folder, &link) || !is_ours_alone(&status) ||
+	    link.st_uid != geteuid())
 		return error_new(
 			"the cache folder %s is not trusted, because another user can write "
 			"it; choose another with --cache-dir",

@@ -15,7 +15,7 @@ static struct error *check_unchanged(const struct source *source)
 	struct file_identity present;
 	struct stat status;
 
-	if (!pinned->device || fstat(source->fds[FILE_MAIN], &status))
+	if (!pinned->device || !peek_status(source->binary->fd, &status))
 		return NULL;
 	present = file_identity_of(&status);
 	if (memcmp(&present, pinned, sizeof(present)) != 0)
@@ -23,16 +23,34 @@ static struct error *check_unchanged(const struct source *source)
 	return NULL;
 }
 
+static void note_if_remote(struct source *source, u64 device, const char *path)
+{
+	if (!is_remote(device))
+		return;
+	free(source->remote_path);
+	source->remote_path = must_strdup(path);
+	source->remote_device = device;
+}
+
+bool source_is_stalled(const struct source *source)
+{
+	return source->remote_device &&
+	       stalls_has(source->binary->stalls, source->remote_device, JOB_PATIENCE_MS);
+}
+
 struct error *source_init(struct source *source, struct binary *binary)
 {
 	struct cache_key *key = &source->key;
-	struct stat status;
+	struct file_facts facts;
 
-	*source = (struct source){ binary, { reopen_for_reading(binary->fd), -1, -1 } };
-	if (source->fds[FILE_MAIN] < 0 || fstat(source->fds[FILE_MAIN], &status))
+	*source = (struct source){ binary, { -1, -1, -1 } };
+	note_if_remote(source, binary->identity.device, binary->path);
+	source->fds[FILE_MAIN] = scout_open(binary_route(binary), false, &facts);
+	if (source->fds[FILE_MAIN] < 0)
 		return error_errno("it cannot be opened");
-	if (!elf_links_read(source->fds[FILE_MAIN], &source->links))
+	if (!facts.is_elf)
 		return error_new("it is not an ELF file, or a damaged one");
+	source->links = facts.links;
 	TRY(check_unchanged(source));
 
 	/*
@@ -40,12 +58,12 @@ struct error *source_init(struct source *source, struct binary *binary)
 	 * ID, so what one user's file put in the cache is never used for another's.
 	 */
 	strcpy(key->build_id, source->links.build_id);
-	vary(key, (u64)status.st_size);
-	vary(key, status.st_uid);
+	vary(key, (u64)facts.status.st_size);
+	vary(key, facts.status.st_uid);
 	if (!*key->build_id) {
-		vary(key, status.st_dev);
-		vary(key, status.st_ino);
-		vary(key, timespec_ns(status.st_ctim));
+		vary(key, facts.status.st_dev);
+		vary(key, facts.status.st_ino);
+		vary(key, timespec_ns(facts.status.st_ctim));
 	}
 	return NULL;
 }
@@ -54,18 +72,19 @@ void source_deinit(struct source *source)
 {
 	for (int file = 0; source->binary && file < REQUEST_FILES; file++)
 		close_fd(&source->fds[file]);
+	free(source->remote_path);
+	source->remote_path = NULL;
 }
 
-void source_add_file(struct source *source, enum request_file file, int fd)
+void source_add_file(struct source *source, enum request_file file, int fd,
+		     const struct stat *status, const char *path)
 {
-	struct stat status = { 0 };
-
-	fstat(fd, &status);
 	source->fds[file] = fd;
-	vary(&source->key, (u64)status.st_size);
-	vary(&source->key, status.st_uid);
+	note_if_remote(source, status->st_dev, path);
+	vary(&source->key, (u64)status->st_size);
+	vary(&source->key, status->st_uid);
 	/* A damaged debug file may give way to a sound one of the same size. */
-	vary(&source->key, timespec_ns(status.st_mtim));
+	vary(&source->key, timespec_ns(status->st_mtim));
 }
 
 struct error *loader_parse(struct loader *loader, const struct source *source,
@@ -74,6 +93,9 @@ struct error *loader_parse(struct loader *loader, const struct source *source,
 	struct request request = { type, source->binary->serial };
 	struct error *error;
 
+	if (source_is_stalled(source))
+		return error_new("its file system does not answer");
+	request.may_stall = source->remote_device;
 	memcpy(request.fds, source->fds, sizeof(request.fds));
 	if (arguments) {
 		request.arguments = arguments->items;
@@ -81,8 +103,11 @@ struct error *loader_parse(struct loader *loader, const struct source *source,
 	}
 	if (!atomic_exchange(&source->binary->parsed, true))
 		loader->totals->files_parsed++;
-	TRY(worker_ask(&loader->worker, &request, flat));
-	error = check_unchanged(source);
+	error = worker_ask(&loader->worker, &request, flat);
+	if (loader->worker.stalled)
+		stalls_add(source->binary->stalls, source->remote_device, JOB_PATIENCE_MS,
+			   source->remote_path);
+	error = error ?: check_unchanged(source);
 	if (error)
 		flat->len = 0;
 	return error;

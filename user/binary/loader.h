@@ -22,17 +22,23 @@ struct loader {
 /* The files of a binary, open for reading. */
 struct source {
 	struct binary *binary;
-	int fds[REQUEST_FILES];
+	int fds[REQUEST_FILES]; /* from scout_open() */
 	struct elf_links links; /* of the binary itself */
 	struct cache_key key;
 	bool is_deflated; /* the DWARF that the worker would be given */
+	/* The last of them that is remote, if any. It takes the blame if the worker stalls. */
+	u64 remote_device;
+	char *remote_path;
 };
 
 /* Opens the binary's own file. Call _deinit even after a failure. */
 struct error *source_init(struct source *source, struct binary *binary);
 void source_deinit(struct source *source);
 /* Takes @fd. The tables of a binary with a debug file are not those of the binary alone. */
-void source_add_file(struct source *source, enum request_file file, int fd);
+void source_add_file(struct source *source, enum request_file file, int fd,
+		     const struct stat *status, const char *path);
+/* If so, that has had its warning. */
+bool source_is_stalled(const struct source *source);
 
 /* Asks the worker, whatever the cache has. */
 struct error *loader_parse(struct loader *loader, const struct source *source,

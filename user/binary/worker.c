@@ -1,60 +1,25 @@
 #include "binary/worker.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "binary/child.h"
+#include "binary/stalls.h"
 
 #define MAX_REPLY_SIZE (512 * MIB)
 #define IDLE_NS	       (60 * NS_PER_S)
 
-static struct error *start(struct worker *worker)
-{
-	char *arguments[] = { WORKER_NAME, NULL }, *environment[] = { NULL };
-	posix_spawn_file_actions_t actions;
-	pid_t pid;
-	int sockets[2];
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
-		return error_errno("cannot start a worker");
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, sockets[1], STDIN_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&actions, STDIN_FILENO + 1);
-	errno = posix_spawn(&pid, "/proc/self/exe", &actions, NULL, arguments, environment);
-	worker->pid = errno ? 0 : pid;
-	posix_spawn_file_actions_destroy(&actions);
-	close(sockets[1]);
-	worker->socket = sockets[0];
-	if (!errno)
-		return NULL;
-	close(worker->socket);
-	return error_errno("cannot start a worker");
-}
-
-static u64 timeval_ns(struct timeval time)
-{
-	return (u64)time.tv_sec * NS_PER_S + (u64)time.tv_usec * NS_PER_US;
-}
-
 void worker_stop(struct worker *worker)
 {
-	struct rusage usage;
-
 	if (!worker->pid)
 		return;
 	/* A worker under another uid may be beyond our signals; it also ends with its socket. */
 	close(worker->socket);
-	kill(worker->pid, SIGKILL);
-	if (wait4(worker->pid, NULL, 0, &usage) > 0)
-		worker->ended_cpu_ns += timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
-	worker->cpu_ns = worker->ended_cpu_ns;
+	worker->ended_cpu_ns += child_end(worker->pid);
+	worker->cpu_ns = worker->ended_cpu_ns = MAX(worker->ended_cpu_ns, worker->cpu_ns);
 	worker->pid = 0;
 }
 
@@ -86,50 +51,45 @@ void worker_dismiss_if_idle(struct worker *worker, struct jobs *jobs, u64 now)
 
 static void note_answer(struct worker *worker, const struct reply_header *header)
 {
-	clockid_t clock;
-
 	worker->answered_ns = monotonic_ns();
 	worker->peak_rss = MAX(worker->peak_rss, header->peak_rss);
-	if (!clock_getcpuclockid(worker->pid, &clock))
-		worker->cpu_ns = worker->ended_cpu_ns + clock_ns(clock);
+	worker->cpu_ns = worker->ended_cpu_ns + child_cpu_ns(worker->pid);
 }
 
 static bool send_request(int socket, const struct request *request)
 {
 	struct request_header header = { request->type, request->binary, 0,
 					 (u32)request->argument_count };
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(request->fds))];
-	} control = { .header = { .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS } };
-	struct iovec data = { &header, sizeof(header) };
-	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control };
-	size_t size = 0;
+	int fds[REQUEST_FILES];
+	size_t count = 0;
 
 	for (int file = 0; file < REQUEST_FILES; file++) {
 		if (request->fds[file] < 0)
 			continue;
 		header.files |= 1U << file;
-		memcpy(control.bytes + CMSG_LEN(size), &request->fds[file], sizeof(int));
-		size += sizeof(int);
+		fds[count++] = request->fds[file];
 	}
-	control.header.cmsg_len = CMSG_LEN(size);
-	message.msg_controllen = CMSG_SPACE(size);
-	return sendmsg(socket, &message, MSG_NOSIGNAL) == sizeof(header) &&
+	return send_with_fds(socket, &header, sizeof(header), fds, count) &&
 	       write_all(socket, request->arguments, request->argument_count * sizeof(u64));
 }
 
-static struct error *receive(int socket, void *to, size_t size, u64 deadline)
+static struct error *receive(struct worker *worker, struct vigil *vigil, void *to, size_t size)
 {
-	struct pollfd readable = { .fd = socket, .events = POLLIN };
-
 	while (size) {
-		u64 now = monotonic_ns();
 		ssize_t got;
 
-		if (now >= deadline || !poll(&readable, 1, (int)((deadline - now) / NS_PER_MS)))
+		switch (vigil_wait(vigil, POLLIN)) {
+		case VIGIL_OVERDUE:
 			return error_new("reading it took more than %d s", REQUEST_DEADLINE_S);
-		got = recv(socket, to, size, MSG_DONTWAIT);
+		case VIGIL_STOPPED:
+			return error_new("the worker that read it was stopped");
+		case VIGIL_STALLED:
+			worker->stalled = true;
+			return error_new("its file system does not answer");
+		case VIGIL_READY:
+			break;
+		}
+		got = recv(worker->socket, to, size, MSG_DONTWAIT);
 		if (got < 0 && (errno == EINTR || errno == EAGAIN))
 			continue;
 		if (got <= 0)
@@ -143,15 +103,16 @@ static struct error *receive(int socket, void *to, size_t size, u64 deadline)
 static struct error *exchange(struct worker *worker, const struct request *request,
 			      struct reply_header *header, byte_vec *reply)
 {
-	u64 deadline = monotonic_ns() + REQUEST_DEADLINE_S * NS_PER_S;
+	struct vigil vigil = { worker->pid, worker->socket, REQUEST_DEADLINE_S * 1000,
+			       JOB_PATIENCE_MS, request->may_stall };
 
 	if (!send_request(worker->socket, request))
 		return error_errno("cannot reach the worker");
-	TRY(receive(worker->socket, header, sizeof(*header), deadline));
+	TRY(receive(worker, &vigil, header, sizeof(*header)));
 	if (header->size > MAX_REPLY_SIZE)
 		return error_new("its tables take more than %zu MiB", MAX_REPLY_SIZE / MIB);
 	note_answer(worker, header);
-	return receive(worker->socket, vec_extend(reply, header->size), header->size, deadline);
+	return receive(worker, &vigil, vec_extend(reply, header->size), header->size);
 }
 
 struct error *worker_ask(struct worker *worker, const struct request *request, byte_vec *reply)
@@ -163,8 +124,11 @@ struct error *worker_ask(struct worker *worker, const struct request *request, b
 	/* A worker that died between requests is not this file's fault. */
 	if (worker->pid && poll(&hung_up, 1, 0) > 0)
 		worker_stop(worker);
+	worker->stalled = false;
 	if (!worker->pid)
-		TRY(start(worker));
+		worker->pid = child_start(WORKER_NAME, SOCK_STREAM, &worker->socket);
+	if (!worker->pid)
+		return error_errno("cannot start a worker");
 	reply->len = 0;
 	error = exchange(worker, request, &header, reply);
 	if (error)

@@ -13,6 +13,7 @@
 struct worker {
 	int socket;
 	u64 ended_cpu_ns;
+	bool stalled; /* the last request failed for want of an answer from a file system */
 	/* For any thread to read: */
 	_Atomic pid_t pid;	      /* 0 while none runs */
 	_Atomic u64 peak_rss, cpu_ns; /* of all so far, as of the last answer */
@@ -25,6 +26,7 @@ struct request {
 	int fds[REQUEST_FILES]; /* -1 where there is none */
 	const u64 *arguments;
 	size_t argument_count;
+	bool may_stall; /* one of the files is remote */
 };
 
 /* All zeroes is a worker that has not started. _stop leaves it so, but for the figures. */

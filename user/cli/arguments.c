@@ -1,6 +1,9 @@
 #include "cli/arguments.h"
 
+#include <errno.h>
 #include <string.h>
+
+#include "base/memory.h"
 
 /* An option as typed, and what it could mean. */
 struct lookup {
@@ -99,9 +102,12 @@ struct error *arguments_parse(struct arguments *arguments, const struct argp *ar
 			      char **argv)
 {
 	const unsigned int flags = ARGP_IN_ORDER | ARGP_SILENT;
+	error_t code = argp_parse(argp, argc, argv, flags, NULL, arguments);
 
-	if (!argp_parse(argp, argc, argv, flags, NULL, arguments))
+	if (!code)
 		return NULL;
+	if (code == ENOMEM)
+		out_of_memory();
 	return arguments->error ?: explain(argp, arguments->command, argc, argv);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "binary/request.h"
+#include "binary/scout.h"
 #include "cli/commands.h"
 #include "worker/serve.h"
 
@@ -39,6 +40,8 @@ int main(int argc, char **argv)
 
 	if (argc == 1 && !strcmp(argv[0], WORKER_NAME))
 		return worker_main();
+	if (argc == 1 && !strcmp(argv[0], SCOUT_NAME))
+		return scout_main();
 	occupy_standard_streams();
 	setlocale(LC_CTYPE, "");
 	error = run_command(argc, argv, &status);

@@ -1,5 +1,6 @@
-#include <sys/stat.h>
+#include <errno.h>
 
+#include "binary/untrusted_path.h"
 #include "cli/option_groups.h"
 #include "cli/values.h"
 
@@ -22,9 +23,16 @@ static const struct argp_option symbol_options[] = {
 
 static struct error *add_debug_dir(struct symbol_settings *symbols, const char *path)
 {
+	CLEANUP(stalls_deinit) struct stalls stalls = NO_STALLS;
+	AUTO_CLOSE int fd = -1;
 	struct stat status;
 
-	if (stat(path, &status) || !S_ISDIR(status.st_mode))
+	errno = 0;
+	fd = pin_untrusted_path((struct route){ &stalls, JOB_PATIENCE_MS, -1, path }, S_IFDIR,
+				&status);
+	if (fd < 0 && errno == ETIMEDOUT)
+		return NULL; /* it has had its warning */
+	if (fd < 0)
 		return error_usage("--debug-dir: '%s' is not a folder; give one with debug files",
 				   path);
 	vec_push(&symbols->debug_dirs, path);

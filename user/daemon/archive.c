@@ -56,16 +56,19 @@ static int oldest_first(const void *left, const void *right)
 	return COMPARE(a->written_ns, b->written_ns) ?: COMPARE(a->start_ns, b->start_ns);
 }
 
-static void list_earlier_files(struct archive *archive)
+static void list_earlier_files(struct archive *archive, int folder_fd)
 {
 	s64 now = (s64)clock_ns(CLOCK_BOOTTIME), boot_ns = (s64)realtime_ns() - now;
-	DIR *folder = opendir(archive->settings->folder);
+	int fd = openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
 	struct stat status;
 	u64 start_ns;
 
-	if (!folder)
+	if (!folder) {
+		close_fd(&fd);
 		return;
+	}
 	while ((entry = readdir(folder)))
 		if (archive_name_parse(entry->d_name, &start_ns) &&
 		    !fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
@@ -88,7 +91,7 @@ static bool is_beyond_limits(const struct archive *archive, const struct kept_fi
 }
 
 /* Before a file of @coming bytes is written, so that a full disk gets the room too. */
-static void prune(struct archive *archive, u64 coming)
+static void prune(struct archive *archive, int folder, u64 coming)
 {
 	struct kept_file *files = archive->files.items;
 	size_t gone = 0;
@@ -97,7 +100,7 @@ static void prune(struct archive *archive, u64 coming)
 	     gone++) {
 		AUTO_FREE char *path = path_of(archive, files[gone].start_ns);
 
-		if (unlink(path) && errno != ENOENT)
+		if (unlinkat(folder, basename(path), 0) && errno != ENOENT)
 			log_warning("cannot remove the old profile %s: %m", path);
 		archive->size -= files[gone].size;
 	}
@@ -124,11 +127,12 @@ static struct error *write_file(void *context, const struct parcel *parcel, stru
 	struct archive *archive = context;
 	u64 start_ns = parcel->start_ns;
 	AUTO_FREE char *path = free_path(archive, &start_ns);
+	AUTO_CLOSE int folder = -1;
 
 	retry->is_wanted = true;
-	prune(archive, parcel->bytes.len);
-	make_folders(archive->settings->folder, ACCESSPERMS);
-	TRY(atomic_file_open(&file, path));
+	TRY(folder_open(&folder, archive->settings->folder, MISSING_MAKE_FOR_USER));
+	prune(archive, folder, parcel->bytes.len);
+	TRY(atomic_file_open_new(&file, path));
 	fwrite(parcel->bytes.items, 1, parcel->bytes.len, file.stream);
 	TRY(atomic_file_commit(&file));
 	keep(archive,
@@ -140,14 +144,13 @@ static struct error *write_file(void *context, const struct parcel *parcel, stru
 static struct error *set_up(struct archive *archive)
 {
 	CLEANUP(atomic_file_deinit) struct atomic_file trial = { 0 };
-	AUTO_FREE char *path = path_of(archive, realtime_ns());
+	AUTO_FREE char *path = free_path(archive, &(u64){ realtime_ns() });
+	AUTO_CLOSE int folder = -1;
 
-	if (!make_folders(archive->settings->folder, ACCESSPERMS))
-		return error_new("cannot create the folder %s: %m; choose another with --dir",
-				 archive->settings->folder);
-	TRY(atomic_file_open(&trial, path));
+	TRY(folder_open(&folder, archive->settings->folder, MISSING_MAKE_FOR_USER));
+	TRY(atomic_file_open_new(&trial, path));
 	if (has_limit(archive))
-		list_earlier_files(archive);
+		list_earlier_files(archive, folder);
 	return outbox_create(&archive->outbox, (struct courier){ archive->place, write_file,
 								 archive, WAITING_BUDGET });
 }

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/plugin.h"
+#include "base/text_stream.h"
 #include "format/pprof.h"
 
 #define QUOTED(text)   #text
@@ -190,12 +191,9 @@ static struct answer answer_metrics(struct client *client)
 	figures = server->figures;
 	pthread_mutex_unlock(&server->lock);
 
-	out = open_memstream(&answer.body, &answer.size);
-	if (!out)
-		out_of_memory();
+	out = must_open_text(&answer.body, &answer.size);
 	prometheus_write(&figures, out);
-	if (fclose(out))
-		out_of_memory();
+	fclose(out);
 	return answer;
 }
 

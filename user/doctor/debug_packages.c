@@ -68,11 +68,19 @@ static void search_list(struct cursor lines, const char *owner, struct package_q
 	}
 }
 
-static bool read_list(int folder_fd, const char *file, byte_vec *text)
+/* A package's name is not worth the wait for a server. */
+static int open_if_local(struct stalls *stalls, int root_fd, const char *path, mode_t type)
 {
+	struct route route = { stalls, JOB_PATIENCE_MS, root_fd, path };
 	struct stat status;
-	AUTO_CLOSE int pinned = pin_untrusted_path(folder_fd, file, S_IFREG, &status);
-	AUTO_CLOSE int fd = pinned < 0 ? -1 : reopen_for_reading(pinned);
+	AUTO_CLOSE int pinned = pin_untrusted_path(route, type, &status);
+
+	return pinned < 0 || is_remote(status.st_dev) ? -1 : reopen_for_reading(pinned);
+}
+
+static bool read_list(struct stalls *stalls, DIR *folder, const char *file, byte_vec *text)
+{
+	AUTO_CLOSE int fd = open_if_local(stalls, dirfd(folder), file, S_IFREG);
 
 	text->len = 0;
 	return fd >= 0 && read_all(fd, text, MAX_LIST_SIZE);
@@ -80,9 +88,8 @@ static bool read_list(int folder_fd, const char *file, byte_vec *text)
 
 void find_debug_packages(int root_fd, struct package_query *queries, size_t count)
 {
-	struct stat status;
-	AUTO_CLOSE int folder_fd = pin_untrusted_path(root_fd, LISTS_FOLDER, S_IFDIR, &status);
-	DIR *folder = folder_fd < 0 ? NULL : fdopendir(reopen_for_reading(folder_fd));
+	CLEANUP(stalls_deinit) struct stalls stalls = NO_STALLS;
+	DIR *folder = fdopendir(open_if_local(&stalls, root_fd, LISTS_FOLDER, S_IFDIR));
 	AUTO_BYTES byte_vec text = { 0 };
 	const struct dirent *entry;
 	size_t spent = 0;
@@ -94,7 +101,7 @@ void find_debug_packages(int root_fd, struct package_query *queries, size_t coun
 
 		if (!owner)
 			continue;
-		if (read_list(folder_fd, entry->d_name, &text))
+		if (read_list(&stalls, folder, entry->d_name, &text))
 			search_list(cursor_over_bytes(&text), owner, queries, count);
 		spent += text.len;
 	}

@@ -1,5 +1,6 @@
 #include "model/view.h"
 
+#include <errno.h>
 #include <regex.h>
 
 enum match {
@@ -131,6 +132,8 @@ static struct error *compile(regex_t *regex, const char *pattern)
 
 	if (!code)
 		return NULL;
+	if (code == REG_ESPACE)
+		out_of_memory();
 	regerror(code, regex, reason, sizeof(reason));
 	return error_usage("'%s' is not a regular expression (%s); write it as for grep -E",
 			   pattern, reason);
@@ -145,6 +148,17 @@ struct error *view_check_pattern(const char *pattern)
 	return NULL;
 }
 
+static bool is_match(const regex_t *regex, const char *text)
+{
+	errno = 0;
+	if (!regexec(regex, text, 0, NULL, 0))
+		return true;
+	/* glibc reports every failure as no match. */
+	if (errno == ENOMEM)
+		out_of_memory();
+	return false;
+}
+
 static struct error *match_labels(struct view *view, const char *pattern, enum match match)
 {
 	regex_t regex;
@@ -155,9 +169,9 @@ static struct error *match_labels(struct view *view, const char *pattern, enum m
 	for (u32 i = 0; i < view->labels.len; i++) {
 		const struct label *label = view_label(view, i);
 
-		if (!regexec(&regex, view_string(view, label->text), 0, NULL, 0) ||
+		if (is_match(&regex, view_string(view, label->text)) ||
 		    (label->name != label->text &&
-		     !regexec(&regex, view_string(view, label->name), 0, NULL, 0)))
+		     is_match(&regex, view_string(view, label->name))))
 			view->matches.items[i] |= match;
 	}
 	regfree(&regex);

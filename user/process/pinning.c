@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -12,6 +13,11 @@
 
 #define DELETED	      " (deleted)"
 #define MAX_ANCESTORS 8
+
+static struct route route_to(struct binaries *binaries, int root_fd, const char *path)
+{
+	return (struct route){ &binaries->stalls, READER_PATIENCE_MS, root_fd, path };
+}
 
 /* The root of the thread, or failing that, of its nearest ancestor that lives: *@holder. */
 static int pin_root(const struct code_owner *owner, u32 *holder)
@@ -34,8 +40,9 @@ static bool is_our_root(int fd)
 {
 	struct statx theirs, ours;
 
-	return !statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &theirs) &&
-	       !statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) &&
+	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID,
+		      &theirs) &&
+	       !statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &ours) &&
 	       theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
 }
 
@@ -59,21 +66,24 @@ static int pin_by_link(u32 tid, const char *link, const struct mapped_file *file
 {
 	AUTO_CLOSE int fd = procfs_pin(tid, link);
 
-	return fd >= 0 && !fstat(fd, status) && is_mapped_file(file, status) ? take_fd(&fd) : -1;
+	return fd >= 0 && peek_status(fd, status) && is_mapped_file(file, status) ? take_fd(&fd)
+										  : -1;
 }
 
 /* Whatever is at a path now may be a copy with an old modification time, as cp -p makes. */
-static int pin_by_path(int root_fd, const struct mapped_file *file, struct stat *status)
+static int pin_by_path(struct binaries *binaries, int root_fd, const struct mapped_file *file,
+		       struct stat *status)
 {
-	AUTO_CLOSE int fd = pin_untrusted_path(root_fd, file->path, S_IFREG, status);
+	AUTO_CLOSE int fd =
+		pin_untrusted_path(route_to(binaries, root_fd, file->path), S_IFREG, status);
 
 	if (fd < 0 || is_after_mapping(file, timespec_ns(status->st_ctim)))
 		return -1;
 	return is_mapped_file(file, status) ? take_fd(&fd) : -1;
 }
 
-static int pin_file(const struct code_owner *owner, int root_fd, const struct mapping *mapping,
-		    struct stat *status)
+static int pin_file(struct binaries *binaries, const struct code_owner *owner, int root_fd,
+		    const struct mapping *mapping, struct stat *status)
 {
 	char link[64];
 	int fd;
@@ -82,9 +92,9 @@ static int pin_file(const struct code_owner *owner, int root_fd, const struct ma
 		 mapping->end);
 	fd = pin_by_link(owner->tid, link, mapping->file, status);
 	if (fd < 0 && root_fd >= 0)
-		fd = pin_by_path(root_fd, mapping->file, status);
+		fd = pin_by_path(binaries, root_fd, mapping->file, status);
 	if (fd < 0) /* /proc gives the paths of a chroot as we see them */
-		fd = pin_by_path(-1, mapping->file, status);
+		fd = pin_by_path(binaries, -1, mapping->file, status);
 	if (fd < 0) /* unlike map_files, this needs no CAP_CHECKPOINT_RESTORE */
 		fd = pin_by_link(owner->tid, "exe", mapping->file, status);
 	return fd;
@@ -103,8 +113,8 @@ static char *path_before_deletion(const char *path)
 static char *path_within(int root_fd, char *path)
 {
 	char link[32], root[PATH_MAX];
-	struct stat status;
-	AUTO_CLOSE int found = pin_untrusted_path(root_fd, path, S_IFREG, &status);
+	/* If it is there, it has just been looked up. */
+	AUTO_CLOSE int found = resolve_in_root(root_fd, path, RESOLVE_CACHED);
 	ssize_t length;
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", root_fd);
@@ -137,7 +147,7 @@ static struct binary *find_binary(struct binaries *binaries, const struct code_o
 	u32 holder;
 	AUTO_CLOSE int root_fd = pin_root(owner, &holder);
 	struct stat status;
-	AUTO_CLOSE int fd = pin_file(owner, root_fd, mapping, &status);
+	AUTO_CLOSE int fd = pin_file(binaries, owner, root_fd, mapping, &status);
 
 	if (fd < 0) {
 		log_verbose("%s, mapped by pid %u, is gone or out of reach", path, owner->pid);
@@ -164,7 +174,9 @@ struct binary *pin_path(struct binaries *binaries, const struct code_owner *owne
 {
 	AUTO_CLOSE int root_fd = *path == '/' && owner->pid ? procfs_pin(owner->tid, "root") : -1;
 	struct stat status;
-	AUTO_CLOSE int fd = root_fd < 0 ? -1 : pin_untrusted_path(root_fd, path, S_IFREG, &status);
+	AUTO_CLOSE int fd = root_fd < 0 ? -1
+					: pin_untrusted_path(route_to(binaries, root_fd, path),
+							     S_IFREG, &status);
 	char link[32], resolved[PATH_MAX] = "";
 
 	if (fd < 0) {
@@ -172,7 +184,7 @@ struct binary *pin_path(struct binaries *binaries, const struct code_owner *owne
 		fd = open(path, O_PATH | O_CLOEXEC);
 	}
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
+	if (fd < 0 || !peek_status(fd, &status) || !S_ISREG(status.st_mode) ||
 	    readlink(link, resolved, sizeof(resolved) - 1) < 0)
 		return NULL;
 	return adopt(binaries, resolved, &status, &fd, &root_fd);
@@ -204,6 +216,6 @@ struct binary *pin_jit(struct binaries *binaries, const struct code_owner *owner
 		else if (task.own_pid != task.pid)
 			return binaries_add(binaries, &jit); /* its own pid is lost with it */
 	}
-	jit.fd = pin_untrusted_path(jit.root_fd, "/tmp", S_IFDIR, &status);
+	jit.fd = pin_untrusted_path(route_to(binaries, jit.root_fd, "/tmp"), S_IFDIR, &status);
 	return binaries_add(binaries, &jit);
 }

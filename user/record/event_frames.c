@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/text_stream.h"
 
 /* A JIT may name its code late, and put other code in its place. */
 #define JIT_NAME_LIFE_NS NS_PER_S
@@ -56,10 +57,8 @@ static string_id render(struct event_frames *frames, const struct location *loca
 	char address[sizeof("0x") + 16];
 	AUTO_FREE char *text = NULL;
 	size_t size;
-	struct json_writer json = { .out = open_memstream(&text, &size), .compact = true };
+	struct json_writer json = { .out = must_open_text(&text, &size), .compact = true };
 
-	if (!json.out)
-		out_of_memory();
 	snprintf(address, sizeof(address), "0x%" PRIx64, location->address);
 	json_begin_object(&json, NULL);
 	json_string(&json, "name", frame->name && *frame->name ? frame->name : UNKNOWN_NAME);
@@ -73,10 +72,7 @@ static string_id render(struct event_frames *frames, const struct location *loca
 	fseek(json.out, -1, SEEK_CUR); /* over the newline */
 	if (inlined)
 		fprintf(json.out, ",%s", interned(&frames->texts, inlined));
-	else
-		fputc('\0', json.out);
-	if (fclose(json.out))
-		out_of_memory();
+	fclose(json.out);
 	return intern(&frames->texts, text);
 }
 

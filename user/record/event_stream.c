@@ -6,6 +6,7 @@
 #include <stdio_ext.h>
 
 #include "base/log.h"
+#include "base/text_stream.h"
 #include "capture/cpus.h"
 #include "record/event_json.h"
 #include "record/line_writer.h"
@@ -60,9 +61,7 @@ struct error *event_stream_create(struct event_stream **result, const char *path
 	stream->targets = TABLE_OF(struct target_process, want);
 	event_queue_init(&stream->queue);
 	event_frames_init(&stream->frames, NULL);
-	stream->batch = open_memstream(&stream->batch_text, &stream->batch_size);
-	if (!stream->batch)
-		out_of_memory();
+	stream->batch = must_open_text(&stream->batch_text, &stream->batch_size);
 	__fsetlocking(stream->batch, FSETLOCKING_BYCALLER);
 	return NULL;
 }
@@ -307,8 +306,7 @@ static u64 drop(struct event_stream *stream)
 
 static void send_batch(struct event_stream *stream)
 {
-	if (fflush(stream->batch))
-		out_of_memory();
+	fflush(stream->batch);
 	if (stream->batch_size)
 		line_writer_put(stream->writer, stream->batch_text, stream->batch_size);
 	rewind(stream->batch);

@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 
-#include "binary/elf_links.h"
 #include "binary/untrusted_path.h"
 #include "process/procfs.h"
 
@@ -48,10 +47,10 @@ static struct binary *find_mapped(const struct file_search *search, const char *
 /* PATH has scripts too, and libc.so is one for the linker. */
 static struct binary *only_elf(struct binary *binary)
 {
-	AUTO_CLOSE int fd = binary ? reopen_for_reading(binary->fd) : -1;
-	struct elf_links links;
+	struct file_facts facts;
+	AUTO_CLOSE int fd = binary ? scout_open(binary_route(binary), false, &facts) : -1;
 
-	return fd >= 0 && elf_links_read(fd, &links) ? binary : NULL;
+	return fd >= 0 && facts.is_elf ? binary : NULL;
 }
 
 static struct binary *find_in(const struct file_search *search, const char *folder,
@@ -68,7 +67,8 @@ static struct binary *find_library_in(const struct file_search *search, const ch
 {
 	AUTO_CLOSE int root_fd = search->owner.pid ? procfs_pin(search->owner.tid, "root") : -1;
 	struct stat status;
-	AUTO_CLOSE int fd = pin_untrusted_path(root_fd, folder, S_IFDIR, &status);
+	struct route route = { &search->binaries->stalls, JOB_PATIENCE_MS, root_fd, folder };
+	AUTO_CLOSE int fd = pin_untrusted_path(route, S_IFDIR, &status);
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = fd < 0 ? 0 : scandirat(fd, ".", &entries, NULL, versionsort);
 	struct binary *found = NULL;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/text_stream.h"
 #include "process/procfs.h"
 
 /* A tree that keeps forking faster than /proc can be read is caught by the kernel from then on. */
@@ -180,10 +181,8 @@ char *describe_targets(const struct target_settings *settings)
 {
 	char *description = NULL;
 	size_t size;
-	FILE *text = open_memstream(&description, &size);
+	FILE *text = must_open_text(&description, &size);
 
-	if (!text)
-		out_of_memory();
 	for (char **word = settings->command; word && *word; word++)
 		fprintf(text, "%s%s", word == settings->command ? "" : " ", *word);
 	describe_ids(text, "", "pid", &settings->pids);
@@ -197,7 +196,6 @@ char *describe_targets(const struct target_settings *settings)
 	if (settings->cgroup)
 		fprintf(text, " in cgroup %s", settings->cgroup);
 	describe_ids(text, ", ", "CPU", &settings->cpus);
-	if (fclose(text))
-		out_of_memory();
+	fclose(text);
 	return description;
 }

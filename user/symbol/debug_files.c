@@ -3,14 +3,11 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <zlib.h>
 
 #include "base/log.h"
 #include "binary/untrusted_path.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
-/* Without a build ID, the whole file must be read to check it. */
-#define LARGEST_CHECKSUMMED (4096 * MIB)
 
 /* One search for one file. */
 struct hunt {
@@ -21,44 +18,41 @@ struct hunt {
 	int root_fd;	      /* of the places being tried */
 	/* The result: */
 	int fd;
-	int found_in; /* the root_fd of its place */
+	char *real_path; /* without links, from our root; or NULL */
+	int found_in;	 /* the root_fd of its place */
 	char *path;
-	struct elf_links links;
+	struct file_facts facts;
 };
 
 static void hunt_deinit(struct hunt *hunt)
 {
 	close_fd(&hunt->fd);
 	free(hunt->path);
+	free(hunt->real_path);
 }
 
-static bool has_checksum(int fd, const struct stat *status, u32 expected)
+static bool path_of_fd(int fd, char path[static PATH_MAX])
 {
-	uLong crc = crc32(0, NULL, 0);
-	u8 block[64 * KIB];
-	ssize_t got = 0;
+	AUTO_FREE char *link = must_asprintf("/proc/self/fd/%d", fd);
+	ssize_t length = readlink(link, path, PATH_MAX - 1);
 
-	if ((u64)status->st_size > LARGEST_CHECKSUMMED)
-		return false;
-	for (off_t at = 0; at < status->st_size && (got = pread(fd, block, sizeof(block), at)) > 0;
-	     at += got)
-		crc = crc32(crc, block, (uInt)got);
-	return crc == expected;
+	path[MAX(length, 0)] = '\0';
+	return length > 0;
 }
 
-/* Keeps @candidate if it is the file that is hunted; else closes it. */
+/* Keeps @candidate, whose facts are in @hunt, if it is the file that is hunted; else closes it. */
 static void consider(struct hunt *hunt, int candidate, const char *path)
 {
+	const struct file_facts *facts = &hunt->facts;
 	AUTO_CLOSE int fd = candidate;
 	const char *fault = NULL;
-	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status))
+	if (fd < 0)
 		return;
-	if (!elf_links_read(fd, &hunt->links))
+	if (!facts->is_elf)
 		fault = "it is not an ELF file";
-	else if (*hunt->build_id ? strcmp(hunt->links.build_id, hunt->build_id) != 0
-				 : !has_checksum(fd, &status, hunt->crc))
+	else if (*hunt->build_id ? strcmp(facts->links.build_id, hunt->build_id) != 0
+				 : !facts->has_crc || facts->crc != hunt->crc)
 		fault = "it is from another build";
 	if (fault) {
 		if (!hunt->search->quiet)
@@ -77,6 +71,7 @@ static PRINTF_LIKE(2) void try_path(struct hunt *hunt, const char *format, ...)
 	AUTO_FREE char *path = NULL;
 	AUTO_CLOSE int pinned = -1;
 	struct file_identity identity;
+	char real[PATH_MAX];
 	struct stat status;
 	va_list args;
 
@@ -86,12 +81,28 @@ static PRINTF_LIKE(2) void try_path(struct hunt *hunt, const char *format, ...)
 	if (vasprintf(&path, format, args) < 0)
 		out_of_memory();
 	va_end(args);
-	pinned = pin_untrusted_path(hunt->root_fd, path, S_IFREG, &status);
+	pinned = pin_untrusted_path(route_beside(hunt->binary, hunt->root_fd, path), S_IFREG,
+				    &status);
 	if (pinned < 0)
 		return;
 	identity = file_identity_of(&status);
-	if (memcmp(&identity, &hunt->binary->identity, sizeof(identity)) != 0)
-		consider(hunt, reopen_for_reading(pinned), path);
+	if (!memcmp(&identity, &hunt->binary->identity, sizeof(identity)))
+		return;
+	consider(hunt,
+		 scout_open(route_beside(hunt->binary, pinned, path), !*hunt->build_id,
+			    &hunt->facts),
+		 path);
+	if (hunt->fd >= 0 && path_of_fd(pinned, real))
+		hunt->real_path = must_strdup(real);
+}
+
+static void try_debuginfod(struct hunt *hunt)
+{
+	AUTO_CLOSE int fd =
+		debuginfod_fetch(hunt->search->debuginfod, hunt->build_id, hunt->binary->path);
+
+	if (file_facts_read(fd, false, &hunt->facts))
+		consider(hunt, take_fd(&fd), "debuginfod's file");
 }
 
 static void try_build_id(struct hunt *hunt, const char *debug_dir)
@@ -149,31 +160,21 @@ static void try_everywhere(struct hunt *hunt, const char *from, const char *link
 	if (is_contained)
 		try_build_id(hunt, SYSTEM_DEBUG_DIR);
 	if (hunt->fd < 0 && search->debuginfod && *hunt->build_id)
-		consider(hunt,
-			 debuginfod_fetch(search->debuginfod, hunt->build_id, hunt->binary->path),
-			 "debuginfod's file");
-}
-
-static bool path_of_fd(int fd, char path[static PATH_MAX])
-{
-	AUTO_FREE char *link = must_asprintf("/proc/self/fd/%d", fd);
-	ssize_t length = readlink(link, path, PATH_MAX - 1);
-
-	path[MAX(length, 0)] = '\0';
-	return length > 0;
+		try_debuginfod(hunt);
 }
 
 /*
- * A relative @link starts where the file @fd really is, which is not where a symbolic link in
+ * A relative @link starts where the @debug file really is, which is not where a symbolic link in
  * .build-id/ is, and in the root where that file was found.
  */
-static void try_relative(struct hunt *hunt, int root_fd, int fd, const char *link)
+static void try_relative(struct hunt *hunt, const struct hunt *debug, const char *link)
 {
-	char real[PATH_MAX], root[PATH_MAX] = "/";
-	const char *from;
+	const char *real = debug->real_path, *from;
+	int root_fd = debug->found_in;
+	char root[PATH_MAX] = "/";
 
-	if (!*link || *link == '/' || !path_of_fd(fd, real) ||
-	    (root_fd >= 0 && !path_of_fd(root_fd, root)) || strncmp(real, root, strlen(root)) != 0)
+	if (!*link || *link == '/' || !real || (root_fd >= 0 && !path_of_fd(root_fd, root)) ||
+	    strncmp(real, root, strlen(root)) != 0)
 		return;
 	from = root[1] ? real + strlen(root) : real;
 	hunt->root_fd = root_fd;
@@ -201,19 +202,19 @@ bool find_debug_files(const struct debug_search *search, struct source *source)
 	if (!links->has_dwarf && (*links->build_id || *links->debug_link))
 		try_everywhere(&debug, path, *links->debug_link ? links->debug_link : usual_name);
 	if (debug.fd >= 0) {
-		source_add_file(source, FILE_DEBUG, take_fd(&debug.fd));
-		source->is_deflated = debug.links.has_compressed_dwarf;
-		links = &debug.links;
+		source->is_deflated = debug.facts.links.has_compressed_dwarf;
+		source_add_file(source, FILE_DEBUG, take_fd(&debug.fd), &debug.facts.status,
+				debug.path);
+		links = &debug.facts.links;
 		path = debug.path;
 	}
 	shared.build_id = links->shared_build_id;
 	if (*shared.build_id) {
-		if (links == &debug.links)
-			try_relative(&shared, debug.found_in, source->fds[FILE_DEBUG],
-				     links->shared_link);
+		try_relative(&shared, &debug, links->shared_link);
 		try_everywhere(&shared, path, links->shared_link);
 	}
 	if (shared.fd >= 0)
-		source_add_file(source, FILE_SHARED_DEBUG, take_fd(&shared.fd));
+		source_add_file(source, FILE_SHARED_DEBUG, take_fd(&shared.fd),
+				&shared.facts.status, shared.path);
 	return links->has_dwarf;
 }

@@ -24,7 +24,8 @@ static struct error *load_index(struct file_symbols *symbols, struct binary *bin
 	error = loader_get(symbols->loader, source, CACHE_SYMBOLS, &symbols->flat);
 	if (!error || source->fds[FILE_DEBUG] < 0)
 		return error;
-	log_warning("the debug file of %s is not used: %s", binary->path, error->message);
+	if (!source_is_stalled(source))
+		log_warning("the debug file of %s is not used: %s", binary->path, error->message);
 	error_free(error);
 	source_deinit(source);
 	TRY(source_init(source, binary));
@@ -44,7 +45,7 @@ void file_symbols_init(struct file_symbols *symbols, struct loader *loader,
 		.path = must_strdup(binary->path),
 	};
 	error = load_index(symbols, binary);
-	if (error)
+	if (error && !source_is_stalled(&symbols->source))
 		log_warning("no names for %s: %s", binary->path, error->message);
 	error_free(error);
 	symbol_index_init(&symbols->index, &symbols->flat);
@@ -123,7 +124,9 @@ static void decode_units(struct file_symbols *symbols, const u64_vec *ids)
 	error = loader_parse(symbols->loader, &symbols->source, REQUEST_UNITS, ids, &flat);
 	symbols->units_failed = error != NULL;
 	if (error) {
-		log_warning("no lines or inlined frames for %s: %s", symbols->path, error->message);
+		if (!source_is_stalled(&symbols->source))
+			log_warning("no lines or inlined frames for %s: %s", symbols->path,
+				    error->message);
 		error_free(error);
 		return;
 	}

@@ -1,5 +1,6 @@
 #include "symbol/kallsyms.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/hash.h"
@@ -106,6 +107,9 @@ void kallsyms_parse(struct kallsyms *list, FILE *text)
 	vec_push(&builder.text, '\0');
 	while (text && (length = getline(&line, &capacity, text)) > 0)
 		add_line(&builder, cursor_over(line, (size_t)length - 1));
+	/* Half a list would give wrong names, and be cached. */
+	if (text && !feof(text) && errno == ENOMEM)
+		out_of_memory();
 	sort(&builder);
 
 	list->flat.len = 0;

@@ -102,9 +102,11 @@ static int pin_map(const struct binary *jit, const char *path, struct stat *stat
 
 	if (jit->fd < 0)
 		return -1;
-	fd = pin_untrusted_path(jit->root_fd, path, S_IFREG, status);
+	fd = pin_untrusted_path(route_beside(jit, jit->root_fd, path), S_IFREG, status);
 	/* When a container ends, its /tmp is unmounted, and only our pin still leads there. */
-	return fd >= 0 ? fd : pin_untrusted_path(jit->fd, basename(path), S_IFREG, status);
+	return fd >= 0 ? fd
+		       : pin_untrusted_path(route_beside(jit, jit->fd, basename(path)), S_IFREG,
+					    status);
 }
 
 char *perf_map_path(const struct binary *jit)
@@ -120,7 +122,8 @@ void perf_map_update(struct perf_map *map, const struct binary *jit)
 	struct stat status;
 
 	pinned = pin_map(jit, path, &status);
-	if (pinned < 0 && fstat(map->fd, &status))
+	/* Of a remote map we have only a copy, which does not grow. */
+	if (pinned < 0 && (is_remote(before.device) || fstat(map->fd, &status)))
 		return;
 	map->identity = file_identity_of(&status);
 	if (!memcmp(&before, &map->identity, sizeof(before)))
@@ -135,7 +138,11 @@ void perf_map_update(struct perf_map *map, const struct binary *jit)
 	}
 	if (pinned >= 0) {
 		close_fd(&map->fd);
-		map->fd = reopen_for_reading(pinned);
+		map->fd = scout_fetch(route_beside(jit, pinned, path), map->identity.size);
+	}
+	if (map->fd < 0) {
+		map->identity = before;
+		return;
 	}
 	read_new_lines(map, map->identity.size,
 		       map->identity.inode == before.inode && map->identity.size > before.size);

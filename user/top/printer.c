@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <poll.h>
 
+#include "base/text_stream.h"
 #include "top/sheet.h"
 
 void printer_deinit(struct printer *printer)
@@ -39,16 +40,13 @@ void printer_add(struct printer *printer, struct browser *browser, size_t rows)
 		printer->skipped++;
 		return;
 	}
-	out = open_memstream(&printer->text, &printer->size);
-	if (!out)
-		out_of_memory();
+	out = must_open_text(&printer->text, &printer->size);
 	for (size_t i = 0; i < metrics; i++) {
 		print_table(out, browser, rows);
 		if (metrics > 1)
 			browser_next_metric(browser);
 	}
-	if (fclose(out))
-		out_of_memory();
+	fclose(out);
 }
 
 struct error *printer_write(struct printer *printer)

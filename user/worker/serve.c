@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "base/usage.h"
 #include "binary/request.h"
+#include "binary/scout.h"
 #include "worker/inflated.h"
 #include "worker/sandbox.h"
 #include "worker/symbols.h"
@@ -49,7 +50,7 @@ static bool receive_request(int socket, struct received *request)
 	fds = cursor_over(control.bytes + CMSG_LEN(0), control.header.cmsg_len - CMSG_LEN(0));
 	for (int file = 0; file < REQUEST_FILES; file++)
 		request->fds[file] =
-			request->header.files & (1U << file) ? (int)cursor_u32(&fds) : -1;
+			request->header.files & (1U << file) ? unpark((int)cursor_u32(&fds)) : -1;
 
 	request->arguments.len = request->header.arguments;
 	vec_reserve(&request->arguments, request->arguments.len);
