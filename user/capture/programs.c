@@ -99,8 +99,30 @@ static void size_maps(struct programs *programs, const struct target_settings *t
 	bpf_map__set_max_entries(bpf->maps.tables, MAX_KNOWN_FILES);
 }
 
-static struct error *explain_refusal(void)
+/* Whether a program may call @helper, one of those that read memory. */
+static bool may_read_with(enum bpf_func_id helper)
 {
+	const struct bpf_insn read_word[] = {
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_10 },
+		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_1, .imm = -8 },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, .imm = 8 },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3 },
+		{ BPF_JMP | BPF_CALL, .imm = (s32)helper },
+		{ BPF_JMP | BPF_EXIT },
+	};
+	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "Dual BSD/GPL",
+					       read_word, ARRAY_SIZE(read_word), NULL);
+
+	return program >= 0;
+}
+
+static struct error *explain_refusal(int cause)
+{
+	/* Lockdown hides the helper. Its file in securityfs is not mounted everywhere. */
+	if (may_read_with(BPF_FUNC_probe_read_user) && !may_read_with(BPF_FUNC_probe_read_kernel))
+		return error_new("kernel lockdown in confidentiality mode keeps BPF from reading "
+				 "the kernel's memory; boot with lockdown=integrity");
+	errno = cause;
 	if (errno == EPERM)
 		return error_new("the kernel does not permit loading BPF programs; "
 				 "run as root, outside any user namespace or sandbox" SEE_DOCTOR);
@@ -138,7 +160,7 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	size_maps(programs, wanted->target, wanted->sampling, sizing);
 	programs->bpf->bss->timeline = (struct bpf_timeline){ UINT64_MAX, UINT64_MAX };
 	if (profile_bpf__load(programs->bpf))
-		return explain_refusal();
+		return explain_refusal(errno);
 
 	statuses = mmap(NULL, statuses_size(programs), PROT_READ, MAP_SHARED,
 			bpf_map__fd(programs->bpf->maps.statuses), 0);
