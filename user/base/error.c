@@ -42,7 +42,11 @@ struct error *error_usage(const char *format, ...)
 
 struct error *error_errno(const char *format, ...)
 {
-	return CREATE(STATUS_FAILED, strerror(errno), format);
+	const char *cause = errno == EMFILE
+				    ? "out of file descriptors; raise the limit with ulimit -n"
+				    : strerror(errno);
+
+	return CREATE(STATUS_FAILED, cause, format);
 }
 
 struct error *error_wrap(struct error *error, const char *format, ...)

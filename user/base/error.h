@@ -24,7 +24,7 @@ struct error {
 MUST_CHECK struct error *error_new(const char *format, ...) PRINTF_LIKE(1);
 /* Wrong usage: status 2. */
 MUST_CHECK struct error *error_usage(const char *format, ...) PRINTF_LIKE(1);
-/* Appends ": " and the text of errno. */
+/* Appends ": " and the text of errno, with the cure if there is only one. */
 MUST_CHECK struct error *error_errno(const char *format, ...) PRINTF_LIKE(1);
 /* Puts context and ": " before the message. NULL stays NULL. */
 MUST_CHECK struct error *error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2);

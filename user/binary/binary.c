@@ -1,6 +1,7 @@
 #include "binary/binary.h"
 
 #include <elf.h>
+#include <limits.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -8,6 +9,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/io.h"
+#include "base/log.h"
 
 #define VDSO_NAME "[vdso]"
 
@@ -20,6 +22,7 @@ void binaries_init(struct binaries *binaries)
 {
 	*binaries = (struct binaries){ .by_identity = TABLE_OF(struct listed_binary, binary) };
 	binaries->stalls = NO_STALLS;
+	binaries->highest_fd = INT_MAX;
 }
 
 void binaries_deinit(struct binaries *binaries)
@@ -41,6 +44,19 @@ struct binary *binaries_find(const struct binaries *binaries, const struct file_
 	struct listed_binary *listed = table_find(&binaries->by_identity, identity);
 
 	return listed ? listed->binary : NULL;
+}
+
+/* The kernel gives out the lowest free number, so that number says how many are in use. */
+bool binaries_have_room(struct binaries *binaries, int fd)
+{
+	if (fd <= binaries->highest_fd)
+		return true;
+	if (!binaries->ran_short)
+		log_warning(
+			"out of file descriptors, so the frames of some files have neither names "
+			"nor callers; raise the limit with ulimit -n");
+	binaries->ran_short = true;
+	return false;
 }
 
 struct binary *binaries_add(struct binaries *binaries, const struct binary *description)

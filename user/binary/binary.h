@@ -47,6 +47,8 @@ struct binaries {
 	struct table by_identity;
 	u32 last_serial;
 	struct stalls stalls;
+	int highest_fd; /* that a binary may keep */
+	bool ran_short; /* of descriptors, at some time */
 };
 
 void binaries_init(struct binaries *binaries);
@@ -56,6 +58,8 @@ struct file_identity file_identity_of(const struct stat *status);
 
 /* The binaries that these return stay valid until they are retired. */
 struct binary *binaries_find(const struct binaries *binaries, const struct file_identity *identity);
+/* Whether a new binary may keep @fd. The first refusal gives a warning. */
+bool binaries_have_room(struct binaries *binaries, int fd);
 /* Takes the descriptors in @description and copies its path. The identity must be new. */
 struct binary *binaries_add(struct binaries *binaries, const struct binary *description);
 struct binary *binaries_missing(struct binaries *binaries, const char *path, u64 inode);

@@ -29,6 +29,20 @@ struct capture {
 	struct ring_merge merge;
 };
 
+static void warn_of_limits(const struct capture *capture)
+{
+	long frames = kernel_setting("perf_event_max_stack", MAX_KERNEL_FRAMES);
+
+	if (frames < MAX_KERNEL_FRAMES && !capture->settings.sampling->no_kernel_stacks)
+		log_warning("kernel stacks are cut to their innermost %ld frames; "
+			    "raise the sysctl kernel.perf_event_max_stack to %d",
+			    frames, MAX_KERNEL_FRAMES);
+	if (capture->cpus.short_of_memory)
+		log_warning("the limit on locked memory leaves buffers of only %zu KiB, so bursts "
+			    "of samples may be lost; raise it with ulimit -l",
+			    capture->cpus.sizing.buffer_size / KIB);
+}
+
 static struct error *set_up(struct capture *capture)
 {
 	TRY(cpu_set_init(&capture->cpus, &capture->settings));
@@ -260,6 +274,7 @@ void capture_start(struct capture *capture)
 {
 	union bpf_phase next;
 
+	warn_of_limits(capture);
 	begin_epoch(capture, 0, STAGE_PREPARING);
 	next = capture->phase;
 	next.stage = STAGE_SAMPLING;

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -9,12 +10,23 @@
 
 #include "base/clock.h"
 #include "capture/preflight.h"
-
-#define SMALLEST_BUFFER (64 * KIB)
+#include "capture/sizing.h"
 
 static size_t page_size(void)
 {
 	return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Debian and its derivatives add levels above 2, at which CAP_PERFMON does not do. */
+static struct error *explain_denial(void)
+{
+	long paranoid = kernel_setting("perf_event_paranoid", -1);
+
+	if (paranoid > 2 && !has_capability(CAP_SYS_ADMIN))
+		return error_new("perf events need CAP_SYS_ADMIN while kernel.perf_event_paranoid "
+				 "is %ld; run as root, or set that sysctl to 2",
+				 paranoid);
+	return error_new("the kernel refuses perf events; run as root, outside any sandbox");
 }
 
 static struct error *open_event(struct perf_event_attr attr, u32 cpu, int *fd)
@@ -28,18 +40,12 @@ static struct error *open_event(struct perf_event_attr attr, u32 cpu, int *fd)
 	if (*fd >= 0)
 		return NULL;
 	if (errno == EACCES || errno == EPERM)
-		return error_new(
-			"the kernel refuses perf events (kernel.perf_event_paranoid is %ld); "
-			"run as root outside any sandbox, or set that to 2",
-			kernel_setting("perf_event_paranoid", -1));
+		return explain_denial();
 	if (attr.type == PERF_TYPE_HARDWARE &&
 	    (errno == ENOENT || errno == ENODEV || errno == EOPNOTSUPP))
 		return error_new(
 			"this machine has no PMU that samples it, as is usual in a virtual "
 			"one; use cpu-clock, or a software event like page-faults");
-	if (errno == EMFILE)
-		return error_new(
-			"out of file descriptors at CPU %u; raise the limit with ulimit -n", cpu);
 	return error_errno("cannot open a perf event on CPU %u", cpu);
 }
 
@@ -81,7 +87,8 @@ static struct error *open_buffer(struct cpu_events *events, size_t size)
 		}
 		close_fd(&events->output_fd);
 	}
-	return error_new("cannot map a buffer for CPU %u: %m; raise the limit with ulimit -l",
+	return error_new("cannot lock memory for the buffer of CPU %u: %m; "
+			 "raise the limit with ulimit -l",
 			 events->ring.cpu);
 }
 

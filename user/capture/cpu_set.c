@@ -5,9 +5,12 @@
 
 #include "base/log.h"
 #include "capture/cpus.h"
+#include "capture/limits.h"
 
 struct error *cpu_set_init(struct cpu_set *set, const struct capture_settings *settings)
 {
+	size_t lockable;
+
 	*set = (struct cpu_set){ settings, .epoll_fd = epoll_create1(EPOLL_CLOEXEC) };
 	if (set->epoll_fd < 0)
 		return error_errno("cannot create an epoll descriptor");
@@ -16,6 +19,10 @@ struct error *cpu_set_init(struct cpu_set *set, const struct capture_settings *s
 		if (!contains_id(&set->online, *cpu))
 			return error_new("CPU %u is not online; lscpu lists those that are", *cpu);
 	set->sizing = choose_sizing(settings->sampling, set->online.len);
+	lockable = lockable_buffer_size(set->sizing.buffer_size, MAX(set->online.len, 1));
+	/* The usual limit denies the largest buffers, which is not worth a warning. */
+	set->short_of_memory = lockable < MIN(set->sizing.buffer_size, MIB);
+	set->sizing.buffer_size = lockable;
 	return NULL;
 }
 

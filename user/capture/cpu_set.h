@@ -8,7 +8,8 @@ struct cpu_set {
 	const struct capture_settings *settings;
 	const struct programs *programs;
 	struct sizing sizing;
-	int epoll_fd; /* readable when a buffer is */
+	bool short_of_memory; /* the buffers are much smaller than we would choose */
+	int epoll_fd;	      /* readable when a buffer is */
 	VEC(struct cpu_events) cpus;
 	u32_vec online;
 };

@@ -3,6 +3,8 @@
 
 #include "capture/settings.h"
 
+#define SMALLEST_BUFFER (64 * KIB)
+
 struct sizing {
 	size_t buffer_size; /* of each CPU */
 	u32 workspaces_per_cpu;

@@ -9,6 +9,7 @@
 
 #include "base/io.h"
 #include "capture/cpu_events.h"
+#include "capture/limits.h"
 #include "capture/preflight.h"
 #include "capture/sizing.h"
 #include "capture/tracefs.h"
@@ -217,14 +218,10 @@ static void examine_locked_memory(struct findings *findings)
 	struct trigger clock = { TRIGGER_CLOCK };
 	struct sampling_settings usual = { { &clock, 1 }, DEFAULT_FREQUENCY };
 	u64 cpus = (u64)sysconf(_SC_NPROCESSORS_ONLN);
-	u64 wanted = cpus * (choose_sizing(&usual, cpus).buffer_size + (u64)getpagesize());
-	/* Only what exceeds this allowance counts against the process's limit. */
-	u64 allowed = cpus * (u64)kernel_setting("perf_event_mlock_kb", 0) * KIB;
-	struct rlimit limit = { 0 };
+	size_t size = choose_sizing(&usual, cpus).buffer_size;
+	u64 wanted = cpus * (size + (u64)getpagesize());
 
-	getrlimit(RLIMIT_MEMLOCK, &limit);
-	if (has_capability(CAP_IPC_LOCK) || kernel_setting("perf_event_paranoid", 0) < 0 ||
-	    wanted <= allowed || wanted - allowed <= limit.rlim_cur)
+	if (lockable_buffer_size(size, cpus) == size)
 		found(findings, VERDICT_OK, "enough for %.0f MiB of buffers", (double)wanted / MIB);
 	else
 		found(findings, VERDICT_LIMIT,

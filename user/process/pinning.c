@@ -148,11 +148,15 @@ static struct binary *find_binary(struct binaries *binaries, const struct code_o
 	AUTO_CLOSE int root_fd = pin_root(owner, &holder);
 	struct stat status;
 	AUTO_CLOSE int fd = pin_file(binaries, owner, root_fd, mapping, &status);
+	struct file_identity identity;
 
 	if (fd < 0) {
 		log_verbose("%s, mapped by pid %u, is gone or out of reach", path, owner->pid);
 		return binaries_missing(binaries, path, mapping->file->inode);
 	}
+	identity = file_identity_of(&status);
+	if (!binaries_find(binaries, &identity) && !binaries_have_room(binaries, fd))
+		return binaries_missing(binaries, path, mapping->file->inode);
 	return adopt(binaries, path, &status, &fd, &root_fd);
 }
 
@@ -208,6 +212,10 @@ struct binary *pin_jit(struct binaries *binaries, const struct code_owner *owner
 		return known;
 	/* For a process that has gone, an ancestor tells the user and bounds the start. */
 	jit.root_fd = pin_root(owner, &holder);
+	if (!binaries_have_room(binaries, jit.root_fd)) {
+		close_fd(&jit.root_fd);
+		return binaries_add(binaries, &jit);
+	}
 	if (procfs_read_status(holder, &task)) {
 		jit.jit.uid = task.uid;
 		jit.jit.started_ns = procfs_start_time(holder);

@@ -141,7 +141,7 @@ static char *about_unnamed(const struct tally *tally)
 	if (binary->kind == BINARY_JIT)
 		return about_generated_code(tally->profile, binary->jit.pid);
 	if (binary->kind == BINARY_MISSING)
-		return must_asprintf("%s was gone before it could be opened",
+		return must_asprintf("%s was gone, or could not be opened",
 				     *binary->path ? basename(binary->path) : "a file");
 	return must_asprintf("install the debug symbols of %s, or try --debuginfod; "
 			     "profile doctor -p PID names the package",

@@ -1,10 +1,11 @@
 #include "record/catalog.h"
 
-#include <sys/resource.h>
+#include <limits.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/usage.h"
+#include "capture/limits.h"
 
 #define MAX_BINARIES  1024
 #define SYMBOL_BUDGET (256 * MIB)
@@ -69,18 +70,10 @@ static void table_ready(void *context, struct binary *binary)
 			publish(catalog, code);
 }
 
-/* A binary may hold five descriptors: its pin, its root, and three files that are being read. */
-static u32 choose_max_binaries(void)
-{
-	struct rlimit files;
-
-	return getrlimit(RLIMIT_NOFILE, &files) ? MAX_BINARIES
-						: MIN(files.rlim_cur / 6, MAX_BINARIES);
-}
-
 struct error *catalog_init(struct catalog *catalog, const struct capture *capture,
 			   const struct symbol_settings *symbols, bool use_tables, int wake_fd)
 {
+	u64 descriptors = descriptors_for_files();
 	struct error *no_cache;
 
 	*catalog = (struct catalog){
@@ -88,9 +81,12 @@ struct error *catalog_init(struct catalog *catalog, const struct capture *captur
 		.slots = TABLE_OF(struct table_slot, slot),
 		.known_files = known_files_create(capture, wake_fd),
 		.use_tables = use_tables,
-		.max_binaries = choose_max_binaries(),
+		/* A binary may hold five: its pin, its root, and three files that are being read.
+		 */
+		.max_binaries = MIN(descriptors / 3, MAX_BINARIES),
 	};
 	binaries_init(&catalog->binaries);
+	catalog->binaries.highest_fd = (int)MIN(open_descriptors() + descriptors, INT_MAX);
 	if (symbols->debuginfod)
 		TRY(debuginfod_create(&catalog->debuginfod));
 	no_cache = cache_open(&catalog->cache, &symbols->cache, true);

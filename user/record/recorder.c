@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/usage.h"
+#include "capture/limits.h"
 #include "capture/preflight.h"
 #include "record/advice.h"
 #include "record/dispatch.h"
@@ -38,16 +39,6 @@ struct recorder {
 	u64 loading_rss, running_rss; /* the peak before the run; the most seen during it */
 };
 
-static void raise_descriptor_limit(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files))
-		return;
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
-}
-
 static struct error *create_wait_set(struct recorder *recorder)
 {
 	struct epoll_event readable = { .events = EPOLLIN };
@@ -66,10 +57,10 @@ static struct error *set_up(struct recorder *recorder)
 	struct capture_settings wanted = { settings->target, settings->sampling };
 
 	TRY(check_procfs());
+	TRY(claim_descriptors(settings->sampling));
 	TRY(targets_init(&recorder->targets, settings->target));
 	if (settings->target->cgroup)
 		TRY(cgroups_find(&recorder->cgroups, settings->target->cgroup, &wanted.cgroup_id));
-	raise_descriptor_limit();
 	TRY(capture_create(&recorder->capture, wanted, dispatch_handlers(&recorder->dispatch)));
 	epochs_init(&recorder->epochs, recorder->capture, settings->sampling);
 	TRY(create_wait_set(recorder));
