@@ -75,4 +75,4 @@ $(BUILD)/bench/%-go: tests/bench/sources/%.go | $(BUILD)/bench
 
 vm: ## run the tests that need a machine of their own, in QEMU on Debian's kernels
 	$(Q)$(MAKE) $(PARALLEL) all workloads
-	$(Q)$(PYTEST) tests/vm
+	$(Q)$(PYTEST) -n 2 --dist loadfile tests/vm

@@ -4,4 +4,4 @@ import pytest
 
 pytest.register_assert_rewrite("harness.debug_info", "harness.saved")
 pytest.register_assert_rewrite("harness.folded", "harness.profiler", "harness.sandbox",
-                               "harness.tolerance")
+                               "harness.tolerance", "harness.verifier")

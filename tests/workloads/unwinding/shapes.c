@@ -103,6 +103,19 @@ static void signalled(void)
 	trap();
 }
 
+static int compare(const void *a, const void *b)
+{
+	leaf();
+	return a != b;
+}
+
+static void sorted(void)
+{
+	int pair[2] = { 0 };
+
+	qsort(pair, 2, sizeof(*pair), compare);
+}
+
 static void *thread_main(void *argument)
 {
 	leaf();
@@ -181,7 +194,7 @@ static const struct {
 	SHAPE(leaf),	    SHAPE(tiny_calls), SHAPE(library_calls), SHAPE(clock_calls),
 	SHAPE(realigned),   SHAPE(signalled),  SHAPE(threaded),	     SHAPE(forked),
 	SHAPE(vforked),	    SHAPE(generated),  SHAPE(computed),	     SHAPE(in_r12),
-	SHAPE(undescribed),
+	SHAPE(undescribed), SHAPE(sorted),
 };
 
 int main(int argc, char **argv)

@@ -1,0 +1,23 @@
+"""What the kernel's verifier spends on each BPF program."""
+
+import re
+
+from harness.programs import ROOT
+
+BUDGET = 500_000  # Half of the kernel's limit.
+
+
+def widest_run(cgroup):
+    """With a uprobe and a command, these load every program, and leave it little dead code."""
+    return ["-v", "--wall", "-e", "tracepoint:syscalls:sys_enter_sync", "--events", "/dev/null",
+            "--cgroup", str(cgroup), "--comm", "[a-z]*", "-C", "0-1", "-I", "--max-depth", "2048"]
+
+
+def assert_within_budget(stderr, stats):
+    sources = "".join(path.read_text() for path in (ROOT / "bpf").iterdir())
+    programs = re.findall(r"^SEC\(.*\)\nint (?:BPF_PROG\()?(\w+)", sources, re.M)
+    steps = {name: int(count)
+             for count, name in re.findall(r"the verifier took (\d+) steps for (\w+)", stderr)}
+    print(*(f"{name} {count}" for name, count in steps.items()), sep="\n")  # Shown by -rP.
+    assert sorted(steps) == sorted(programs)
+    assert 0 < min(steps.values()) <= max(steps.values()) == stats["verifier_steps"] < BUDGET
