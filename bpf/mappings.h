@@ -127,9 +127,11 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 
 	range->offset = range->code = range->inode = 0;
 	file = BPF_CORE_READ(vma, vm_file);
-	/* Programs and libraries are mapped privately; JITs share to write through a second view.
+	/*
+	 * Programs and libraries are mapped privately; JITs share to write through a second view.
+	 * This is the flag that perf and /proc report: VM_SHARED is off if the file is read-only.
 	 */
-	if (file && !(flags & VM_SHARED)) {
+	if (file && !(flags & VM_MAYSHARE)) {
 		inode = BPF_CORE_READ(file, f_inode);
 		range->offset = BPF_CORE_READ(vma, vm_pgoff) << PAGE_SHIFT;
 		range->inode = BPF_CORE_READ(inode, i_ino);

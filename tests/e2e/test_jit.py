@@ -75,6 +75,18 @@ def test_map_is_found_by_the_pid_that_the_process_knows(profiler, namespace, sta
     assert_rounds(finish(jit, profiler.attach("-a", "-p", jit.pid)), "inner_[j]")
 
 
+def test_code_in_a_shared_view_of_a_read_only_file_is_generated_code(profiler, host, build):
+    process = host.start_gated(build("jit", "jit.c", "-DSHARED_VIEW"), SECONDS, 1)
+    perf_map = Path(f"/tmp/perf-{process.pid}.map")
+    perf_map.write_text(entry(0, "shared"))
+    try:
+        run = profiler.attach("-p", process.pid)
+        process.finish()
+        assert_rounds(run.wait(), "shared")
+    finally:
+        perf_map.unlink()
+
+
 def test_link_within_the_root_leads_where_it_does_for_the_process(profiler, start_jit):
     jit = start_jit()
     (jit.root / "elsewhere").write_text(entry(0, "linked"))

@@ -59,7 +59,7 @@ struct bpf_perf_event_data {
 #define TASK_RUNNING	 0x00000000
 #define TASK_DEAD	 0x00000080
 #define VM_EXEC		 0x00000004
-#define VM_SHARED	 0x00000008
+#define VM_MAYSHARE	 0x00000080
 #define MAX_PID_NS_LEVEL 32
 #define USER32_CS	 0x23
 
