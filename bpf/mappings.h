@@ -80,28 +80,31 @@ static __always_inline enum mapping_result find_vma(struct mm_struct *mm, __u64 
 	return MAPPING_UNSURE;
 }
 
+#define NS_OF(inode, seconds, nanoseconds) \
+	(BPF_CORE_READ(inode, seconds) * 1000000000ULL + BPF_CORE_READ(inode, nanoseconds))
+
 /* Linux 6.7 renamed the time to __i_mtime, and 6.11 split it into two integers. */
-static __always_inline __u64 modification_stamp(struct inode *inode)
+static __always_inline __u64 modified_ns(struct inode *inode)
 {
 	struct inode___6_7 *renamed = (void *)inode;
 	struct inode___6_1 *oldest = (void *)inode;
 
 	if (bpf_core_field_exists(inode->i_mtime_sec))
-		return mix(BPF_CORE_READ(inode, i_mtime_sec), BPF_CORE_READ(inode, i_mtime_nsec));
+		return NS_OF(inode, i_mtime_sec, i_mtime_nsec);
 	if (bpf_core_field_exists(renamed->__i_mtime))
-		return mix(BPF_CORE_READ(renamed, __i_mtime.tv_sec),
-			   BPF_CORE_READ(renamed, __i_mtime.tv_nsec));
-	return mix(BPF_CORE_READ(oldest, i_mtime.tv_sec), BPF_CORE_READ(oldest, i_mtime.tv_nsec));
+		return NS_OF(renamed, __i_mtime.tv_sec, __i_mtime.tv_nsec);
+	return NS_OF(oldest, i_mtime.tv_sec, i_mtime.tv_nsec);
 }
 
-/* Stands for a file's contents: a rewrite, or a new file under a reused inode, changes it. */
-static __always_inline __u64 file_code_id(struct inode *inode, __u64 number)
+/* A code id stands for contents: a rewrite, or a new file under a reused inode, changes it. */
+static __always_inline void describe_file(struct code_range *range, struct inode *inode)
 {
 	__u64 device = BPF_CORE_READ(inode, i_sb, s_dev);
-	__u64 hash = mix(modification_stamp(inode), number);
+	__u64 incarnation = device << 32 | BPF_CORE_READ(inode, i_generation);
 
-	hash = mix(hash, device << 32 | BPF_CORE_READ(inode, i_generation));
-	return finish_id(mix(hash, BPF_CORE_READ(inode, i_size)));
+	range->inode = BPF_CORE_READ(inode, i_ino);
+	range->stamp = file_stamp(BPF_CORE_READ(inode, i_size), modified_ns(inode));
+	range->code = finish_id(mix(mix(mix(0, range->stamp), range->inode), incarnation));
 }
 
 /* Describes the executable mapping at @address. Generated code gets the code id 0. */
@@ -112,7 +115,6 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 	struct mm_struct *mm = (void *)mm_address;
 	struct vm_area_struct *vma;
 	enum mapping_result result;
-	struct inode *inode;
 	struct file *file;
 	__u64 flags;
 
@@ -125,17 +127,15 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 	if (!(flags & VM_EXEC))
 		return MAPPING_NONE;
 
-	range->offset = range->code = range->inode = 0;
+	range->offset = range->code = range->inode = range->stamp = 0;
 	file = BPF_CORE_READ(vma, vm_file);
 	/*
 	 * Programs and libraries are mapped privately; JITs share to write through a second view.
 	 * This is the flag that perf and /proc report: VM_SHARED is off if the file is read-only.
 	 */
 	if (file && !(flags & VM_MAYSHARE)) {
-		inode = BPF_CORE_READ(file, f_inode);
 		range->offset = BPF_CORE_READ(vma, vm_pgoff) << PAGE_SHIFT;
-		range->inode = BPF_CORE_READ(inode, i_ino);
-		range->code = file_code_id(inode, range->inode);
+		describe_file(range, BPF_CORE_READ(file, f_inode));
 	} else if (range->start == (__u64)BPF_CORE_READ(mm, context.vdso) && range->start >> 32) {
 		range->code = VDSO_CODE_ID; /* below 4 GiB it would be the 32-bit one */
 	}

@@ -64,8 +64,15 @@ struct code_range {
 	__u64 offset; /* of @start */
 	__u64 code;   /* as in struct count_key */
 	__u64 inode;
+	__u64 stamp; /* a file_stamp() */
 };
-ASSERT_SIZE(struct code_range, 40);
+ASSERT_SIZE(struct code_range, 48);
+
+/* Tells a file from another at the same place, where inode numbers cannot. */
+static __always_inline __u64 file_stamp(__u64 size, __u64 modified_ns)
+{
+	return (size << 32) ^ modified_ns;
+}
 
 enum record_type {
 	RECORD_SAMPLE,

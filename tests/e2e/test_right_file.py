@@ -69,6 +69,14 @@ def test_program_on_an_overlay_is_named(record, programs, tmp_path, layer):
         exec chroot merged /app {SECONDS}""")))
 
 
+def test_program_that_an_overlay_has_copied_up_is_named(record, programs, tmp_path):
+    assert_right(record(*with_own_mounts(f"""
+        mkdir {tmp_path}/all; mount -t tmpfs none {tmp_path}/all; cd {tmp_path}/all
+        mkdir lower upper work merged; cp {programs[0]} lower/app
+        mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work merged
+        touch merged/app; exec chroot merged /app {SECONDS}""")))
+
+
 @pytest.mark.parametrize("folder", ["bin", "bin/.debug", "usr/lib/debug/bin"])
 def test_debug_file_is_found_inside_the_root(record, programs, tmp_path, folder):
     root = tmp_path / "root"

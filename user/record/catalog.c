@@ -146,16 +146,19 @@ u64 catalog_worker_rss(const struct catalog *catalog)
 	       present_rss(catalog->symbol_loader.worker.pid);
 }
 
-/* Our mapping for a range of the kernel's, if the two agree. */
-static const struct mapping *matching_mapping(const struct process *process,
-					      const struct code_range *range)
+/* The file that we have where the kernel has @range, if the offsets agree. */
+static struct mapped_file *file_at(const struct process *process, const struct code_range *range)
 {
 	const struct mapping *mapping = address_space_find(process->space, range->start);
 
-	if (mapping && mapping->file && same_inode(mapping->file->inode, range->inode) &&
-	    range->start - mapping->start + mapping->offset == range->offset)
-		return mapping;
+	if (mapping && range->start - mapping->start + mapping->offset == range->offset)
+		return mapping->file;
 	return NULL;
+}
+
+static bool has_stamp(const struct binary *binary, const struct code_range *range)
+{
+	return file_stamp(binary->identity.size, binary->identity.modified_ns) == range->stamp;
 }
 
 static struct binary *pin_range(struct catalog *catalog, struct processes *processes,
@@ -163,20 +166,24 @@ static struct binary *pin_range(struct catalog *catalog, struct processes *proce
 {
 	struct process *process = processes_add(processes, task->pid);
 	struct code_owner owner = { processes, task->pid, task->tid };
-	const struct mapping *mapping = matching_mapping(process, range);
+	/* The kernel's bounds are the ones that name the link in map_files. */
+	struct mapping mapping = { range->start, range->end, range->offset,
+				   file_at(process, range) };
 
 	if (range->code == VDSO_CODE_ID)
 		return binaries_vdso(&catalog->binaries);
-	if (!mapping) {
+	if (!mapping.file || !same_inode(mapping.file->inode, range->inode)) {
 		process_correct(process, task->tid);
-		mapping = matching_mapping(process, range);
+		mapping.file = file_at(process, range);
 	}
-	if (!mapping)
-		return binaries_missing(&catalog->binaries, "", 0);
-	/* The kernel's bounds are the ones that name the link in map_files. */
-	return pin_mapping(
-		&catalog->binaries, &owner,
-		&(struct mapping){ range->start, range->end, range->offset, mapping->file });
+	if (mapping.file) {
+		struct binary *binary = pin_mapping(&catalog->binaries, &owner, &mapping);
+
+		/* An overlay shows a file that was copied up under the number of the original. */
+		if (same_inode(mapping.file->inode, range->inode) || has_stamp(binary, range))
+			return binary;
+	}
+	return binaries_missing(&catalog->binaries, "", 0);
 }
 
 static struct binary *use(struct catalog *catalog, struct known_code *code)
