@@ -208,6 +208,12 @@ static __always_inline bool is_wanted_cpu(__u32 cpu)
 	return !settings.match_cpu || (is_wanted && *is_wanted);
 }
 
+/* 0 in a kernel without CONFIG_CGROUPS. */
+static __always_inline __u64 cgroup_of(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->cgroups) ? task->cgroups->dfl_cgrp->kn->id : 0;
+}
+
 static __always_inline bool in_wanted_cgroup(struct task_struct *task)
 {
 	struct cgroup_subsys_state *level = &task->cgroups->dfl_cgrp->self;
@@ -235,7 +241,7 @@ static __noinline bool identify_target(struct task_struct *task, struct task_ide
 	identity->pid = process.pid;
 	identity->tid = thread.tid;
 	identity->image = process.image;
-	identity->cgroup = task->cgroups->dfl_cgrp->kn->id;
+	identity->cgroup = cgroup_of(task);
 	__builtin_memcpy(identity->comm, thread.comm, COMM_SIZE);
 	__builtin_memcpy(identity->process_comm, process.comm, COMM_SIZE);
 	return true;
