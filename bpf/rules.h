@@ -41,6 +41,12 @@ static __always_inline __u32 table_of(struct walker *walker, __u64 code)
 	return file->table;
 }
 
+/* With the table in it, since a file that was out of reach at first gets a better one later. */
+static __always_inline __u64 rule_tag(const struct walker *walker, __u64 offset)
+{
+	return walker->range.code + offset + ((__u64)walker->table << 32);
+}
+
 /* Fills @cached from the table of the current range. Its first row is always at offset 0. */
 __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_rule *cached)
 {
@@ -66,17 +72,17 @@ __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_
 	row = bpf_map_lookup_elem(table, &(__u32){ *best });
 	if (!row)
 		return false;
-	cached->code = walker->range.code + offset;
+	cached->tag = rule_tag(walker, offset);
 	cached->rule = row->rule;
 	return true;
 }
 
 static __always_inline bool find_rule(struct walker *walker, __u64 offset, struct unwind_rule *rule)
 {
-	__u64 code = walker->range.code + offset;
-	struct cached_rule *cached = &walker->rules[mix(0, code) >> (64 - RULE_CACHE_BITS)];
+	__u64 tag = rule_tag(walker, offset);
+	struct cached_rule *cached = &walker->rules[mix(0, tag) >> (64 - RULE_CACHE_BITS)];
 
-	if (cached->code != code && !search_table(walker, offset, cached))
+	if (cached->tag != tag && !search_table(walker, offset, cached))
 		return false;
 	*rule = cached->rule;
 	return true;

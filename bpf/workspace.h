@@ -16,7 +16,7 @@
 	 sizeof(struct handover))
 
 struct cached_rule {
-	__u64 code; /* code id + offset */
+	__u64 tag; /* a rule_tag() */
 	struct unwind_rule rule;
 };
 
