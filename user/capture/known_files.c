@@ -141,11 +141,10 @@ size_t known_files_peak_memory(const struct known_files *files)
 	return files->peak_memory;
 }
 
-void known_files_set(struct known_files *files, u64 code, u32 slot)
+bool known_files_set(struct known_files *files, u64 code, u32 slot)
 {
-	/* If the map is full, the kernel goes on handing that file's walks to us. */
-	bpf_map_update_elem(files->files_map, &code, &(struct known_file){ .table = slot },
-			    BPF_ANY);
+	return !bpf_map_update_elem(files->files_map, &code, &(struct known_file){ .table = slot },
+				    BPF_ANY);
 }
 
 void known_files_remove(struct known_files *files, u64 code)

@@ -22,11 +22,12 @@ struct jobs *known_files_jobs(struct known_files *files);
 u32 known_files_add_table(struct known_files *files, const struct unwind_row *rows, size_t count);
 /* Remove the files that use it first. */
 void known_files_remove_table(struct known_files *files, u32 slot);
-/* The most that tables have taken. */
+/* What the tables take now, and the most that they have taken. */
 size_t known_files_memory(const struct known_files *files);
 size_t known_files_peak_memory(const struct known_files *files);
 
-void known_files_set(struct known_files *files, u64 code, u32 slot);
+/* False if the map is full. The kernel then goes on handing that file's walks to us. */
+bool known_files_set(struct known_files *files, u64 code, u32 slot);
 void known_files_remove(struct known_files *files, u64 code);
 /* Whether a sample has reached the code since the last call. */
 bool known_files_was_used(struct known_files *files, u64 code);

@@ -21,6 +21,7 @@
 struct known_code {
 	u64 id;
 	struct binary *binary;
+	u64 used_ns;
 	u32 attempts;
 	bool published;
 };
@@ -56,9 +57,8 @@ static void publish(struct catalog *catalog, struct known_code *code)
 	    (code->binary->kind == BINARY_MISSING && code->attempts < ATTEMPTS_TO_PIN))
 		return;
 	slot = needs_table ? slot_of(catalog, code->binary) : NO_TABLE;
-	code->published = !needs_table || slot != NO_TABLE;
-	if (code->published)
-		known_files_set(catalog->known_files, code->id, slot);
+	if (!needs_table || slot != NO_TABLE)
+		code->published = known_files_set(catalog->known_files, code->id, slot);
 }
 
 static void table_ready(void *context, struct binary *binary)
@@ -188,7 +188,7 @@ static struct binary *pin_range(struct catalog *catalog, struct processes *proce
 
 static struct binary *use(struct catalog *catalog, struct known_code *code)
 {
-	code->binary->used_ns = monotonic_ns();
+	code->used_ns = code->binary->used_ns = monotonic_ns();
 	publish(catalog, code);
 	return code->binary;
 }
@@ -222,17 +222,40 @@ struct binary *catalog_jit(struct catalog *catalog, const struct processes *proc
 	return use(catalog, code);
 }
 
+static void forget_code(struct catalog *catalog, u64 id)
+{
+	known_files_remove(catalog->known_files, id);
+	table_remove(&catalog->codes, &id);
+}
+
+/*
+ * A binary can outlive its codes: files that are gone before they can be opened share one. Returns
+ * whether any code was forgotten.
+ */
+static bool review_codes(struct catalog *catalog, u64 now)
+{
+	u32 before = catalog->codes.len;
+
+	for (u32 i = before; i-- > 0;) {
+		struct known_code *code = table_at(&catalog->codes, i);
+
+		if (known_files_was_used(catalog->known_files, code->id))
+			code->used_ns = code->binary->used_ns = now;
+		else if (code->used_ns + IDLE_NS <= now)
+			forget_code(catalog, code->id);
+	}
+	return catalog->codes.len < before;
+}
+
 static void retire(struct catalog *catalog, struct binary *binary)
 {
 	struct table_slot *slot = table_find(&catalog->slots, &binary);
 
 	for (u32 i = catalog->codes.len; i-- > 0;) {
-		struct known_code code = *(struct known_code *)table_at(&catalog->codes, i);
+		const struct known_code *code = table_at(&catalog->codes, i);
 
-		if (code.binary != binary)
-			continue;
-		known_files_remove(catalog->known_files, code.id);
-		table_remove(&catalog->codes, &code.id);
+		if (code->binary == binary)
+			forget_code(catalog, code->id);
 	}
 	if (slot) {
 		known_files_remove_table(catalog->known_files, slot->slot);
@@ -266,7 +289,7 @@ bool catalog_trim(struct catalog *catalog, u64 now)
 {
 	/* The symbolizer frees in its own time, so take one binary from it at each call. */
 	bool too_many_symbols = symbolizer_memory(catalog->symbolizer) > SYMBOL_BUDGET;
-	bool retired = false;
+	bool retired = false, forgot;
 	struct binary *oldest;
 
 	worker_dismiss_if_idle(&catalog->unwind_loader.worker, unwinder_jobs(catalog->unwinder),
@@ -277,9 +300,7 @@ bool catalog_trim(struct catalog *catalog, u64 now)
 	    now < catalog->usage_read_ns + USAGE_INTERVAL_NS)
 		return false;
 	catalog->usage_read_ns = now;
-	table_for_each(struct known_code, code, &catalog->codes)
-		if (known_files_was_used(catalog->known_files, code->id))
-			code->binary->used_ns = now;
+	forgot = review_codes(catalog, now);
 
 	while ((oldest = least_recently_used(catalog))) {
 		bool pressed = over_budget(catalog) || (too_many_symbols && !retired);
@@ -289,5 +310,5 @@ bool catalog_trim(struct catalog *catalog, u64 now)
 		retire(catalog, oldest);
 		retired = true;
 	}
-	return retired;
+	return retired || forgot;
 }

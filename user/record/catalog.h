@@ -43,6 +43,5 @@ struct binary *catalog_file(struct catalog *catalog, struct processes *processes
 struct binary *catalog_jit(struct catalog *catalog, const struct processes *processes,
 			   const struct task_identity *task);
 
-/* Retires what is idle or over budget. If it returns true, the kernel must describe its ids anew.
- */
+/* Retires what is idle or over budget. True if the kernel must describe its ids anew. */
 bool catalog_trim(struct catalog *catalog, u64 now);

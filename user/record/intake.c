@@ -2,6 +2,8 @@
 
 #include <sys/uio.h>
 
+#include "base/clock.h"
+
 /* Far more than any machine has; it bounds what a damaged record could make us allocate. */
 #define MAX_WORKSPACES	   65536
 #define LARGEST_STACK_COPY (4 * MIB)
@@ -166,7 +168,11 @@ static void count_finished(struct deferred_walk *walk)
 	AUTO_FREE struct unfinished_sample *sample =
 		container_of(walk, struct unfinished_sample, walk);
 	struct replay *replay = &walk->replay;
+	u64 now = monotonic_ns();
 
+	/* The kernel does not know of the files beyond the frame at which it gave up. */
+	vec_for_each(frame, &replay->frames)
+		frame->binary->used_ns = now;
 	deliver(sample->tally, &sample->record, place_finished(sample), sample->result);
 	sample->tally->unfinished--;
 	vec_for_each(range, &replay->ranges)
