@@ -1,7 +1,7 @@
 /* Random mappings and forks, against a model that keeps an entry for each address. */
 #include "unit.h"
 
-#include "process/address_space.h"
+#include "process/processes.h"
 
 #define ADDRESSES 64
 #define PROCESSES 4
@@ -74,10 +74,32 @@ TEST(each_address_has_the_last_mapping_of_its_own_process)
 		address_space_put(processes[i].space);
 }
 
+TEST(mappings_at_ever_new_addresses_give_way_to_those_in_proc)
+{
+	struct mapping_report report = { .path = "//anon" };
+	struct processes processes;
+	struct process *self;
+
+	processes_init(&processes, true);
+	processes_exec(&processes, getpid());
+	for (u64 page = 1; page <= 100000; page++) {
+		report.start = 4096 * page;
+		report.end = report.start + 4096;
+		processes_map(&processes, getpid(), &report);
+	}
+	self = processes_find(&processes, getpid());
+	assert_in_range(self->space->mappings.len, 1, 10000);
+	assert_non_null(address_space_find(self->space, report.start));
+	process_complete(self, getpid());
+	assert_non_null(address_space_find(self->space, (u64)processes_map));
+	processes_deinit(&processes);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_address_has_the_last_mapping_of_its_own_process),
+		cmocka_unit_test(mappings_at_ever_new_addresses_give_way_to_those_in_proc),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

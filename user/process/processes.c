@@ -7,6 +7,7 @@
 #include "process/procfs.h"
 
 #define CORRECTION_INTERVAL_NS (100 * NS_PER_MS)
+#define SPARE_MAPPINGS	       4096
 
 void processes_init(struct processes *processes, bool track_all)
 {
@@ -44,6 +45,7 @@ static void replace_space(struct process *process, struct address_space *space, 
 {
 	address_space_put(process->space);
 	process->space = space;
+	process->first_size = space->mappings.len;
 	process->complete = complete;
 }
 
@@ -74,8 +76,12 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping_re
 {
 	struct process *process = tracked(processes, pid);
 
-	if (process)
-		address_space_map(&process->space, report);
+	if (!process)
+		return;
+	/* No event tells of munmap(), so a JIT that keeps moving its code leaves dead mappings. */
+	if (process->space->mappings.len >= 2 * process->first_size + SPARE_MAPPINGS)
+		replace_space(process, address_space_create(), false);
+	address_space_map(&process->space, report);
 }
 
 void processes_exit(struct processes *processes, u32 pid)

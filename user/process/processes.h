@@ -12,9 +12,10 @@ struct process {
 	u32 pid;
 	u32 parent; /* 0 if we did not see the fork */
 	struct address_space *space;
-	bool complete; /* @space has every mapping */
-	bool missed;   /* it was gone at the last sweep */
-	u64 reread_ns; /* when /proc last had to correct it */
+	size_t first_size; /* of @space, as it was read or inherited */
+	bool complete;	   /* @space has every mapping */
+	bool missed;	   /* it was gone at the last sweep */
+	u64 reread_ns;	   /* when /proc last had to correct it */
 };
 
 struct processes {
