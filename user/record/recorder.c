@@ -20,8 +20,8 @@
 /* Where no one waits for the end, waking less often matters more. */
 #define SLOW_TICK_NS NS_PER_S
 #define SWEEP_NS     NS_PER_S
-/* The reader must get a CPU on a machine that is overloaded, which is when people profile. */
-#define READER_NICE (-10)
+/* We must get a CPU on a machine that is overloaded, which is when people profile. */
+#define NICE_STEP 10
 
 struct recorder {
 	struct recorder_settings settings;
@@ -117,8 +117,8 @@ void recorder_stream_to(struct recorder *recorder, struct event_stream *stream)
 
 void recorder_start(struct recorder *recorder)
 {
-	/* For this thread alone, and only if we may. */
-	setpriority(PRIO_PROCESS, gettid(), MIN(READER_NICE, getpriority(PRIO_PROCESS, 0)));
+	/* Only if we may. Threads and workers that start from here on inherit it. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - NICE_STEP);
 	recorder->loading_rss = peak_rss();
 	malloc_trim(0); /* libbpf has read all of the kernel's BTF */
 	if (recorder->dispatch.stream)
