@@ -29,8 +29,7 @@ __noinline bool was_seen(__u64 id, __u64 phase_word, bool mark)
 	if (!id)
 		return true;
 	slot = bpf_map_lookup_elem(&seen, &(__u32){ id >> settings.seen_shift });
-	/* All CPUs read the slots of common ids, and even an idle write takes the line from them.
-	 */
+	/* All CPUs read the slots of common ids; even an idle write takes their line away. */
 	if (slot && mark && *slot != tag)
 		*slot = tag;
 	return slot && *slot == tag;

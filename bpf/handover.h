@@ -55,8 +55,7 @@ static __noinline void send_stack(void *ctx, struct walker *walker, __u64 sp, __
 	bpf_loop(settings.stack_copy_limit / STACK_PIECE_SIZE + 1, send_piece, &copy, 0);
 }
 
-/* Looks @index words below the top of a signal stack for a ucontext: its uc_stack names the stack.
- */
+/* Looks @index words below the top of a signal stack for a ucontext whose uc_stack names it. */
 __noinline __u64 saved_sp_at(struct walker *walker, __u64 index, __u64 base, __u64 size)
 {
 	__u64 address = ((base + size) & ~7ULL) - 8 * (index + 1), word;

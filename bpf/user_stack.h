@@ -177,6 +177,13 @@ static __always_inline void reuse_ranges(struct workspace *workspace, struct mm_
 	walker->ranges_id = id;
 }
 
+/* Not if one still lacks its table, nor if they would crowd out those of the next stack. */
+static __always_inline bool may_keep_ranges(const struct walker *walker)
+{
+	return walker->end < WALK_NEEDS_TABLE && !walker->urgent &&
+	       walker->sample.ranges <= MAX_RANGES / 4;
+}
+
 /* Fills the user half of the sample. */
 static __always_inline void walk_user_stack(struct workspace *workspace, struct task_struct *task)
 {
@@ -191,10 +198,7 @@ static __always_inline void walk_user_stack(struct workspace *workspace, struct 
 	walker->range.start = walker->range.end = 0;
 	bpf_loop(settings.max_depth + 1, walk_loop_body, &walker, 0);
 
-	walker->kept_ranges = walker->end < WALK_NEEDS_TABLE && !walker->urgent &&
-					      sample->ranges <= MAX_RANGES / 4
-				      ? sample->ranges
-				      : 0;
+	walker->kept_ranges = may_keep_ranges(walker) ? sample->ranges : 0;
 	sample->user_frames = walker->state.depth;
 	sample->key.walk_end = walker->end;
 	sample->key.user_callers = finish_id(mix(walker->callers_hash, walker->state.depth));

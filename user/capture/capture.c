@@ -23,7 +23,6 @@ struct capture {
 	struct cpu_set cpus;
 	union bpf_phase phase;
 	s64 clock_offset_ns;
-
 	u64 inserted_at_flip;
 	u32 verifier_steps;
 	struct ring_merge merge;

@@ -25,7 +25,6 @@ struct capture_handlers {
 struct capture_totals {
 	u64 taken, sent;
 	u64 lost_to_full_buffer, lost_to_nesting;
-
 	u64 user_stacks, walked_in_kernel;
 	u64 untracked_children;
 	u64 buffer_bytes;

@@ -38,8 +38,7 @@ struct error *comm_glob_compile(struct comm_glob *glob, const char *pattern)
 		}
 		if (++elements >= COMM_SIZE)
 			return error_usage("--comm '%s' can match nothing: the kernel keeps %d "
-					   "bytes of a name; "
-					   "give only those",
+					   "bytes of a name; give only those",
 					   pattern, COMM_SIZE - 1);
 		/* What one element accepts is the C library's business. */
 		for (unsigned int byte = 1; byte < 256; byte++) {

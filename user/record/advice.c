@@ -116,8 +116,7 @@ static u32 worst_unnamed_module(const struct profile *profile)
 
 			if (!leaf || profile_frame(profile, leaf->frame)->symbol)
 				continue;
-			/* Generated code counts for more: one flag cures it, and its callers too.
-			 */
+			/* Generated code counts for more: one flag cures its callers too. */
 			unnamed[leaf->module] +=
 				sample->value *
 				(profile_module(profile, leaf->module)->kind == CODE_JIT ? 16 : 1);

@@ -33,8 +33,7 @@ struct event_stream {
 	struct capture *capture;
 	struct tally *tally; /* NULL once detached */
 	struct symbolizer *symbolizer;
-	struct table
-		targets; /* perf reports the mappings of all, so we keep the kernel's verdicts */
+	struct table targets; /* the kernel's verdicts, since perf reports the mappings of all */
 	struct event_queue queue;
 	struct queued_event *gap; /* while the queue is full: the line that counts the rest */
 	struct event_frames frames;

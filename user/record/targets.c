@@ -112,8 +112,7 @@ struct error *targets_register(struct targets *targets, struct capture *capture,
 		TRY(add_process(capture, processes, command, WANT_PROCESS | WANT_AFTER_EXEC));
 	vec_for_each(pid, &settings->pids)
 		TRY(add_process(capture, processes, *pid, WANT_PROCESS));
-	/* The kernel remembers its verdict on a thread, so all threads come before their processes.
-	 */
+	/* The kernel remembers its verdict on a thread, so threads come before processes. */
 	vec_for_each(tid, &settings->tids)
 		TRY(capture_want(capture, *tid, WANT_THREAD));
 	vec_for_each(tid, &settings->tids) {

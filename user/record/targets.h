@@ -29,5 +29,5 @@ void targets_sweep(struct targets *targets);
 /* Never true for a command, whose end its parent learns, nor for the whole machine. */
 bool targets_gone(const struct targets *targets, const struct processes *processes);
 
-/* "pid 4242 and its children". The caller frees it. */
+/* "pid 4242 with descendants". The caller frees it. */
 char *describe_targets(const struct target_settings *settings);

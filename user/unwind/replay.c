@@ -109,8 +109,7 @@ static enum walk_end walk(struct replay *replay, struct rule_source *source,
 bool replay_run(struct replay *replay, struct rule_source *source)
 {
 	replay->end = walk(replay, source, false);
-	/* Some frame needs a register that rows do not carry, so every frame below must restore it.
-	 */
+	/* Some frame needs a register that rows do not carry, so all below must restore it. */
 	if (replay->end == WALK_NEEDS_FULL_RULE)
 		replay->end = walk(replay, source, true);
 	if (replay->end == WALK_NEEDS_FULL_RULE)
