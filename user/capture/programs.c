@@ -200,7 +200,8 @@ u32 programs_verifier_steps(const struct programs *programs)
 	return most;
 }
 
-u64 map_memory(int map_fd)
+/* What the kernel has allocated for a map. */
+static u64 map_memory(int map_fd)
 {
 	AUTO_FREE char *path = must_asprintf("/proc/self/fdinfo/%d", map_fd);
 	AUTO_BYTES byte_vec text = { 0 };

@@ -26,6 +26,5 @@ struct error *programs_attach_tracepoints(struct programs *programs);
 /* The most instructions that the verifier went through for one program. */
 u32 programs_verifier_steps(const struct programs *programs);
 
-/* What the kernel has allocated for a map. */
-u64 map_memory(int map_fd);
+/* What the kernel has allocated for our maps. */
 u64 programs_map_memory(const struct programs *programs);

@@ -53,7 +53,6 @@ struct bpf_perf_event_data {
 /* Macros, which BTF does not record. */
 
 #define PAGE_SHIFT	 12
-#define PAGE_SIZE	 (1UL << PAGE_SHIFT)
 #define PF_EXITING	 0x00000004
 #define PF_KTHREAD	 0x00200000
 #define TASK_RUNNING	 0x00000000
