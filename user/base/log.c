@@ -85,3 +85,12 @@ void log_progress(const char *format, ...)
 	progress_shown = true;
 	funlockfile(stderr);
 }
+
+struct error *keep_last_error(struct error *earlier, struct error *later)
+{
+	if (!earlier || !later)
+		return earlier ?: later;
+	log_error("%s", earlier->message);
+	error_free(earlier);
+	return later;
+}

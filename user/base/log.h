@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/error.h"
 
 enum log_level {
 	LOG_QUIET,
@@ -24,3 +24,6 @@ void log_verbose(const char *format, ...) PRINTF_LIKE(1);
 /* A line that the next message or progress line replaces. Only on a terminal, and not if quiet. */
 void log_progress(const char *format, ...) PRINTF_LIKE(1);
 void log_clear_progress(void);
+
+/* For steps that must all be tried: returns the last failure, and logs one that it displaces. */
+struct error *keep_last_error(struct error *earlier, struct error *later);

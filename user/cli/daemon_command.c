@@ -1,14 +1,13 @@
 /* profile daemon [OPTION...] */
 #include "base/clock.h"
 #include "cli/commands.h"
-#include "cli/option_groups.h"
+#include "cli/live_run.h"
 #include "cli/signals.h"
 #include "cli/values.h"
 #include "daemon/daemon.h"
 
-#define DAEMON_FREQUENCY     19
-#define DEFAULT_INTERVAL_NS  (60 * NS_PER_S)
-#define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
+#define DAEMON_FREQUENCY    19
+#define DEFAULT_INTERVAL_NS (60 * NS_PER_S)
 
 enum long_key {
 	KEY_INTERVAL = 0x100,
@@ -16,18 +15,12 @@ enum long_key {
 	KEY_KEEP,
 	KEY_MAX_SIZE,
 	KEY_LISTEN,
-	KEY_STATS,
 };
 
 struct daemon_run {
-	struct group_input groups;
-	struct live_settings live;
+	struct live_run live;
 	struct daemon_settings settings;
-	const char *stats_path;
-	struct atomic_file stats_file;
-	struct recorder *recorder;
 	struct daemon *daemon;
-	int signal_fd;
 };
 
 static const char description[] =
@@ -39,7 +32,6 @@ static const char description[] =
 	"  profile report /var/lib/profile --since 10m";
 
 static const struct argp_option options[] = {
-	{ "duration", 'd', "TIME", 0, "Stop after this long", SECTION_SAMPLING },
 	{ .doc = "Destinations:", .group = SECTION_OUTPUT },
 	{ "interval", KEY_INTERVAL, "TIME", 0, "How long each profile is (default 60 s)" },
 	{ "dir", KEY_DIR, "DIR", 0, "Write each profile here, as a .pb.gz file" },
@@ -48,7 +40,6 @@ static const struct argp_option options[] = {
 	  "Remove our oldest files in DIR to stay within this, like 1G" },
 	{ "listen", KEY_LISTEN, "ADDRESS:PORT", 0,
 	  "Serve /metrics and /debug/pprof/profile; a bare port means loopback" },
-	{ "stats", KEY_STATS, "FILE", 0, "At the end, write the run's own figures as JSON" },
 	{ 0 },
 };
 
@@ -56,8 +47,6 @@ static struct error *check(const struct daemon_settings *settings)
 {
 	const struct archive_settings *archive = &settings->archive;
 
-	if (settings->interval_ns < SHORTEST_INTERVAL_NS)
-		return error_usage("--interval is too short; give 100ms or more");
 	if (settings->push.url && settings->interval_ns > MAX_PROFILE_AGE_S / 2 * NS_PER_S)
 		return error_usage("Pyroscope refuses a profile that began an hour ago; give an "
 				   "--interval of 30m or less");
@@ -72,7 +61,7 @@ static struct error *check(const struct daemon_settings *settings)
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
-	struct daemon_run *run = container_of(group_input(state), struct daemon_run, groups);
+	struct daemon_run *run = container_of(live_run_of(state), struct daemon_run, live);
 	struct daemon_settings *settings = &run->settings;
 	struct error *error;
 
@@ -80,11 +69,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		arguments_share_with_children(state);
 		return 0;
-	case 'd':
-		error = parse_time("--duration", arg, &settings->duration_ns);
-		break;
 	case KEY_INTERVAL:
-		error = parse_time("--interval", arg, &settings->interval_ns);
+		error = parse_interval(arg, &settings->interval_ns);
 		break;
 	case KEY_DIR:
 		error = set_text_once("--dir", arg, &settings->archive.folder);
@@ -98,14 +84,6 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_LISTEN:
 		error = listen_address_parse(arg, &settings->listen);
 		break;
-	case KEY_STATS:
-		error = set_text_once("--stats", arg, &run->stats_path);
-		break;
-	case ARGP_KEY_ARG:
-		error = error_usage("daemon takes only options, and '%s' is none; "
-				    "choose processes with -p, --comm or --cgroup",
-				    arg);
-		break;
 	case ARGP_KEY_END:
 		error = check(settings);
 		break;
@@ -118,54 +96,34 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 static void daemon_run_deinit(struct daemon_run *run)
 {
 	error_free(daemon_close(run->daemon));
-	recorder_destroy(run->recorder);
-	atomic_file_deinit(&run->stats_file);
+	live_run_deinit(&run->live);
 	push_settings_deinit(&run->settings.push);
-	live_settings_deinit(&run->live);
-	close_fd(&run->signal_fd);
-}
-
-static struct error *write_stats(struct daemon_run *run)
-{
-	const struct run_stats *stats = recorder_stats(run->recorder);
-
-	run_stats_log(stats);
-	if (!run->stats_path)
-		return NULL;
-	run_stats_write_json(stats, run->stats_file.stream);
-	return atomic_file_commit(&run->stats_file);
 }
 
 struct error *daemon_command(int argc, char **argv, int *status)
 {
 	static const struct argp_child groups[] = {
-		{ &target_group }, { &sampling_group },	    { &stack_part_group }, { &push_group },
-		{ &symbol_group }, { &cache_folder_group }, { &general_group },	   { 0 },
+		{ &live_group },	 { &target_group },  { &sampling_group },
+		{ &stack_part_group },	 { &push_group },    { &symbol_group },
+		{ &cache_folder_group }, { &general_group }, { 0 },
 	};
 	static const struct argp argp = { options, parse, NULL, description, groups };
 	CLEANUP(daemon_run_deinit)
-	struct daemon_run run = {
-		.groups = live_group_input("profile daemon", &run.live),
-		.live.sampling.frequency = DAEMON_FREQUENCY,
-		.settings.interval_ns = DEFAULT_INTERVAL_NS,
-		.signal_fd = -1,
-	};
+	struct daemon_run run = { .settings.interval_ns = DEFAULT_INTERVAL_NS };
+	struct live_run *live = &run.live;
 	struct error *error;
 
 	*status = STATUS_DONE;
-	run.groups.push = &run.settings.push;
-	TRY(arguments_parse(&run.groups.arguments, &argp, argc, argv));
-	ignore_write_signals();
-	TRY(signals_open(&run.signal_fd));
-	if (run.stats_path)
-		TRY(atomic_file_open(&run.stats_file, run.stats_path));
+	live_run_init(live, "profile daemon");
+	live->groups.push = &run.settings.push;
+	live->settings.sampling.frequency = DAEMON_FREQUENCY;
+	TRY(live_run_parse(live, &argp, argc, argv));
+	run.settings.duration_ns = live->duration_ns;
 	TRY(daemon_create(&run.daemon, &run.settings));
-	TRY(recorder_create(&run.recorder,
-			    (struct recorder_settings){ &run.live.target, &run.live.sampling,
-							&run.live.symbols, .goes_on = true }));
+	TRY(live_run_open(live));
 
-	daemon_run(run.daemon, run.recorder, run.signal_fd, signals_ask_to_stop);
+	daemon_run(run.daemon, live->recorder, live->signal_fd, signals_ask_to_stop);
 	error = daemon_close(run.daemon);
 	run.daemon = NULL;
-	return error ?: write_stats(&run);
+	return keep_last_error(error, stats_file_write(&live->stats_file, live->recorder));
 }

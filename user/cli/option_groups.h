@@ -24,6 +24,7 @@ struct group_input {
 	struct sampling_settings *sampling;
 	struct output_options *output;
 	struct symbol_settings *symbols;
+	struct view_options *view;
 	struct push_settings *push;
 	struct time_range *range;
 	/* Private: */
@@ -45,13 +46,22 @@ static inline struct group_input live_group_input(const char *command, struct li
 	};
 }
 
-void live_settings_deinit(struct live_settings *live);
+static inline void live_settings_deinit(struct live_settings *live)
+{
+	vec_deinit(&live->target.pids);
+	vec_deinit(&live->target.tids);
+	vec_deinit(&live->target.cpus);
+	vec_deinit(&live->sampling.triggers);
+	vec_deinit(&live->symbols.debug_dirs);
+}
 
 /* --since and --until */
 extern const struct argp range_group;
 /* -U and -K, for a command that records and has no output_group. */
 extern const struct argp stack_part_group;
 extern const struct argp target_group, sampling_group, output_group, symbol_group;
+/* --focus, --ignore, --no-inline and --no-demangle. A command with output_group has this too. */
+extern const struct argp view_group;
 /* --cache-dir alone. A command that has symbol_group has this too. */
 extern const struct argp cache_folder_group;
 extern const struct argp push_group;
@@ -63,11 +73,8 @@ static inline struct group_input *group_input(const struct argp_state *state)
 	return container_of(state->input, struct group_input, arguments);
 }
 
-/* For an option that takes any text but the empty one, and cannot repeat. */
-struct error *set_text_once(const char *option, const char *text, const char **setting);
-/* The values of --by, and of --focus and --ignore. */
+/* The value of --by. */
 struct error *parse_root(const char *text, enum view_root *root);
-struct error *parse_pattern(const char *option, const char *text, const char **pattern);
 /* Fails if one of the first @count outputs is the file at @path. */
 struct error *check_distinct_output(const struct output_options *output, size_t count,
 				    const char *path);

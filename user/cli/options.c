@@ -164,13 +164,8 @@ static error_t parse_record(int key, char *arg, struct argp_state *state)
 struct error *record_options_parse(struct record_options *options, int argc, char **argv)
 {
 	static const struct argp_child groups[] = {
-		{ &target_group },
-		{ &sampling_group },
-		{ &output_group },
-		{ &symbol_group },
-		{ &cache_folder_group },
-		{ &general_group },
-		{ 0 },
+		{ &target_group }, { &sampling_group },	    { &output_group },	{ &view_group },
+		{ &symbol_group }, { &cache_folder_group }, { &general_group }, { 0 },
 	};
 	static const struct argp argp = {
 		own_options, parse_record, "[SECONDS] [-- COMMAND [ARG...]]", description, groups,
@@ -180,6 +175,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		.groups.target = &options->target,
 		.groups.sampling = &options->sampling,
 		.groups.output = &options->output,
+		.groups.view = &options->output.view,
 		.groups.symbols = &options->symbols,
 		.options = options,
 	};

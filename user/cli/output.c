@@ -46,12 +46,7 @@ static struct error *write_each(struct outputs *outputs, const struct profile *p
 
 		/* A failed file gives its space back, and a FIFO's reader sees the end. */
 		atomic_file_deinit(&outputs->files.items[i]);
-		if (!error)
-			continue;
-		if (last)
-			log_error("%s", last->message);
-		error_free(last);
-		last = error;
+		last = keep_last_error(last, error);
 	}
 	return last;
 }

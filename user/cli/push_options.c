@@ -1,6 +1,7 @@
 #include <ctype.h>
 
 #include "cli/option_groups.h"
+#include "cli/values.h"
 #include "daemon/push_settings.h"
 #include "format/pprof_fields.h"
 #include "format/text.h"

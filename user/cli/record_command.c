@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/signals.h"
+#include "cli/stats_file.h"
 #include "process/command.h"
 #include "record/recorder.h"
 
@@ -97,9 +98,8 @@ static void record(struct run *run, u64 start)
 
 static struct error *write_results(struct run *run)
 {
-	const struct run_stats *stats;
-	struct error *error, *stats_error = NULL;
 	struct profile *profile;
+	struct error *error;
 
 	log_progress("Naming the frames...");
 	recorder_stop(run->recorder);
@@ -109,16 +109,7 @@ static struct error *write_results(struct run *run)
 	if (run->stream)
 		event_stream_finish(run->stream);
 	profile_destroy(profile);
-
-	stats = recorder_stats(run->recorder);
-	run_stats_log(stats);
-	if (run->options.stats_path) {
-		run_stats_write_json(stats, run->stats_file.stream);
-		stats_error = atomic_file_commit(&run->stats_file);
-	}
-	if (error)
-		error_free(stats_error);
-	return error ?: stats_error;
+	return keep_last_error(error, stats_file_write(&run->stats_file, run->recorder));
 }
 
 /* A command does not outlast its profile. If it will not go, one more signal lets us leave it. */
@@ -150,8 +141,7 @@ struct error *record_command(int argc, char **argv, int *status)
 		TRY(command_init(&run.command, target->command, target->user));
 	ignore_write_signals();
 	TRY(outputs_open(&run.outputs, &run.options.output));
-	if (run.options.stats_path)
-		TRY(atomic_file_open(&run.stats_file, run.options.stats_path));
+	TRY(stats_file_open(&run.stats_file, run.options.stats_path));
 	TRY(signals_open(&run.signal_fd));
 	TRY(recorder_create(&run.recorder,
 			    (struct recorder_settings){ target, &run.options.sampling,

@@ -1,19 +1,6 @@
 /* profile report [OPTION...] FILE... */
-#include <sys/stat.h>
-
 #include "cli/commands.h"
-#include "cli/option_groups.h"
-#include "cli/signals.h"
-#include "input/load.h"
-
-struct report {
-	struct group_input groups;
-	struct output_options output;
-	struct load_options load;
-	VEC(const char *) paths;
-	struct outputs outputs;
-	struct profile *profile;
-};
+#include "cli/conversion.h"
 
 static const char description[] =
 	"Reads saved profiles, merges them, and writes them in any format. A FILE is pprof, "
@@ -27,90 +14,23 @@ static const char description[] =
 	"  profile report DIR --since 10m        what the daemon saw just now\n"
 	"  profile report out.folded -o out.html a flame graph of folded stacks";
 
-static void report_deinit(struct report *report)
-{
-	profile_destroy(report->profile);
-	outputs_deinit(&report->outputs);
-	vec_deinit(&report->output.requests);
-	vec_deinit(&report->paths);
-}
-
-static error_t parse_report(int key, char *arg, struct argp_state *state)
-{
-	struct report *report = container_of(group_input(state), struct report, groups);
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		arguments_share_with_children(state);
-		return 0;
-	case ARGP_KEY_ARG:
-		vec_push(&report->paths, arg);
-		return 0;
-	case ARGP_KEY_NO_ARGS:
-		if (isatty(STDIN_FILENO))
-			return arguments_result(
-				state,
-				error_usage(
-					"report has nothing to read; give a FILE, or pipe one in"));
-		vec_push(&report->paths, "-");
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-static bool is_input(const struct report *report, const struct stat *file)
-{
-	struct stat input;
-
-	vec_for_each(path, &report->paths)
-		if (!(strcmp(*path, "-") != 0 ? stat(*path, &input)
-					      : fstat(STDIN_FILENO, &input)) &&
-		    input.st_dev == file->st_dev && input.st_ino == file->st_ino)
-			return true;
-	return false;
-}
-
-/* An input may be replaced, once all are read, by a file that can be read in its turn. */
-static struct error *check_spares_inputs(const struct report *report, size_t index)
-{
-	const struct output_request *request = &report->output.requests.items[index];
-	struct stat file;
-
-	if (!fstat(atomic_file_fd(&report->outputs.files.items[index]), &file) &&
-	    S_ISREG(file.st_mode) && is_input(report, &file))
-		return error_usage("the output is redirected into an input, which '>' empties "
-				   "before it is read; replace a file with -o FILE");
-	if (request->format == format_by_name("pprof") ||
-	    request->format == format_by_name("folded"))
-		return NULL;
-	if (!stat(request->path, &file) && S_ISREG(file.st_mode) && is_input(report, &file))
-		return error_usage("%s is an input, and as %s it could not be read again; "
-				   "choose another name",
-				   request->path, request->format->name);
-	return NULL;
-}
-
 struct error *report_command(int argc, char **argv, int *status)
 {
-	static const struct argp_child groups[] = {
-		{ &range_group }, { &output_group }, { &general_group }, { 0 }
-	};
-	static const struct argp argp = { NULL, parse_report, "FILE...", description, groups };
-	CLEANUP(report_deinit)
-	struct report report = {
-		.groups = { .arguments.command = "profile report",
-			    .output = &report.output,
-			    .range = &report.load.range },
-	};
+	const struct conversion_help help = { "profile report", "FILE...", description };
+	CLEANUP(conversion_deinit) struct conversion report = { 0 };
+	struct profile *profile;
+	struct error *error;
 
 	*status = STATUS_DONE;
-	TRY(arguments_parse(&report.groups.arguments, &argp, argc, argv));
-	ignore_write_signals();
-	TRY(outputs_open(&report.outputs, &report.output));
-	for (size_t i = 0; i < report.outputs.files.len; i++)
-		TRY(check_spares_inputs(&report, i));
+	TRY(conversion_parse(&report, help, argc, argv));
+	if (!report.paths.len && isatty(STDIN_FILENO))
+		return error_usage("report has nothing to read; give a FILE, or pipe one in");
+	if (!report.paths.len)
+		vec_push(&report.paths, "-");
+	TRY(conversion_open(&report, false));
 	report.load.warn_if_empty = true;
-	TRY(load_profiles(&report.profile, report.paths.items, report.paths.len, &report.load));
-	return outputs_write(&report.outputs, report.profile);
+	TRY(load_profiles(&profile, report.paths.items, report.paths.len, &report.load));
+	error = outputs_write(&report.outputs, profile);
+	profile_destroy(profile);
+	return error;
 }

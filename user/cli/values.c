@@ -139,3 +139,13 @@ struct error *parse_size(const char *option, const char *text, u64 *bytes)
 	*bytes = (u64)size;
 	return NULL;
 }
+
+struct error *set_text_once(const char *option, const char *text, const char **setting)
+{
+	if (!*text)
+		return error_usage("%s is empty; give it a value, or leave it out", option);
+	if (*setting)
+		return error_usage("%s is given twice; give it once", option);
+	*setting = text;
+	return NULL;
+}

@@ -21,3 +21,6 @@ struct error *parse_number(const char *option, const char *text, u32 lowest, u32
 struct error *parse_id_list(const char *option, const char *text, u32_vec *list);
 /* "0-3,8" */
 struct error *parse_cpu_list(const char *option, const char *text, u32_vec *list);
+
+/* For an option that takes any text but the empty one, and cannot repeat. */
+struct error *set_text_once(const char *option, const char *text, const char **setting);

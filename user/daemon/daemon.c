@@ -106,22 +106,18 @@ struct error *daemon_create(struct daemon **result, const struct daemon_settings
 
 struct error *daemon_close(struct daemon *daemon)
 {
-	struct error *error, *push_error;
+	struct error *error;
 
 	if (!daemon)
 		return NULL;
 	server_destroy(daemon->server);
 	jobs_destroy(daemon->encoder);
 	error = archive_close(daemon->archive);
-	push_error = pusher_close(daemon->pusher);
-	if (error && push_error) {
-		log_error("%s", push_error->message);
-		error_free(push_error);
-	}
+	error = keep_last_error(error, pusher_close(daemon->pusher));
 	windows_deinit(&daemon->windows);
 	close_fd(&daemon->wake_fd);
 	free(daemon);
-	return error ?: push_error;
+	return error;
 }
 
 /* Intervals go by the monotonic clock, so only the times in the files jump. */

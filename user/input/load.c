@@ -154,6 +154,41 @@ static struct error *read_and_decode(int fd, const char *name, byte_vec *bytes)
 	return error_errno("cannot read %s", name);
 }
 
+static const char *name_of(const char *path)
+{
+	return strcmp(path, "-") != 0 ? path : "stdin";
+}
+
+static struct error *read_input(const char *path, byte_vec *bytes)
+{
+	AUTO_CLOSE int fd =
+		!strcmp(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+
+	return read_and_decode(fd, name_of(path), bytes);
+}
+
+static struct error *read_column(struct profile **profile, const char *name,
+				 const byte_vec *decoded, enum folded_column column)
+{
+	CLEANUP(merge_deinit) struct merge merge;
+
+	merge_init(&merge);
+	merge.name = name;
+	TRY(read_named(&merge, decoded, &(struct load_options){ column }));
+	*profile = merge_finish(&merge);
+	return NULL;
+}
+
+/* The file is read once, for it may be a pipe. */
+struct error *load_differential(struct profile **before, struct profile **after, const char *path)
+{
+	AUTO_BYTES byte_vec bytes = { 0 };
+
+	TRY(read_input(path, &bytes));
+	TRY(read_column(before, name_of(path), &bytes, BEFORE_COUNT));
+	return read_column(after, name_of(path), &bytes, AFTER_COUNT);
+}
+
 struct loading {
 	struct merge merge;
 	const struct load_options *options;
@@ -205,13 +240,11 @@ static struct error *load_if_in_range(struct loading *loading, const char *name,
 
 static struct error *load_file(struct loading *loading, const char *path)
 {
-	bool is_stdin = !strcmp(path, "-");
-	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-	const char *name = is_stdin ? "stdin" : path;
+	const char *name = name_of(path);
 	AUTO_BYTES byte_vec bytes = { 0 };
 	u32 files = loading->merge.files;
 
-	TRY(read_and_decode(fd, name, &bytes));
+	TRY(read_input(path, &bytes));
 	TRY(load_if_in_range(loading, name, &bytes));
 	if (loading->options->warn_if_empty && loading->merge.files > files &&
 	    !loading->merge.has_samples)

@@ -1,0 +1,25 @@
+/* What report and diff have in common: saved profiles go in, and outputs come out. */
+#pragma once
+
+#include "cli/option_groups.h"
+#include "input/load.h"
+
+struct conversion {
+	struct group_input groups;
+	struct output_options output;
+	struct load_options load;
+	VEC(const char *) paths;
+	struct outputs outputs;
+};
+
+struct conversion_help {
+	const char *command, *operands, *description;
+};
+
+/* Call _deinit even after a failure. */
+struct error *conversion_parse(struct conversion *conversion, struct conversion_help help, int argc,
+			       char **argv);
+void conversion_deinit(struct conversion *conversion);
+
+/* Opens the outputs, and refuses one that would destroy an input. */
+struct error *conversion_open(struct conversion *conversion, bool compares);
