@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/near_names.h"
 
 /* An option as typed, and what it could mean. */
 struct lookup {
@@ -39,6 +40,29 @@ static void look_up(struct lookup *lookup, const struct argp *argp)
 		look_up(lookup, child->argp);
 }
 
+static void offer_names(struct near_names *near, const struct argp *argp)
+{
+	for (const struct argp_option *option = argp->options;
+	     option && (option->key || option->doc); option++)
+		if (option->name)
+			near_names_offer(near, option->name);
+	for (const struct argp_child *child = argp->children; child && child->argp; child++)
+		offer_names(near, child->argp);
+}
+
+static struct error *unknown_name(const struct argp *argp, const char *command,
+				  const struct lookup *lookup)
+{
+	AUTO_FREE char *name = must_asprintf("%.*s", lookup->length, lookup->name);
+	CLEANUP(near_names_deinit) struct near_names near = { name };
+
+	offer_names(&near, argp);
+	if (near.best[0].name)
+		return error_usage("unknown option '--%s'; try --%s, or see '%s --help'", name,
+				   near.best[0].name, command);
+	return error_usage("unknown option '--%s'; see '%s --help'", name, command);
+}
+
 /* Each of these two sets *@hungry if the option takes the next word as its value. */
 
 static struct error *check_long(const struct argp *argp, const char *command, const char *word,
@@ -48,8 +72,7 @@ static struct error *check_long(const struct argp *argp, const char *command, co
 
 	look_up(&lookup, argp);
 	if (!lookup.match)
-		return error_usage("unknown option '--%.*s'; see '%s --help'", lookup.length, word,
-				   command);
+		return unknown_name(argp, command, &lookup);
 	if (!lookup.exact && lookup.second_match)
 		return error_usage("'--%.*s' could be --%s or --%s; write it in full",
 				   lookup.length, word, lookup.match->name,

@@ -78,8 +78,7 @@ struct error *cache_command(int argc, char **argv, int *status)
 		parse_cache,
 		"list|clear",
 		"Lists or empties the cache of unwind tables, symbols and lines. Each user has "
-		"one, "
-		"so use sudo here if you record with it.",
+		"one, so use sudo here if you record with it.",
 		groups,
 	};
 	struct symbol_settings settings = { .cache.size = UINT64_MAX };
@@ -103,8 +102,9 @@ struct error *cache_command(int argc, char **argv, int *status)
 		size += entry->size;
 	folder = cache_folder(&settings.cache);
 	if (!error)
-		log_notice("%s%zu entries, %.1f MiB, in %s", clearing ? "removed " : "",
-			   entries.len, (double)size / MIB, folder ?: "no folder");
+		log_notice("%s%zu %s, %.1f MiB, in %s", clearing ? "removed " : "", entries.len,
+			   entries.len == 1 ? "entry" : "entries", (double)size / MIB,
+			   folder ?: "no folder");
 	*status = STATUS_DONE;
 	return error;
 }

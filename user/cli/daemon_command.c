@@ -6,7 +6,6 @@
 #include "cli/values.h"
 #include "daemon/daemon.h"
 
-#define DAEMON_FREQUENCY    19
 #define DEFAULT_INTERVAL_NS (60 * NS_PER_S)
 
 enum long_key {

@@ -8,6 +8,8 @@
 #include "input/folder.h"
 #include "symbol/settings.h"
 
+#define DAEMON_FREQUENCY 19
+
 /* The sections of --help. A command may add options of its own to any. */
 enum help_section {
 	SECTION_TARGET = 1,

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "cli/commands.h"
 #include "cli/option_groups.h"
 #include "cli/values.h"
 
@@ -77,8 +78,7 @@ static struct error *parse_word(struct record_options *options, struct argp_stat
 	}
 	if (isdigit((unsigned char)word[*word == '.']))
 		return set_duration(options, "SECONDS", word);
-	return error_usage("'%s' is not a number of seconds; to run it, write 'profile -- %s'",
-			   word, word);
+	return explain_stray_word(word);
 }
 
 static struct error *check_metric(const struct sampling_settings *sampling, const char *wanted)

@@ -4,8 +4,9 @@
 #include "control.h"
 #include "model/profile.h"
 
-#define TEXT_OF(token) #token
-#define DEFAULT(macro) " (default " TEXT_OF(macro) ")"
+#define TEXT_OF(token)		#token
+#define DEFAULT(macro)		" (default " TEXT_OF(macro) ")"
+#define DEFAULTS(usual, daemon) " (default " TEXT_OF(usual) "; " TEXT_OF(daemon) " for daemon)"
 
 /* The kernel's clock ticks no faster. */
 #define SHORTEST_CLOCK_PERIOD_NS 10000
@@ -21,7 +22,8 @@ enum long_key {
 
 static const struct argp_option options[] = {
 	{ .doc = "Sampling:", .group = SECTION_SAMPLING },
-	{ "frequency", 'F', "HZ", 0, "Samples a second on each CPU" DEFAULT(DEFAULT_FREQUENCY) },
+	{ "frequency", 'F', "HZ", 0,
+	  "Samples a second on each CPU" DEFAULTS(DEFAULT_FREQUENCY, DAEMON_FREQUENCY) },
 	{ "event", 'e', "NAME", 0,
 	  "What to sample: cpu-clock (default), page-faults, major-faults, context-switches, "
 	  "cpu-migrations, cycles, instructions, cache-misses, branch-misses, "
