@@ -49,11 +49,11 @@ bool succeeded(struct error *error)
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
+	log_set_level(LOG_QUIET);
 	if (*argc > 2 && !strcmp((*argv)[1], "--seeds")) {
 		write_seeds((*argv)[2], *argv + 3);
 		exit(STATUS_DONE);
 	}
-	log_set_level(LOG_QUIET);
 	return 0;
 }
 

@@ -1,4 +1,5 @@
 /* Two bytes of options, then a saved profile, which is read and written in every format. */
+#include "base/clock.h"
 #include "base/gzip.h"
 #include "format/format.h"
 #include "format/pprof.h"
@@ -111,15 +112,16 @@ static void add_seed(struct seeds *seeds, u16 options, const void *file, size_t 
 }
 
 /* Gives the profile what folded stacks cannot say, and saves it with and without gzip. */
-static void add_as_pprof(struct seeds *seeds, const char *folded)
+static void add_as_pprof(struct seeds *seeds, const char *folded, u64 period_ns, u64 duration_ns)
 {
 	struct profile *profile = load(cursor_over(folded, strlen(folded)), ONLY_COUNT, 1);
 	string_id name = profile_intern(profile, "/app.service");
 	AUTO_BYTES byte_vec packed = { 0 };
 	AUTO_BYTES byte_vec plain = { 0 };
 
-	profile->info = (struct run_info){ 1000, 2000000000, 4, name, name, .lost_advice = name };
-	profile->metrics.items[0].period_ns = 1000000;
+	profile->info =
+		(struct run_info){ duration_ns, duration_ns, 4, name, name, .lost_advice = name };
+	profile->metrics.items[0].period_ns = period_ns;
 	vec_push(&profile->metrics, { name, profile_intern(profile, UNIT_EVENTS), .lost = 1 });
 	table_for_each(struct task, task, &profile->tasks)
 		*task = (struct task){ task->comm, task->comm, name, 7, 8 };
@@ -140,17 +142,22 @@ static void add_as_pprof(struct seeds *seeds, const char *folded)
 void fuzz_write_seeds(struct seeds *seeds)
 {
 	static const char cpu[] = "# comment\napp;main;a::b<c>(d);e_[i];read_[k] 120\r\n"
-				  "app;[incomplete];libc.so+0x1a;-;write 2.5e1\n"
+				  "app;[incomplete];libc.so+0x1a;-;write 2.55e1\n"
 				  "node;[truncated];js_[j];\xe6\xbc\xa2\"&\x1b 0.5\n[lost] 3\n";
 	static const char waits[] =
 		"app;main;poll;[sleeping] 900\napp;main;[preempted] 40\napp;f 7\n";
 	static const char differential[] = "app;main;f 100 900\napp;main;g 500 0\napp;h 0 3\n";
+	static const char huge[] = "app;main;f 2000000000000000000\napp;main 1\n";
 	static const u16 utf16[] = u"\ufeffapp;main;f 12\n";
 
 	add_seed(seeds, OPTION_ANNOTATIONS, cpu, strlen(cpu));
 	add_seed(seeds, OPTION_TERMINAL, waits, strlen(waits));
 	add_seed(seeds, OPTION_DIFFERENTIAL, differential, strlen(differential));
 	add_seed(seeds, 0, utf16, sizeof(utf16) - sizeof(*utf16));
-	add_as_pprof(seeds, cpu);
-	add_as_pprof(seeds, waits);
+	add_seed(seeds, OPTION_COMPARE, huge, strlen(huge));
+	add_as_pprof(seeds, cpu, NS_PER_MS, NS_PER_S);
+	add_as_pprof(seeds, waits, NS_PER_MS, NS_PER_S);
+	/* Mutations seldom make a number longer, for the sizes around it would have to follow. */
+	add_as_pprof(seeds, huge, INT64_MAX, 1);
+	add_as_pprof(seeds, huge, 1, INT64_MAX);
 }

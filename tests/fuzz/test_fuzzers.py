@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 TARGETS = sorted(source.stem for source in Path(__file__).parent.glob("fuzz_*.c"))
-RUNS = {"fuzz_profiles": 500}
-USUAL_RUNS = 3000
+RUNS = {"fuzz_profiles": 2000}
+USUAL_RUNS = 5000
 
 
 @pytest.mark.parametrize("name", TARGETS)
