@@ -1,14 +1,12 @@
 #include "daemon/server.h"
 
-#include <microhttpd.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/cursor.h"
-#include "base/plugin.h"
 #include "base/text_stream.h"
+#include "daemon/http.h"
 #include "format/pprof.h"
 
 #define QUOTED(text)   #text
@@ -49,15 +47,7 @@ struct client {
 };
 
 struct server {
-	PLUGIN_POINTER(MHD_start_daemon);
-	PLUGIN_POINTER(MHD_stop_daemon);
-	PLUGIN_POINTER(MHD_get_connection_info);
-	PLUGIN_POINTER(MHD_lookup_connection_value_n);
-	PLUGIN_POINTER(MHD_create_response_from_buffer);
-	PLUGIN_POINTER(MHD_add_response_header);
-	PLUGIN_POINTER(MHD_queue_response);
-	PLUGIN_POINTER(MHD_destroy_response);
-	struct MHD_Daemon *http;
+	struct http *http;
 	struct server_source source;
 	bool is_loopback;
 
@@ -66,13 +56,6 @@ struct server {
 	struct daemon_figures figures;
 	u64 figures_expire_ns;
 	bool closing;
-};
-
-struct answer {
-	unsigned int status;
-	const char *type;
-	char *body; /* from malloc() */
-	size_t size;
 };
 
 /* Clients. All of this needs the lock. */
@@ -175,12 +158,12 @@ static struct answer refusal(unsigned int status, const char *reason)
 
 static struct answer too_late(void)
 {
-	return refusal(MHD_HTTP_SERVICE_UNAVAILABLE, "the daemon is stopping");
+	return refusal(HTTP_SERVICE_UNAVAILABLE, "the daemon is stopping");
 }
 
 static struct answer answer_metrics(struct client *client)
 {
-	struct answer answer = { MHD_HTTP_OK, PROMETHEUS_CONTENT_TYPE };
+	struct answer answer = { HTTP_OK, PROMETHEUS_CONTENT_TYPE };
 	struct server *server = client->server;
 	struct daemon_figures figures;
 	FILE *out;
@@ -198,17 +181,13 @@ static struct answer answer_metrics(struct client *client)
 }
 
 /* 0 if it is not valid. */
-static u32 seconds_wanted(const struct server *server, struct MHD_Connection *connection)
+static u32 seconds_wanted(const struct http_request *request)
 {
 	struct cursor digits;
-	const char *text;
-	size_t length;
 	u64 seconds;
 
-	if (!server->MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, "seconds",
-						   strlen("seconds"), &text, &length))
+	if (!http_argument(request, "seconds", &digits))
 		return DEFAULT_SECONDS;
-	digits = cursor_over(text ?: "", length);
 	seconds = cursor_number(&digits, 10);
 	return digits.failed || cursor_left(&digits) || seconds > MAX_SECONDS ? 0 : (u32)seconds;
 }
@@ -233,104 +212,72 @@ static struct answer answer_profile(struct client *client, u32 seconds)
 	byte_vec bytes = { 0 };
 
 	if (!seconds)
-		return refusal(MHD_HTTP_BAD_REQUEST,
+		return refusal(HTTP_BAD_REQUEST,
 			       "seconds is not valid; give a whole number from 1 to " TEXT_OF(
 				       MAX_SECONDS));
 	if (!take_place(client, seconds))
-		return refusal(MHD_HTTP_TOO_MANY_REQUESTS,
+		return refusal(HTTP_TOO_MANY_REQUESTS,
 			       TEXT_OF(MAX_PROFILES) " profiles are under way; try again later");
 	if (!ask_recorder(client, CLIENT_WANTS_PROFILE))
 		return too_late();
 	pprof_pack(client->profile, &bytes);
 	profile_destroy(client->profile);
-	return (struct answer){ MHD_HTTP_OK, "application/octet-stream", (char *)bytes.items,
+	return (struct answer){ HTTP_OK, "application/octet-stream", (char *)bytes.items,
 				bytes.len };
 }
 
 /* A web page can point its own DNS name at loopback, but the browser then sends that name. */
-static bool is_rebound(const struct server *server, struct MHD_Connection *connection)
+static bool is_rebound(const struct server *server, const char *host)
 {
-	const char *host = NULL;
-
-	server->MHD_lookup_connection_value_n(connection, MHD_HEADER_KIND, "Host", strlen("Host"),
-					      &host, NULL);
 	return server->is_loopback && host && !host_is_literal(host);
 }
 
-static struct answer route(struct client *client, struct MHD_Connection *connection,
-			   const char *method, const char *path)
+static struct answer route(struct client *client, const struct http_request *request)
 {
-	bool is_metrics = !strcmp(path, "/metrics");
+	bool is_metrics = !strcmp(request->path, "/metrics");
 
-	if (is_rebound(client->server, connection))
-		return refusal(MHD_HTTP_FORBIDDEN,
+	if (is_rebound(client->server, request->host))
+		return refusal(HTTP_FORBIDDEN,
 			       "this port is for loopback; ask for localhost or an IP address");
-	if (!is_metrics && strcmp(path, "/debug/pprof/profile") != 0)
-		return refusal(MHD_HTTP_NOT_FOUND,
+	if (!is_metrics && strcmp(request->path, "/debug/pprof/profile") != 0)
+		return refusal(HTTP_NOT_FOUND,
 			       "no such page; try /metrics or /debug/pprof/profile?seconds=N");
-	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0)
-		return refusal(MHD_HTTP_METHOD_NOT_ALLOWED, "no such method; use GET");
+	if (strcmp(request->method, "GET") != 0)
+		return refusal(HTTP_METHOD_NOT_ALLOWED, "no such method; use GET");
 	if (is_metrics)
 		return answer_metrics(client);
-	return answer_profile(client, seconds_wanted(client->server, connection));
+	return answer_profile(client, seconds_wanted(request));
 }
 
-static enum MHD_Result send_answer(const struct server *server, struct MHD_Connection *connection,
-				   struct answer answer)
+static struct answer on_request(void *context, const struct http_request *request)
 {
-	const char *const headers[][2] = {
-		{ "Content-Type", answer.type },
-		{ "Connection", "close" },
-		{ "Cache-Control", "no-store" },
-		{ "X-Content-Type-Options", "nosniff" },
-		{ "Allow", "GET" },
-		{ "X-Go-Pprof", "1" }, /* makes pprof show the text of a refusal */
-	};
-	struct MHD_Response *response = server->MHD_create_response_from_buffer(
-		answer.size, answer.body, MHD_RESPMEM_MUST_FREE);
-	enum MHD_Result result;
+	struct client *client = context;
+	struct answer answer = route(client, request);
 
-	if (!response)
-		out_of_memory();
-	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
-		server->MHD_add_response_header(response, headers[i][0], headers[i][1]);
-	result = server->MHD_queue_response(connection, answer.status, response);
-	server->MHD_destroy_response(response);
-	return result;
-}
-
-/* Answers as soon as the headers are in, so no body is ever read. */
-static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
-				  const char *path, const char *method, const char *version,
-				  const char *body, size_t *body_size, void **state)
-{
-	struct server *server = context;
-	struct client *client =
-		server->MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
-			->socket_context;
-	struct answer answer = route(client, connection, method, path);
-
-	(void)version, (void)body, (void)body_size, (void)state;
-	pthread_mutex_lock(&server->lock);
+	pthread_mutex_lock(&client->server->lock);
 	client->stage = CLIENT_WRITING;
 	client->since_ns = monotonic_ns();
-	pthread_mutex_unlock(&server->lock);
-	return send_answer(server, connection, answer);
+	pthread_mutex_unlock(&client->server->lock);
+	return answer;
 }
 
-/* Before the connection's thread starts, and after it has ended. The socket is open both times. */
-static void on_connection(void *context, struct MHD_Connection *connection, void **client,
-			  enum MHD_ConnectionNotificationCode event)
+static void *on_connect(void *context, int socket)
 {
 	struct server *server = context;
-	int socket = server->MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-			     ->connect_fd;
+	struct client *client;
 
 	pthread_mutex_lock(&server->lock);
-	if (event == MHD_CONNECTION_NOTIFY_STARTED)
-		*client = admit(server, socket);
-	else
-		forget(server, *client);
+	client = admit(server, socket);
+	pthread_mutex_unlock(&server->lock);
+	return client;
+}
+
+static void on_close(void *context, void *client)
+{
+	struct server *server = context;
+
+	pthread_mutex_lock(&server->lock);
+	forget(server, client);
 	pthread_mutex_unlock(&server->lock);
 }
 
@@ -376,32 +323,6 @@ void server_work(struct server *server)
 	pthread_mutex_unlock(&server->lock);
 }
 
-static struct error *start(struct server *server, const union listen_address *address)
-{
-	const struct plugin_function functions[] = {
-		PLUGIN_FUNCTION(server, MHD_start_daemon),
-		PLUGIN_FUNCTION(server, MHD_stop_daemon),
-		PLUGIN_FUNCTION(server, MHD_get_connection_info),
-		PLUGIN_FUNCTION(server, MHD_lookup_connection_value_n),
-		PLUGIN_FUNCTION(server, MHD_create_response_from_buffer),
-		PLUGIN_FUNCTION(server, MHD_add_response_header),
-		PLUGIN_FUNCTION(server, MHD_queue_response),
-		PLUGIN_FUNCTION(server, MHD_destroy_response),
-	};
-	int listener;
-
-	TRY(plugin_load("libmicrohttpd.so.12", "libmicrohttpd12", functions,
-			ARRAY_SIZE(functions)));
-	TRY(listener_open(address, &listener));
-	/* It owns the socket from here. Its limit leaves room for those that were just cut off. */
-	server->http = server->MHD_start_daemon(
-		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,
-		NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, listener,
-		MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CLIENTS, MHD_OPTION_NOTIFY_CONNECTION,
-		on_connection, server, MHD_OPTION_END);
-	return server->http ? NULL : error_errno("cannot start the HTTP server");
-}
-
 struct error *server_create(struct server **result, const union listen_address *address,
 			    struct server_source source)
 {
@@ -411,7 +332,9 @@ struct error *server_create(struct server **result, const union listen_address *
 	server->source = source;
 	server->is_loopback = listen_address_is_loopback(address);
 	pthread_mutex_init(&server->lock, NULL);
-	error = start(server, address);
+	/* The limit leaves room for those that were just cut off. */
+	error = http_start(&server->http, address, 2 * MAX_CLIENTS,
+			   (struct http_handlers){ server, on_connect, on_request, on_close });
 	if (error)
 		free(server);
 	else
@@ -442,7 +365,7 @@ void server_destroy(struct server *server)
 		return;
 	while (wind_down(server))
 		poll(NULL, 0, 10);
-	server->MHD_stop_daemon(server->http);
+	http_stop(server->http);
 	vec_deinit(&server->clients);
 	free(server);
 }
