@@ -27,6 +27,8 @@ SOURCES  := $(sort $(wildcard user/*/*.c))
 OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/pprof.pb-c.o
 SKELETON := $(BUILD)/gen/profile.skel.h
 
+GENERATED_HEADERS := $(SKELETON) $(BUILD)/gen/pprof.pb-c.h
+
 .DELETE_ON_ERROR:
 .SECONDARY: $(BUILD)/gen/pprof.pb-c.c
 .PHONY: all run clean help check-packages
@@ -51,17 +53,13 @@ $(BUILD)/profile: $(OBJECTS)
 	$(say) LINK $@
 	$(Q)$(CC) $(ALL_CFLAGS) -Wl,--build-id $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/%.o: %.c | check-packages
+# Generated code is a system header, to spare it our warnings, and -MMD would not list those.
+$(BUILD)/%.o: %.c | check-packages $(GENERATED_HEADERS)
 	$(say) CC $@
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
 
-# Generated code is a system header, to spare it our warnings, and so -MMD does not list it.
-$(filter $(BUILD)/user/capture/%,$(OBJECTS)): $(SKELETON)
-
-$(BUILD)/user/format/pprof.o $(BUILD)/user/input/pprof.o: $(BUILD)/gen/pprof.pb-c.h
-
-# The assembler reads these, so -MMD does not list them either.
+# The assembler reads these, so -MD does not list them.
 $(BUILD)/user/format/html.o: $(wildcard user/format/viewer/*)
 
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: user/format/%.proto | check-packages

@@ -14,7 +14,7 @@ test: ## install what the tests need, then run units, end-to-end tests and linte
 	$(Q)scripts/packages install test
 	$(Q)$(MAKE) $(PARALLEL) all workloads agreement-programs unit-programs \
 		sanitized-programs || { echo '0 passed, 1 failed'; exit 1; }
-	$(Q)$(PYTEST) $(SIDE_BY_SIDE) tests/vm tests/test_linters.py $(filter-out tests/vm/,$(wildcard tests/*/))
+	$(Q)$(PYTEST) $(SIDE_BY_SIDE) tests/vm $(wildcard tests/test_*.py) $(filter-out tests/vm/,$(wildcard tests/*/))
 
 unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs
@@ -102,13 +102,11 @@ lint-eslint:
 
 $(BUILD)/lint/%.tidy: TIDY_CFLAGS = $(ALL_CPPFLAGS) -std=gnu11
 $(BUILD)/lint/bpf/%.tidy: TIDY_CFLAGS = $(BPF_CFLAGS)
-$(filter $(BUILD)/lint/user/capture/%,$(TIDY_STAMPS)): $(SKELETON)
-$(filter %/pprof.tidy,$(TIDY_STAMPS)): $(BUILD)/gen/pprof.pb-c.h
 
-$(BUILD)/lint/%.tidy: %.c .clang-tidy
+$(BUILD)/lint/%.tidy: %.c .clang-tidy | $(GENERATED_HEADERS)
 	$(say) TIDY $<
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CLANG) $(TIDY_CFLAGS) -MM -MP -MT $@ -MF $(@:.tidy=.d) $<
+	$(Q)$(CLANG) $(TIDY_CFLAGS) -M -MP -MT $@ -MF $(@:.tidy=.d) $<
 	$(Q)clang-tidy --quiet $< -- $(TIDY_CFLAGS) -fno-caret-diagnostics
 	$(Q)touch $@
 
