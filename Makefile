@@ -30,7 +30,7 @@ SKELETON := $(BUILD)/gen/profile.skel.h
 GENERATED_HEADERS := $(SKELETON) $(BUILD)/gen/pprof.pb-c.h
 
 .DELETE_ON_ERROR:
-.SECONDARY: $(BUILD)/gen/pprof.pb-c.c
+.SECONDARY: $(BUILD)/gen/pprof.pb-c.c $(GENERATED_HEADERS)
 .PHONY: all run clean help check-packages
 
 all: $(BUILD)/profile ## build the program; installs nothing

@@ -1,6 +1,7 @@
 #include "fuzz.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 
@@ -27,7 +28,7 @@ static void write_seeds(const char *folder, char **samples)
 {
 	struct seeds seeds = { folder };
 
-	require(make_folders(folder, 0755), folder);
+	require(!mkdir(folder, 0755), folder);
 	for (; *samples; samples++) {
 		vec_push(&seeds.samples, { 0 });
 		require(read_file_at(AT_FDCWD, *samples, &vec_last(&seeds.samples), MIB), *samples);
