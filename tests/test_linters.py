@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 @pytest.mark.parametrize("linter", ["format", "tidy", "flake8", "mypy", "shell", "eslint"])
 def test_linter_finds_nothing(linter, build_dir):
-    command = ["make", f"-j{os.cpu_count()}", "--keep-going", "--output-sync",
+    command = ["make", f"-j{os.cpu_count()}", "--keep-going", "--output-sync", "--silent",
                f"BUILD={os.path.relpath(build_dir, ROOT)}", f"lint-{linter}"]
     result = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                             text=True)

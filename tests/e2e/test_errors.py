@@ -117,11 +117,10 @@ def test_failed_start_keeps_an_earlier_output(isolated_profiler, tmp_path):
     assert output.read_text() == "earlier 1\n"
 
 
-def test_libbpf_logs_only_when_verbose(profiler):
-    refused = {"prefix": ("unshare", "--user", "--map-root-user"), "status": 1}
-    quiet = profiler.run("--", "true", **refused).stderr
-    assert "libbpf" not in quiet and "user namespace" in quiet
-    assert "libbpf" in profiler.run("-v", "--", "true", **refused).stderr
+def test_user_namespace_is_named_as_the_cause(profiler):
+    run = profiler.run("--", "true", prefix=("unshare", "--user", "--map-root-user"), status=FAILED)
+
+    assert_one_message(run, "user namespace")
 
 
 def test_help_and_version_need_no_privileges(isolated_profiler):

@@ -168,7 +168,7 @@ def test_state_is_repaired_after_lost_records(namespace, isolated_profiler, spin
     folded = run.stop().folded
 
     assert run.stats["lost"] > 0
-    assert_samples(folded.total, 0.3 + 0.5, rate, slack=0.5)  # The flood takes time too.
+    assert folded.total == run.stats["samples"] >= (0.3 + 0.5) * rate / 2
     assert_samples(folded.under("beta").ending("main", "beta_work").total, 0.5, rate, slack=0.25)
     assert "alpha_work" not in folded.under("beta").frames
     assert run.stats["tracked_processes"] <= 1

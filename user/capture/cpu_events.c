@@ -26,7 +26,8 @@ static struct error *explain_denial(void)
 		return error_new("perf events need CAP_SYS_ADMIN while kernel.perf_event_paranoid "
 				 "is %ld; run as root, or set that sysctl to 2",
 				 paranoid);
-	return error_new("the kernel refuses perf events; run as root, outside any sandbox");
+	return error_new("the kernel refuses perf events; "
+			 "run as root, outside any user namespace or sandbox" SEE_DOCTOR);
 }
 
 static struct error *open_event(struct perf_event_attr attr, u32 cpu, int *fd)

@@ -104,7 +104,7 @@ static bool may_read_with(enum bpf_func_id helper)
 {
 	const struct bpf_insn read_word[] = {
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_10 },
-		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_1, .imm = -8 },
+		{ BPF_ALU64 | BPF_ADD, BPF_REG_1, .imm = -8 },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, .imm = 8 },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3 },
 		{ BPF_JMP | BPF_CALL, .imm = (s32)helper },

@@ -72,6 +72,7 @@ SCENARIOS = {
         umount /sys/kernel/security
         record confidentiality -d 1
     """,
+    "verbose_refusal": "record verbose_refusal -v -d 1",
 }
 
 
@@ -141,6 +142,10 @@ class Checks:
 
     def test_lockdown_for_confidentiality_is_refused(self, recordings):
         recordings["confidentiality"].assert_refused("lockdown", "lockdown=integrity")
+
+    def test_libbpf_gives_its_reasons_only_when_verbose(self, recordings):
+        assert "libbpf" not in recordings["confidentiality"].text("err")
+        assert "libbpf" in recordings["verbose_refusal"].text("err")
 
     def test_the_doctor_finds_the_lockdown(self, recordings):
         run = recordings["doctor"]
