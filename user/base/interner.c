@@ -22,16 +22,23 @@ void interner_deinit(struct interner *interner)
 	arena_deinit(&interner->text);
 }
 
-static string_id intern_exactly(struct interner *interner, const char *text, size_t length)
+static string_id intern_hashed(struct interner *interner, const XXH128_hash_t *hash,
+			       const char *text, size_t length)
 {
-	XXH128_hash_t hash = XXH3_128bits(text, length);
 	bool added;
-	string_id id = table_intern(&interner->strings, &hash, &added);
+	string_id id = table_intern(&interner->strings, hash, &added);
 	struct string *string = table_at(&interner->strings, id);
 
 	if (added)
 		string->text = arena_strndup(&interner->text, text, length);
 	return id;
+}
+
+static string_id intern_exactly(struct interner *interner, const char *text, size_t length)
+{
+	XXH128_hash_t hash = XXH3_128bits(text, length);
+
+	return intern_hashed(interner, &hash, text, length);
 }
 
 string_id intern(struct interner *interner, const char *text)
@@ -42,6 +49,22 @@ string_id intern(struct interner *interner, const char *text)
 string_id intern_n(struct interner *interner, const char *text, size_t length)
 {
 	return intern_exactly(interner, text, strnlen(text, length));
+}
+
+void intern_batch(struct interner *interner, const struct cursor *texts, size_t count,
+		  string_id *ids)
+{
+	XXH128_hash_t hashes[TABLE_BATCH];
+
+	if (!count)
+		return;
+
+	for (size_t i = 0; i < count; i++)
+		hashes[i] = XXH3_128bits(texts[i].at, cursor_left(&texts[i]));
+	table_prefetch(&interner->strings, hashes, count);
+	for (size_t i = 0; i < count; i++)
+		ids[i] = intern_hashed(interner, &hashes[i], (const char *)texts[i].at,
+				       cursor_left(&texts[i]));
 }
 
 const char *interned(const struct interner *interner, string_id id)

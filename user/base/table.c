@@ -134,6 +134,23 @@ void *table_insert(struct table *table, const void *key, bool *added)
 	return table_at(table, table_intern(table, key, added));
 }
 
+void table_prefetch(const struct table *table, const void *keys, size_t count)
+{
+	const struct hash_slot *slots[TABLE_BATCH];
+
+	count = table->len ? MIN(count, ARRAY_SIZE(slots)) : 0;
+	for (size_t i = 0; i < count; i++) {
+		u32 hash = hash_of(table, (const char *)keys + i * table->key_size);
+
+		slots[i] = &table->slots[wrap(table, hash)];
+		__builtin_prefetch(slots[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (slots[i]->entry)
+			__builtin_prefetch(table_at(table, slots[i]->entry - 1));
+	}
+}
+
 /* Empties a slot and pulls back the entries that probed past it: there are no tombstones. */
 static void vacate(struct table *table, u32 gap)
 {

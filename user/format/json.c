@@ -144,12 +144,17 @@ static void write_frames(struct json_writer *json, struct view *view, u32 *frame
 	json_end_array(json);
 }
 
-static int compare_by_self(const void *left, const void *right, void *tree)
-{
-	u32 a = *(const u32 *)left, b = *(const u32 *)right;
+/* A node where samples end. With its value at hand, sorting stays out of the tree. */
+struct leaf {
+	u64 value;
+	u32 node;
+};
 
-	return COMPARE(call_tree_node(tree, b)->self, call_tree_node(tree, a)->self)
-		       ?: COMPARE(a, b);
+static int compare_leaves(const void *left, const void *right)
+{
+	const struct leaf *a = left, *b = right;
+
+	return COMPARE(b->value, a->value) ?: COMPARE(a->node, b->node);
 }
 
 static void write_stack(struct json_writer *json, const struct call_tree *tree, u32 leaf,
@@ -173,19 +178,20 @@ static void write_stack(struct json_writer *json, const struct call_tree *tree, 
 static void write_stacks(struct json_writer *json, struct view *view)
 {
 	AUTO_FREE u32 *frame_of_label = must_calloc(view->labels.len, sizeof(u32));
-	u32_vec leaves = { 0 }, frames = { 0 };
+	VEC(struct leaf) leaves = { 0 };
+	u32_vec frames = { 0 };
 	struct call_tree tree;
 
 	write_frames(json, view, frame_of_label);
 	call_tree_init(&tree, view, frame_of_label);
 	for (u32 node = CALL_TREE_TOP + 1; node < tree.nodes.len; node++) {
 		if (call_tree_node(&tree, node)->self)
-			vec_push(&leaves, node);
+			vec_push(&leaves, { call_tree_node(&tree, node)->self, node });
 	}
-	vec_sort_with(&leaves, compare_by_self, &tree);
+	vec_sort(&leaves, compare_leaves);
 	json_begin_array(json, "stacks");
 	vec_for_each(leaf, &leaves)
-		write_stack(json, &tree, *leaf, &frames);
+		write_stack(json, &tree, leaf->node, &frames);
 	json_end_array(json);
 
 	vec_deinit(&frames);

@@ -18,15 +18,18 @@ static void write_quoted(FILE *out, const char *text)
 			 character == REPLACEMENT_CHARACTER)
 			fprintf(out, "\\u%04x", character);
 		else
-			fwrite(start, 1, (size_t)(text - start), out);
+			fwrite_unlocked(start, 1, (size_t)(text - start), out);
 	}
 	fputc('"', out);
 }
 
 static void new_line(struct json_writer *json)
 {
-	if (!json->compact)
-		fprintf(json->out, "\n%*s", 2 * (int)json->depth, "");
+	if (json->compact)
+		return;
+	putc_unlocked('\n', json->out);
+	for (u32 i = 0; i < 2 * json->depth; i++)
+		putc_unlocked(' ', json->out);
 }
 
 static void begin_value(struct json_writer *json, const char *key)
@@ -106,8 +109,10 @@ void json_uint_array(struct json_writer *json, const char *key, const u32 *value
 	begin_value(json, key);
 	fputc('[', json->out);
 	for (size_t i = 0; i < count; i++) {
-		if (i)
-			fputs_unlocked(", ", json->out);
+		if (i) {
+			putc_unlocked(',', json->out);
+			putc_unlocked(' ', json->out);
+		}
 		put_digits(json->out, values[i]);
 	}
 	fputc(']', json->out);

@@ -13,10 +13,19 @@ struct count {
 	u32 billionths;
 };
 
+/* Frames of a line that wait to have their names interned together. */
+struct frame_batch {
+	struct cursor texts[TABLE_BATCH];
+	enum code_kind kinds[TABLE_BATCH];
+	bool inlined[TABLE_BATCH];
+	size_t count;
+};
+
 struct folded_reader {
 	struct merge *merge;
 	struct profile *profile;
 	u32 modules[CODE_JIT + 1];
+	struct frame_batch batch;
 };
 
 /* A stack as its frames arrive, root first. */
@@ -101,8 +110,10 @@ static bool take_count(struct cursor *line, struct count *count)
 {
 	struct cursor rest = *line, word;
 
+	/* A semicolon is in no count, and spares a search of the whole line. */
 	while (cursor_left(&rest) && !is_blank(rest.end[-1]))
-		rest.end--;
+		if (*--rest.end == ';')
+			return false;
 	word = cursor_from(*line, cursor_left(&rest));
 	trim_end(&rest);
 	if (!cursor_left(&rest) || !parse_count(word, count))
@@ -183,11 +194,9 @@ static struct error *check_columns(const char *name, struct cursor text, enum fo
 	return NULL;
 }
 
-static string_id intern_text(struct profile *profile, struct cursor text)
+static struct cursor or_unknown(struct cursor name)
 {
-	return cursor_left(&text)
-		       ? intern_n(&profile->strings, (const char *)text.at, cursor_left(&text))
-		       : profile_intern(profile, UNKNOWN_NAME);
+	return cursor_left(&name) ? name : cursor_over(UNKNOWN_NAME, strlen(UNKNOWN_NAME));
 }
 
 static u32 add_frame(struct profile *profile, string_id name, u32 inlined_into)
@@ -241,13 +250,10 @@ static enum code_kind take_annotation(struct cursor *text, bool *inlined)
 	return accept_at_end(text, "_[j]") ? CODE_JIT : CODE_USER;
 }
 
-static void take_frame(struct folded_reader *reader, struct stack_builder *builder,
-		       struct cursor text, bool after_delimiter)
+static void take_frame(struct folded_reader *reader, struct stack_builder *builder, string_id name,
+		       enum code_kind kind, bool inlined)
 {
 	struct profile *profile = reader->profile;
-	bool inlined;
-	enum code_kind kind = take_annotation(&text, &inlined);
-	string_id name = intern_text(profile, text);
 
 	if (inlined && (builder->frame || builder->plain_name)) {
 		builder->frame =
@@ -257,12 +263,35 @@ static void take_frame(struct folded_reader *reader, struct stack_builder *build
 		return;
 	}
 	finish_frame(reader, builder);
-	builder->kind = after_delimiter ? CODE_KERNEL : kind;
+	builder->kind = kind;
 	builder->in_kernel |= builder->kind == CODE_KERNEL;
 	if (builder->kind == CODE_USER)
 		builder->plain_name = name;
 	else
 		builder->frame = add_frame(profile, name, 0);
+}
+
+static void take_batch(struct folded_reader *reader, struct stack_builder *builder)
+{
+	struct frame_batch *batch = &reader->batch;
+	string_id names[TABLE_BATCH];
+
+	intern_batch(&reader->profile->strings, batch->texts, batch->count, names);
+	for (size_t i = 0; i < batch->count; i++)
+		take_frame(reader, builder, names[i], batch->kinds[i], batch->inlined[i]);
+	batch->count = 0;
+}
+
+static void queue_frame(struct folded_reader *reader, struct stack_builder *builder,
+			struct cursor text, bool after_delimiter)
+{
+	struct frame_batch *batch = &reader->batch;
+	enum code_kind kind = take_annotation(&text, &batch->inlined[batch->count]);
+
+	batch->kinds[batch->count] = after_delimiter ? CODE_KERNEL : kind;
+	batch->texts[batch->count] = or_unknown(text);
+	if (++batch->count == TABLE_BATCH)
+		take_batch(reader, builder);
 }
 
 static enum sample_state take_state(struct cursor *stack)
@@ -279,12 +308,14 @@ static struct error *read_stack(struct folded_reader *reader, struct cursor text
 						     .value = count.whole } };
 	struct cursor root = cursor_until(&text, ';');
 	bool after_delimiter = false, inlined;
+	string_id comm;
 
 	if (equals(root, LOST_NAME) && !cursor_left(&text) && !count.billionths)
 		return merge_lost(reader->merge, 0, count.whole);
 	take_annotation(&root, &inlined);
-	builder.sample.task = profile_add_task(reader->profile,
-					       (struct task){ intern_text(reader->profile, root) });
+	root = or_unknown(root);
+	comm = intern_n(&reader->profile->strings, (const char *)root.at, cursor_left(&root));
+	builder.sample.task = profile_add_task(reader->profile, (struct task){ comm });
 
 	for (u32 depth = 1; cursor_left(&text); depth++) {
 		struct cursor frame = cursor_until(&text, ';');
@@ -300,8 +331,9 @@ static struct error *read_stack(struct folded_reader *reader, struct cursor text
 		else if (depth > 1 && !after_delimiter && cursor_left(&text) && equals(frame, "-"))
 			after_delimiter = true;
 		else
-			take_frame(reader, &builder, frame, after_delimiter);
+			queue_frame(reader, &builder, frame, after_delimiter);
 	}
+	take_batch(reader, &builder);
 	finish_frame(reader, &builder);
 	return merge_sample(reader->merge, builder.sample, count.billionths);
 }

@@ -9,7 +9,7 @@ struct draft {
 	u32 line;
 	u32 to_culprit;
 	u64 heaviest;
-	u32 size;	/* of its subtree */
+	u32 below;	/* how many descendants it has */
 	u32 next_place; /* for its next child, once it has a place of its own */
 	u64 totals[];
 };
@@ -19,6 +19,11 @@ struct label_match {
 	string_id file;
 	bool known;
 };
+
+static struct draft *draft_at(const struct table *drafts, u32 index)
+{
+	return table_at(drafts, index);
+}
 
 static string_id copy_string(struct flame *flame, const struct view *view, string_id id)
 {
@@ -75,7 +80,7 @@ static void add_view(struct flame *flame, struct table *drafts, struct view *vie
 
 		if (!view_get(view, i, &sample))
 			continue;
-		((struct draft *)table_at(drafts, FLAME_TOP))->totals[column] += sample.value;
+		draft_at(drafts, FLAME_TOP)->totals[column] += sample.value;
 		for (u32 level = 0; level < sample.depth; level++) {
 			u32 label = sample.labels[level];
 			struct draft *draft;
@@ -93,7 +98,7 @@ static void add_view(struct flame *flame, struct table *drafts, struct view *vie
 			}
 		}
 		if (sample.source && sample.source->state != STATE_RUNNING)
-			((struct draft *)table_at(drafts, node))->to_culprit =
+			draft_at(drafts, node)->to_culprit =
 				sample.depth - 1 - culprit_level(view, &sample);
 	}
 	vec_deinit(&earlier);
@@ -110,48 +115,62 @@ static int compare_frames(const void *left, const void *right, void *context)
 	       COMPARE(2 * a->kind + a->inlined, 2 * b->kind + b->inlined);
 }
 
-/* All drafts but the top, by the text of their frames: a counting sort. The caller frees it. */
-static u32 *order_drafts(struct flame *flame, const struct table *drafts)
+/* Most drafts have none, and so no order to find. */
+static bool has_siblings(const struct table *drafts, const struct draft *draft)
+{
+	return draft->below + 1 < draft_at(drafts, draft->parent)->below;
+}
+
+/* The drafts that have siblings, by the text of their frames: a counting sort. */
+static void order_drafts(struct flame *flame, const struct table *drafts, u32_vec *order)
 {
 	AUTO_FREE u32 *frames = must_calloc(flame->frames.len, sizeof(u32));
 	AUTO_FREE u32 *starts = must_calloc(flame->frames.len, sizeof(u32));
-	u32 *order = must_calloc(drafts->len, sizeof(u32)), start = 0;
+	u32_vec unordered = { 0 };
+	u32 start = 0;
 
 	for (u32 i = 0; i < flame->frames.len; i++)
 		frames[i] = i;
 	qsort_r(frames, flame->frames.len, sizeof(u32), compare_frames, flame);
-	for (u32 i = 1; i < drafts->len; i++)
-		starts[((const struct draft *)table_at(drafts, i))->frame]++;
+	for (u32 i = 1; i < drafts->len; i++) {
+		if (has_siblings(drafts, draft_at(drafts, i))) {
+			vec_push(&unordered, i);
+			starts[draft_at(drafts, i)->frame]++;
+		}
+	}
 	for (u32 i = 0; i < flame->frames.len; i++) {
 		u32 count = starts[frames[i]];
 
 		starts[frames[i]] = start;
 		start += count;
 	}
-	for (u32 i = 1; i < drafts->len; i++)
-		order[starts[((const struct draft *)table_at(drafts, i))->frame]++] = i;
-	return order;
+	vec_append(order, unordered.items, unordered.len);
+	vec_for_each(index, &unordered)
+		order->items[starts[draft_at(drafts, *index)->frame]++] = *index;
+	vec_deinit(&unordered);
 }
 
 /* A node's place is its parent's, plus one, plus the subtrees of its earlier siblings. */
 static void lay_out(struct flame *flame, struct table *drafts)
 {
-	AUTO_FREE u32 *order = order_drafts(flame, drafts);
+	u32_vec order = { 0 };
 	AUTO_FREE u32 *places = must_calloc(drafts->len, sizeof(u32));
 	struct flame_node *nodes = vec_extend(&flame->nodes, drafts->len);
 
 	for (u32 i = drafts->len; i-- > 1;) {
-		struct draft *draft = table_at(drafts, i);
+		const struct draft *draft = draft_at(drafts, i);
 
-		((struct draft *)table_at(drafts, draft->parent))->size += ++draft->size;
+		draft_at(drafts, draft->parent)->below += draft->below + 1;
 	}
-	for (u32 i = 0; i + 1 < drafts->len; i++) {
-		struct draft *draft = table_at(drafts, order[i]),
-			     *parent = table_at(drafts, draft->parent);
+	order_drafts(flame, drafts, &order);
+	vec_for_each(index, &order) {
+		struct draft *draft = draft_at(drafts, *index),
+			     *parent = draft_at(drafts, draft->parent);
 
-		places[order[i]] = 1 + parent->next_place;
-		parent->next_place += draft->size;
+		places[*index] = parent->next_place;
+		parent->next_place += draft->below + 1;
 	}
+	vec_deinit(&order);
 	flame->totals = must_reallocarray(NULL, drafts->len, flame->columns * sizeof(u64));
 	nodes[FLAME_TOP] = (struct flame_node){ 0 };
 	for (u32 i = 0; i < drafts->len; i++) {
@@ -160,7 +179,7 @@ static void lay_out(struct flame *flame, struct table *drafts)
 		if (i != FLAME_TOP) {
 			u32 parent = places[draft->parent];
 
-			places[i] += parent;
+			places[i] += parent + 1;
 			nodes[places[i]] = (struct flame_node){
 				parent,	     draft->frame, nodes[parent].depth + 1,
 				draft->file, draft->line,  draft->to_culprit

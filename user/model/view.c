@@ -245,10 +245,13 @@ void view_deinit(struct view *view)
 	vec_deinit(&view->path);
 }
 
-static void push_run(struct view *view, const struct label_runs *runs, u32 index)
+static inline void push_run(struct view *view, const struct label_runs *runs, u32 index)
 {
-	for (u32 i = runs->starts.items[index]; i < runs->starts.items[index + 1]; i++)
-		vec_push(&view->path, runs->labels.items[i]);
+	u32 start = runs->starts.items[index], count = runs->starts.items[index + 1] - start;
+	u32 *labels = vec_extend(&view->path, count);
+
+	for (u32 i = 0; i < count; i++)
+		labels[i] = runs->labels.items[start + i];
 }
 
 static void push_stack(struct view *view, u32 index)
