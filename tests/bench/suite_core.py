@@ -17,6 +17,8 @@ CHURN_FORKS = 20_000
 CHURN_THREADS = 100_000
 UNTIL_KILLED = 3600
 SCALE = 10
+# A stray sample may pin a file that the other run never reached.
+DESCRIPTORS_OF_A_FILE = 5
 
 # For 2 s of many_stacks, these rates find about 1,100 and 11,500 of its stacks.
 FEW_STACKS_HZ, MANY_STACKS_HZ = 570, 9999
@@ -44,7 +46,7 @@ def many_threads(runs: int) -> Iterator[Row]:
     yield from one_second(f"-d 1 -p on {THREADS:,} threads", contest, 1.25)
     yield from contest.rows("  descriptors, against one thread",
                             lambda run: run.steps[0].descriptors, COUNT,
-                            at_most(single.descriptors))
+                            at_most(single.descriptors + DESCRIPTORS_OF_A_FILE))
     yield from contest.rows("  buffers, against one thread",
                             lambda run: run.steps[0].buffers, COUNT, at_most(single.buffers))
 
