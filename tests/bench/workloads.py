@@ -83,9 +83,12 @@ def xz() -> Iterator[Running]:
 
 @contextmanager
 def openssl() -> Iterator[Running]:
-    """Six phases of a second: a hash, a cipher, and signing and verifying in two ways."""
+    """Seven phases of a second: two hashes, a cipher, and signing and verifying in two ways.
+
+    It must outlast the 6 s of a recording, because perf fails if its target ends first.
+    """
     with program("/usr/bin/openssl", "speed", "-seconds", "1", "-bytes", "16384",
-                 "-evp", "aes-256-gcm", "sha256", "rsa2048", "ecdsap256") as running:
+                 "-evp", "aes-256-gcm", "sha256", "sha512", "rsa2048", "ecdsap256") as running:
         yield running
 
 
