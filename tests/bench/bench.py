@@ -10,6 +10,7 @@ import importlib
 import os
 import platform
 import re
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
@@ -82,6 +83,8 @@ def run_suite(suite: str, parts: list[str], runs: int) -> bool:
 
 def main() -> int:
     arguments = parse_arguments()
+    # A shell's background job ignores SIGINT, and so would the tracers, which it has to end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     print(describe_machine())
     print(f"Costs are medians of {arguments.runs}, with the least and the greatest in brackets.")
     all_met = True
