@@ -46,8 +46,9 @@ def linux(runs: int, goals: Sequence[str] = ("mm/", "kernel/sched/")) -> Iterato
 
 
 def whole_linux(_runs: int, goal: str = "bzImage", warm_up: str = "init/main.o") -> Iterator[Row]:
+    """The report is the summary. "Whole" is our own count, which linux() checks by name."""
     goals = iter([warm_up, goal])
-    contest = Contest(lambda: linux_build(next(goals)), FREQUENCY, judge_stacks=True)
+    contest = Contest(lambda: linux_build(next(goals)), FREQUENCY)
     run, = contest.hold([COLD, WARM]).runs[WARM]
     yield Row(f"Linux 6.1, make -j2 {goal}: the build", Figure([_build_seconds(run)], SECONDS))
     yield Row("  exit to report", Figure([run.report_seconds], SECONDS), at_most(2))
@@ -55,7 +56,8 @@ def whole_linux(_runs: int, goal: str = "bzImage", warm_up: str = "init/main.o")
     yield Row("  own CPU", Figure([run.cpu_seconds], SECONDS))
     yield Row("  samples", Figure([run.stats["samples"]], COUNT))
     yield Row("  samples and records lost", Figure([_lost(run)], COUNT), at_most(0))
-    yield Row("  whole", contest.figure(WARM, lambda run: run.whole, PERCENT), WHOLE)
+    yield Row("  whole", Figure([run.stats["whole_stacks"] / run.stats["user_stacks"]], PERCENT),
+              WHOLE)
 
 
 def _slowdown_rows(contest: Contest) -> Iterator[Row]:

@@ -207,7 +207,7 @@ struct error *json_write(FILE *out, const struct profile *profile,
 	struct ranking ranking;
 
 	TRY(view_init(&view, profile, &options->view));
-	ranking_init(&ranking, &view);
+	ranking_init(&ranking, &view, 0);
 	json_begin_object(&json, NULL);
 	json_string(&json, "type", "profile");
 	json_uint(&json, "version", JSON_VERSION);

@@ -373,7 +373,7 @@ static void put_path_figures(struct summary *summary, enum style style, const ch
 
 static void write_paths(struct summary *summary)
 {
-	size_t shown = row_count(summary, summary->ranking.paths.len, DEFAULT_PATHS);
+	size_t shown = summary->ranking.paths.len;
 	struct page *page = &summary->page;
 
 	page_end_line(page);
@@ -485,7 +485,7 @@ struct error *summary_write(FILE *out, const struct profile *profile,
 			view_options.metric =
 				profile_string(profile, profile->metrics.items[i].name);
 		TRY(view_init(&view, profile, &view_options));
-		ranking_init(&summary.ranking, &view);
+		ranking_init(&summary.ranking, &view, summary.top ?: DEFAULT_PATHS);
 		page_init(&summary.page, out, options->terminal);
 		if (!i)
 			write_title(&summary);

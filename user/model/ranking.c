@@ -6,8 +6,14 @@
 /* This many processes of one name are a crowd: their sum says more than their pids. */
 #define SMALLEST_CROWD 4
 
+/* All that a frame of a sample touches. It is small, so that millions of samples stay in cache. */
+struct label_tally {
+	string_id text;
+	u32 function; /* 0 for what is not code */
+};
+
 struct function_tally {
-	struct ranked_function function;
+	u64 total;
 	u32 last_sample; /* the last that added to the total, plus 1 */
 };
 
@@ -19,8 +25,13 @@ struct path_tally {
 
 struct tally {
 	struct table owners, functions, paths;
-	u32 *function_of_label;
-	u32_vec texts; /* of the current sample */
+	struct label_tally *labels;
+	struct function_tally *totals; /* in step with the functions */
+	u32_vec texts;		       /* of the current sample */
+	/* Paths that wait to be looked up together: */
+	XXH128_hash_t hashes[TABLE_BATCH];
+	struct ranked_path batch[TABLE_BATCH];
+	size_t batched;
 };
 
 static void tally_owner(struct tally *tally, const struct view *view, const struct sample *sample)
@@ -35,31 +46,43 @@ static void tally_owner(struct tally *tally, const struct view *view, const stru
 	((struct ranked_owner *)table_insert(&tally->owners, &key, NULL))->value += sample->value;
 }
 
-static void tally_stack(struct tally *tally, const struct view *view,
-			const struct view_sample *sample, u32 index, u32 culprit)
+static void tally_functions(struct tally *tally, const struct view_sample *sample, u32 index,
+			    u32 culprit)
 {
-	struct path_tally *path;
-	XXH128_hash_t hash;
+	u32 own = tally->labels[sample->labels[culprit]].function;
 
-	tally->texts.len = 0;
 	for (u32 level = 0; level < sample->depth; level++) {
-		u32 label = sample->labels[level];
-		struct function_tally *entry;
+		struct function_tally *entry =
+			&tally->totals[tally->labels[sample->labels[level]].function];
 
-		vec_push(&tally->texts, view_label(view, label)->text);
-		if (tally->function_of_label[label] == TABLE_NONE)
-			continue;
-		entry = table_at(&tally->functions, tally->function_of_label[label]);
-		if (entry->last_sample != index + 1)
-			entry->function.total += sample->value;
+		entry->total += entry->last_sample == index + 1 ? 0 : sample->value;
 		entry->last_sample = index + 1;
-		if (level == culprit)
-			entry->function.self += sample->value;
 	}
-	hash = XXH3_128bits(tally->texts.items, tally->texts.len * sizeof(u32));
-	path = table_insert(&tally->paths, &hash, NULL);
-	path->path.sample = index;
-	path->path.value += sample->value;
+	((struct ranked_function *)table_at(&tally->functions, own))->self += sample->value;
+}
+
+static void flush_paths(struct tally *tally)
+{
+	table_prefetch(&tally->paths, tally->hashes, tally->batched);
+	for (size_t i = 0; i < tally->batched; i++) {
+		struct path_tally *entry = table_insert(&tally->paths, &tally->hashes[i], NULL);
+
+		entry->path.sample = tally->batch[i].sample;
+		entry->path.value += tally->batch[i].value;
+	}
+	tally->batched = 0;
+}
+
+static void tally_path(struct tally *tally, const struct view_sample *sample, u32 index)
+{
+	u32 *texts = vec_reserve(&tally->texts, sample->depth);
+
+	for (u32 level = 0; level < sample->depth; level++)
+		texts[level] = tally->labels[sample->labels[level]].text;
+	tally->hashes[tally->batched] = XXH3_128bits(texts, sample->depth * sizeof(u32));
+	tally->batch[tally->batched] = (struct ranked_path){ index, sample->value };
+	if (++tally->batched == TABLE_BATCH)
+		flush_paths(tally);
 }
 
 static void add_to_totals(struct ranking *ranking, const struct view *view,
@@ -144,22 +167,43 @@ static void rank_owners(struct ranking *ranking, const struct table *owners, boo
 	table_deinit(&names);
 }
 
+/* Of millions of paths few are wanted, so those that cannot be among them are never sorted. */
+static void rank_paths(struct ranking *ranking, const struct table *paths, size_t wanted)
+{
+	struct ranked_path lightest = { 0 };
+
+	table_for_each(struct path_tally, entry, paths) {
+		if (compare_paths(&entry->path, &lightest) > 0)
+			continue;
+		vec_push(&ranking->paths, entry->path);
+		if (ranking->paths.len / 2 < wanted)
+			continue;
+		vec_sort(&ranking->paths, compare_paths);
+		ranking->paths.len = wanted;
+		lightest = vec_last(&ranking->paths);
+	}
+	vec_sort(&ranking->paths, compare_paths);
+	ranking->paths.len = MIN(ranking->paths.len, wanted);
+}
+
 static void tally_init(struct tally *tally, const struct view *view)
 {
 	*tally = (struct tally){
 		.owners = TABLE_OF(struct ranked_owner, value),
-		.functions = TABLE_OF(struct function_tally, function.self),
+		.functions = TABLE_OF(struct ranked_function, self),
 		.paths = TABLE_OF(struct path_tally, path),
-		.function_of_label = must_calloc(view->labels.len, sizeof(u32)),
+		.labels = must_calloc(view->labels.len, sizeof(*tally->labels)),
 	};
+	table_intern(&tally->functions, &(struct ranked_function){ 0 }, NULL);
 	for (u32 i = 0; i < view->labels.len; i++) {
 		const struct label *label = view_label(view, i);
 		struct ranked_function key = { label->text, label->module, label->kind };
 
-		tally->function_of_label[i] = label_is_code(label)
-						      ? table_intern(&tally->functions, &key, NULL)
-						      : TABLE_NONE;
+		tally->labels[i].text = label->text;
+		if (label_is_code(label))
+			tally->labels[i].function = table_intern(&tally->functions, &key, NULL);
 	}
+	tally->totals = must_calloc(tally->functions.len, sizeof(*tally->totals));
 }
 
 static void tally_deinit(struct tally *tally)
@@ -167,11 +211,12 @@ static void tally_deinit(struct tally *tally)
 	table_deinit(&tally->owners);
 	table_deinit(&tally->functions);
 	table_deinit(&tally->paths);
-	free(tally->function_of_label);
+	free(tally->labels);
+	free(tally->totals);
 	vec_deinit(&tally->texts);
 }
 
-void ranking_init(struct ranking *ranking, struct view *view)
+void ranking_init(struct ranking *ranking, struct view *view, size_t paths)
 {
 	struct tally tally;
 
@@ -194,19 +239,23 @@ void ranking_init(struct ranking *ranking, struct view *view)
 		culprit = culprit_level(view, &sample);
 		add_to_totals(ranking, view, &sample, culprit);
 		tally_owner(&tally, view, sample.source);
-		tally_stack(&tally, view, &sample, i, culprit);
+		tally_functions(&tally, &sample, i, culprit);
+		if (paths)
+			tally_path(&tally, &sample, i);
 	}
+	flush_paths(&tally);
 
 	rank_owners(ranking, &tally.owners, view->options.by == ROOT_COMM);
 	vec_sort_with(&ranking->owners, compare_owners, (void *)view->profile);
-	table_for_each(struct function_tally, entry, &tally.functions) {
-		if (entry->function.total)
-			vec_push(&ranking->functions, entry->function);
+	for (u32 i = 1; i < tally.functions.len; i++) {
+		struct ranked_function *function = table_at(&tally.functions, i);
+
+		function->total = tally.totals[i].total;
+		if (function->total)
+			vec_push(&ranking->functions, *function);
 	}
 	vec_sort_with(&ranking->functions, compare_functions, view);
-	table_for_each(struct path_tally, entry, &tally.paths)
-		vec_push(&ranking->paths, entry->path);
-	vec_sort(&ranking->paths, compare_paths);
+	rank_paths(ranking, &tally.paths, paths);
 	tally_deinit(&tally);
 }
 

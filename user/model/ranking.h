@@ -40,5 +40,6 @@ struct ranking {
 	VEC(struct ranked_path) paths;
 };
 
-void ranking_init(struct ranking *ranking, struct view *view);
+/* Keeps all owners and functions, but only the heaviest @paths. */
+void ranking_init(struct ranking *ranking, struct view *view, size_t paths);
 void ranking_deinit(struct ranking *ranking);

@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <regex.h>
 
+#define READ_AHEAD_SAMPLES 16
+#define READ_AHEAD_LEVELS  12
+
 enum match {
 	MATCHES_FOCUS = 1,
 	MATCHES_IGNORE = 2,
@@ -305,11 +308,41 @@ static bool passes_patterns(const struct view *view)
 	return matches == MATCHES_FOCUS;
 }
 
+/*
+ * A stack's innermost nodes are rare ones, and each is a cache miss that waits for the last.
+ * Walking the stacks of the next samples side by side lets those misses overlap.
+ */
+static void read_ahead(const struct view *view, u32 first)
+{
+	const struct profile *profile = view->profile;
+	u32 stacks[READ_AHEAD_SAMPLES],
+		count = MIN(ARRAY_SIZE(stacks), profile->samples.len - first);
+
+	for (u32 i = 0; i < count; i++) {
+		stacks[i] =
+			((const struct sample *)table_at(&profile->samples, first + i))->user_stack;
+		__builtin_prefetch(profile_stack(profile, stacks[i]));
+	}
+	for (u32 level = 0; level < READ_AHEAD_LEVELS; level++) {
+		for (u32 i = 0; i < count; i++) {
+			const struct stack *stack = profile_stack(profile, stacks[i]);
+
+			if (!stacks[i])
+				continue;
+			stacks[i] = stack->callers;
+			__builtin_prefetch(profile_stack(profile, stack->callers));
+			__builtin_prefetch(&view->of_location.starts.items[stack->location]);
+		}
+	}
+}
+
 bool view_get(struct view *view, u32 index, struct view_sample *sample)
 {
 	const struct table *samples = &view->profile->samples;
 	const struct sample *source = index < samples->len ? table_at(samples, index) : NULL;
 
+	if (source && index % READ_AHEAD_SAMPLES == 0)
+		read_ahead(view, index);
 	view->path.len = 0;
 	if (source && source->metric == view->metric_index)
 		push_sample(view, source);
