@@ -74,6 +74,13 @@ void table_deinit(struct table *table)
 	*table = (struct table){ .entry_size = table->entry_size, .key_size = table->key_size };
 }
 
+void table_seal(struct table *table)
+{
+	free(table->slots);
+	table->slots = NULL;
+	table->slot_count = 0;
+}
+
 u32 table_index(const struct table *table, const void *key)
 {
 	return table->len ? slot_of(table, key)->entry - 1 : TABLE_NONE;

@@ -28,6 +28,9 @@ struct table {
 /* Leaves the table empty and usable. */
 void table_deinit(struct table *table);
 
+/* Frees what only lookups need. What remains is table_at(), table_for_each() and _deinit. */
+void table_seal(struct table *table);
+
 u32 table_index(const struct table *table, const void *key);
 void *table_find(const struct table *table, const void *key);
 

@@ -33,6 +33,12 @@ void profile_destroy(struct profile *profile)
 	free(profile);
 }
 
+void profile_seal(struct profile *profile)
+{
+	table_seal(&profile->stacks);
+	table_seal(&profile->samples);
+}
+
 bool metric_is_cpu_samples(const struct profile *profile, const struct metric *metric)
 {
 	return !strcmp(profile_string(profile, metric->name), CPU_METRIC) &&

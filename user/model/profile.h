@@ -138,6 +138,9 @@ struct profile {
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 
+/* Gives back the memory that only adding needs. No more stacks or samples may be added. */
+void profile_seal(struct profile *profile);
+
 bool metric_is_cpu_samples(const struct profile *profile, const struct metric *metric);
 
 static inline const char *state_name(enum sample_state state)
