@@ -1,11 +1,13 @@
 """The default output, which answers "where is my CPU going?" on one screen."""
 
+import json
 import re
 
 import pytest
 
 from harness.profiler import RATE
 from harness.programs import workload
+from harness.saved import report
 from harness.terminal import COLOUR, run_in_terminal, visible_lines
 
 SPLIT = ("-F", RATE, "--", workload("split"), 0.3)
@@ -118,3 +120,22 @@ def test_summary_blames_the_filter_that_left_nothing(profiler):
     run = profiler.run("--focus", "no_such_frame", *SPLIT)
 
     assert "--focus" in run.stdout + run.stderr
+
+
+def test_a_large_profile_is_ranked_as_one(tmp_path):
+    """Its halves are counted apart. The heaviest path is in neither half's lead."""
+    light = [f"app;main;light_{i} 1\n" for i in range(60_000)]
+    stacks = tmp_path / "large.folded"
+    stacks.write_text("".join(["app;main;both;both_[k] 30000\n", "app;main;first 40000\n", *light,
+                               "app;main;last 35000\n", "app;main;both;both 35000\n"]))
+    summary = report(stacks, "--top", 3)
+    document = json.loads(report(stacks, "--format", "json", "--top", 4))
+
+    paths = summary.split("HOTTEST CALL PATHS\n")[1].split("\n\n")[0].splitlines()
+    assert [(percentages(line), line.split()[-1]) for line in paths] \
+        == [([32.5], "both"), ([20.0], "first"), ([17.5], "last")]
+    assert (document["total"], document["parts"]["kernel"]) == (200_000, 30_000)
+    assert [(row["name"], row["self"], row["total"]) for row in document["functions"]] \
+        == [("first", 40_000, 40_000), ("both", 35_000, 65_000), ("last", 35_000, 35_000),
+            ("both", 30_000, 30_000)]
+    assert re.search(r"100\.0% .*app", summary)

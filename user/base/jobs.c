@@ -39,7 +39,8 @@ static void run_first(struct jobs *jobs)
 	append(&jobs->ran, job);
 	jobs->unfinished--;
 	pthread_cond_signal(&jobs->finished);
-	eventfd_write(jobs->wake_fd, 1);
+	if (jobs->wake_fd >= 0)
+		eventfd_write(jobs->wake_fd, 1);
 }
 
 static void *serve(void *argument)

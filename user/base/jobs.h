@@ -14,7 +14,7 @@ struct job {
 
 struct jobs;
 
-/* Threads start as they are needed. @wake_fd is an eventfd, written when a job has run. */
+/* Threads start as they are needed. @wake_fd, an eventfd or -1, is written when a job has run. */
 struct jobs *jobs_create(unsigned int max_threads, int wake_fd);
 /* Finishes every job first. */
 void jobs_destroy(struct jobs *jobs);

@@ -1,10 +1,15 @@
 #include "model/ranking.h"
 
 #include "base/hash.h"
+#include "base/jobs.h"
 #include "model/culprit.h"
 
 /* This many processes of one name are a crowd: their sum says more than their pids. */
 #define SMALLEST_CROWD 4
+
+/* Each part has a table of paths, so more of them would cost memory. */
+#define MAX_PARTS	 2
+#define SAMPLES_PER_PART 50000
 
 /* All that a frame of a sample touches. It is small, so that millions of samples stay in cache. */
 struct label_tally {
@@ -12,8 +17,13 @@ struct label_tally {
 	u32 function; /* 0 for what is not code */
 };
 
+struct functions {
+	struct table table; /* of struct ranked_function */
+	struct label_tally *labels;
+};
+
 struct function_tally {
-	u64 total;
+	u64 self, total;
 	u32 last_sample; /* the last that added to the total, plus 1 */
 };
 
@@ -23,9 +33,16 @@ struct path_tally {
 	struct ranked_path path;
 };
 
+/* Of the samples from @first up to @end. */
 struct tally {
-	struct table owners, functions, paths;
-	struct label_tally *labels;
+	struct job job;
+	struct tally *whole;
+	struct view view;
+	const struct functions *functions;
+	u32 first, end;
+	bool wants_paths;
+	struct ranking sums;
+	struct table owners, paths;
 	struct function_tally *totals; /* in step with the functions */
 	u32_vec texts;		       /* of the current sample */
 	/* Paths that wait to be looked up together: */
@@ -49,16 +66,16 @@ static void tally_owner(struct tally *tally, const struct view *view, const stru
 static void tally_functions(struct tally *tally, const struct view_sample *sample, u32 index,
 			    u32 culprit)
 {
-	u32 own = tally->labels[sample->labels[culprit]].function;
+	const struct label_tally *labels = tally->functions->labels;
 
 	for (u32 level = 0; level < sample->depth; level++) {
 		struct function_tally *entry =
-			&tally->totals[tally->labels[sample->labels[level]].function];
+			&tally->totals[labels[sample->labels[level]].function];
 
 		entry->total += entry->last_sample == index + 1 ? 0 : sample->value;
 		entry->last_sample = index + 1;
 	}
-	((struct ranked_function *)table_at(&tally->functions, own))->self += sample->value;
+	tally->totals[labels[sample->labels[culprit]].function].self += sample->value;
 }
 
 static void flush_paths(struct tally *tally)
@@ -67,10 +84,18 @@ static void flush_paths(struct tally *tally)
 	for (size_t i = 0; i < tally->batched; i++) {
 		struct path_tally *entry = table_insert(&tally->paths, &tally->hashes[i], NULL);
 
-		entry->path.sample = tally->batch[i].sample;
+		entry->path.sample = MAX(entry->path.sample, tally->batch[i].sample);
 		entry->path.value += tally->batch[i].value;
 	}
 	tally->batched = 0;
+}
+
+static void add_path(struct tally *tally, XXH128_hash_t hash, struct ranked_path path)
+{
+	tally->hashes[tally->batched] = hash;
+	tally->batch[tally->batched] = path;
+	if (++tally->batched == TABLE_BATCH)
+		flush_paths(tally);
 }
 
 static void tally_path(struct tally *tally, const struct view_sample *sample, u32 index)
@@ -78,11 +103,9 @@ static void tally_path(struct tally *tally, const struct view_sample *sample, u3
 	u32 *texts = vec_reserve(&tally->texts, sample->depth);
 
 	for (u32 level = 0; level < sample->depth; level++)
-		texts[level] = tally->labels[sample->labels[level]].text;
-	tally->hashes[tally->batched] = XXH3_128bits(texts, sample->depth * sizeof(u32));
-	tally->batch[tally->batched] = (struct ranked_path){ index, sample->value };
-	if (++tally->batched == TABLE_BATCH)
-		flush_paths(tally);
+		texts[level] = tally->functions->labels[sample->labels[level]].text;
+	add_path(tally, XXH3_128bits(texts, sample->depth * sizeof(u32)),
+		 (struct ranked_path){ index, sample->value });
 }
 
 static void add_to_totals(struct ranking *ranking, const struct view *view,
@@ -186,77 +209,140 @@ static void rank_paths(struct ranking *ranking, const struct table *paths, size_
 	ranking->paths.len = MIN(ranking->paths.len, wanted);
 }
 
-static void tally_init(struct tally *tally, const struct view *view)
+static void functions_init(struct functions *functions, const struct view *view)
 {
-	*tally = (struct tally){
-		.owners = TABLE_OF(struct ranked_owner, value),
-		.functions = TABLE_OF(struct ranked_function, self),
-		.paths = TABLE_OF(struct path_tally, path),
-		.labels = must_calloc(view->labels.len, sizeof(*tally->labels)),
-	};
-	table_intern(&tally->functions, &(struct ranked_function){ 0 }, NULL);
+	functions->table = TABLE_OF(struct ranked_function, self);
+	functions->labels = must_calloc(view->labels.len, sizeof(*functions->labels));
+	table_intern(&functions->table, &(struct ranked_function){ 0 }, NULL);
 	for (u32 i = 0; i < view->labels.len; i++) {
 		const struct label *label = view_label(view, i);
 		struct ranked_function key = { label->text, label->module, label->kind };
 
-		tally->labels[i].text = label->text;
+		functions->labels[i].text = label->text;
 		if (label_is_code(label))
-			tally->labels[i].function = table_intern(&tally->functions, &key, NULL);
+			functions->labels[i].function = table_intern(&functions->table, &key, NULL);
 	}
-	tally->totals = must_calloc(tally->functions.len, sizeof(*tally->totals));
+}
+
+static void tally_samples(struct job *job)
+{
+	struct tally *tally = container_of(job, struct tally, job);
+
+	for (u32 i = tally->first; i < tally->end; i++) {
+		struct view_sample sample;
+		u32 culprit;
+
+		if (!view_get(&tally->view, i, &sample))
+			continue;
+		tally->sums.total += sample.value;
+		if (!sample.source)
+			continue;
+		culprit = culprit_level(&tally->view, &sample);
+		add_to_totals(&tally->sums, &tally->view, &sample, culprit);
+		tally_owner(tally, &tally->view, sample.source);
+		tally_functions(tally, &sample, i, culprit);
+		if (tally->wants_paths)
+			tally_path(tally, &sample, i);
+	}
+	flush_paths(tally);
 }
 
 static void tally_deinit(struct tally *tally)
 {
+	view_leave(&tally->view);
 	table_deinit(&tally->owners);
-	table_deinit(&tally->functions);
 	table_deinit(&tally->paths);
-	free(tally->labels);
 	free(tally->totals);
 	vec_deinit(&tally->texts);
 }
 
+static void add_sums(struct ranking *sums, const struct ranking *part)
+{
+	sums->total += part->total;
+	sums->kept += part->kept;
+	sums->in_kernel += part->in_kernel;
+	sums->unnamed += part->unnamed;
+	sums->user_stacks += part->user_stacks;
+	sums->not_whole += part->not_whole;
+	for (int state = 0; state < SAMPLE_STATES; state++)
+		sums->in_state[state] += part->in_state[state];
+}
+
+static void merge_tally(struct job *job)
+{
+	struct tally *part = container_of(job, struct tally, job), *whole = part->whole;
+
+	add_sums(&whole->sums, &part->sums);
+	table_for_each(struct ranked_owner, owner, &part->owners)
+		((struct ranked_owner *)table_insert(&whole->owners, owner, NULL))->value +=
+			owner->value;
+	for (u32 i = 0; i < whole->functions->table.len; i++) {
+		whole->totals[i].self += part->totals[i].self;
+		whole->totals[i].total += part->totals[i].total;
+	}
+	table_for_each(struct path_tally, entry, &part->paths)
+		add_path(whole, entry->hash, entry->path);
+	flush_paths(whole);
+	tally_deinit(part);
+}
+
+/* A large profile is divided among threads. The sum of all parts is left in the first. */
+static void tally_view(struct tally parts[MAX_PARTS], const struct view *view,
+		       const struct functions *functions, bool wants_paths)
+{
+	u64 size = view_size(view), count = MIN(1 + size / SAMPLES_PER_PART, MAX_PARTS);
+	struct jobs *jobs = jobs_create(MAX_PARTS - 1, -1);
+
+	for (u64 i = 0; i < count; i++) {
+		parts[i] = (struct tally){
+			.job = { tally_samples, merge_tally },
+			.whole = parts,
+			.view = view_share(view),
+			.functions = functions,
+			.first = (u32)(size * i / count),
+			.end = (u32)(size * (i + 1) / count),
+			.wants_paths = wants_paths,
+			.owners = TABLE_OF(struct ranked_owner, value),
+			.paths = TABLE_OF(struct path_tally, path),
+			.totals = must_calloc(functions->table.len, sizeof(struct function_tally)),
+		};
+		if (i)
+			jobs_submit(jobs, &parts[i].job);
+	}
+	tally_samples(&parts->job);
+	jobs_destroy(jobs);
+}
+
 void ranking_init(struct ranking *ranking, struct view *view, size_t paths)
 {
-	struct tally tally;
+	struct tally parts[MAX_PARTS], *tally = parts;
+	struct functions functions;
 
-	*ranking = (struct ranking){ .recorded = view->metric.lost };
+	functions_init(&functions, view);
+	tally_view(parts, view, &functions, paths != 0);
+	*ranking = tally->sums;
+	ranking->recorded = view->metric.lost;
 	table_for_each(const struct sample, sample, &view->profile->samples) {
 		if (sample->metric == view->metric_index)
 			ranking->recorded += sample->value;
 	}
 
-	tally_init(&tally, view);
-	for (u32 i = 0; i < view_size(view); i++) {
-		struct view_sample sample;
-		u32 culprit;
-
-		if (!view_get(view, i, &sample))
-			continue;
-		ranking->total += sample.value;
-		if (!sample.source)
-			continue;
-		culprit = culprit_level(view, &sample);
-		add_to_totals(ranking, view, &sample, culprit);
-		tally_owner(&tally, view, sample.source);
-		tally_functions(&tally, &sample, i, culprit);
-		if (paths)
-			tally_path(&tally, &sample, i);
-	}
-	flush_paths(&tally);
-
-	rank_owners(ranking, &tally.owners, view->options.by == ROOT_COMM);
+	rank_owners(ranking, &tally->owners, view->options.by == ROOT_COMM);
 	vec_sort_with(&ranking->owners, compare_owners, (void *)view->profile);
-	for (u32 i = 1; i < tally.functions.len; i++) {
-		struct ranked_function *function = table_at(&tally.functions, i);
+	for (u32 i = 1; i < functions.table.len; i++) {
+		struct ranked_function *function = table_at(&functions.table, i);
 
-		function->total = tally.totals[i].total;
+		function->self = tally->totals[i].self;
+		function->total = tally->totals[i].total;
 		if (function->total)
 			vec_push(&ranking->functions, *function);
 	}
 	vec_sort_with(&ranking->functions, compare_functions, view);
-	rank_paths(ranking, &tally.paths, paths);
-	tally_deinit(&tally);
+	rank_paths(ranking, &tally->paths, paths);
+
+	tally_deinit(tally);
+	table_deinit(&functions.table);
+	free(functions.labels);
 }
 
 void ranking_deinit(struct ranking *ranking)
