@@ -1,12 +1,15 @@
 """What holds for every kind of test: a skip is a failure, and the totals are the last line."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 os.environ.setdefault("PROFILE_BUILD", str(ROOT / "build"))
+# A shell's background job ignores SIGINT, and so would every program that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from harness.picture import Picture, hue
 from harness.profiler import Profiler
 from harness.programs import PROFILE, workload
 from harness.sandbox import TIMEOUT, Sandbox
-from harness.saved import made_pprof, report_folded
+from harness.saved import made_pprof, report, report_folded
 
 TRIALS = 50
 # The weights of the functions beside f0, which has a fifth of the time.
@@ -110,16 +110,25 @@ def test_real_runs_of_one_workload_show_no_change(recordings):
     assert result["functions_tested"] >= 3
 
 
-def test_real_slower_function_comes_first(recordings):
-    result = diff_json(recordings("base"), recordings("slower"))
+def test_real_slower_function_comes_first(recordings, tmp_path):
+    # By shares, as folded stacks are compared: how much of a CPU a run gets is up to the machine.
+    for name in ("base", "slower"):
+        report(recordings(name), "-o", tmp_path / f"{name}.folded")
+    result = diff_json(tmp_path / "base.folded", tmp_path / "slower.folded")
 
     assert significant(result)[:1] == ["suspect"]
     assert result["functions"][0]["change"] > 0
+
+
+def test_both_sides_of_real_runs_keep_their_totals(recordings):
+    result = diff_json(recordings("base"), recordings("slower"))
+    [suspect] = [function for function in result["functions"] if function["name"] == "suspect"]
+
     for side, name in (("before", "base"), ("after", "slower")):
         folded = report_folded(recordings(name))
         assert result[side]["total"] == folded.total
         assert sum(stack[side] for stack in result["stacks"]) == folded.total
-        assert result["functions"][0][side]["self"] == folded.leaves["suspect"]
+        assert suspect[side]["self"] == folded.leaves["suspect"]
 
 
 def test_two_files_and_a_differential_file_agree(tmp_path):

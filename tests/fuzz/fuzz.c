@@ -7,6 +7,16 @@
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+const char *__asan_default_options(void);
+
+/*
+ * libdw asks for gigabytes when a rule names a huge register. A worker's memory limit refuses
+ * them, and so does this. If our own code asks for as much, it exits, which is a finding.
+ */
+const char *__asan_default_options(void)
+{
+	return "allocator_may_return_null=1:max_allocation_size_mb=256";
+}
 
 static void require(bool done, const char *path)
 {

@@ -235,7 +235,7 @@ static void put_others(byte_vec *ring)
 
 void fuzz_write_seeds(struct seeds *seeds)
 {
-	for (u8 flags = 0; flags < 2 * SAMPLE_OF_CENSUS; flags++) {
+	for (int flags = 0; flags < 2 * SAMPLE_OF_CENSUS; flags++) {
 		AUTO_BYTES byte_vec seed = { 0 };
 		u16 size;
 
