@@ -84,8 +84,8 @@ static void put_aliases(const struct function_list *list, struct string_pool *st
 	VEC(struct symbol_alias) aliases = { 0 };
 
 	vec_for_each(function, &list->functions) {
-		bool follows =
-			function > list->functions.items && function[-1].start == function->start;
+		bool follows = function > list->functions.items && function[-1].name &&
+			       function[-1].start == function->start;
 		AUTO_FREE char *name = NULL;
 
 		if (!function->name || (!function->is_resolver &&
