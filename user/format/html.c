@@ -113,18 +113,6 @@ static void write_run(struct json_writer *json, const struct profile *profile)
 	json_end_object(json);
 }
 
-/* Whatever --focus and --ignore leave out. */
-static u64 recorded_total(const struct view *view)
-{
-	u64 total = view->metric.lost;
-
-	table_for_each(const struct sample, sample, &view->profile->samples) {
-		if (sample->metric == view->metric_index)
-			total += sample->value;
-	}
-	return total;
-}
-
 static void write_metric(struct json_writer *json, const struct view *view, u64 total)
 {
 	const struct metric *metric = &view->metric;
@@ -135,7 +123,7 @@ static void write_metric(struct json_writer *json, const struct view *view, u64 
 		    metric->unit ? profile_string(view->profile, metric->unit) : UNIT_SAMPLES);
 	json_uint(json, "periodNs", metric->period_ns);
 	json_uint(json, "total", total);
-	json_uint(json, "recorded", recorded_total(view));
+	json_uint(json, "recorded", profile_recorded(view->profile, view->metric_index));
 	json_uint(json, "lost", metric->lost);
 	write_run(json, view->profile);
 	json_end_object(json);

@@ -15,15 +15,6 @@ static const char *const kind_names[] = {
 	[LABEL_LOST] = "lost",
 };
 
-static u64 recorded(const struct profile *profile, const struct metric *metric, u32 index)
-{
-	u64 sum = metric->lost;
-
-	table_for_each(const struct sample, sample, &profile->samples)
-		sum += sample->metric == index ? sample->value : 0;
-	return sum;
-}
-
 static void write_metric(struct json_writer *json, const char *key, const struct profile *profile,
 			 const struct metric *metric, u32 index)
 {
@@ -31,7 +22,7 @@ static void write_metric(struct json_writer *json, const char *key, const struct
 	json_string(json, "name", profile_string(profile, metric->name));
 	json_string(json, "unit", profile_string(profile, metric->unit));
 	json_uint(json, "period_ns", metric->period_ns);
-	json_uint(json, "recorded", recorded(profile, metric, index));
+	json_uint(json, "recorded", profile_recorded(profile, index));
 	json_uint(json, "lost", metric->lost);
 	json_end_object(json);
 }
@@ -144,19 +135,6 @@ static void write_frames(struct json_writer *json, struct view *view, u32 *frame
 	json_end_array(json);
 }
 
-/* A node where samples end. With its value at hand, sorting stays out of the tree. */
-struct leaf {
-	u64 value;
-	u32 node;
-};
-
-static int compare_leaves(const void *left, const void *right)
-{
-	const struct leaf *a = left, *b = right;
-
-	return COMPARE(b->value, a->value) ?: COMPARE(a->node, b->node);
-}
-
 static void write_stack(struct json_writer *json, const struct call_tree *tree, u32 leaf,
 			u32_vec *frames)
 {
@@ -178,24 +156,20 @@ static void write_stack(struct json_writer *json, const struct call_tree *tree, 
 static void write_stacks(struct json_writer *json, struct view *view)
 {
 	AUTO_FREE u32 *frame_of_label = must_calloc(view->labels.len, sizeof(u32));
-	VEC(struct leaf) leaves = { 0 };
+	call_end_vec ends = { 0 };
 	u32_vec frames = { 0 };
 	struct call_tree tree;
 
 	write_frames(json, view, frame_of_label);
 	call_tree_init(&tree, view, frame_of_label);
-	for (u32 node = CALL_TREE_TOP + 1; node < tree.nodes.len; node++) {
-		if (call_tree_node(&tree, node)->self)
-			vec_push(&leaves, { call_tree_node(&tree, node)->self, node });
-	}
-	vec_sort(&leaves, compare_leaves);
+	call_tree_ends(&tree, HEAVIEST_FIRST, &ends);
 	json_begin_array(json, "stacks");
-	vec_for_each(leaf, &leaves)
-		write_stack(json, &tree, leaf->node, &frames);
+	vec_for_each(end, &ends)
+		write_stack(json, &tree, end->node, &frames);
 	json_end_array(json);
 
 	vec_deinit(&frames);
-	vec_deinit(&leaves);
+	vec_deinit(&ends);
 	call_tree_deinit(&tree);
 }
 

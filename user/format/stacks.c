@@ -4,18 +4,6 @@
 #include "format/text.h"
 #include "model/call_tree.h"
 
-struct stack_end {
-	u64 value;
-	u32 node;
-};
-
-static int compare_ends(const void *left, const void *right)
-{
-	const struct stack_end *a = left, *b = right;
-
-	return COMPARE(a->value, b->value) ?: COMPARE(a->node, b->node);
-}
-
 static string_id intern_line(struct interner *lines, const struct view *view, u32 index)
 {
 	const struct label *label = view_label(view, index);
@@ -31,13 +19,9 @@ static string_id intern_line(struct interner *lines, const struct view *view, u3
 
 static void write_stacks(FILE *out, const struct call_tree *tree, const struct interner *lines)
 {
-	VEC(struct stack_end) ends = { 0 };
+	call_end_vec ends = { 0 };
 
-	for (u32 i = 0; i < tree->nodes.len; i++) {
-		if (call_tree_node(tree, i)->self)
-			vec_push(&ends, (struct stack_end){ call_tree_node(tree, i)->self, i });
-	}
-	vec_sort(&ends, compare_ends);
+	call_tree_ends(tree, LIGHTEST_FIRST, &ends);
 	vec_for_each(end, &ends) {
 		for (u32 i = end->node; i != CALL_TREE_TOP; i = call_tree_node(tree, i)->parent)
 			fputs(interned(lines, call_tree_node(tree, i)->key), out);

@@ -38,3 +38,24 @@ void call_tree_deinit(struct call_tree *tree)
 {
 	table_deinit(&tree->nodes);
 }
+
+static int compare_ends(const void *left, const void *right, void *order)
+{
+	const struct call_end *a = left, *b = right;
+	int by_value = COMPARE(a->value, b->value);
+
+	if (*(const enum call_order *)order == HEAVIEST_FIRST)
+		by_value = -by_value;
+	return by_value ?: COMPARE(a->node, b->node);
+}
+
+void call_tree_ends(const struct call_tree *tree, enum call_order order, call_end_vec *ends)
+{
+	for (u32 node = CALL_TREE_TOP + 1; node < tree->nodes.len; node++) {
+		u64 self = call_tree_node(tree, node)->self;
+
+		if (self)
+			vec_push(ends, { self, node });
+	}
+	vec_sort_with(ends, compare_ends, &order);
+}

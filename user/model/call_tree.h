@@ -25,6 +25,22 @@ struct call_tree {
 void call_tree_init(struct call_tree *tree, struct view *view, const u32 *keys);
 void call_tree_deinit(struct call_tree *tree);
 
+/* A node where samples end. With its value at hand, sorting stays out of the tree. */
+struct call_end {
+	u64 value;
+	u32 node;
+};
+
+typedef VEC(struct call_end) call_end_vec;
+
+enum call_order {
+	LIGHTEST_FIRST,
+	HEAVIEST_FIRST,
+};
+
+/* Fills the empty @ends. In either order, those of equal value are by index. */
+void call_tree_ends(const struct call_tree *tree, enum call_order order, call_end_vec *ends);
+
 static inline const struct call_node *call_tree_node(const struct call_tree *tree, u32 index)
 {
 	return table_at(&tree->nodes, index);

@@ -39,6 +39,17 @@ void profile_seal(struct profile *profile)
 	table_seal(&profile->samples);
 }
 
+u64 profile_recorded(const struct profile *profile, u32 metric)
+{
+	u64 sum = profile->metrics.len ? profile->metrics.items[metric].lost : 0;
+
+	table_for_each(const struct sample, sample, &profile->samples) {
+		if (sample->metric == metric)
+			sum += sample->value;
+	}
+	return sum;
+}
+
 bool metric_is_cpu_samples(const struct profile *profile, const struct metric *metric)
 {
 	return !strcmp(profile_string(profile, metric->name), CPU_METRIC) &&

@@ -141,6 +141,9 @@ void profile_destroy(struct profile *profile);
 /* Gives back the memory that only adding needs. No more stacks or samples may be added. */
 void profile_seal(struct profile *profile);
 
+/* The sum of a metric, the lost samples included. 0 if the profile has no metrics. */
+u64 profile_recorded(const struct profile *profile, u32 metric);
+
 bool metric_is_cpu_samples(const struct profile *profile, const struct metric *metric);
 
 static inline const char *state_name(enum sample_state state)

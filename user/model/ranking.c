@@ -321,11 +321,7 @@ void ranking_init(struct ranking *ranking, struct view *view, size_t paths)
 	functions_init(&functions, view);
 	tally_view(parts, view, &functions, paths != 0);
 	*ranking = tally->sums;
-	ranking->recorded = view->metric.lost;
-	table_for_each(const struct sample, sample, &view->profile->samples) {
-		if (sample->metric == view->metric_index)
-			ranking->recorded += sample->value;
-	}
+	ranking->recorded = profile_recorded(view->profile, view->metric_index);
 
 	rank_owners(ranking, &tally->owners, view->options.by == ROOT_COMM);
 	vec_sort_with(&ranking->owners, compare_owners, (void *)view->profile);
