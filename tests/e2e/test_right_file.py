@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from harness.profiler import RATE
-from harness.programs import compile_program, output_of, workload
+from harness.programs import PROFILE, compile_program, output_of, workload
 from harness.roots import inside, paused, place, split_debug_file
 from harness.tolerance import assert_samples
 
@@ -134,10 +134,12 @@ def test_program_overwritten_before_it_is_read_gets_no_wrong_name(profiler, host
 
 
 def test_program_rebuilt_under_the_same_inode_gets_its_new_names(profiler, programs, tmp_path):
+    """The first must have been read by then, which its entry in the cache shows."""
     path = tmp_path / "app"
-    script = "".join(f"cat {program} >{path}; chmod +x {path}; stat -c %i {path}; {path} 0.3\n"
-                     for program in programs)
-    run = profiler.record("--", "sh", "-ec", script)
+    run = profiler.record("--", "sh", "-ec", "".join(f"""
+        cat {program} >{path}; chmod +x {path}; stat -c %i {path}; {path} 0.3
+        until {PROFILE} cache list | grep -q ' symbols .* {path}$'; do sleep 0.05; done
+        """ for program in programs))
 
     assert len(set(run.stdout.split())) == 1
     for name in ("right", "wrong"):
