@@ -129,7 +129,8 @@ def test_tasks_that_come_and_go_leave_nothing_behind(namespace, isolated_profile
         target.release()
         target.await_gate()
         # At most the namespace's first process, the workload and the profiler's own tasks.
-        assert run.map_entries("processes") <= 8
+        # A process leaves the map when the kernel frees it, a grace period after its exit.
+        wait_until(lambda: run.map_entries("processes") <= 8, "the dead processes to be freed")
         assert run.map_entries("threads") <= 8
         peak = run.peak_bytes()
         target.finish()
