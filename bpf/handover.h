@@ -25,7 +25,7 @@ static long send_piece(__u32 index, struct stack_copy *copy)
 		return 1;
 	header->size = size;
 	/* A page that a large frame has never touched is not there, and holds nothing of use. */
-	if (!bpf_probe_read_user(walker->piece.bytes, size, (void *)header->address) &&
+	if (!bpf_probe_read_user(walker->piece.words, size, (void *)header->address) &&
 	    !send(copy->ctx, header, sizeof(*header) + size, false))
 		return 1;
 	header->address += size;

@@ -3,8 +3,6 @@
 
 #include "workspace.h"
 
-#define MAX_TABLE_ROWS_BITS 25
-
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -18,7 +16,7 @@ struct table {
 	__uint(map_flags, BPF_F_INNER_MAP | BPF_F_MMAPABLE);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct unwind_row));
+	__uint(value_size, sizeof(struct table_cell));
 };
 
 struct {
@@ -47,11 +45,35 @@ static __always_inline __u64 rule_tag(const struct walker *walker, __u64 offset)
 	return walker->range.code + offset + ((__u64)walker->table << 32);
 }
 
-/* Fills @cached from the table of the current range. Its first row is always at offset 0. */
+static __always_inline struct table_cell *cell_at(void *table, __u32 index)
+{
+	return bpf_map_lookup_elem(table, &index);
+}
+
+/* The row that covers @offset, or NULL beyond the last. The first row is always at offset 0. */
+static __always_inline struct table_cell *find_row(struct walker *walker, void *table, __u32 offset)
+{
+	struct table_cell *stretch = cell_at(table, offset / STRETCH_SIZE);
+	struct table_cell *next = cell_at(table, offset / STRETCH_SIZE + 1);
+	volatile __u32 *best = &walker->row;
+
+	if (!stretch || !next)
+		return NULL;
+	*best = stretch->rows_before - 1;
+	for (__u32 step = STRETCH_SIZE; step; step >>= 1) {
+		__u32 index = *best + step;
+		struct table_cell *row = index < next->rows_before ? cell_at(table, index) : NULL;
+
+		if (row && row->place <= offset % STRETCH_SIZE)
+			*best = index;
+	}
+	return cell_at(table, *best);
+}
+
+/* Fills @cached from the table of the current range. False if there is no table yet. */
 __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_rule *cached)
 {
-	volatile __u32 *best;
-	struct unwind_row *row;
+	struct table_cell *row;
 	void *table;
 
 	if (!walker || !cached)
@@ -60,20 +82,9 @@ __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_
 	table = bpf_map_lookup_elem(&tables, &(__u32){ walker->table });
 	if (!table)
 		return false;
-	best = &walker->row;
-	*best = 0;
-	for (__u32 step = 1 << (MAX_TABLE_ROWS_BITS - 1); step; step >>= 1) {
-		__u32 index = *best + step;
-
-		row = bpf_map_lookup_elem(table, &index);
-		if (row && row->offset <= offset)
-			*best = index;
-	}
-	row = bpf_map_lookup_elem(table, &(__u32){ *best });
-	if (!row)
-		return false;
+	row = offset >> 32 ? NULL : find_row(walker, table, offset);
 	cached->tag = rule_tag(walker, offset);
-	cached->rule = row->rule;
+	cached->rule = row ? row->rule : (struct unwind_rule){ .kind = RULE_NONE };
 	return true;
 }
 

@@ -94,7 +94,7 @@ static __always_inline __u32 wants(__u32 id)
 /* Copies a name and clears what follows it, since all its bytes are hashed. */
 static __always_inline void copy_comm(char *to, const char *from)
 {
-	__builtin_memset(to, 0, COMM_SIZE);
+	__builtin_memset(__builtin_assume_aligned(to, 4), 0, COMM_SIZE);
 	bpf_probe_read_kernel_str(to, COMM_SIZE, from);
 }
 

@@ -7,6 +7,7 @@
 
 /* A stack grows this far at most by default; one further away is not the main thread's. */
 #define MAIN_STACK_REACH (8UL << 20)
+#define FRAMES_PER_CALL	 16
 
 /* Brings the block with @address into the workspace. Blocks are aligned, so none spans pages. */
 __noinline bool load_block(struct walker *walker, __u64 address)
@@ -16,7 +17,7 @@ __noinline bool load_block(struct walker *walker, __u64 address)
 
 	if (!walker)
 		return false;
-	loaded = !bpf_probe_read_user(walker->piece.bytes, STACK_BLOCK_SIZE, (void *)block);
+	loaded = !bpf_probe_read_user(walker->piece.words, STACK_BLOCK_SIZE, (void *)block);
 	walker->block_address = loaded ? block : 1;
 	return loaded;
 }
@@ -31,7 +32,7 @@ static __always_inline bool walker_read(struct walker *walker, __u64 address, __
 		if (!load_block(walker, address))
 			return false;
 	}
-	*word = *(__u64 *)&walker->piece.bytes[address & word_in_block];
+	*word = walker->piece.words[(address & word_in_block) / 8];
 	return true;
 }
 
@@ -132,9 +133,13 @@ __noinline int walk_one_frame(struct walker *walker)
 	return walker->end != WALK_GOES_ON;
 }
 
-static long walk_loop_body(__u32 index, struct walker **walker)
+/* A return is dear where the kernel guards against speculation, so one call takes many frames. */
+static long walk_frames(__u32 index, struct walker **walker)
 {
-	return walk_one_frame(*walker) ? 1 : 0;
+	for (int i = 0; i < FRAMES_PER_CALL; i++)
+		if (walk_one_frame(*walker))
+			return 1;
+	return 0;
 }
 
 /* exec() has replaced the address space but not yet the registers while end_code is 0. */
@@ -196,7 +201,7 @@ static __always_inline void walk_user_stack(struct workspace *workspace, struct 
 	walker->callers_hash = 0;
 	walker->block_address = 1;
 	walker->range.start = walker->range.end = 0;
-	bpf_loop(settings.max_depth + 1, walk_loop_body, &walker, 0);
+	bpf_loop(settings.max_depth / FRAMES_PER_CALL + 1, walk_frames, &walker, 0);
 
 	walker->kept_ranges = may_keep_ranges(walker) ? sample->ranges : 0;
 	sample->user_frames = walker->state.depth;

@@ -40,7 +40,7 @@ struct walker {
 	struct maple_node_copy node;
 	struct {
 		struct stack_piece_record header;
-		__u8 bytes[STACK_PIECE_SIZE];
+		__u64 words[STACK_PIECE_SIZE / 8];
 	} piece;
 	struct cached_rule rules[1 << RULE_CACHE_BITS];
 	struct sample_record sample;

@@ -18,8 +18,8 @@ struct task_identity {
 	__u32 pid, tid;
 	__u64 image; /* the id of (process, start time, exec generation) */
 	__u64 cgroup;
-	char comm[COMM_SIZE];
-	char process_comm[COMM_SIZE];
+	char comm[COMM_SIZE] __attribute__((aligned(8)));
+	char process_comm[COMM_SIZE] __attribute__((aligned(8)));
 };
 ASSERT_SIZE(struct task_identity, 56);
 

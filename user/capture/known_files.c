@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "capture/programs.h"
+#include "capture/table_cells.h"
 
 #define CONCURRENT_CHANGES 8
 
@@ -89,27 +90,27 @@ static int create_table(const struct unwind_row *rows, size_t count, size_t size
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP | BPF_F_MMAPABLE);
 	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "unwind_table", sizeof(u32),
-					   sizeof(*rows), MAX(count, 1), &options);
+					   sizeof(struct table_cell),
+					   table_cells_needed(rows, count), &options);
 	void *memory = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (memory == MAP_FAILED)
 		return -1;
-	/* A row of zeroes says that there is no information anywhere. */
-	if (count)
-		memcpy(memory, rows, count * sizeof(*rows));
+	table_cells_fill(memory, rows, count);
 	munmap(memory, size);
 	return take_fd(&fd);
 }
 
 u32 known_files_add_table(struct known_files *files, const struct unwind_row *rows, size_t count)
 {
-	size_t size = ROUND_UP(MAX(count, 1) * sizeof(*rows), (size_t)sysconf(_SC_PAGESIZE));
+	size_t cells = table_cells_needed(rows, count);
+	size_t size = ROUND_UP(cells * sizeof(struct table_cell), (size_t)sysconf(_SC_PAGESIZE));
 	u32 slot = 0;
 	int fd;
 
 	while (slot < files->slots.len && files->slots.items[slot].size)
 		slot++;
-	if (slot == MAX_KNOWN_FILES || files->memory + size > TABLE_BUDGET)
+	if (slot == MAX_KNOWN_FILES || cells > MAX_CELLS || files->memory + size > TABLE_BUDGET)
 		return NO_TABLE;
 	fd = create_table(rows, count, size);
 	if (fd < 0)
