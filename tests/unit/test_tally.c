@@ -1,4 +1,4 @@
-/* Counts whose keys are damaged. */
+/* Counts whose keys are damaged, or out of date. */
 #include "unit.h"
 
 #include "record/metrics.h"
@@ -48,10 +48,32 @@ TEST(a_metric_that_no_trigger_has_stays_out_of_the_profile)
 	tally_destroy(tally);
 }
 
+TEST(user_callers_outlast_one_ageing_but_not_two)
+{
+	struct binary binary = { .serial = 1, .path = "/app", .references = 1 };
+	const struct code_address frames[] = { { &binary, 10 }, { &binary, 20 } };
+	const struct count_key key = { { TASK_ID }, .user_callers = 15, .user_leaf_code = 17 };
+	struct tally *tally = tally_with_task_and_callers();
+
+	tally_learn_code(tally, key.user_leaf_code, &binary);
+	tally_learn_user_callers(tally, key.user_callers, frames, ARRAY_SIZE(frames));
+	assert_false(tally_age_callers(tally, 1));
+	assert_true(tally_age_callers(tally, 0));
+	assert_false(tally_knows(tally, ID_USER_CALLERS, key.user_callers));
+	assert_int_equal(tally_place(tally, &key).status, PLACEMENT_DONE);
+
+	tally_learn_user_callers(tally, key.user_callers + 2, frames, ARRAY_SIZE(frames));
+	assert_true(tally_age_callers(tally, 0));
+	assert_int_equal(tally_place(tally, &key).status, PLACEMENT_FAILED);
+	assert_true(tally_knows(tally, ID_KERNEL_CALLERS, CALLERS_ID));
+	tally_destroy(tally);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_id_of_another_kind_is_not_known),
+		cmocka_unit_test(user_callers_outlast_one_ageing_but_not_two),
 		cmocka_unit_test(a_metric_that_no_trigger_has_stays_out_of_the_profile),
 	};
 

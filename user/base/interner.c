@@ -61,7 +61,7 @@ void intern_batch(struct interner *interner, const struct cursor *texts, size_t 
 
 	for (size_t i = 0; i < count; i++)
 		hashes[i] = XXH3_128bits(texts[i].at, cursor_left(&texts[i]));
-	table_prefetch(&interner->strings, hashes, count);
+	table_prefetch(&interner->strings, hashes, sizeof(*hashes), count);
 	for (size_t i = 0; i < count; i++)
 		ids[i] = intern_hashed(interner, &hashes[i], (const char *)texts[i].at,
 				       cursor_left(&texts[i]));

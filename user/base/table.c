@@ -141,13 +141,13 @@ void *table_insert(struct table *table, const void *key, bool *added)
 	return table_at(table, table_intern(table, key, added));
 }
 
-void table_prefetch(const struct table *table, const void *keys, size_t count)
+void table_prefetch(const struct table *table, const void *keys, size_t stride, size_t count)
 {
 	const struct hash_slot *slots[TABLE_BATCH];
 
 	count = table->len ? MIN(count, ARRAY_SIZE(slots)) : 0;
 	for (size_t i = 0; i < count; i++) {
-		u32 hash = hash_of(table, (const char *)keys + i * table->key_size);
+		u32 hash = hash_of(table, (const char *)keys + i * stride);
 
 		slots[i] = &table->slots[wrap(table, hash)];
 		__builtin_prefetch(slots[i]);

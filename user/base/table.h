@@ -47,11 +47,11 @@ void *table_insert(struct table *table, const void *key, bool *added);
 u32 table_intern_child(struct table *table, const void *key, bool *added);
 
 /*
- * Starts to load what lookups of @count adjacent keys will read, so that their cache misses
- * overlap. It looks at no more than TABLE_BATCH keys.
+ * Starts to load what lookups of @count keys, @stride bytes apart, will read, so that their cache
+ * misses overlap. It looks at no more than TABLE_BATCH keys.
  */
 #define TABLE_BATCH 32
-void table_prefetch(const struct table *table, const void *keys, size_t count);
+void table_prefetch(const struct table *table, const void *keys, size_t stride, size_t count);
 
 /* The last entry moves into the gap, so go backwards to remove while iterating. */
 bool table_remove(struct table *table, const void *key);

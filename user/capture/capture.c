@@ -269,6 +269,11 @@ void capture_forget_ids(struct capture *capture)
 	flip(capture, next);
 }
 
+u32 capture_remembered_ids(const struct capture *capture)
+{
+	return 1U << capture->cpus.sizing.seen_bits;
+}
+
 void capture_start(struct capture *capture)
 {
 	union bpf_phase next;

@@ -61,6 +61,8 @@ void capture_drain(struct capture *capture);
 void capture_next_epoch(struct capture *capture);
 /* Has the kernel describe all ids anew within this epoch. */
 void capture_forget_ids(struct capture *capture);
+/* How many ids the kernel can remember having described. */
+u32 capture_remembered_ids(const struct capture *capture);
 void capture_stop(struct capture *capture);
 /* The run begins as this returns. */
 void capture_start(struct capture *capture);

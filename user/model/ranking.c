@@ -80,7 +80,7 @@ static void tally_functions(struct tally *tally, const struct view_sample *sampl
 
 static void flush_paths(struct tally *tally)
 {
-	table_prefetch(&tally->paths, tally->hashes, tally->batched);
+	table_prefetch(&tally->paths, tally->hashes, sizeof(*tally->hashes), tally->batched);
 	for (size_t i = 0; i < tally->batched; i++) {
 		struct path_tally *entry = table_insert(&tally->paths, &tally->hashes[i], NULL);
 

@@ -242,7 +242,7 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct samp
 	if (!tally_knows(tally, ID_TASK, key->task))
 		tally_learn_task(tally, key->task, &record->task,
 				 cgroups_path(intake->cgroups, record->task.cgroup));
-	if (key->kernel_callers && !tally_knows(tally, ID_CALLERS, key->kernel_callers))
+	if (key->kernel_callers && !tally_knows(tally, ID_KERNEL_CALLERS, key->kernel_callers))
 		tally_learn_kernel_callers(tally, key->kernel_callers, sample->kernel_frames,
 					   record->kernel_frames);
 	locate_frames(intake, tally, sample, binaries);
@@ -250,7 +250,7 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct samp
 		take_over(intake, tally, sample, binaries, result);
 		return;
 	}
-	if (key->user_callers && !tally_knows(tally, ID_CALLERS, key->user_callers))
+	if (key->user_callers && !tally_knows(tally, ID_USER_CALLERS, key->user_callers))
 		tally_learn_user_callers(tally, key->user_callers, intake->frames.items,
 					 intake->frames.len);
 	deliver(tally, record, tally_place(tally, key), result);

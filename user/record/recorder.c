@@ -144,6 +144,16 @@ static void sweep(struct recorder *recorder)
 	processes_sweep(&recorder->processes);
 }
 
+static void trim(struct recorder *recorder, u64 now)
+{
+	/* With twice as many as the kernel can hold, it has been forgetting them anyway. */
+	bool aged = tally_age_callers(recorder->epochs.open,
+				      2 * capture_remembered_ids(recorder->capture));
+
+	if (catalog_trim(&recorder->catalog, now) || aged)
+		capture_forget_ids(recorder->capture);
+}
+
 static void tick(struct recorder *recorder, u64 now)
 {
 	recorder->next_tick_ns = now + (recorder->settings.goes_on ? SLOW_TICK_NS : TICK_NS);
@@ -156,8 +166,7 @@ static void tick(struct recorder *recorder, u64 now)
 		return;
 	recorder->next_sweep_ns = now + SWEEP_NS;
 	sweep(recorder);
-	if (catalog_trim(&recorder->catalog, now))
-		capture_forget_ids(recorder->capture);
+	trim(recorder, now);
 }
 
 void recorder_work(struct recorder *recorder)

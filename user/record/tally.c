@@ -124,11 +124,21 @@ static u32 user_stack(struct tally *tally, const struct code_address *frames, si
 	const struct binary *binary = NULL;
 	u32 stack = 0, module = 0;
 
-	for (size_t i = count; i-- > first;) {
-		if (frames[i].binary != binary)
-			module = module_of(tally, frames[i].binary);
-		binary = frames[i].binary;
-		stack = call(tally, stack, module, frames[i].offset);
+	while (count > first) {
+		struct location batch[TABLE_BATCH];
+		size_t size = MIN(count - first, ARRAY_SIZE(batch));
+
+		for (size_t i = 0; i < size; i++) {
+			const struct code_address *frame = &frames[--count];
+
+			if (frame->binary != binary)
+				module = module_of(tally, frame->binary);
+			binary = frame->binary;
+			batch[i] = (struct location){ frame->offset, module };
+		}
+		table_prefetch(&tally->profile->locations, batch, sizeof(*batch), size);
+		for (size_t i = 0; i < size; i++)
+			stack = call(tally, stack, batch[i].module, batch[i].address);
 	}
 	return stack;
 }
@@ -136,7 +146,7 @@ static u32 user_stack(struct tally *tally, const struct code_address *frames, si
 void tally_learn_user_callers(struct tally *tally, u64 id, const struct code_address *frames,
 			      size_t count)
 {
-	learn(tally, ID_CALLERS, id, user_stack(tally, frames, count, 1));
+	learn(tally, ID_USER_CALLERS, id, user_stack(tally, frames, count, 1));
 }
 
 void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, size_t count)
@@ -146,14 +156,24 @@ void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, 
 	/* These are return addresses; the call is the instruction before. */
 	for (size_t i = count; i-- > 1;)
 		stack = call(tally, stack, tally->kernel_module, frames[i] - 1);
-	learn(tally, ID_CALLERS, id, stack);
+	learn(tally, ID_KERNEL_CALLERS, id, stack);
+}
+
+bool tally_age_callers(struct tally *tally, u32 most)
+{
+	if (tally->ids[ID_USER_CALLERS].len <= most)
+		return false;
+	table_deinit(&tally->ids[ID_AGED_USER_CALLERS]);
+	tally->ids[ID_AGED_USER_CALLERS] = tally->ids[ID_USER_CALLERS];
+	tally->ids[ID_USER_CALLERS] = TABLE_OF(struct known_id, index);
+	return true;
 }
 
 static struct placement place(struct tally *tally, const struct count_key *key, u32 user,
 			      enum walk_end end)
 {
 	u32 kernel_callers =
-		key->kernel_callers ? index_of(tally, ID_CALLERS, key->kernel_callers) : 0;
+		key->kernel_callers ? index_of(tally, ID_KERNEL_CALLERS, key->kernel_callers) : 0;
 	struct sample sample = {
 		.task = index_of(tally, ID_TASK, key->task),
 		.user_stack = user,
@@ -182,9 +202,11 @@ struct placement tally_place(struct tally *tally, const struct count_key *key)
 		return wait ? wait->placement : (struct placement){ .status = PLACEMENT_FAILED };
 	}
 	if (key->user_leaf_code) {
-		u32 callers = index_of(tally, ID_CALLERS, key->user_callers);
+		u32 callers = index_of(tally, ID_USER_CALLERS, key->user_callers);
 		u32 module = index_of(tally, ID_CODE, key->user_leaf_code);
 
+		if (callers == TABLE_NONE)
+			callers = index_of(tally, ID_AGED_USER_CALLERS, key->user_callers);
 		stack = callers == TABLE_NONE || module == TABLE_NONE
 				? TABLE_NONE
 				: call(tally, callers, module, key->user_leaf_offset);

@@ -32,9 +32,11 @@ struct placement {
 /* What an id stands for. Each kind has its own table, so that none is taken for another. */
 enum id_kind {
 	ID_TASK,
-	ID_CALLERS, /* a stack */
-	ID_CODE,    /* a module */
-	ID_BINARY,  /* a module too, by the serial of its binary */
+	ID_KERNEL_CALLERS, /* a stack */
+	ID_USER_CALLERS,
+	ID_AGED_USER_CALLERS, /* see tally_age_callers() */
+	ID_CODE,	      /* a module */
+	ID_BINARY,	      /* a module too, by the serial of its binary */
 	ID_KINDS,
 };
 
@@ -70,6 +72,13 @@ void tally_learn_code(struct tally *tally, u64 id, struct binary *binary);
 void tally_learn_user_callers(struct tally *tally, u64 id, const struct code_address *frames,
 			      size_t count);
 void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, size_t count);
+
+/*
+ * A build has millions of user callers, of which the kernel remembers few. With more than @most,
+ * this sets them aside, drops those of the last time, and returns true. The kernel must then forget
+ * its ids; the counts that it still holds are placed by those set aside.
+ */
+bool tally_age_callers(struct tally *tally, u32 most);
 
 struct placement tally_place(struct tally *tally, const struct count_key *key);
 /* The same, with these frames in the place of the key's user stack. */
