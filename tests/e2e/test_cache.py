@@ -12,6 +12,7 @@ from harness.programs import output_of
 
 KINDS = {".unwind", ".symbols", ".units"}
 DAMAGED = "(damaged"
+KERNEL_BTF = "/sys/kernel/btf/vmlinux"
 NOBODY = 65534
 VERSION_FIELD = slice(-16, -8)  # Of the trailer that ends an entry.
 
@@ -126,6 +127,22 @@ def test_kernel_names_are_read_once_in_a_boot(profiler, cache):
     assert entry.stat().st_ino == written
 
 
+def test_kernel_types_are_extracted_once_in_a_boot(profiler, program, cache):
+    def layout(btf, name):
+        text = output_of("/usr/sbin/bpftool", "btf", "dump", "file", btf)
+        members = re.search(rf"STRUCT '{name}' (.*\n(\t.*\n)+)", text)[1]
+        return re.sub(r"type_id=\d+", "", members)
+
+    record(profiler, program)
+    (entry,) = cache.glob("*.types")
+    written = entry.stat().st_ino
+
+    assert_spins_in(record(profiler, program), *CHAIN)
+    assert entry.stat().st_ino == written
+    assert entry.stat().st_size < os.path.getsize(KERNEL_BTF) / 10
+    assert layout(entry, "task_struct") == layout(KERNEL_BTF, "task_struct")
+
+
 def test_a_copy_elsewhere_uses_the_same_entries(profiler, program, cache, tmp_path):
     record(profiler, program)
     before = inodes(cache)
@@ -184,7 +201,7 @@ def test_concurrent_runs_leave_sound_entries(profiler, cache_command, program, c
         assert f";{';'.join(CHAIN)} " in run.wait().stdout
         assert "cache" not in run.stderr
     assert sorted(path.suffix for path in entries_of(cache, program)) == sorted(KINDS)
-    assert {path.suffix for path in cache.iterdir()} - {".kernel"} == KINDS
+    assert {path.suffix for path in cache.iterdir()} - {".kernel", ".types"} == KINDS
     assert DAMAGED not in cache_command("list").stdout
 
 

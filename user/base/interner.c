@@ -67,6 +67,13 @@ void intern_batch(struct interner *interner, const struct cursor *texts, size_t 
 				       cursor_left(&texts[i]));
 }
 
+bool is_interned(const struct interner *interner, const char *text)
+{
+	XXH128_hash_t hash = XXH3_128bits(text, strlen(text));
+
+	return table_find(&interner->strings, &hash) != NULL;
+}
+
 const char *interned(const struct interner *interner, string_id id)
 {
 	return ((const struct string *)table_at(&interner->strings, id))->text;

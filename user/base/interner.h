@@ -16,6 +16,7 @@ void interner_init(struct interner *interner);
 void interner_deinit(struct interner *interner);
 
 string_id intern(struct interner *interner, const char *text);
+bool is_interned(const struct interner *interner, const char *text);
 /* Takes at most @length bytes, fewer if there is a NUL among them. */
 string_id intern_n(struct interner *interner, const char *text, size_t length);
 /* Up to TABLE_BATCH texts without a NUL, faster than one by one. */

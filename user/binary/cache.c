@@ -17,13 +17,15 @@
 
 #define MAGIC	    UINT64_C(0x6568636163667270) /* "prfcache" */
 #define NO_BUILD_ID "file"
+#define BOOT_ID	    "/proc/sys/kernel/random/boot_id"
 #define NAME_SIZE   (BUILD_ID_TEXT_SIZE + 64)
 /* What a killed run left half written is this old before another run removes it. */
 #define ABANDONED_NS (600 * NS_PER_S)
 
 static const char *const endings[] = {
 	[CACHE_UNWIND] = "unwind",  [CACHE_SYMBOLS] = "symbols", [CACHE_UNITS] = "units",
-	[CACHE_INFLATED] = "dwarf", [CACHE_KERNEL] = "kernel",	 [CACHE_KINDS] = "tmp",
+	[CACHE_INFLATED] = "dwarf", [CACHE_KERNEL] = "kernel",	 [CACHE_TYPES] = "types",
+	[CACHE_KINDS] = "tmp",
 };
 
 /* An entry is the flat tables, the binary's path, and then this. */
@@ -74,6 +76,16 @@ static u64 own_version(void)
 	elf_links_read(fd, &links);
 	return XXH3_64bits(links.build_id, strlen(links.build_id)) ^
 	       XXH3_64bits(VERSION, sizeof(VERSION));
+}
+
+bool cache_key_of_boot(struct cache_key *key, u64 variant)
+{
+	AUTO_BYTES byte_vec boot = { 0 };
+
+	if (!read_file_at(AT_FDCWD, BOOT_ID, &boot, KIB))
+		return false;
+	*key = (struct cache_key){ .variant = XXH3_64bits_withSeed(boot.items, boot.len, variant) };
+	return true;
 }
 
 static void name_entry(char *name, const struct cache_key *key, enum cache_kind kind)

@@ -25,6 +25,7 @@ enum cache_kind {
 	CACHE_UNITS,
 	CACHE_INFLATED,
 	CACHE_KERNEL,
+	CACHE_TYPES,
 	CACHE_KINDS,
 };
 
@@ -48,6 +49,9 @@ struct error *cache_open(struct cache **cache, const struct cache_settings *sett
 void cache_close(struct cache *cache);
 /* The caller frees it. NULL if there is no home to put it in. */
 char *cache_folder(const struct cache_settings *settings);
+
+/* For what holds until the machine boots again, or @variant changes. False if we cannot tell. */
+bool cache_key_of_boot(struct cache_key *key, u64 variant);
 
 /* Replaces @flat on a hit. */
 bool cache_load(struct cache *cache, const struct cache_key *key, enum cache_kind kind,

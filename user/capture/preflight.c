@@ -8,8 +8,6 @@
 #include "base/clock.h"
 #include "base/io.h"
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
-
 /* The inode that the kernel reserves for the initial PID namespace. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 

@@ -20,6 +20,7 @@ s64 monotonic_offset_ns(void);
 /* The value of kernel.@name, or @fallback. */
 long kernel_setting(const char *name, long fallback);
 
+#define BTF_PATH      "/sys/kernel/btf/vmlinux"
 #define OLDEST_KERNEL "6.1"
 /* Ends a message whose cause may not be the only one. */
 #define SEE_DOCTOR " (profile doctor says more)"

@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "capture/comm_glob.h"
+#include "capture/kernel_types.h"
 #include "capture/preflight.h"
 #include "capture/uprobe_multi.h"
 
@@ -133,6 +134,23 @@ static struct error *explain_refusal(int cause)
 			 " or later, and -v shows its reasons" SEE_DOCTOR);
 }
 
+static int open_kernel_types(const struct cache_settings *cache)
+{
+	size_t size;
+	const void *elf = profile_bpf__elf_bytes(&size);
+
+	return kernel_types_open(cache, cursor_over(elf, size));
+}
+
+/* @types, unless it is -1, must stay open until the programs are loaded. */
+static struct profile_bpf *open_with_types(int types)
+{
+	AUTO_FREE char *path = types < 0 ? NULL : must_asprintf("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+
+	return profile_bpf__open_opts(&options);
+}
+
 static size_t statuses_size(const struct programs *programs)
 {
 	return programs->workspaces * sizeof(struct workspace_status);
@@ -141,13 +159,15 @@ static size_t statuses_size(const struct programs *programs)
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
 			    const struct sizing *sizing)
 {
+	AUTO_CLOSE int types = -1;
 	struct bpf_settings *settings;
 	void *statuses;
 	int cpus;
 
 	libbpf_set_print(print_libbpf);
 	cpus = libbpf_num_possible_cpus();
-	*programs = (struct programs){ .bpf = profile_bpf__open() };
+	types = open_kernel_types(wanted->cache);
+	*programs = (struct programs){ .bpf = open_with_types(types) };
 	if (!programs->bpf || cpus < 0)
 		return error_errno("cannot prepare the BPF programs");
 	settings = &programs->bpf->rodata->settings;

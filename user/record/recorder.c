@@ -54,7 +54,8 @@ static struct error *create_wait_set(struct recorder *recorder)
 static struct error *set_up(struct recorder *recorder)
 {
 	const struct recorder_settings *settings = &recorder->settings;
-	struct capture_settings wanted = { settings->target, settings->sampling };
+	struct capture_settings wanted = { settings->target, settings->sampling,
+					   &settings->symbols->cache };
 
 	TRY(check_procfs());
 	TRY(claim_descriptors(settings->sampling));

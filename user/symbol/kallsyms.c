@@ -8,7 +8,6 @@
 #include "symbol/names.h"
 
 #define KALLSYMS "/proc/kallsyms"
-#define BOOT_ID	 "/proc/sys/kernel/random/boot_id"
 
 struct builder {
 	VEC(struct kernel_symbol) symbols;
@@ -150,13 +149,8 @@ bool kallsyms_modules_changed(const struct kallsyms *list)
 /* False if one boot cannot be told from another. */
 static bool make_key(struct kallsyms *list, struct cache_key *key)
 {
-	AUTO_BYTES byte_vec boot = { 0 };
-
 	list->modules_hash = hash_modules();
-	if (!read_file_at(AT_FDCWD, BOOT_ID, &boot, KIB))
-		return false;
-	key->variant = XXH3_64bits_withSeed(boot.items, boot.len, list->modules_hash);
-	return true;
+	return cache_key_of_boot(key, list->modules_hash);
 }
 
 void kallsyms_read(struct kallsyms *list, struct cache *cache)
