@@ -47,14 +47,12 @@ static struct hash_slot *slot_of(const struct table *table, const void *key)
 	return probe(table, key, hash_of(table, key));
 }
 
-static void grow_slots(struct table *table)
+static void move_slots(struct table *table, u32 slot_count)
 {
 	AUTO_FREE struct hash_slot *old = table->slots;
 	u32 old_count = table->slot_count;
 
-	if (old_count > UINT32_MAX / 2)
-		out_of_memory();
-	table->slot_count = MAX(16, old_count * 2);
+	table->slot_count = slot_count;
 	table->slots = must_calloc(table->slot_count, sizeof(*table->slots));
 	for (u32 i = 0; i < old_count; i++) {
 		u32 slot = wrap(table, old[i].hash);
@@ -65,6 +63,13 @@ static void grow_slots(struct table *table)
 			slot = wrap(table, slot + 1);
 		table->slots[slot] = old[i];
 	}
+}
+
+static void grow_slots(struct table *table)
+{
+	if (table->slot_count > UINT32_MAX / 2)
+		out_of_memory();
+	move_slots(table, MAX(16, table->slot_count * 2));
 }
 
 void table_deinit(struct table *table)
@@ -79,6 +84,21 @@ void table_seal(struct table *table)
 	free(table->slots);
 	table->slots = NULL;
 	table->slot_count = 0;
+}
+
+void table_unlist(struct table *table, bool (*is_stale)(const void *entry, void *context),
+		  void *context)
+{
+	for (u32 i = 0; i < table->slot_count; i++) {
+		struct hash_slot *slot = &table->slots[i];
+
+		if (slot->entry && is_stale(table_at(table, slot->entry - 1), context)) {
+			slot->entry = 0;
+			table->unlisted++;
+		}
+	}
+	/* The gaps would cut probes short. */
+	move_slots(table, table->slot_count);
 }
 
 u32 table_index(const struct table *table, const void *key)
@@ -111,7 +131,7 @@ u32 table_intern(struct table *table, const void *key, bool *added)
 	u32 hash = hash_of(table, key);
 	struct hash_slot *slot;
 
-	if (table->len - table->chained >= table->slot_count / 4 * 3)
+	if (table_listed(table) >= table->slot_count / 4 * 3)
 		grow_slots(table);
 	slot = probe(table, key, hash);
 	if (added)
@@ -128,7 +148,7 @@ u32 table_intern_child(struct table *table, const void *key, bool *added)
 	if (added)
 		*added = next == table->len;
 	if (next == table->len) {
-		table->chained++;
+		table->unlisted++;
 		return append(table, key);
 	}
 	if (has_key(table, next, key))

@@ -15,7 +15,7 @@ struct table {
 	struct hash_slot *slots; /* open addressing */
 	size_t cap;
 	u32 len, slot_count;
-	u32 chained; /* entries without a slot: see table_intern_child() */
+	u32 unlisted; /* entries without a slot: see table_unlist() and table_intern_child() */
 	u32 entry_size, key_size;
 };
 
@@ -30,6 +30,17 @@ void table_deinit(struct table *table);
 
 /* Frees what only lookups need. What remains is table_at(), table_for_each() and _deinit. */
 void table_seal(struct table *table);
+
+/* The same for some entries: they stay, but lookups miss them. Nothing may be removed afterwards.
+ */
+void table_unlist(struct table *table, bool (*is_stale)(const void *entry, void *context),
+		  void *context);
+
+/* How many entries lookups can find through a slot. */
+static inline u32 table_listed(const struct table *table)
+{
+	return table->len - table->unlisted;
+}
 
 u32 table_index(const struct table *table, const void *key);
 void *table_find(const struct table *table, const void *key);

@@ -105,6 +105,7 @@ static struct error *write_results(struct run *run)
 	recorder_stop(run->recorder);
 	profile = recorder_take(run->recorder, true);
 	log_clear_progress();
+	recorder_let_workers_go(run->recorder);
 	profile_seal(profile);
 	error = outputs_write(&run->outputs, profile);
 	if (run->stream)

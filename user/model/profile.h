@@ -157,7 +157,7 @@ u32 profile_add_frame(struct profile *profile, struct frame frame);
 u32 profile_add_location(struct profile *profile, struct location location);
 u32 profile_add_stack(struct profile *profile, u32 callers, u32 location);
 u32 profile_add_task(struct profile *profile, struct task task);
-/* Adds to the value of an equal sample. */
+/* Adds to the value of an equal sample, if that is still listed. */
 void profile_add_sample(struct profile *profile, struct sample sample);
 
 /* A measure of its memory. */

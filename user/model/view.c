@@ -73,7 +73,18 @@ static u32 add_frame_label(struct view *view, const struct frame *frame,
 
 static void end_run(struct label_runs *runs)
 {
+	if (runs->starts.len)
+		vec_push(&runs->only, runs->labels.len == vec_last(&runs->starts) + 1
+					      ? vec_last(&runs->labels)
+					      : TABLE_NONE);
 	vec_push(&runs->starts, (u32)runs->labels.len);
+}
+
+static void runs_deinit(struct label_runs *runs)
+{
+	vec_deinit(&runs->labels);
+	vec_deinit(&runs->starts);
+	vec_deinit(&runs->only);
 }
 
 static void label_locations(struct view *view)
@@ -240,15 +251,13 @@ void view_deinit(struct view *view)
 {
 	interner_deinit(&view->strings);
 	table_deinit(&view->labels);
-	vec_deinit(&view->of_location.labels);
-	vec_deinit(&view->of_location.starts);
-	vec_deinit(&view->of_task.labels);
-	vec_deinit(&view->of_task.starts);
+	runs_deinit(&view->of_location);
+	runs_deinit(&view->of_task);
 	vec_deinit(&view->matches);
 	vec_deinit(&view->path);
 }
 
-static inline void push_run(struct view *view, const struct label_runs *runs, u32 index)
+static void push_run(struct view *view, const struct label_runs *runs, u32 index)
 {
 	u32 start = runs->starts.items[index], count = runs->starts.items[index + 1] - start;
 	u32 *labels = vec_extend(&view->path, count);
@@ -259,11 +268,16 @@ static inline void push_run(struct view *view, const struct label_runs *runs, u3
 
 static void push_stack(struct view *view, u32 index)
 {
-	while (index) {
-		const struct stack *stack = profile_stack(view->profile, index);
+	const struct stack *stacks = profile_stack(view->profile, 0);
+	const u32 *only = view->of_location.only.items;
 
-		push_run(view, &view->of_location, stack->location);
-		index = stack->callers;
+	for (; index; index = stacks[index].callers) {
+		u32 label = only[stacks[index].location];
+
+		if (label != TABLE_NONE)
+			vec_push(&view->path, label);
+		else
+			push_run(view, &view->of_location, stacks[index].location);
 	}
 }
 
@@ -331,7 +345,7 @@ static void read_ahead(const struct view *view, u32 first)
 				continue;
 			stacks[i] = stack->callers;
 			__builtin_prefetch(profile_stack(profile, stack->callers));
-			__builtin_prefetch(&view->of_location.starts.items[stack->location]);
+			__builtin_prefetch(&view->of_location.only.items[stack->location]);
 		}
 	}
 }

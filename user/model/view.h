@@ -70,6 +70,8 @@ struct view {
 	struct label_runs {
 		u32_vec labels; /* innermost first */
 		u32_vec starts; /* run N ends where run N + 1 starts */
+		u32_vec only;	/* the label of a run that has just one, as most do; else TABLE_NONE
+				 */
 	} of_location, of_task;
 	u32 incomplete, truncated, sleeping, preempted, delimiter, lost;
 	byte_vec matches; /* for each label */

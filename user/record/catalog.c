@@ -131,6 +131,13 @@ void catalog_finish(struct catalog *catalog)
 	jobs_finish(symbolizer_jobs(catalog->symbolizer));
 }
 
+void catalog_stop_workers(struct catalog *catalog)
+{
+	catalog_finish(catalog);
+	worker_stop(&catalog->unwind_loader.worker);
+	worker_stop(&catalog->symbol_loader.worker);
+}
+
 void catalog_add_worker_usage(const struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss)
 {
 	const struct worker *unwind = &catalog->unwind_loader.worker;

@@ -34,6 +34,8 @@ void catalog_deinit(struct catalog *catalog);
 /* Each of these finishes walks and namings; the second waits for all of them. */
 void catalog_collect(struct catalog *catalog);
 void catalog_finish(struct catalog *catalog);
+/* Waits likewise first. A later job would start a worker again. */
+void catalog_stop_workers(struct catalog *catalog);
 void catalog_add_worker_usage(const struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss);
 u64 catalog_worker_rss(const struct catalog *catalog);
 

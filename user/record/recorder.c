@@ -22,6 +22,8 @@
 #define SWEEP_NS     NS_PER_S
 /* We must get a CPU on a machine that is overloaded, which is when people profile. */
 #define NICE_STEP 10
+/* Left to itself, malloc() puts tables of up to 32 MiB in the heap, and keeps them once freed. */
+#define LARGEST_HEAP_BLOCK (256 * KIB)
 
 struct recorder {
 	struct recorder_settings settings;
@@ -37,6 +39,7 @@ struct recorder {
 	int epoll_fd, wake_fd;
 	u64 next_tick_ns, next_sweep_ns;
 	u64 loading_rss, running_rss; /* the peak before the run; the most seen during it */
+	u64 peak_with_workers;	      /* once they have been let go */
 };
 
 static struct error *create_wait_set(struct recorder *recorder)
@@ -122,6 +125,7 @@ void recorder_start(struct recorder *recorder)
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - NICE_STEP);
 	recorder->loading_rss = peak_rss();
 	malloc_trim(0); /* libbpf has read all of the kernel's BTF */
+	mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
 	if (recorder->dispatch.stream)
 		event_stream_attach(recorder->dispatch.stream, recorder->capture,
 				    recorder->epochs.open, recorder->catalog.symbolizer);
@@ -153,6 +157,7 @@ static void trim(struct recorder *recorder, u64 now)
 
 	if (catalog_trim(&recorder->catalog, now) || aged)
 		capture_forget_ids(recorder->capture);
+	tally_unlist_exited(recorder->epochs.open);
 }
 
 static void tick(struct recorder *recorder, u64 now)
@@ -244,8 +249,19 @@ static u64 peak_rss_with(const struct recorder *recorder, u64 workers_peak)
 {
 	u64 peak = peak_rss(), running = MAX(recorder->running_rss, present_rss(getpid()));
 
+	if (recorder->peak_with_workers)
+		return MAX(peak, recorder->peak_with_workers);
 	return peak > recorder->loading_rss ? peak + workers_peak
 					    : MAX(peak, running + workers_peak);
+}
+
+void recorder_let_workers_go(struct recorder *recorder)
+{
+	u64 cpu_ns = 0, workers_peak = 0;
+
+	catalog_stop_workers(&recorder->catalog);
+	catalog_add_worker_usage(&recorder->catalog, &cpu_ns, &workers_peak);
+	recorder->peak_with_workers = peak_rss_with(recorder, workers_peak);
 }
 
 const struct run_stats *recorder_stats(struct recorder *recorder)

@@ -47,5 +47,8 @@ void recorder_stop(struct recorder *recorder);
  */
 struct profile *recorder_take(struct recorder *recorder, bool wait);
 
+/* After the last recorder_take(), to have their memory for writing the profile. */
+void recorder_let_workers_go(struct recorder *recorder);
+
 /* Brings the figures up to date. */
 const struct run_stats *recorder_stats(struct recorder *recorder);
