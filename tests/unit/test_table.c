@@ -95,9 +95,31 @@ TEST(a_tree_gets_the_indexes_that_a_plain_table_would_give)
 	table_deinit(&plain);
 }
 
+static bool is_odd(const void *entry, void *context __attribute__((unused)))
+{
+	return *(const u32 *)entry % 2;
+}
+
+TEST(unlisted_entries_stay_but_are_not_found)
+{
+	struct table table = SET_OF(u32);
+
+	for (u32 key = 0; key < 3000; key++)
+		table_intern(&table, &key, NULL);
+	table_unlist(&table, is_odd, NULL);
+	assert_int_equal(table_listed(&table), 1500);
+	for (u32 key = 0; key < 3000; key++) {
+		assert_int_equal(*(u32 *)table_at(&table, key), key);
+		assert_int_equal(table_index(&table, &key), key % 2 ? TABLE_NONE : key);
+	}
+	assert_int_equal(table_intern(&table, &(u32){ 1 }, NULL), 3000);
+	table_deinit(&table);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(unlisted_entries_stay_but_are_not_found),
 		cmocka_unit_test(an_empty_table_has_nothing),
 		cmocka_unit_test(indexes_follow_arrival_and_survive_growth),
 		cmocka_unit_test(random_changes_agree_with_an_array),

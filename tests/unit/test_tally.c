@@ -1,5 +1,7 @@
-/* Counts whose keys are damaged, or out of date. */
+/* What a tally forgets, and counts whose keys are damaged. */
 #include "unit.h"
+
+#include <limits.h>
 
 #include "record/metrics.h"
 
@@ -69,10 +71,31 @@ TEST(user_callers_outlast_one_ageing_but_not_two)
 	tally_destroy(tally);
 }
 
+TEST(only_the_samples_of_exited_processes_are_unlisted)
+{
+	const u32 pids[] = { getpid(), 0, INT_MAX }, stacks = 20000;
+	struct tally *tally = tally_create(0);
+	struct profile *profile = tally->profile;
+
+	for (size_t i = 0; i < ARRAY_SIZE(pids); i++) {
+		u32 task = profile_add_task(profile, (struct task){ .pid = pids[i] });
+
+		for (u32 stack = 0; stack < stacks; stack++)
+			profile_add_sample(profile, (struct sample){ task, stack, .value = 1 });
+	}
+	tally_unlist_exited(tally);
+	assert_int_equal(table_listed(&profile->samples), 2 * stacks);
+	profile_add_sample(profile, (struct sample){ 0, 5, .value = 1 });
+	assert_int_equal(profile->samples.len, 3 * stacks);
+	assert_int_equal(profile_recorded(profile, 0), 3 * stacks + 1);
+	tally_destroy(tally);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_id_of_another_kind_is_not_known),
+		cmocka_unit_test(only_the_samples_of_exited_processes_are_unlisted),
 		cmocka_unit_test(user_callers_outlast_one_ageing_but_not_two),
 		cmocka_unit_test(a_metric_that_no_trigger_has_stays_out_of_the_profile),
 	};

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 /* The samples in the order of their arrival, as "root|...|leaf=VALUE ". */
-static void assert_view(const struct profile *profile, struct view_options options,
+static void assert_view(const struct profile *profile, struct view_options options, bool merged,
 			const char *expected)
 {
 	AUTO_VIEW struct view view = { 0 };
@@ -11,6 +11,8 @@ static void assert_view(const struct profile *profile, struct view_options optio
 	FILE *out = open_memstream(&text, &size);
 
 	assert_succeeds(view_init(&view, profile, &options));
+	if (merged)
+		view_merge_alike(&view);
 	for (u32 i = 0; i < view_size(&view); i++) {
 		struct view_sample sample;
 
@@ -26,7 +28,26 @@ static void assert_view(const struct profile *profile, struct view_options optio
 }
 
 #define ASSERT_VIEW(profile, expected, ...) \
-	assert_view(profile, (struct view_options){ __VA_ARGS__ }, expected)
+	assert_view(profile, (struct view_options){ __VA_ARGS__ }, false, expected)
+#define ASSERT_MERGED(profile, expected, ...) \
+	assert_view(profile, (struct view_options){ __VA_ARGS__ }, true, expected)
+
+TEST(only_samples_with_the_same_labels_are_merged)
+{
+	struct profile *profile = made_profile_create();
+
+	ADD(profile, "a", "main|f", NULL, 1, 7, 7);
+	ADD(profile, "a", "f|main", NULL, 2, 7, 7);
+	ADD(profile, "a", "main|f", NULL, 4, 8, 8);
+	ADD(profile, "b", "main|f", NULL, 8, 8, 8);
+	ADD(profile, "a", "main|f", "sys", 16, 7, 7);
+	ADD(profile, "a", "main|f", NULL, 32, 7, 7, STACK_TRUNCATED);
+	ASSERT_MERGED(profile,
+		      "a|main|f=5 a|f|main=2 b|main|f=8 a|main|f|sys=16 a|[truncated]|main|f=32 ",
+		      0);
+	ASSERT_MERGED(profile, "a-8|main|f=4 b-8|main|f=8 ", .by = ROOT_PID, .focus = "-8");
+	profile_destroy(profile);
+}
 
 TEST(either_stack_may_be_missing_or_left_out)
 {
@@ -109,6 +130,7 @@ TEST(one_metric_shows_at_a_time)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_samples_with_the_same_labels_are_merged),
 		cmocka_unit_test(either_stack_may_be_missing_or_left_out),
 		cmocka_unit_test(markers_follow_the_root_that_was_chosen),
 		cmocka_unit_test(patterns_match_any_label_with_or_without_its_annotation),

@@ -22,6 +22,7 @@ void call_tree_init(struct call_tree *tree, struct view *view, const u32 *keys)
 	tree->nodes = TABLE_OF(struct call_node, first_child);
 	table_insert(&tree->nodes, &(struct call_node){ TABLE_NONE, TABLE_NONE }, NULL);
 
+	view_merge_alike(view);
 	for (u32 i = 0; i < view_size(view); i++) {
 		struct view_sample sample;
 		u32 node = CALL_TREE_TOP;

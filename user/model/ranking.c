@@ -42,7 +42,8 @@ struct tally {
 	u32 first, end;
 	bool wants_paths;
 	struct ranking sums;
-	struct table owners, paths;
+	bool *shown; /* for each sample of the view; the parts share it */
+	struct table paths;
 	struct function_tally *totals; /* in step with the functions */
 	u32_vec texts;		       /* of the current sample */
 	/* Paths that wait to be looked up together: */
@@ -51,16 +52,34 @@ struct tally {
 	size_t batched;
 };
 
-static void tally_owner(struct tally *tally, const struct view *view, const struct sample *sample)
+static void add_owner(struct table *owners, const struct view *view, const struct task *task,
+		      u64 value)
 {
-	const struct task *task = profile_task(view->profile, sample->task);
 	struct ranked_owner key = { task->process ?: task->comm, task->pid, .count = 1 };
 
 	if (view->options.by == ROOT_TID)
 		key = (struct ranked_owner){ task->comm, task->pid, task->tid, .count = 1 };
 	else if (view->options.by == ROOT_CGROUP)
 		key = (struct ranked_owner){ task->cgroup, .count = 1 };
-	((struct ranked_owner *)table_insert(&tally->owners, &key, NULL))->value += sample->value;
+	((struct ranked_owner *)table_insert(owners, &key, NULL))->value += value;
+}
+
+/* From the profile's samples, since the view's may each stand for several tasks. */
+static void tally_owners(struct table *owners, const struct view *view, const bool *shown)
+{
+	const struct profile *profile = view->profile;
+	AUTO_FREE u64 *values = must_calloc(profile->tasks.len, sizeof(*values));
+
+	for (u32 i = 0; i < profile->samples.len; i++) {
+		const struct sample *sample = table_at(&profile->samples, i);
+
+		if (shown[view_index_of(view, i)])
+			values[sample->task] += sample->value;
+	}
+	for (u32 task = 0; task < profile->tasks.len; task++) {
+		if (values[task])
+			add_owner(owners, view, profile_task(profile, task), values[task]);
+	}
 }
 
 static void tally_functions(struct tally *tally, const struct view_sample *sample, u32 index,
@@ -84,7 +103,8 @@ static void flush_paths(struct tally *tally)
 	for (size_t i = 0; i < tally->batched; i++) {
 		struct path_tally *entry = table_insert(&tally->paths, &tally->hashes[i], NULL);
 
-		entry->path.sample = MAX(entry->path.sample, tally->batch[i].sample);
+		if (!entry->path.value)
+			entry->path.sample = tally->batch[i].sample;
 		entry->path.value += tally->batch[i].value;
 	}
 	tally->batched = 0;
@@ -239,7 +259,7 @@ static void tally_samples(struct job *job)
 			continue;
 		culprit = culprit_level(&tally->view, &sample);
 		add_to_totals(&tally->sums, &tally->view, &sample, culprit);
-		tally_owner(tally, &tally->view, sample.source);
+		tally->shown[i] = true;
 		tally_functions(tally, &sample, i, culprit);
 		if (tally->wants_paths)
 			tally_path(tally, &sample, i);
@@ -250,7 +270,6 @@ static void tally_samples(struct job *job)
 static void tally_deinit(struct tally *tally)
 {
 	view_leave(&tally->view);
-	table_deinit(&tally->owners);
 	table_deinit(&tally->paths);
 	free(tally->totals);
 	vec_deinit(&tally->texts);
@@ -273,9 +292,6 @@ static void merge_tally(struct job *job)
 	struct tally *part = container_of(job, struct tally, job), *whole = part->whole;
 
 	add_sums(&whole->sums, &part->sums);
-	table_for_each(struct ranked_owner, owner, &part->owners)
-		((struct ranked_owner *)table_insert(&whole->owners, owner, NULL))->value +=
-			owner->value;
 	for (u32 i = 0; i < whole->functions->table.len; i++) {
 		whole->totals[i].self += part->totals[i].self;
 		whole->totals[i].total += part->totals[i].total;
@@ -292,6 +308,7 @@ static void tally_view(struct tally parts[MAX_PARTS], const struct view *view,
 {
 	u64 size = view_size(view), count = MIN(1 + size / SAMPLES_PER_PART, MAX_PARTS);
 	struct jobs *jobs = jobs_create(MAX_PARTS - 1, -1);
+	bool *shown = must_calloc(size, sizeof(*shown));
 
 	for (u64 i = 0; i < count; i++) {
 		parts[i] = (struct tally){
@@ -302,7 +319,7 @@ static void tally_view(struct tally parts[MAX_PARTS], const struct view *view,
 			.first = (u32)(size * i / count),
 			.end = (u32)(size * (i + 1) / count),
 			.wants_paths = wants_paths,
-			.owners = TABLE_OF(struct ranked_owner, value),
+			.shown = shown,
 			.paths = TABLE_OF(struct path_tally, path),
 			.totals = must_calloc(functions->table.len, sizeof(struct function_tally)),
 		};
@@ -316,14 +333,17 @@ static void tally_view(struct tally parts[MAX_PARTS], const struct view *view,
 void ranking_init(struct ranking *ranking, struct view *view, size_t paths)
 {
 	struct tally parts[MAX_PARTS], *tally = parts;
+	struct table owners = TABLE_OF(struct ranked_owner, value);
 	struct functions functions;
 
+	view_merge_alike(view);
 	functions_init(&functions, view);
 	tally_view(parts, view, &functions, paths != 0);
 	*ranking = tally->sums;
 	ranking->recorded = profile_recorded(view->profile, view->metric_index);
 
-	rank_owners(ranking, &tally->owners, view->options.by == ROOT_COMM);
+	tally_owners(&owners, view, tally->shown);
+	rank_owners(ranking, &owners, view->options.by == ROOT_COMM);
 	vec_sort_with(&ranking->owners, compare_owners, (void *)view->profile);
 	for (u32 i = 1; i < functions.table.len; i++) {
 		struct ranked_function *function = table_at(&functions.table, i);
@@ -336,7 +356,9 @@ void ranking_init(struct ranking *ranking, struct view *view, size_t paths)
 	vec_sort_with(&ranking->functions, compare_functions, view);
 	rank_paths(ranking, &tally->paths, paths);
 
+	free(tally->shown);
 	tally_deinit(tally);
+	table_deinit(&owners);
 	table_deinit(&functions.table);
 	free(functions.labels);
 }

@@ -229,6 +229,8 @@ struct error *view_init(struct view *view, const struct profile *profile,
 		.profile = profile,
 		.options = *options,
 		.labels = SET_OF(struct label),
+		.samples = (const struct sample *)profile->samples.entries,
+		.sample_count = profile->samples.len,
 	};
 	interner_init(&view->strings);
 	TRY(choose_metric(view));
@@ -253,6 +255,8 @@ void view_deinit(struct view *view)
 	table_deinit(&view->labels);
 	runs_deinit(&view->of_location);
 	runs_deinit(&view->of_task);
+	free(view->merged);
+	free(view->merged_into);
 	vec_deinit(&view->matches);
 	vec_deinit(&view->path);
 }
@@ -329,12 +333,10 @@ static bool passes_patterns(const struct view *view)
 static void read_ahead(const struct view *view, u32 first)
 {
 	const struct profile *profile = view->profile;
-	u32 stacks[READ_AHEAD_SAMPLES],
-		count = MIN(ARRAY_SIZE(stacks), profile->samples.len - first);
+	u32 stacks[READ_AHEAD_SAMPLES], count = MIN(ARRAY_SIZE(stacks), view->sample_count - first);
 
 	for (u32 i = 0; i < count; i++) {
-		stacks[i] =
-			((const struct sample *)table_at(&profile->samples, first + i))->user_stack;
+		stacks[i] = view->samples[first + i].user_stack;
 		__builtin_prefetch(profile_stack(profile, stacks[i]));
 	}
 	for (u32 level = 0; level < READ_AHEAD_LEVELS; level++) {
@@ -352,8 +354,7 @@ static void read_ahead(const struct view *view, u32 first)
 
 bool view_get(struct view *view, u32 index, struct view_sample *sample)
 {
-	const struct table *samples = &view->profile->samples;
-	const struct sample *source = index < samples->len ? table_at(samples, index) : NULL;
+	const struct sample *source = index < view->sample_count ? &view->samples[index] : NULL;
 
 	if (source && index % READ_AHEAD_SAMPLES == 0)
 		read_ahead(view, index);

@@ -67,6 +67,10 @@ struct view {
 	struct interner strings;
 	struct table labels;
 	/* Private: */
+	const struct sample *samples; /* the profile's, or else @merged */
+	u32 sample_count;
+	struct sample *merged;
+	u32 *merged_into; /* for each of the profile's samples */
 	struct label_runs {
 		u32_vec labels; /* innermost first */
 		u32_vec starts; /* run N ends where run N + 1 starts */
@@ -105,7 +109,19 @@ struct error *view_check_pattern(const char *pattern);
 /* The limit of view_get()'s index. The last sample stands for those that were lost. */
 static inline u32 view_size(const struct view *view)
 {
-	return view->profile->samples.len + 1;
+	return view->sample_count + 1;
+}
+
+/*
+ * May merge samples whose labels are the same, in the order of the first of each. That changes the
+ * indexes of view_get(), and a sample's task then stands for any that has the same labels.
+ */
+void view_merge_alike(struct view *view);
+
+/* The index for view_get() of the profile's sample number @index. */
+static inline u32 view_index_of(const struct view *view, u32 index)
+{
+	return view->merged ? view->merged_into[index] : index;
 }
 
 /* False if the view leaves this sample out. Several samples may have the same labels. */
