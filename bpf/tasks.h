@@ -9,11 +9,11 @@
 #include "common.h"
 
 struct process {
-	__u64 start_time; /* tells it from an earlier owner of the pid */
-	__u64 image;
-	__u32 pid;
+	__u32 pid; /* first, for task_maps_prune() */
 	__u8 want; /* enum want; 0 for the profiler's own helpers */
 	bool comm_matches;
+	__u64 start_time; /* tells it from an earlier owner of the pid */
+	__u64 image;
 	char comm[COMM_SIZE] __attribute__((aligned(8)));
 };
 

@@ -130,6 +130,7 @@ def test_tasks_that_come_and_go_leave_nothing_behind(namespace, isolated_profile
         target.await_gate()
         # At most the namespace's first process, the workload and the profiler's own tasks.
         # A process leaves the map when the kernel frees it, a grace period after its exit.
+        assert run.map_entries("processes") < 10_000
         wait_until(lambda: run.map_entries("processes") <= 8, "the dead processes to be freed")
         assert run.map_entries("threads") <= 8
         peak = run.peak_bytes()
@@ -139,6 +140,24 @@ def test_tasks_that_come_and_go_leave_nothing_behind(namespace, isolated_profile
         return peak + run.stats["bpf_map_bytes"]
 
     assert memory_after(20_000, 100_000) - memory_after(2_000, 10_000) <= 4_000_000
+
+
+def test_a_process_whose_end_the_kernel_missed_is_forgotten(namespace, isolated_profiler):
+    target = namespace.start_gated(workload("churn"), 16, 0)
+    run = isolated_profiler.attach("-p", target.inner_pid, "--children")
+    target.release()
+    target.await_gate()
+    wait_until(lambda: run.map_entries("processes") == 1, "the children to be freed")
+    living = run.read_map("processes")
+
+    # An entry begins with its pid, and no process has one this high.
+    gone = (1 << 30).to_bytes(4, "little")
+    run.write_map("processes", gone, gone + next(iter(living.values()))[len(gone):])
+
+    wait_until(lambda: gone not in run.read_map("processes"), "the entry to be removed")
+    assert run.read_map("processes") == living
+    target.finish()
+    run.wait()
 
 
 def test_state_is_repaired_after_lost_records(namespace, isolated_profiler, spinners):

@@ -10,6 +10,7 @@
 #include "capture/cpu_set.h"
 #include "capture/preflight.h"
 #include "capture/programs.h"
+#include "capture/task_maps.h"
 
 #define COUNT_BATCH 512
 /* So many of the largest records of a census fit the smallest buffer. */
@@ -338,16 +339,14 @@ u64 capture_map_memory(const struct capture *capture)
 	return programs_map_memory(&capture->programs);
 }
 
+void capture_prune_processes(const struct capture *capture)
+{
+	task_maps_prune(&capture->programs);
+}
+
 u32 capture_tracked_threads(const struct capture *capture)
 {
-	const struct bpf_map *threads = capture->programs.bpf->maps.threads;
-	u32 key, count = 0;
-
-	/* The iteration starts over if its key is deleted meanwhile, so bound it. */
-	while (count < bpf_map__max_entries(threads) &&
-	       !bpf_map_get_next_key(bpf_map__fd(threads), count ? &key : NULL, &key))
-		count++;
-	return count;
+	return task_maps_count_threads(&capture->programs);
 }
 
 int capture_files_map(const struct capture *capture)

@@ -72,6 +72,8 @@ struct capture_totals capture_totals(const struct capture *capture);
 u64 capture_take_lost_weight(struct capture *capture, u32 epoch, u32 metric);
 /* Call it now and then. True if it began on a CPU, whose events so far have been missed. */
 bool capture_follow_cpus(struct capture *capture);
+/* Call it now and then: see task_maps_prune(). */
+void capture_prune_processes(const struct capture *capture);
 u32 capture_sampled_cpus(const struct capture *capture);
 u64 capture_map_memory(const struct capture *capture);
 u32 capture_tracked_threads(const struct capture *capture);

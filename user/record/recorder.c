@@ -20,6 +20,7 @@
 /* Where no one waits for the end, waking less often matters more. */
 #define SLOW_TICK_NS NS_PER_S
 #define SWEEP_NS     NS_PER_S
+#define PRUNE_NS     (8 * NS_PER_S)
 /* We must get a CPU on a machine that is overloaded, which is when people profile. */
 #define NICE_STEP 10
 /* Left to itself, malloc() puts tables of up to 32 MiB in the heap, and keeps them once freed. */
@@ -37,7 +38,7 @@ struct recorder {
 	struct dispatch dispatch;
 	struct run_stats stats;
 	int epoll_fd, wake_fd;
-	u64 next_tick_ns, next_sweep_ns;
+	u64 next_tick_ns, next_sweep_ns, next_prune_ns;
 	u64 loading_rss, running_rss; /* the peak before the run; the most seen during it */
 	u64 peak_with_workers;	      /* once they have been let go */
 };
@@ -131,6 +132,7 @@ void recorder_start(struct recorder *recorder)
 				    recorder->epochs.open, recorder->catalog.symbolizer);
 	epochs_start(&recorder->epochs);
 	recorder->next_tick_ns = monotonic_ns() + TICK_NS;
+	recorder->next_prune_ns = monotonic_ns() + PRUNE_NS;
 }
 
 int recorder_fd(const struct recorder *recorder)
@@ -168,6 +170,10 @@ static void tick(struct recorder *recorder, u64 now)
 		processes_distrust(&recorder->processes);
 	tally_name_locations(recorder->epochs.open, recorder->catalog.symbolizer, false);
 	recorder->running_rss = MAX(recorder->running_rss, present_rss(getpid()));
+	if (now >= recorder->next_prune_ns) {
+		recorder->next_prune_ns = now + PRUNE_NS;
+		capture_prune_processes(recorder->capture);
+	}
 	if (now < recorder->next_sweep_ns)
 		return;
 	recorder->next_sweep_ns = now + SWEEP_NS;

@@ -46,14 +46,29 @@ class Run:
         return [int(end, 16) - int(start, 16)
                 for start, end in re.findall(r"^(\w+)-(\w+) .*\[perf_event\]$", maps, re.M)]
 
-    def map_entries(self, name):
-        """How many entries one of this run's BPF maps has, according to bpftool."""
+    def _map_id(self, name):
         for path in self._proc("fdinfo/*"):
             with contextlib.suppress(FileNotFoundError):
                 found = re.search(r"^map_id:\s*(\d+)", path.read_text(), re.M)
                 if found and _bpftool_map("show", found[1]).get("name") == name:
-                    return len(_bpftool_map("dump", found[1]))
+                    return found[1]
         raise LookupError(f"the profiler has no map {name}")
+
+    def map_entries(self, name):
+        """How many entries one of this run's BPF maps has, according to bpftool."""
+        return len(self.read_map(name))
+
+    def read_map(self, name):
+        """One of this run's BPF maps, from bytes to bytes."""
+        def join(octets):
+            return bytes(int(octet, 16) for octet in octets)
+
+        return {join(entry["key"]): join(entry["value"])
+                for entry in _bpftool_map("dump", self._map_id(name))
+                if isinstance(entry.get("value"), list)}
+
+    def write_map(self, name, key, value):
+        _bpftool_map("update", self._map_id(name), "key", *key, "value", *value)
 
     def peak_bytes(self):
         """The peak resident memory so far, without that of the workers, which know no tasks."""
@@ -96,9 +111,9 @@ class Run:
         return folded
 
 
-def _bpftool_map(verb, map_id):
+def _bpftool_map(verb, map_id, *arguments):
     bpftool = "/usr/sbin/bpftool" if os.path.exists("/usr/sbin/bpftool") else "bpftool"
-    return json.loads(output_of(bpftool, "--json", "map", verb, "id", map_id))
+    return json.loads(output_of(bpftool, "--json", "map", verb, "id", map_id, *arguments))
 
 
 class Profiler:
