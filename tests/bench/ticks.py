@@ -15,11 +15,11 @@ from workloads import BUILT
 
 FLOOR, OURS = "the floor", "profile"
 AMPLIFIED_HZ = 10_000
-OUTLIER = 1.25  # Times the median lap: the hypervisor has had the CPU.
+OUTLIER = 0.1  # Of a lap, lost beyond the median: the hypervisor has had the CPU.
 
 # In stretches of 100 laps, about 0.1 s.
 WARM_UP = 2
-TIMED = 1
+TIMED = 3
 STEADY = 10
 
 # Takes a pid and a frequency, and gives the observer's own pid.
@@ -58,7 +58,7 @@ OBSERVERS: dict[str, tuple[Observer, str]] = {
 
 @contextmanager
 def _laps(build: str) -> Iterator[tuple[int, Callable[[int], float]]]:
-    """The workload's pid, and a function that runs stretches and gives the mean time of a lap."""
+    """The workload's pid, and a function that runs stretches and gives the share of time lost."""
     pipe = subprocess.PIPE
     with subprocess.Popen([BUILT / build], stdin=pipe, stdout=pipe) as process:
         def run(count: int) -> float:
@@ -67,7 +67,7 @@ def _laps(build: str) -> Iterator[tuple[int, Callable[[int], float]]]:
             process.stdin.flush()
             laps = [float(lap) for _ in range(count) for lap in process.stdout.readline().split()]
             # A lap holds a whole number of ticks, so the median would move in steps.
-            limit = OUTLIER * statistics.median(laps)
+            limit = statistics.median(laps) + OUTLIER
             return statistics.mean(lap for lap in laps if lap < limit)
 
         run(1)  # By now it has all its threads.
@@ -83,7 +83,7 @@ def slowdown_seconds(tool: str) -> float:
             run(WARM_UP)
             observed = run(TIMED)
         alone = (before + run(TIMED)) / 2
-    return (observed - alone) / (observed * AMPLIFIED_HZ)
+    return (observed - alone) / AMPLIFIED_HZ
 
 
 def bpf_seconds(tool: str, frequency: int) -> float:

@@ -1,9 +1,12 @@
 /*
  * laps
  *
- * Keeps every CPU busy below 30 different functions. There the main thread runs laps, each a fixed
- * piece of work of about 1 ms. For each byte on stdin it prints the seconds that each of the next
- * 100 laps took, on one line. A lap in which another task had the CPU does not count.
+ * Keeps every CPU busy below 30 different functions. There a thread does nothing but read the time
+ * stamp counter, so a jump in it is time that was taken from the thread. Unlike the pace of some
+ * work, that does not depend on what shares the core.
+ *
+ * For each byte on stdin the main thread prints, on one line, the share that it lost of each of the
+ * next 100 laps of about 1 ms. A lap in which another task had the CPU does not count.
  */
 #include "../../workloads/workload.h"
 
@@ -12,19 +15,26 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#define STEPS_PER_LAP 800000
+#define CYCLES_PER_LAP 2500000
+/* A turn of the loop takes tens of cycles, and an interrupt thousands. */
+#define LONGEST_TURN  1000
 #define LAPS_PER_LINE 100
 
-/* Each step waits for the last, so the pace depends little on what shares the core. */
+static __thread double lost_share;
+
 static NOINLINE void level_1(void)
 {
-	/* The call also makes gcc give this function a frame. */
-	volatile unsigned long seed = getpid();
-	unsigned long value = seed;
+	unsigned long long began, last, lost = 0;
 
-	for (long i = 0; i < STEPS_PER_LAP; i++)
-		value = value * value + 1;
-	seed = value;
+	(void)getppid(); /* makes gcc give this function a frame */
+	for (began = last = __builtin_ia32_rdtsc(); last - began < CYCLES_PER_LAP;) {
+		unsigned long long now = __builtin_ia32_rdtsc();
+
+		if (now - last > LONGEST_TURN)
+			lost += now - last;
+		last = now;
+	}
+	lost_share = (double)lost / (double)(last - began);
 }
 
 #define LEVEL(this, next)                       \
@@ -72,14 +82,6 @@ static void occupy_cpus(void)
 	}
 }
 
-static double wall_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static long preemptions(void)
 {
 	struct rusage usage;
@@ -92,12 +94,11 @@ static double undisturbed_lap(void)
 {
 	for (;;) {
 		long before = preemptions();
-		double began = wall_seconds(), seconds;
 
 		level_30();
-		seconds = wall_seconds() - began;
+
 		if (preemptions() == before)
-			return seconds;
+			return lost_share;
 	}
 }
 
