@@ -83,6 +83,14 @@ def read_labels(pairs: list[bytes]) -> dict[str, str]:
     return labels
 
 
+def read_profiles(body: bytes) -> list[Profile]:
+    profiles = [Profile(read_labels(series[1]), raw)
+                for series in map(fields, fields(body)[1]) for raw in series[2]]
+    require(profiles, "no profiles")
+    require(sum(len(profile.pprof) for profile in profiles) <= BURST_BYTES, "beyond the burst")
+    return profiles
+
+
 @dataclass(frozen=True)
 class Request:
     headers: dict[str, str]
@@ -95,22 +103,18 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     server: "PushServer"
 
-    def read_profiles(self, body: bytes) -> list[Profile]:
+    def check_headers(self) -> None:
         require(self.path == self.server.prefix + PATH, f"the path {self.path}")
         require(self.headers.get_all("Content-Type") == ["application/proto"], "the content type")
         require(self.headers["Connect-Protocol-Version"] == "1", "the protocol's version")
-        profiles = [Profile(read_labels(series[1]), raw)
-                    for series in map(fields, fields(body)[1]) for raw in series[2]]
-        require(profiles, "no profiles")
-        require(sum(len(profile.pprof) for profile in profiles) <= BURST_BYTES, "beyond the burst")
-        return profiles
 
     def do_POST(self) -> None:
         server = self.server
         body = self.rfile.read(int(self.headers["Content-Length"]))
         status = server.script.pop(0) if server.script else server.status
         try:
-            profiles = self.read_profiles(body)
+            self.check_headers()
+            profiles = read_profiles(body) if server.reads_profiles else []
             server.profiles += profiles if status == 200 else []
         except (ValueError, LookupError, OSError) as error:
             server.violations.append(repr(error))
@@ -146,6 +150,7 @@ class PushServer(socketserver.ThreadingTCPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.prefix = ""
         self.script: list[int] = []  # The first answers; `status` is that of all later ones.
+        self.reads_profiles = True
         self.status = 200
         self.requests: list[Request] = []
         self.profiles: list[Profile] = []

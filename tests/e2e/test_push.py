@@ -10,7 +10,7 @@ import socket
 
 import pytest
 
-from bench.push_server import MAX_SAMPLES, STALL, PushServer, fields
+from bench.push_server import MAX_SAMPLES, STALL, PushServer, fields, read_profiles
 from harness.profiler import RATE, Profiler
 from harness.programs import output_of, workload
 from harness.sandbox import Sandbox, wait_until
@@ -119,14 +119,17 @@ def test_waits_arrive_in_nanoseconds(host, profiler, server, option, name):
 
 
 def test_a_large_interval_is_split_and_loses_nothing(host, profiler, server, tmp_path):
+    # On a busy machine, reading them takes longer than a daemon that stops will wait.
+    server.reads_profiles = False
     server.start()
     workers = [host.start_gated(workload("many_stacks"), 0.4) for _ in range(8)]
     start(profiler, server.url, workers, *NAMED, "--stats", tmp_path / "stats", rate=10_000).wait()
-    parts = [each for each in server.profiles if each.labels["service_name"] == "app"]
+    pushed = [each for request in server.requests for each in read_profiles(request.body)]
+    parts = [each for each in pushed if each.labels["service_name"] == "app"]
     assert sum(each.sample_count for each in parts) > MAX_SAMPLES
     assert len({each.id for each in parts}) == len({each.start_ns // 10**6 for each in parts}) > 1
     samples = json.loads((tmp_path / "stats").read_text())["samples"]
-    assert sum(each.total for each in server.profiles) == samples * 100_000
+    assert sum(each.total for each in pushed) == samples * 100_000
 
 
 def test_ten_intervals_outlast_a_dead_server_and_arrive_once(profiler, server, tmp_path):
