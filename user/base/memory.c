@@ -1,13 +1,28 @@
 #include "base/memory.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+static void (*_Atomic last_rescue)(void);
+
+void before_out_of_memory(void (*rescue)(void))
+{
+	last_rescue = rescue;
+}
+
 void out_of_memory(void)
 {
+	/* Threads run out together, and a second must not exit before the first has said why. */
+	static pthread_mutex_t leaving = PTHREAD_MUTEX_INITIALIZER;
+	void (*rescue)(void) = last_rescue;
+
+	pthread_mutex_lock(&leaving);
+	if (rescue)
+		rescue();
 	fputs("profile: out of memory; free some, or record less at a time\n", stderr);
-	quick_exit(EXIT_FAILURE);
+	_exit(EXIT_FAILURE);
 }
 
 static void *checked(void *memory)

@@ -11,8 +11,9 @@
 
 #include "base/compiler.h"
 
-/* Runs only the handlers of at_quick_exit(). */
 _Noreturn void out_of_memory(void);
+/* @rescue makes stderr fit for the message. It must not allocate. */
+void before_out_of_memory(void (*rescue)(void));
 
 /* Zeroed. */
 void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -91,7 +91,7 @@ static void guard(void)
 		if (!sigaction(fatal[i], NULL, &old) && old.sa_handler == SIG_DFL)
 			sigaction(fatal[i], &action, NULL);
 	}
-	at_quick_exit(rescue);
+	before_out_of_memory(rescue);
 	tty.guarded = true;
 }
 
