@@ -13,6 +13,7 @@ from harness.profiler import Profiler
 from harness.programs import compile_program, output_of, workload
 from harness.roots import place, split_debug_file
 from harness.sandbox import Namespace
+from harness.tolerance import assert_samples
 
 TRIGGERS = workload("triggers")
 CALLS = 777
@@ -77,9 +78,10 @@ def test_every_page_fault_is_counted_with_a_cold_cache(profiler):
 
 
 def test_one_fault_in_n_is_sampled_and_scaled(profiler):
-    folded = stacks(profiler, "page-faults", "-c", 100, "--", TRIGGERS, "touch", 20000)
-    assert all(count % 100 == 0 for count in folded.counts.values())
-    assert abs(folded.through("touch_pages").total - 20000) <= 100 * os.cpu_count()
+    folded = stacks(profiler, "page-faults", "-c", 10, "--", TRIGGERS, "touch", 50000)
+    assert all(count % 10 == 0 for count in folded.counts.values())
+    # Other tasks' faults move the CPU's counter too, so which of ours are sampled is chance.
+    assert_samples(folded.through("touch_pages").total / 10, 50000, rate=1 / 10, slack=0)
 
 
 @pytest.mark.parametrize("event, kind, function", [
