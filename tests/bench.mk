@@ -42,6 +42,7 @@ $(BUILD)/bench/big_machine: $(addprefix tests/bench/sources/,big_machine.c made_
 	$(say) CC $@
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Wl,--build-id $(LDFLAGS) -o $@ \
 		-Wl,--wrap=capture_create,--wrap=capture_drain,--wrap=ring_merge_run \
+		-Wl,--wrap=capture_forget_ids \
 		$(filter-out %.h,$^) $(LIBS)
 
 $(BUILD)/bench/laps: OWN_FLAGS = -fomit-frame-pointer

@@ -5,7 +5,8 @@
  * the profile as FILE. Prints what that cost as JSON, without the cost of making the stream.
  *
  * The recorder's real target sleeps. The linker's --wrap adds the made rings to each of its reads,
- * and the made counts to each of its drains.
+ * and the made counts to each of its drains; and has the stream forget its ids when the kernel
+ * does.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -36,6 +37,8 @@ __typeof__(capture_create) real_create __asm__("__real_capture_create");
 __typeof__(capture_create) note_handlers __asm__("__wrap_capture_create");
 __typeof__(capture_drain) real_drain __asm__("__real_capture_drain");
 __typeof__(capture_drain) drain_made_counts __asm__("__wrap_capture_drain");
+__typeof__(capture_forget_ids) real_forget __asm__("__real_capture_forget_ids");
+__typeof__(capture_forget_ids) forget_made_ids __asm__("__wrap_capture_forget_ids");
 __typeof__(ring_merge_run) real_merge __asm__("__real_ring_merge_run");
 __typeof__(ring_merge_run) merge_made_rings __asm__("__wrap_ring_merge_run");
 
@@ -54,6 +57,12 @@ void drain_made_counts(struct capture *capture)
 	vec_for_each(made, &bench.stream->counts)
 		bench.handlers.count(bench.handlers.context, 0, &made->key, made->count);
 	bench.stream->counts.len = 0;
+}
+
+void forget_made_ids(struct capture *capture)
+{
+	real_forget(capture);
+	made_stream_forget_ids(bench.stream);
 }
 
 void merge_made_rings(struct ring_merge *merge, u64 until, event_handler *handle, void *context)

@@ -203,6 +203,13 @@ u32 made_stream_some_pid(const struct made_stream *stream)
 	return ((const struct machine *)stream)->pids[0];
 }
 
+void made_stream_forget_ids(struct made_stream *stream)
+{
+	struct machine *machine = container_of(stream, struct machine, stream);
+
+	memset(machine->seen, 0, seen_size(machine));
+}
+
 static void put(struct machine *machine, const void *bytes, size_t size)
 {
 	vec_append(&machine->record, (const u8 *)bytes, size);

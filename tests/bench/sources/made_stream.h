@@ -40,5 +40,6 @@ struct made_stream *made_stream_create(const struct scenario *scenario,
 void made_stream_destroy(struct made_stream *stream);
 
 u32 made_stream_some_pid(const struct made_stream *stream);
+void made_stream_forget_ids(struct made_stream *stream);
 /* Goes on up to @until_ns, or to a record that would wake the reader. */
 void made_stream_run(struct made_stream *stream, u64 until_ns);
