@@ -23,10 +23,18 @@ FOR_EVER = 600
 COLOUR = re.compile(r"\033\[(\d+;)*3[1-6]m")
 
 
-def rows(text):
-    """{name: (first figure, second figure)}, from the top down."""
+def row_list(text):
+    """(name, (first figure, second figure)), from the top down. Two modules may share a name."""
     found = re.findall(r"^ *<?([\d.]+)% +<?([\d.]+)%?[ ━╸]+(\S+)", text, re.M)
-    return {name: (float(first), float(second)) for first, second, name in found}
+    return [(name, (float(first), float(second))) for first, second, name in found]
+
+
+def rows(text):
+    return dict(row_list(text))
+
+
+def names(text):
+    return [name for name, _ in row_list(text)]
 
 
 def tables(text):
@@ -154,8 +162,8 @@ def test_keys_sort_filter_and_follow_calls(terminal, split):
     terminal.await_screen(lambda screen: list(rows(screen))[:1] == ["burn_50"]
                           and {"burn_30", "burn_20"} <= set(rows(screen)))
     terminal.press("p", "s")
-    table = rows(terminal.await_text("PAUSED", "▾TOTAL"))
-    totals = [total for _, total in table.values()]
+    screen = terminal.await_text("PAUSED", "▾TOTAL", "go on")
+    table, totals = rows(screen), [total for _, (_, total) in row_list(screen)]
     assert totals == sorted(totals, reverse=True)
     assert table["main"][0] < 5 and table["main"][1] > 95
 
@@ -213,17 +221,17 @@ def test_it_scrolls_and_survives_any_size(terminal, split):
     terminal.top("-p", split.inner_pid)
     terminal.await_text("burn_50", "burn_30", "burn_20")
     terminal.press("p")
-    names = list(rows(terminal.await_text("PAUSED", "go on")))
+    listed = names(terminal.await_text("PAUSED", "go on"))
     terminal.resize(60, 2)
     terminal.press("End")
-    terminal.await_screen(lambda screen: len(rows(screen)) == 2 and names[0] not in rows(screen))
+    terminal.await_screen(lambda screen: len(names(screen)) == 2 and listed[0] not in names(screen))
     terminal.press("Home")
-    terminal.await_screen(lambda screen: list(rows(screen)) == names[:2])
+    terminal.await_screen(lambda screen: names(screen) == listed[:2])
     for size in ((1, 1), (2, 40), (17, 3), (57, 9), (300, 4)):
         terminal.resize(*size)
         terminal.press("?", "x", "Enter", "NPage", "Left", "Home")
     terminal.resize(100, 24)
-    terminal.await_screen(lambda screen: "PAUSED" in screen and list(rows(screen)) == names)
+    terminal.await_screen(lambda screen: "PAUSED" in screen and names(screen) == listed)
     terminal.press("q")
     terminal.assert_ends()
 
