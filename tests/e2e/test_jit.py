@@ -9,7 +9,7 @@ import pytest
 
 from harness.jit import SECONDS, USER, Jit, entry
 from harness.profiler import RATE
-from harness.programs import output_of
+from harness.programs import compile_program, output_of
 from harness.roots import has_open, paused, place
 from harness.sandbox import wait_until
 from harness.tolerance import assert_samples
@@ -243,3 +243,13 @@ def test_summary_names_the_flag_and_the_command_that_java_lacks(profiler, start_
     summary = summary_of(profiler, start_runtime(*java, "Hot"))
 
     assert "-XX:+PreserveFramePointer" in summary and "Compiler.perfmap" in summary
+
+
+@pytest.mark.parametrize("library, cure", [("libjvm.so", "jcmd PID Compiler.perfmap"),
+                                           ("libcoreclr.so", "DOTNET_PerfMapEnabled=1")])
+def test_a_runtime_is_known_though_no_sample_reaches_it(profiler, host, tmp_path, library, cure):
+    runtime = compile_program(tmp_path / library, "unwinding/framed_plugin.c", "-shared", "-fPIC",
+                              "-DWORK=unused", "-DFRAME_SIZE=256")
+    program = compile_program(tmp_path / "jit", "jit.c", "-Wl,--no-as-needed", runtime)
+
+    assert cure in summary_of(profiler, host.start_gated(program, SECONDS, 1))

@@ -33,7 +33,8 @@ struct binary {
 		u32 pid;
 		u32 own_pid; /* as the process sees it */
 		u32 uid;
-		u64 started_ns; /* since the epoch; 0 if unknown */
+		u64 started_ns;		       /* since the epoch; 0 if unknown */
+		const struct runtime *runtime; /* NULL if unknown */
 	} jit;
 
 	u32 references;

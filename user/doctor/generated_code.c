@@ -4,7 +4,7 @@
 
 #include "format/figures.h"
 #include "process/procfs.h"
-#include "record/runtimes.h"
+#include "process/runtimes.h"
 #include "symbol/perf_map.h"
 
 static u64 generated_bytes(const struct address_space *space)
@@ -16,16 +16,6 @@ static u64 generated_bytes(const struct address_space *space)
 		if (!mapping->file && mapping->start <= INT64_MAX)
 			bytes += mapping->end - mapping->start;
 	return bytes;
-}
-
-static const struct runtime *find_runtime(const struct address_space *space)
-{
-	const struct runtime *runtime = NULL;
-
-	vec_for_each(mapping, &space->mappings)
-		if (mapping->file && !runtime)
-			runtime = runtime_of_file(basename(mapping->file->path));
-	return runtime;
 }
 
 static const char *how_to_get_map(struct page *page, const struct runtime *runtime, u32 pid)
@@ -77,7 +67,7 @@ static void examine_flag(struct findings *findings, u32 tid, const struct runtim
 void examine_generated_code(struct findings *findings, const struct code_owner *owner,
 			    const struct address_space *space, struct binaries *binaries)
 {
-	const struct runtime *runtime = find_runtime(space);
+	const struct runtime *runtime = runtime_of_space(space);
 	u64 bytes = generated_bytes(space);
 	bool has_map;
 

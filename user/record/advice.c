@@ -1,7 +1,7 @@
 #include "record/advice.h"
 
 #include "base/clock.h"
-#include "record/runtimes.h"
+#include "process/runtimes.h"
 #include "record/targets.h"
 
 static const char *module_name(const struct profile *profile, u32 module)
@@ -66,35 +66,14 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 	return must_strdup("-v says where and why");
 }
 
-/* A runtime is known by what else the process that owns the generated code has run. */
-static const struct runtime *find_runtime(const struct profile *profile, u32 pid)
+static char *about_generated_code(const struct binary *jit)
 {
-	const struct runtime *runtime = NULL;
-
-	table_for_each(struct sample, sample, &profile->samples) {
-		const struct task *task = profile_task(profile, sample->task);
-
-		if (task->pid != pid)
-			continue;
-		runtime = runtime_of_file(profile_string(profile, task->process));
-		for (u32 at = sample->user_stack; at && !runtime;
-		     at = profile_stack(profile, at)->callers)
-			runtime = runtime_of_file(
-				module_name(profile, location_of(profile, at)->module));
-		if (runtime)
-			break;
-	}
-	return runtime;
-}
-
-static char *about_generated_code(const struct profile *profile, u32 pid)
-{
-	const struct runtime *runtime = find_runtime(profile, pid);
+	const struct runtime *runtime = jit->jit.runtime;
 
 	if (!runtime)
 		return must_asprintf("the JIT must list its code in /tmp/perf-PID.map; "
 				     "profile doctor -p %u says more",
-				     pid);
+				     jit->jit.pid);
 	if (!runtime->map_tool)
 		return must_asprintf("run %s with %s", runtime->name, runtime->flag);
 	return must_asprintf("run %s with %s, and %s PID %s", runtime->name, runtime->flag,
@@ -138,7 +117,7 @@ static char *about_unnamed(const struct tally *tally)
 		return must_strdup(
 			"kernel names take CAP_SYSLOG, and kernel.kptr_restrict below 2");
 	if (binary->kind == BINARY_JIT)
-		return about_generated_code(tally->profile, binary->jit.pid);
+		return about_generated_code(binary);
 	if (binary->kind == BINARY_MISSING)
 		return must_asprintf("%s was gone, or could not be opened",
 				     *binary->path ? basename(binary->path) : "a file");

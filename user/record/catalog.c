@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/usage.h"
 #include "capture/limits.h"
+#include "process/runtimes.h"
 
 #define MAX_BINARIES  1024
 #define SYMBOL_BUDGET (256 * MIB)
@@ -218,14 +219,26 @@ struct binary *catalog_file(struct catalog *catalog, struct processes *processes
 	return use(catalog, code);
 }
 
-struct binary *catalog_jit(struct catalog *catalog, const struct processes *processes,
+/* Its files need not be in any stack. If the process is gone, only its name is left. */
+static const struct runtime *find_runtime(struct processes *processes,
+					  const struct task_identity *task)
+{
+	struct process *process = processes_add(processes, task->pid);
+
+	process_complete(process, task->tid);
+	return runtime_of_space(process->space) ?: runtime_of_file(task->process_comm);
+}
+
+struct binary *catalog_jit(struct catalog *catalog, struct processes *processes,
 			   const struct task_identity *task)
 {
 	struct known_code *code = table_insert(&catalog->codes, &task->image, NULL);
 	struct code_owner owner = { processes, task->pid, task->tid };
 
-	if (!code->binary)
+	if (!code->binary) {
 		code->binary = pin_jit(&catalog->binaries, &owner, task->image);
+		code->binary->jit.runtime = find_runtime(processes, task);
+	}
 	return use(catalog, code);
 }
 

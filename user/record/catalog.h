@@ -42,7 +42,7 @@ u64 catalog_worker_rss(const struct catalog *catalog);
 /* The binary of a range in which the kernel found a frame of @task. Never NULL. */
 struct binary *catalog_file(struct catalog *catalog, struct processes *processes,
 			    const struct task_identity *task, const struct code_range *range);
-struct binary *catalog_jit(struct catalog *catalog, const struct processes *processes,
+struct binary *catalog_jit(struct catalog *catalog, struct processes *processes,
 			   const struct task_identity *task);
 
 /* Retires what is idle or over budget. True if the kernel must describe its ids anew. */

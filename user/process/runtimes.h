@@ -1,6 +1,8 @@
 /* The runtimes that can name their generated code, and what each must be told. */
 #pragma once
 
+#include "process/address_space.h"
+
 struct runtime {
 	const char *file; /* how the name of one of its files starts */
 	const char *name;
@@ -11,3 +13,5 @@ struct runtime {
 
 /* By a file's name without its folder; NULL if it belongs to none. */
 const struct runtime *runtime_of_file(const char *file);
+/* By the files that a process has mapped; NULL likewise. */
+const struct runtime *runtime_of_space(const struct address_space *space);

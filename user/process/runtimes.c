@@ -1,4 +1,4 @@
-#include "record/runtimes.h"
+#include "process/runtimes.h"
 
 #include <string.h>
 
@@ -19,4 +19,14 @@ const struct runtime *runtime_of_file(const char *file)
 		if (!strncmp(file, runtimes[i].file, strlen(runtimes[i].file)))
 			return &runtimes[i];
 	return NULL;
+}
+
+const struct runtime *runtime_of_space(const struct address_space *space)
+{
+	const struct runtime *runtime = NULL;
+
+	vec_for_each(mapping, &space->mappings)
+		if (mapping->file && !runtime)
+			runtime = runtime_of_file(basename(mapping->file->path));
+	return runtime;
 }
