@@ -20,7 +20,7 @@ SCENARIOS = {
     """,
     # Packet steering makes CPU 1, which has no task to run, receive all that CPU 0 sends. Each
     # ping follows the last reply at once, so the work keeps its share of a host of any speed.
-    "interrupts": f"""
+    "interrupts": """
         echo 2 >/sys/class/net/lo/queues/rx-0/rps_cpus
         beside taskset -c 0 ping -A -q -s 60000 127.0.0.1
         launcher='taskset -c 0' record interrupts -F 499 -d 2
