@@ -9,6 +9,9 @@
  * describes each of them, and userspace reads its stack. The second charges its time so far to the
  * epoch before, and has it wait on under the new id. It passes over a thread that has run since the
  * epoch began, so a stack that changed while it was being read is never charged.
+ *
+ * Now and then a thread comes back unseen, as a kernel may not run us for every switch. That wait
+ * is charged when the thread next leaves, or by the census, less the time that it has run since.
  */
 #pragma once
 
@@ -21,8 +24,9 @@
 #define STAMP_FLAGS	3ULL
 
 struct wait {
-	__u64 stamp; /* when it began; 0 while the thread runs */
-	__u64 id;    /* 0 if its description was lost; unused with STAMP_OF_CENSUS */
+	__u64 stamp;   /* when it began; 0 while the thread runs */
+	__u64 id;      /* 0 if its description was lost; unused with STAMP_OF_CENSUS */
+	__u64 runtime; /* of the thread, when it began */
 };
 
 struct {
@@ -48,8 +52,16 @@ static __always_inline __u64 census_id(struct task_struct *task)
 	return finish_id(mix(task->start_time, task->pid));
 }
 
-static __always_inline __u64 time_inside_run(__u64 from, __u64 to)
+static __always_inline __u64 time_run_since(struct task_struct *task, const struct wait *wait)
 {
+	return task->se.sum_exec_runtime - wait->runtime;
+}
+
+/* The part of @wait that is inside the run, and before @until. */
+static __always_inline __u64 time_waited(struct task_struct *task, const struct wait *wait,
+					 __u64 until)
+{
+	__u64 from = wait->stamp, to = until - time_run_since(task, wait);
 	__u64 start = timeline.start_ns, end = timeline.end_ns;
 
 	from = from > start ? from : start;
@@ -66,7 +78,7 @@ static __noinline void charge_wait(void *ctx, struct workspace *workspace, struc
 		.key.wait = of_census ? census_id(task) : wait->id,
 		.key.metric = settings.wait_metric,
 		.key.is_wait = true,
-		.count = { !of_census, time_inside_run(wait->stamp, until) },
+		.count = { !of_census, time_waited(task, wait, until) },
 	};
 
 	if (record.key.wait)
@@ -117,6 +129,7 @@ static __always_inline void begin_wait(void *ctx, struct task_struct *task, enum
 		workspace.walker->sample.key.state = state;
 		add_stacks(ctx, &workspace, true);
 		wait->id = describe_wait(ctx, &workspace, now);
+		wait->runtime = task->se.sum_exec_runtime;
 		wait->stamp = make_stamp(now, workspace.phase.epoch);
 	}
 	release_workspace(&workspace);
@@ -131,12 +144,11 @@ static __always_inline void end_wait(void *ctx, struct task_struct *task)
 	if (!wait || !wait->stamp)
 		return;
 	now = bpf_ktime_get_ns();
-	if (!take_workspace_for(&workspace, settings.wait_metric,
-				time_inside_run(wait->stamp, now))) {
+	if (!take_workspace_for(&workspace, settings.wait_metric, time_waited(task, wait, now))) {
 		wait->stamp = 0;
 		return;
 	}
-	ended = (struct wait){ __sync_lock_test_and_set(&wait->stamp, 0), wait->id };
+	ended = (struct wait){ __sync_lock_test_and_set(&wait->stamp, 0), wait->id, wait->runtime };
 	if (ended.stamp)
 		charge_wait(ctx, &workspace, task, &ended, now);
 	release_workspace(&workspace);
@@ -148,7 +160,10 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 {
 	if (next->pid)
 		end_wait(ctx, next);
-	if (prev->pid && !(prev_state & TASK_DEAD))
+	if (!prev->pid)
+		return 0;
+	end_wait(ctx, prev);
+	if (!(prev_state & TASK_DEAD))
 		begin_wait(ctx, prev,
 			   preempt || prev_state == TASK_RUNNING ? THREAD_PREEMPTED
 								 : THREAD_SLEEPING);
@@ -162,6 +177,13 @@ static __always_inline bool waits_from_before(struct task_struct *task, __u64 st
 		  : task->start_time > timeline.epoch_ns)
 		return false;
 	return !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+/* Whether @task runs, though a wait from before the present epoch is still open. */
+static __always_inline bool came_back_unseen(struct task_struct *task, const struct wait *wait)
+{
+	return wait->stamp && epoch_of_stamp(wait->stamp, phase.epoch) != phase.epoch &&
+	       time_run_since(task, wait) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
 }
 
 static __always_inline bool is_for_census(struct task_struct *task, struct task_identity *identity)
@@ -230,8 +252,14 @@ int settle_waiting(struct bpf_iter__task *ctx)
 	if (!wait)
 		return 0;
 	before = *wait;
-	if (!waits_from_before(task, before.stamp) || !take_workspace(&workspace))
+	if (came_back_unseen(task, &before))
+		stamp = 0;
+	else if (!waits_from_before(task, before.stamp))
 		return 0;
+	if (!take_workspace(&workspace))
+		return 0;
+	if (!before.stamp)
+		wait->runtime = task->se.sum_exec_runtime;
 	if (__sync_val_compare_and_swap(&wait->stamp, before.stamp, stamp) == before.stamp &&
 	    before.stamp)
 		charge_wait(ctx, &workspace, task, &before, timeline.epoch_ns);

@@ -118,6 +118,13 @@ def test_each_thread_adds_up_to_its_elapsed_time(wall_contention, thread):
     assert total == pytest.approx(wall_contention.measured[thread], rel=0.05, abs=0.05)
 
 
+def test_every_wait_that_begins_is_charged(profiler):
+    """Some kernels report all but a few in 100,000 of the switches that end these waits."""
+    stats = record(profiler, "--off-cpu", "--", WAITS, "doze", 100_000).stats
+    charged = stats["whole_stacks"] + sum(stats["incomplete_by_cause"].values())
+    assert charged == stats["user_stacks"] > 10_000
+
+
 def test_waiting_for_a_cpu_is_not_sleeping(profiler):
     run = record(profiler, "--off-cpu", "--", WAITS, "compete", 0.3)
     work = run.folded.through("work")

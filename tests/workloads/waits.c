@@ -50,10 +50,10 @@ static NOINLINE void nap(double seconds)
 	TIMED(SLEEP(seconds));
 }
 
-static NOINLINE void doze(void)
+static NOINLINE void doze(int times, double seconds)
 {
-	for (int i = 0; i < 20; i++)
-		SLEEP(0.001);
+	for (int i = 0; i < times; i++)
+		SLEEP(seconds);
 }
 
 static NOINLINE void take_lock(void)
@@ -111,7 +111,7 @@ static void contend(void)
 	pthread_mutex_lock(&mutex);
 	threads[0] = start(locker);
 	threads[1] = start(reader);
-	doze();
+	doze(20, 0.001);
 	nap(amount);
 	pthread_mutex_unlock(&mutex);
 	SLEEP(amount);
@@ -185,7 +185,7 @@ static void ping_pong(void)
 
 int main(int argc, char **argv)
 {
-	require_arguments(argc, 2, "waits nap|contend|compete SECONDS, idle THREADS, ping-pong N");
+	require_arguments(argc, 2, "waits nap|contend|compete SECONDS, idle|ping-pong|doze N");
 	amount = parse_number(argv[2]);
 	if (!strcmp(argv[1], "nap")) {
 		work(amount);
@@ -198,6 +198,9 @@ int main(int argc, char **argv)
 		idle();
 	} else if (!strcmp(argv[1], "ping-pong")) {
 		ping_pong();
+	} else if (!strcmp(argv[1], "doze")) {
+		stay_on_this_cpu();
+		doze((int)amount, 10e-6);
 	} else {
 		errx(2, "no such mode: %s", argv[1]);
 	}

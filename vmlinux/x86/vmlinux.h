@@ -181,10 +181,15 @@ struct thread_info {
 	__u32 cpu;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
 	int on_cpu;
+	struct sched_entity se;
 	struct css_set *cgroups;
 	void *stack;
 	unsigned int flags;
