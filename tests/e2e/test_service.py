@@ -48,7 +48,7 @@ def test_the_unit_may_name_a_private_program_of_another_user(namespace, home):
             "--cache-dir", home / "cache", stderr=stderr)
     wait_until(lambda: daemon.poll() or any(home.glob("out/*")), "the first interval")
     program.finish()
-    namespace.run("sh", "-c", "head -c 2G /dev/zero >/dev/null")
+    namespace.run("sh", "-c", "head -c 8G /dev/zero >/dev/null")
     daemon.send_signal(signal.SIGTERM)
     assert (daemon.wait(TIMEOUT), (home / "stderr").read_text()) == (0, "")
     folded = report_folded(home / "out")
