@@ -10,7 +10,7 @@ const volatile struct bpf_settings settings = {};
 volatile union bpf_phase phase;
 volatile struct bpf_timeline timeline;
 /* Every sample reads the phase, so losses are counted in other cache lines. */
-struct bpf_mishaps mishaps __attribute__((aligned(64)));
+struct bpf_losses losses __attribute__((aligned(64)));
 
 /* Both lead to the CPU's one buffer. An urgent record also wakes the reader. */
 struct perf_events {

@@ -47,7 +47,7 @@ static __always_inline bool ids_seen(const struct workspace *workspace, bool mar
 
 static __always_inline void lose_weight(__u32 epoch, __u8 metric, __u64 weight)
 {
-	__sync_fetch_and_add(&mishaps.lost_weight[epoch & 1][metric], weight);
+	__sync_fetch_and_add(&losses.lost_weight[epoch & 1][metric], weight);
 }
 
 static __always_inline struct count *find_count(const struct workspace *workspace,

@@ -37,7 +37,7 @@ static __always_inline void follow_fork(void *ctx, struct task_struct *parent_ta
 	record.pid = record.tid = visible_pid(task);
 	describe_process(&process, task, record.pid, want);
 	if (!set_entry(&processes, &tgid, &process, BPF_ANY) && settings.only_wanted)
-		__sync_fetch_and_add(&mishaps.untracked, 1);
+		__sync_fetch_and_add(&losses.untracked, 1);
 	else if (want)
 		send(ctx, &record, sizeof(record), false);
 }

@@ -10,7 +10,7 @@ static __always_inline bool take_workspace_for(struct workspace *workspace, __u8
 {
 	if (take_workspace(workspace))
 		return true;
-	__sync_fetch_and_add(&mishaps.busy, 1);
+	__sync_fetch_and_add(&losses.busy, 1);
 	lose_weight(phase.epoch, metric, weight);
 	return false;
 }

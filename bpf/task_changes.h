@@ -1,4 +1,4 @@
-/* What the event stream is told of tasks. Without a stream, the verifier drops all of this. */
+/* What the stream is told of tasks. Without a stream, the verifier drops all of this. */
 #pragma once
 
 #include "tasks.h"

@@ -52,7 +52,7 @@ static __always_inline struct wait *add_wait(struct task_struct *task)
 	set_entry(&waits, &task, &(struct wait){}, BPF_NOEXIST);
 	wait = find_wait(task);
 	if (!wait)
-		__sync_fetch_and_add(&mishaps.untimed, 1);
+		__sync_fetch_and_add(&losses.untimed, 1);
 	return wait;
 }
 

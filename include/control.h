@@ -46,7 +46,7 @@ struct bpf_settings {
 	__u8 user_stacks;
 	__u8 kernel_stacks;
 	__u8 use_tables;
-	__u8 echo_counts; /* for the event stream */
+	__u8 echo_counts; /* for the stream */
 	__u8 times_waits;
 	__u8 wait_metric;
 	__u8 seen_shift; /* turns an id into an index of `seen` */
@@ -110,8 +110,8 @@ struct workspace_status {
 } __attribute__((aligned(64)));
 ASSERT_SIZE(struct workspace_status, 64);
 
-/* Totals of the rare events, which all CPUs share. */
-struct bpf_mishaps {
+/* Totals of the rare losses, which all CPUs share. */
+struct bpf_losses {
 	__u64 busy;	 /* samples that found every workspace of their CPU held */
 	__u64 untracked; /* children that could not be followed */
 	__u64 untimed;	 /* waits of threads that found no room in the `waits` map */

@@ -76,7 +76,14 @@ enum record_type {
 	RECORD_FORK,
 	RECORD_PROCESS_EXIT,
 	RECORD_THREAD_EXIT,
-	RECORD_TASK_CHANGE,
+	RECORD_TASK_CHANGE, /* only for the stream */
+	/* The loader makes these of what perf itself writes: */
+	RECORD_EXEC,
+	RECORD_MMAP,
+	RECORD_KERNEL_CODE, /* a BPF program or a trampoline was loaded */
+	RECORD_GAP, /* a buffer was so full that records of mappings may be missing from here on */
+	RECORD_LOST,
+	RECORD_THROTTLED,
 };
 
 enum sample_flag {
@@ -162,7 +169,7 @@ enum task_change {
 	CHANGE_CGROUP,
 };
 
-/* For the event stream alone: what has happened to a thread. */
+/* For the stream alone: what has happened to a thread. */
 struct change_record {
 	__u8 type;
 	__u8 change;  /* enum task_change */

@@ -4,7 +4,7 @@
 #include "format/format.h"
 #include "format/pprof.h"
 #include "fuzz.h"
-#include "input/load.h"
+#include "parse/load.h"
 
 enum option {
 	OPTION_ROOT = 7, /* an enum view_root */

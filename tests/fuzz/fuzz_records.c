@@ -2,9 +2,9 @@
 #include <sys/mman.h>
 
 #include "capture/ring.h"
+#include "collect/intake.h"
+#include "collect/metrics.h"
 #include "fuzz.h"
-#include "record/intake.h"
-#include "record/metrics.h"
 
 #define CPUS	  2
 #define RING_SIZE 4096
@@ -19,45 +19,45 @@ struct reader {
 	struct tally *tally;
 };
 
-static void handle_mmap(struct reader *reader, u32 pid, const struct code_event *code)
+static void handle_mmap(struct reader *reader, u32 pid, const struct mapped_code *code)
 {
 	processes_map(&reader->processes, pid,
 		      &(struct mapping_report){ code->start, code->start + code->size, code->offset,
 						code->inode, code->shared, code->name });
 }
 
-static void handle_event(void *context, const struct event *event)
+static void handle_record(void *context, const struct record *record)
 {
 	struct reader *reader = context;
 
-	reader->processes.now_ns = event->time_ns;
-	switch (event->type) {
-	case EVENT_SAMPLE:
-		intake_sample(&reader->intake, reader->tally, &event->sample, 0, NULL);
+	reader->processes.now_ns = record->time_ns;
+	switch (record->type) {
+	case RECORD_SAMPLE:
+		intake_sample(&reader->intake, reader->tally, &record->sample, 0, NULL);
 		break;
-	case EVENT_COUNT:
-		intake_count(&reader->intake, reader->tally, event->count, NULL);
+	case RECORD_COUNT:
+		intake_count(&reader->intake, reader->tally, record->count, NULL);
 		break;
-	case EVENT_STACK_PIECE:
-		intake_stack_piece(&reader->intake, event);
+	case RECORD_STACK_PIECE:
+		intake_stack_piece(&reader->intake, record);
 		break;
-	case EVENT_FORK:
-		processes_fork(&reader->processes, event->parent, event->pid);
+	case RECORD_FORK:
+		processes_fork(&reader->processes, record->parent, record->pid);
 		break;
-	case EVENT_EXEC:
-		processes_exec(&reader->processes, event->pid);
+	case RECORD_EXEC:
+		processes_exec(&reader->processes, record->pid);
 		break;
-	case EVENT_MMAP:
-		handle_mmap(reader, event->pid, &event->code);
+	case RECORD_MMAP:
+		handle_mmap(reader, record->pid, &record->code);
 		break;
-	case EVENT_PROCESS_EXIT:
-		processes_exit(&reader->processes, event->pid);
+	case RECORD_PROCESS_EXIT:
+		processes_exit(&reader->processes, record->pid);
 		break;
-	case EVENT_GAP:
-		processes_note_gap(&reader->processes, event->time_ns + RING_SIZE / 8);
+	case RECORD_GAP:
+		processes_note_gap(&reader->processes, record->time_ns + RING_SIZE / 8);
 		break;
-	case EVENT_KERNEL_CODE:
-		assert(strlen(event->code.name) < RING_SIZE);
+	case RECORD_KERNEL_CODE:
+		assert(strlen(record->code.name) < RING_SIZE);
 		break;
 	default:
 		break;
@@ -81,7 +81,7 @@ static void read_rings(struct reader *reader, struct cursor input)
 					    .tail = FIRST_RECORD };
 		ring_merge_add(merge, &rings[cpu], UINT64_MAX);
 	}
-	ring_merge_run(merge, UINT64_MAX, handle_event, reader);
+	ring_merge_run(merge, UINT64_MAX, handle_record, reader);
 	for (u32 cpu = 0; cpu < CPUS; cpu++)
 		assert(rings[cpu].tail == controls[cpu].data_head);
 	ring_merge_deinit(merge);

@@ -134,7 +134,7 @@ void read_unwind_tables(const struct tables *tables, struct cursor scene)
 }
 
 struct given_answers {
-	struct loader loader;
+	struct fetcher fetcher;
 	const struct tables *tables;
 };
 
@@ -144,7 +144,7 @@ struct error *__wrap_worker_ask(struct worker *worker, const struct request *req
 				byte_vec *reply)
 {
 	const struct tables *tables =
-		container_of(worker, struct given_answers, loader.worker)->tables;
+		container_of(worker, struct given_answers, fetcher.worker)->tables;
 
 	vec_deinit(reply);
 	*reply = exact_copy(cursor_over_bytes(&tables->answers[request->type]));
@@ -193,7 +193,7 @@ static void check_names(struct names *names, const u64_vec *addresses)
 void read_symbol_tables(const struct tables *tables)
 {
 	static const char *const wanted[] = { "outer", "inner", "shop::total" };
-	struct loader_totals totals = { 0 };
+	struct fetcher_totals totals = { 0 };
 	struct given_answers worker = { { .totals = &totals }, tables };
 	struct debug_search search = { &(struct symbol_settings){ 0 } };
 	struct binary binary = { BINARY_ELF, .path = "/app", .root_fd = -1 };
@@ -204,7 +204,7 @@ void read_symbol_tables(const struct tables *tables)
 
 	made_elf_put(&blank, NULL, 0);
 	binary.fd = file_in_memory(blank.items, blank.len);
-	file_symbols_init(&symbols, &worker.loader, &search, &binary);
+	file_symbols_init(&symbols, &worker.fetcher, &search, &binary);
 	assert(totals.files_parsed);
 	choose_offsets(&symbols, &offsets);
 	file_symbols_name(&symbols, &offsets, &names);

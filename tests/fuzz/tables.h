@@ -1,9 +1,9 @@
 /* Makes flat tables as a worker does, and reads them as the privileged process does. */
 #pragma once
 
-#include "binary/request.h"
 #include "fuzz.h"
 #include "symbol/kallsyms.h"
+#include "tables/request.h"
 
 /* What a worker answers to each enum request_type. */
 struct tables {

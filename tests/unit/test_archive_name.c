@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
-#include "input/archive_name.h"
+#include "parse/archive_name.h"
 #include "unit.h"
 
 /* 2026-12-25 23:30:00 UTC, according to date(1). */

@@ -1,7 +1,7 @@
 /* Which function each address gets where symbols nest and overlap. */
 #include "unit.h"
 
-#include "symbol/symbol_index.h"
+#include "tables/symbol_index.h"
 #include "worker/function_list.h"
 
 #define ADDRESSES 64

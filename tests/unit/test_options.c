@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/options.h"
+#include "cli/record_options.h"
 #include "unit.h"
 
 struct parsed {

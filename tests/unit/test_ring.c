@@ -74,22 +74,23 @@ static void write_record(struct machine *machine, u32 cpu, bool is_sample)
 		machine->refused_after[cpu] = machine->written;
 }
 
-static void expect_next(void *context, const struct event *event)
+static void expect_next(void *context, const struct record *record)
 {
 	struct machine *machine = context;
 	u64 time;
 
-	if (event->type == EVENT_GAP) {
-		machine->refused_after[event->cpu] = 0;
+	if (record->type == RECORD_GAP) {
+		machine->refused_after[record->cpu] = 0;
 		machine->gaps++;
 		return;
 	}
 	time = ++machine->handled;
 	for (u32 cpu = 0; cpu < RINGS; cpu++)
 		assert_true(!machine->refused_after[cpu] || time <= machine->refused_after[cpu]);
-	assert_int_equal(event->time_ns, time);
-	assert_int_equal(event->cpu, machine->cpu_at[time]);
-	assert_int_equal(event->type == EVENT_FORK ? event->parent : ~event->lost_records, time);
+	assert_int_equal(record->time_ns, time);
+	assert_int_equal(record->cpu, machine->cpu_at[time]);
+	assert_int_equal(record->type == RECORD_FORK ? record->parent : ~record->lost_records,
+			 time);
 }
 
 static void read_until(struct machine *machine, u64 until)

@@ -3,7 +3,7 @@
 #include "unit.h"
 
 #include "base/io.h"
-#include "input/load.h"
+#include "parse/load.h"
 
 #define PROFILES 40
 

@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "record/metrics.h"
+#include "collect/metrics.h"
 
 enum {
 	TASK_ID = 11,

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "binary/flat.h"
+#include "tables/flat.h"
 #include "unwind/replay.h"
 #include "worker/unwind_table.h"
 

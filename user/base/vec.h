@@ -87,3 +87,11 @@ static inline int compare_leading_u64(const void *a, const void *b)
 {
 	return COMPARE(*(const u64 *)a, *(const u64 *)b);
 }
+
+static inline bool contains_id(const u32_vec *ids, u32 id)
+{
+	vec_for_each(each, ids)
+		if (*each == id)
+			return true;
+	return false;
+}

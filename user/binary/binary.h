@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "binary/scout.h"
+#include "files/opener.h"
 
 enum binary_kind {
 	BINARY_ELF,
@@ -37,7 +37,7 @@ struct binary {
 		u32 pid;
 		u32 own_pid; /* as the process sees it */
 		u32 uid;
-		u64 started_ns;		       /* since the epoch; 0 if unknown */
+		u64 started_ns;		       /* in Unix time; 0 if unknown */
 		const struct runtime *runtime; /* NULL if unknown */
 	} jit;
 

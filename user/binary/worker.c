@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "binary/child.h"
-#include "binary/stalls.h"
+#include "files/child.h"
+#include "files/stalls.h"
 
 #define MAX_REPLY_SIZE (512 * MIB)
 /* The budget's reserve has room for this. */
@@ -126,20 +126,21 @@ static bool send_request(int socket, const struct request *request, u64 room)
 	       write_all(socket, request->arguments, request->argument_count * sizeof(u64));
 }
 
-static struct error *receive(struct worker *worker, struct vigil *vigil, void *to, size_t size)
+static struct error *receive(struct worker *worker, struct watchdog *watchdog, void *to,
+			     size_t size)
 {
 	while (size) {
 		ssize_t got;
 
-		switch (vigil_wait(vigil, POLLIN)) {
-		case VIGIL_OVERDUE:
+		switch (watchdog_wait(watchdog, POLLIN)) {
+		case WATCHDOG_OVERDUE:
 			return error_new("reading it took more than %d s", REQUEST_DEADLINE_S);
-		case VIGIL_STOPPED:
+		case WATCHDOG_STOPPED:
 			return error_new("the worker that read it was stopped");
-		case VIGIL_STALLED:
+		case WATCHDOG_STALLED:
 			worker->stalled = true;
 			return error_new("its file system does not answer");
-		case VIGIL_READY:
+		case WATCHDOG_READY:
 			break;
 		}
 		got = recv(worker->socket, to, size, MSG_DONTWAIT);
@@ -156,19 +157,19 @@ static struct error *receive(struct worker *worker, struct vigil *vigil, void *t
 static struct error *exchange(struct worker *worker, const struct request *request,
 			      struct reply_header *header, byte_vec *reply)
 {
-	struct vigil vigil = { worker->pid, worker->socket, REQUEST_DEADLINE_S * 1000,
-			       JOB_PATIENCE_MS, request->may_stall };
+	struct watchdog watchdog = { worker->pid, worker->socket, REQUEST_DEADLINE_S * 1000,
+				     JOB_PATIENCE_MS, request->may_stall };
 
 	if (!send_request(worker->socket, request, room_for(worker)))
 		return error_errno("cannot reach the worker");
-	TRY(receive(worker, &vigil, header, sizeof(*header)));
+	TRY(receive(worker, &watchdog, header, sizeof(*header)));
 	if (header->size > MAX_REPLY_SIZE)
 		return error_new("its tables take more than %zu MiB", MAX_REPLY_SIZE / MIB);
 	note_answer(worker, header);
 	if (header->outcome == OUTCOME_NO_MEMORY ||
 	    (header->size > SMALL_REPLY_SIZE && header->size > memory_budget_room(worker->memory)))
 		return starve(worker);
-	return receive(worker, &vigil, vec_extend(reply, header->size), header->size);
+	return receive(worker, &watchdog, vec_extend(reply, header->size), header->size);
 }
 
 static struct error *ask_once(struct worker *worker, const struct request *request, byte_vec *reply)

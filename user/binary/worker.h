@@ -10,7 +10,7 @@
 #include "base/jobs.h"
 #include "base/memory_budget.h"
 #include "base/vec.h"
-#include "binary/request.h"
+#include "tables/request.h"
 
 struct worker {
 	const struct memory_budget *memory; /* or NULL */

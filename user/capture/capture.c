@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/cpu_set.h"
+#include "capture/buffer_set.h"
 #include "capture/kernel_bugs.h"
 #include "capture/preflight.h"
 #include "capture/programs.h"
@@ -23,7 +23,7 @@ struct capture {
 	struct programs programs;
 	struct probes probes;
 	struct capture_handlers handlers;
-	struct cpu_set cpus;
+	struct buffer_set buffers;
 	union bpf_phase phase;
 	s64 clock_offset_ns;
 	u64 inserted_at_flip;
@@ -40,10 +40,10 @@ static void warn_of_limits(const struct capture *capture)
 		log_warning("kernel stacks are cut to their innermost %ld frames; "
 			    "raise the sysctl kernel.perf_event_max_stack to %d",
 			    frames, MAX_KERNEL_FRAMES);
-	if (capture->cpus.short_of_memory)
+	if (capture->buffers.short_of_memory)
 		log_warning("the limit on locked memory leaves buffers of only %zu KiB, so bursts "
 			    "of samples may be lost; raise it with ulimit -l",
-			    capture->cpus.sizing.buffer_size / KIB);
+			    capture->buffers.sizing.buffer_size / KIB);
 }
 
 static struct error *check_engine(const struct sampling_settings *sampling)
@@ -59,15 +59,15 @@ static struct error *check_engine(const struct sampling_settings *sampling)
 
 static struct error *set_up(struct capture *capture)
 {
-	TRY(cpu_set_init(&capture->cpus, &capture->settings));
+	TRY(buffer_set_init(&capture->buffers, &capture->settings));
 	TRY(check_engine(capture->settings.sampling));
 	TRY(check_capabilities());
 	TRY(check_btf());
 	TRY(check_frequency(capture->settings.sampling->frequency));
-	TRY(cpu_set_open(&capture->cpus));
-	TRY(programs_init(&capture->programs, &capture->settings, &capture->cpus.sizing));
+	TRY(buffer_set_open(&capture->buffers));
+	TRY(programs_init(&capture->programs, &capture->settings, &capture->buffers.sizing));
 	capture->verifier_steps = programs_verifier_steps(&capture->programs);
-	TRY(cpu_set_connect(&capture->cpus, &capture->programs));
+	TRY(buffer_set_connect(&capture->buffers, &capture->programs));
 	TRY(probes_add_tracepoints(&capture->probes, &capture->programs,
 				   capture->settings.sampling));
 	return programs_attach_tracepoints(&capture->programs);
@@ -95,7 +95,7 @@ void capture_destroy(struct capture *capture)
 	if (!capture)
 		return;
 	probes_deinit(&capture->probes);
-	cpu_set_deinit(&capture->cpus);
+	buffer_set_deinit(&capture->buffers);
 	programs_deinit(&capture->programs);
 	ring_merge_deinit(&capture->merge);
 	free(capture);
@@ -137,7 +137,7 @@ struct error *capture_add_uprobes(struct capture *capture, const struct uprobe_s
 
 int capture_fd(const struct capture *capture)
 {
-	return capture->cpus.epoll_fd;
+	return capture->buffers.epoll_fd;
 }
 
 u64 capture_now(const struct capture *capture)
@@ -145,7 +145,7 @@ u64 capture_now(const struct capture *capture)
 	return monotonic_ns() - (u64)capture->clock_offset_ns;
 }
 
-static void read_events(struct capture *capture)
+static void read_records(struct capture *capture)
 {
 	struct epoll_event ready[64];
 	u64 now;
@@ -154,9 +154,9 @@ static void read_events(struct capture *capture)
 	while (epoll_wait(capture_fd(capture), ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		continue;
 	now = capture_now(capture);
-	vec_for_each(events, &capture->cpus.cpus)
-		ring_merge_add(&capture->merge, &events->ring, now);
-	ring_merge_run(&capture->merge, now, capture->handlers.event, capture->handlers.context);
+	vec_for_each(buffer, &capture->buffers.buffers)
+		ring_merge_add(&capture->merge, &buffer->ring, now);
+	ring_merge_run(&capture->merge, now, capture->handlers.record, capture->handlers.context);
 }
 
 /* When this returns, no sample is still at work under the phase before. */
@@ -217,16 +217,17 @@ static void flip(struct capture *capture, union bpf_phase next)
 	next.side = !before.side;
 	publish_phase(capture, next);
 	capture->inserted_at_flip = total_inserted(capture);
-	read_events(capture);
+	read_records(capture);
 	empty_table(capture, before);
 }
 
 void capture_read(struct capture *capture)
 {
-	if (total_inserted(capture) - capture->inserted_at_flip > capture->cpus.sizing.counts / 2)
+	if (total_inserted(capture) - capture->inserted_at_flip >
+	    capture->buffers.sizing.counts / 2)
 		capture_drain(capture);
 	else
-		read_events(capture);
+		read_records(capture);
 }
 
 void capture_drain(struct capture *capture)
@@ -242,7 +243,7 @@ static void run_census_round(struct capture *capture, const struct bpf_link *rou
 
 	/* The kernel pauses, with EAGAIN, after a million tasks that gave no record. */
 	while ((count = read(fd, records, sizeof(records))) > 0 || (count && errno == EAGAIN)) {
-		read_events(capture);
+		read_records(capture);
 		if (capture->handlers.pace_census)
 			capture->handlers.pace_census(capture->handlers.context);
 	}
@@ -254,7 +255,7 @@ static void run_census_round(struct capture *capture, const struct bpf_link *rou
 static void warn_of_untimed_waits(struct capture *capture)
 {
 	const struct profile_bpf *bpf = capture->programs.bpf;
-	u64 untimed = bpf->bss->mishaps.untimed;
+	u64 untimed = bpf->bss->losses.untimed;
 
 	if (untimed > capture->untimed_waits)
 		log_warning("%" PRIu64 " waits were not timed, as the target has grown beyond %u "
@@ -305,7 +306,7 @@ void capture_forget_ids(struct capture *capture)
 
 u32 capture_remembered_ids(const struct capture *capture)
 {
-	return 1U << capture->cpus.sizing.seen_bits;
+	return 1U << capture->buffers.sizing.seen_bits;
 }
 
 void capture_start(struct capture *capture)
@@ -329,12 +330,12 @@ void capture_stop(struct capture *capture)
 struct capture_totals capture_totals(const struct capture *capture)
 {
 	const struct programs *programs = &capture->programs;
-	const struct bpf_mishaps *mishaps = &programs->bpf->bss->mishaps;
+	const struct bpf_losses *losses = &programs->bpf->bss->losses;
 	struct capture_totals totals = {
 		.engine = "bpf",
-		.lost.by_cause[DROP_NESTED] = mishaps->busy,
-		.lost.by_cause[DROP_TOO_MANY_THREADS] = mishaps->untimed,
-		.untracked_children = mishaps->untracked,
+		.lost.by_cause[DROP_NESTED] = losses->busy,
+		.lost.by_cause[DROP_TOO_MANY_THREADS] = losses->untimed,
+		.untracked_children = losses->untracked,
 		.buffer_bytes = capture->merge.bytes,
 		.verifier_steps = capture->verifier_steps,
 	};
@@ -355,18 +356,18 @@ struct capture_totals capture_totals(const struct capture *capture)
 u64 capture_take_lost_weight(struct capture *capture, u32 epoch, u32 metric)
 {
 	return __atomic_exchange_n(
-		&capture->programs.bpf->bss->mishaps.lost_weight[epoch & 1][metric], 0,
+		&capture->programs.bpf->bss->losses.lost_weight[epoch & 1][metric], 0,
 		__ATOMIC_RELAXED);
 }
 
 bool capture_follow_cpus(struct capture *capture)
 {
-	return cpu_set_follow(&capture->cpus);
+	return buffer_set_follow(&capture->buffers);
 }
 
 u32 capture_sampled_cpus(const struct capture *capture)
 {
-	return cpu_set_sampled(&capture->cpus);
+	return buffer_set_sampled(&capture->buffers);
 }
 
 u64 capture_map_memory(const struct capture *capture)

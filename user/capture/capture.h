@@ -1,5 +1,5 @@
 /*
- * The userspace half of the BPF programs: everything that comes out of the kernel, as events in
+ * The userspace half of the BPF programs: everything that comes out of the kernel, as records in
  * time order and as counts. bpf/profile.bpf.c describes how the halves cooperate.
  */
 #pragma once
@@ -17,7 +17,7 @@ typedef void count_handler(void *context, u32 epoch, const struct count_key *key
 			   struct count count);
 
 struct capture_handlers {
-	event_handler *event;
+	record_handler *record;
 	count_handler *count;
 	void *context;
 	/* After each batch of a census: returns when its stacks have been read. */
@@ -35,7 +35,7 @@ struct capture_totals {
 	u32 verifier_steps;
 };
 
-/* Loads and attaches. Task events flow from here on, samples from capture_start(). */
+/* Loads and attaches. Task records flow from here on, samples from capture_start(). */
 struct error *capture_create(struct capture **result, struct capture_settings settings,
 			     struct capture_handlers handlers);
 void capture_destroy(struct capture *capture);
@@ -49,17 +49,17 @@ void capture_list_targets(struct capture *capture,
 			  void (*take)(void *context, struct process_verdict verdict),
 			  void *context);
 
-/* By the clock of the events. */
+/* By the clock of the records. */
 u64 capture_now(const struct capture *capture);
 
 /* Readable when a buffer should be read soon. */
 int capture_fd(const struct capture *capture);
-/* Handles the events up to now, and the counts if the table is filling. */
+/* Handles the records up to now, and the counts if the table is filling. */
 void capture_read(struct capture *capture);
-/* Handles all events and counts up to now. The next three do so too. */
+/* Handles all records and counts up to now. The next three do so too. */
 void capture_drain(struct capture *capture);
 /*
- * Samples from now on belong to the next epoch, which describes all its ids anew. Events of both
+ * Samples from now on belong to the next epoch, which describes all its ids anew. Records of both
  * epochs are handled meanwhile; none of the old one comes afterwards.
  */
 void capture_next_epoch(struct capture *capture);
@@ -74,7 +74,7 @@ void capture_start(struct capture *capture);
 struct capture_totals capture_totals(const struct capture *capture);
 /* What has been lost of a metric since the last call for an epoch of that parity. */
 u64 capture_take_lost_weight(struct capture *capture, u32 epoch, u32 metric);
-/* Call it now and then. True if it began on a CPU, whose events so far have been missed. */
+/* Call it now and then. True if it began on a CPU, whose records so far have been missed. */
 bool capture_follow_cpus(struct capture *capture);
 /* Call it now and then: see task_maps_prune(). */
 void capture_prune_processes(const struct capture *capture);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "binary/cache.h"
+#include "files/cache.h"
 
 /*
  * A descriptor of the extract for the BPF object in @elf, from the cache or made now; or -1, and

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/io.h"
-#include "capture/cpu_events.h"
+#include "capture/cpu_buffer.h"
 #include "capture/programs.h"
 #include "capture/tracefs.h"
 #include "capture/triggers.h"

@@ -81,28 +81,28 @@ void ring_merge_add(struct ring_merge *merge, struct ring *ring, u64 until)
 		vec_push(&merge->heap, ring);
 }
 
-void ring_merge_run(struct ring_merge *merge, u64 until, event_handler *handle, void *context)
+void ring_merge_run(struct ring_merge *merge, u64 until, record_handler *handle, void *context)
 {
-	void *record = (u8 *)merge->record + EVENT_ALIGNMENT_SHIFT;
+	void *bytes = (u8 *)merge->copy + RECORD_ALIGNMENT_SHIFT;
 
 	for (size_t i = merge->heap.len / 2; i-- > 0;)
 		sift_down(merge, i);
 	while (merge->heap.len) {
 		struct ring *ring = merge->heap.items[0];
 		size_t size = next_header(ring).size;
-		struct event event;
+		struct record record;
 
-		copy_out(ring, ring->tail, record, size);
+		copy_out(ring, ring->tail, bytes, size);
 		consume(ring, size);
 		merge->bytes += size;
-		if (event_parse(&event, record, size)) {
-			event.cpu = ring->cpu;
-			event.time_ns = ring->next_time;
-			handle(context, &event);
+		if (record_parse(&record, bytes, size)) {
+			record.cpu = ring->cpu;
+			record.time_ns = ring->next_time;
+			handle(context, &record);
 		}
 		if (ring->gap_at && ring->tail >= ring->gap_at) {
 			ring->gap_at = 0;
-			handle(context, &(struct event){ EVENT_GAP, ring->cpu, ring->next_time });
+			handle(context, &(struct record){ RECORD_GAP, ring->cpu, ring->next_time });
 		}
 		if (!has_record_due(ring, until))
 			merge->heap.items[0] = merge->heap.items[--merge->heap.len];

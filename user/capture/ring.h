@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/vec.h"
-#include "capture/event.h"
+#include "capture/record.h"
 
 struct ring {
 	struct perf_event_mmap_page *control;
@@ -16,12 +16,12 @@ struct ring {
 	u64 gap_at;    /* the position from which records may be missing; or 0 */
 };
 
-typedef void event_handler(void *context, const struct event *event);
+typedef void record_handler(void *context, const struct record *record);
 
 struct ring_merge {
 	VEC(struct ring *) heap; /* the rings with records due, earliest first */
 	u64 bytes;		 /* read so far */
-	u64 record[(UINT16_MAX + 1) / 8 + 1];
+	u64 copy[(UINT16_MAX + 1) / 8 + 1];
 };
 
 void ring_merge_deinit(struct ring_merge *merge);
@@ -32,4 +32,4 @@ void ring_merge_deinit(struct ring_merge *merge);
  * is handled before one that it depends on, and none needs to be held back.
  */
 void ring_merge_add(struct ring_merge *merge, struct ring *ring, u64 until);
-void ring_merge_run(struct ring_merge *merge, u64 until, event_handler *handle, void *context);
+void ring_merge_run(struct ring_merge *merge, u64 until, record_handler *handle, void *context);

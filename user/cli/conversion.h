@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/option_groups.h"
-#include "input/load.h"
+#include "parse/load.h"
 
 struct conversion {
 	struct group_input groups;

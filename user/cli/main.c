@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "binary/request.h"
-#include "binary/scout.h"
 #include "cli/commands.h"
+#include "files/opener.h"
 #include "process/inspector_child.h"
+#include "tables/request.h"
 #include "worker/serve.h"
 
 /* If one of them is closed, the next file that we open would get our messages. */
@@ -25,8 +25,8 @@ int main(int argc, char **argv)
 
 	if (argc == 1 && !strcmp(argv[0], WORKER_NAME))
 		return worker_main();
-	if (argc == 1 && !strcmp(argv[0], SCOUT_NAME))
-		return scout_main();
+	if (argc == 1 && !strcmp(argv[0], OPENER_NAME))
+		return opener_main();
 	if (argc == 1 && !strcmp(argv[0], INSPECTOR_NAME))
 		return inspector_main();
 	occupy_standard_streams();

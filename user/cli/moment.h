@@ -5,6 +5,6 @@
 
 /*
  * "2026-12-25 10:45", "10:45:30Z", "yesterday", "10m", "2 hours ago", "@1798195500". Local time,
- * unless a zone is given. Both times are since the epoch. A failure is wrong usage of @option.
+ * unless a zone is given. Both times are in Unix time. A failure is wrong usage of @option.
  */
 struct error *parse_moment(const char *option, const char *text, u64 now_ns, u64 *ns);

@@ -5,7 +5,7 @@
 #include "capture/settings.h"
 #include "cli/arguments.h"
 #include "cli/output.h"
-#include "input/folder.h"
+#include "parse/folder.h"
 #include "symbol/settings.h"
 
 #define DAEMON_FREQUENCY 19

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/options.h"
+#include "cli/record_options.h"
 #include "cli/signals.h"
 #include "cli/stats_file.h"
 #include "process/command.h"
@@ -22,7 +22,7 @@ struct run {
 	struct outputs outputs;
 	struct atomic_file stats_file;
 	struct recorder *recorder;
-	struct event_stream *stream; /* or NULL */
+	struct stream *stream; /* or NULL */
 	int signal_fd;
 	bool interrupted;
 	struct rusage usage; /* of the command, if it ended while we recorded */
@@ -31,7 +31,7 @@ struct run {
 static void run_deinit(struct run *run)
 {
 	recorder_destroy(run->recorder);
-	event_stream_destroy(run->stream);
+	stream_destroy(run->stream);
 	atomic_file_deinit(&run->stats_file);
 	outputs_deinit(&run->outputs);
 	command_deinit(&run->command);
@@ -87,7 +87,7 @@ static void record(struct run *run, u64 start)
 	u64 end = run->options.duration_ns ? start + run->options.duration_ns : UINT64_MAX;
 	struct pollfd waits[] = { { recorder_fd(run->recorder), POLLIN },
 				  { run->signal_fd, POLLIN },
-				  { run->stream ? event_stream_fd(run->stream) : -1, POLLIN } };
+				  { run->stream ? stream_fd(run->stream) : -1, POLLIN } };
 	bool stream_has_more = false;
 	/* A command has the terminal to itself. */
 	u64 next_progress = run->options.target.command ? UINT64_MAX : start;
@@ -104,7 +104,7 @@ static void record(struct run *run, u64 start)
 		if (waits[1].revents && take_signals(run))
 			break;
 		recorder_work(run->recorder);
-		stream_has_more = run->stream && event_stream_work(run->stream);
+		stream_has_more = run->stream && stream_work(run->stream);
 	}
 	/* The terminal's signal reaches the command too, which may be the quicker to act on it. */
 	take_signals(run);
@@ -147,7 +147,7 @@ static struct error *write_results(struct run *run)
 		describe_ending(run, &profile->info);
 	error = outputs_write(&run->outputs, profile);
 	if (run->stream)
-		event_stream_finish(run->stream);
+		stream_finish(run->stream);
 	profile_destroy(profile);
 	return keep_last_error(error, stats_file_write(&run->stats_file, run->recorder));
 }
@@ -187,8 +187,8 @@ struct error *record_command(int argc, char **argv, int *status)
 			    (struct recorder_settings){ target, &run.options.sampling,
 							&run.options.symbols, run.command.pid }));
 	if (run.options.events_path) {
-		TRY(event_stream_create(&run.stream, run.options.events_path, target,
-					&run.options.sampling));
+		TRY(stream_create(&run.stream, run.options.events_path, target,
+				  &run.options.sampling));
 		recorder_stream_to(run.recorder, run.stream);
 	}
 

@@ -1,8 +1,8 @@
 #include <errno.h>
 
-#include "binary/untrusted_path.h"
 #include "cli/option_groups.h"
 #include "cli/values.h"
+#include "files/untrusted_path.h"
 
 enum long_key {
 	KEY_DEBUG_DIR = 0x100,

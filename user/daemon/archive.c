@@ -10,7 +10,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "format/pprof.h"
-#include "input/archive_name.h"
+#include "parse/archive_name.h"
 
 #define WAITING_BUDGET (8 * MIB)
 

@@ -77,7 +77,7 @@ static struct error *set_up(struct daemon *daemon)
 
 	daemon->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (daemon->wake_fd < 0)
-		return error_errno("cannot create an event descriptor");
+		return error_errno("cannot create an eventfd");
 	daemon->encoder = jobs_create(1, daemon->wake_fd);
 	if (settings->listen.any.sa_family)
 		TRY(server_create(&daemon->server, &settings->listen,

@@ -12,7 +12,7 @@
 
 struct parcel {
 	byte_vec bytes;
-	u64 start_ns; /* of the profile in it, since the epoch */
+	u64 start_ns; /* of the profile in it, in Unix time */
 	u64 lane;
 };
 

@@ -82,7 +82,7 @@ static u32 percent_named(const code_sections *code, const struct symbol_index *i
 	return index->symbols.len ? percent_without(code, missing) : 0;
 }
 
-struct error *measure_coverage(struct coverage *coverage, struct loader *loader,
+struct error *measure_coverage(struct coverage *coverage, struct fetcher *fetcher,
 			       const struct debug_search *search, struct binary *binary)
 {
 	CLEANUP(source_deinit) struct source source = { 0 };
@@ -92,12 +92,12 @@ struct error *measure_coverage(struct coverage *coverage, struct loader *loader,
 	code_sections code;
 
 	TRY(source_init(&source, binary));
-	TRY(loader_parse(loader, &source, REQUEST_CODE_SECTIONS, NULL, &sections));
-	TRY(loader_get(loader, &source, CACHE_UNWIND, &table));
+	TRY(fetcher_parse(fetcher, &source, REQUEST_CODE_SECTIONS, NULL, &sections));
+	TRY(fetcher_get(fetcher, &source, CACHE_UNWIND, &table));
 	reply = cursor_over_bytes(&sections);
 	flat_take(&reply, &code);
 
-	file_symbols_init(&symbols, loader, search, binary);
+	file_symbols_init(&symbols, fetcher, search, binary);
 	*coverage = (struct coverage){
 		.unwound = percent_unwound(&code, &table),
 		.named = percent_named(&code, &symbols.index),

@@ -10,5 +10,5 @@ struct coverage {
 };
 
 /* The error says why the file is of no use. */
-struct error *measure_coverage(struct coverage *coverage, struct loader *loader,
+struct error *measure_coverage(struct coverage *coverage, struct fetcher *fetcher,
 			       const struct debug_search *search, struct binary *binary);

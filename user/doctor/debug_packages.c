@@ -6,7 +6,7 @@
 
 #include "base/io.h"
 #include "binary/binary.h"
-#include "binary/untrusted_path.h"
+#include "files/untrusted_path.h"
 
 #define LISTS_FOLDER  "/var/lib/dpkg/info"
 #define MAX_LIST_SIZE (16 * MIB)

@@ -8,7 +8,7 @@
 #include <sys/utsname.h>
 
 #include "base/io.h"
-#include "capture/cpu_events.h"
+#include "capture/cpu_buffer.h"
 #include "capture/kernel_bugs.h"
 #include "capture/limits.h"
 #include "capture/preflight.h"

@@ -221,7 +221,7 @@ static void judge(struct findings *findings, const struct table *rows)
 
 void examine_mapped_files(struct findings *findings, const struct code_owner *owner,
 			  const struct address_space *space, struct binaries *binaries,
-			  struct loader *loader, const struct debug_search *search)
+			  struct fetcher *fetcher, const struct debug_search *search)
 {
 	CLEANUP(rows_deinit) struct table rows = TABLE_OF(struct row, path);
 
@@ -239,7 +239,7 @@ void examine_mapped_files(struct findings *findings, const struct code_owner *ow
 			row->error =
 				binary->kind == BINARY_MISSING
 					? error_new("it is gone or out of reach")
-					: measure_coverage(&row->coverage, loader, search, binary);
+					: measure_coverage(&row->coverage, fetcher, search, binary);
 		}
 		/* A process may map more files than we can hold open. */
 		binaries_retire(binaries, binary);

@@ -7,4 +7,4 @@
 
 void examine_mapped_files(struct findings *findings, const struct code_owner *owner,
 			  const struct address_space *space, struct binaries *binaries,
-			  struct loader *loader, const struct debug_search *search);
+			  struct fetcher *fetcher, const struct debug_search *search);

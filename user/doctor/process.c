@@ -37,20 +37,20 @@ static void explain_absence(struct findings *findings, const struct code_owner *
 static void examine_code(struct findings *findings, const struct code_owner *owner,
 			 const struct address_space *space, const struct debug_search *search)
 {
-	struct loader_totals totals = { 0 };
+	struct fetcher_totals totals = { 0 };
 	struct memory_budget memory;
-	struct loader loader = { .worker.memory = &memory, .totals = &totals };
+	struct fetcher fetcher = { .worker.memory = &memory, .totals = &totals };
 	struct binaries binaries;
 
 	memory_budget_init(&memory);
 	/* What is wrong with the cache is among the machine's findings. */
-	error_free(cache_open(&loader.cache, &search->settings->cache, true));
+	error_free(cache_open(&fetcher.cache, &search->settings->cache, true));
 	binaries_init(&binaries);
-	examine_mapped_files(findings, owner, space, &binaries, &loader, search);
+	examine_mapped_files(findings, owner, space, &binaries, &fetcher, search);
 	examine_generated_code(findings, owner, space, &binaries);
 	binaries_deinit(&binaries);
-	worker_stop(&loader.worker);
-	cache_close(loader.cache);
+	worker_stop(&fetcher.worker);
+	cache_close(fetcher.cache);
 	memory_budget_deinit(&memory);
 }
 

@@ -121,7 +121,7 @@ struct metric {
 
 /* What was recorded, and what the recording can tell its reader. Zero or none where unknown. */
 struct run_info {
-	u64 start_ns; /* since the epoch */
+	u64 start_ns; /* in Unix time */
 	u64 duration_ns;
 	u32 cpus; /* how many were sampled */
 	string_id host;

@@ -8,7 +8,7 @@
 struct mapped_file {
 	u32 references;
 	u64 inode;
-	u64 mapped_by_ns; /* a time since the epoch at which it was already mapped */
+	u64 mapped_by_ns; /* a Unix time at which it was already mapped */
 	/* For the main thread alone, once a sample has reached it: */
 	struct binary *binary;
 	u64 code;	 /* the id under which the kernel last told of it */
@@ -34,7 +34,7 @@ struct mapping_report {
 	u64 start, end, offset, inode;
 	bool shared;
 	const char *path;
-	u64 seen_ns; /* since the epoch */
+	u64 seen_ns; /* in Unix time */
 };
 
 struct mapped_file *mapped_file_get(struct mapped_file *file);

@@ -10,7 +10,7 @@
 #include "base/pid.h"
 #include "base/priority.h"
 #include "base/usage.h"
-#include "binary/child.h"
+#include "files/child.h"
 
 #define PATIENCE_MS 250	 /* with a child that sleeps, */
 #define DEADLINE_MS 3000 /* and with one that keeps moving */
@@ -171,23 +171,23 @@ static void note_stall(struct inspector *inspector, const struct question *quest
 }
 
 /* Both return 0, or the errno with which the child is given up. */
-static int await(struct vigil *vigil)
+static int await(struct watchdog *watchdog)
 {
-	enum vigil_result result = vigil_wait(vigil, POLLIN);
+	enum watchdog_result result = watchdog_wait(watchdog, POLLIN);
 
-	if (result == VIGIL_READY)
+	if (result == WATCHDOG_READY)
 		return 0;
-	return result == VIGIL_STOPPED ? ECANCELED : ETIMEDOUT;
+	return result == WATCHDOG_STOPPED ? ECANCELED : ETIMEDOUT;
 }
 
-static int receive_reply(struct vigil *vigil, struct question *question)
+static int receive_reply(struct watchdog *watchdog, struct question *question)
 {
 	struct inspection_reply reply = { .size = UINT32_MAX };
-	int failure = await(vigil);
+	int failure = await(watchdog);
 
 	if (failure)
 		return failure;
-	question->fd = receive_with_fd(vigil->socket, &reply, sizeof(reply), MSG_DONTWAIT);
+	question->fd = receive_with_fd(watchdog->socket, &reply, sizeof(reply), MSG_DONTWAIT);
 	if (reply.size > LARGEST_INSPECTION)
 		return ECANCELED;
 	question->error_number = (int)reply.error_number;
@@ -195,10 +195,10 @@ static int receive_reply(struct vigil *vigil, struct question *question)
 	for (byte_vec *bytes = question->bytes; reply.size && bytes->len < reply.size;) {
 		ssize_t got;
 
-		failure = await(vigil);
+		failure = await(watchdog);
 		if (failure)
 			return failure;
-		got = recv(vigil->socket, vec_reserve(bytes, reply.size) + bytes->len,
+		got = recv(watchdog->socket, vec_reserve(bytes, reply.size) + bytes->len,
 			   reply.size - bytes->len, MSG_DONTWAIT);
 		if (got <= 0)
 			return ECANCELED;
@@ -211,11 +211,12 @@ static int receive_reply(struct vigil *vigil, struct question *question)
 static bool take_answer(struct inspector *inspector, struct question *question)
 {
 	struct stall_account *account = &inspector->accounts[question->inspection.kind];
-	struct vigil vigil = { inspector->pid, inspector->socket, DEADLINE_MS, PATIENCE_MS, true };
-	int failure = receive_reply(&vigil, question);
+	struct watchdog watchdog = { inspector->pid, inspector->socket, DEADLINE_MS, PATIENCE_MS,
+				     true };
+	int failure = receive_reply(&watchdog, question);
 
 	if (failure == ETIMEDOUT || question->has_slept)
-		charge(account, vigil.waited_ns);
+		charge(account, watchdog.waited_ns);
 	if (!failure && !is_overdrawn(account))
 		return true;
 	if (failure)
@@ -224,7 +225,7 @@ static bool take_answer(struct inspector *inspector, struct question *question)
 		question->bytes->len = 0;
 	inspector_stop(inspector);
 	if (failure != ECANCELED)
-		note_stall(inspector, question, vigil.pid);
+		note_stall(inspector, question, watchdog.pid);
 	return false;
 }
 

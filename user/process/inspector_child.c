@@ -10,7 +10,7 @@
 #include <sys/uio.h>
 
 #include "base/io.h"
-#include "binary/child.h"
+#include "files/child.h"
 
 static bool read_memory(const struct inspection *inspection, byte_vec *bytes)
 {

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/pid.h"
-#include "binary/untrusted_path.h"
+#include "files/untrusted_path.h"
 #include "process/procfs.h"
 
 #define DELETED " (deleted)"

@@ -1,7 +1,7 @@
 /*
  * Gets hold of the very file that a process has mapped, and of the place where its JIT writes.
  *
- * Reaching one waits for the inspector and for scouts, so it is for the inspector's jobs. It gives
+ * Reaching one waits for the inspector and for openers, so it is for the inspector's jobs. It gives
  * a description, which the main thread passes to binaries_adopt().
  */
 #pragma once
@@ -21,7 +21,7 @@ struct code_owner {
 struct wanted_file {
 	struct mapping mapping;	       /* with @seen, its file is a guess, and may be NULL */
 	const struct code_range *seen; /* what the kernel said of it; or NULL */
-	u64 sampled_ns;		       /* since the epoch */
+	u64 sampled_ns;		       /* in Unix time */
 	int held_fd;		       /* its inode, as pinned before it changed; or -1 */
 };
 

@@ -163,7 +163,7 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping_re
 
 	if (!process)
 		return;
-	/* No event tells of munmap(), so a JIT that keeps moving its code leaves dead mappings. */
+	/* No record tells of munmap(), so a JIT that keeps moving its code leaves dead mappings. */
 	if (process->layout.recorded->mappings.len >= 2 * process->first_size + SPARE_MAPPINGS)
 		begin_anew(processes, process);
 	address_space_map(&process->layout.recorded, report);
@@ -200,7 +200,7 @@ void processes_sweep(struct processes *processes)
 	for (u32 i = processes->by_pid.len; i-- > 0;) {
 		struct process *process = table_at(&processes->by_pid, i);
 
-		/* Whatever is gone at two sweeps running has no event left to come. */
+		/* Whatever is gone at two sweeps running has no record left to come. */
 		if (!pid_is_gone((pid_t)process->pid))
 			process->missed = false;
 		else if (process->missed)

@@ -1,4 +1,4 @@
-/* The live processes that we track, each with its layout as of the event being handled. */
+/* The live processes that we track, each with its layout as of the record being handled. */
 #pragma once
 
 #include "process/layout.h"
@@ -14,15 +14,15 @@ struct process {
 	bool missed;	   /* it was gone at the last sweep */
 };
 
-/* Times are those of the events. */
+/* Times are those of the records. */
 struct processes {
 	struct table by_pid;
 	bool track_all; /* else only those that were added, and their descendants */
-	u64 now_ns;	/* of the event being handled */
+	u64 now_ns;	/* of the record being handled */
 	u64 gap_end_ns; /* records up to this time may be missing */
 	struct inspector *inspector;
 	VEC(struct reading *) readings; /* of origins, under way */
-	/* Handles every event up to the present. Without it, nothing from /proc is believed. */
+	/* Handles every record up to the present. Without it, nothing from /proc is believed. */
 	void (*catch_up)(void *context);
 	void *context;
 };
@@ -44,9 +44,9 @@ void processes_exit(struct processes *processes, u32 pid);
 void processes_note_gap(struct processes *processes, u64 end_ns);
 /* The same for a process that the kernel saw otherwise than we, though not too often. */
 void processes_correct(struct processes *processes, u32 pid);
-/* Removes those whose exit we missed. Handle all waiting events between two sweeps. */
+/* Removes those whose exit we missed. Handle all waiting records between two sweeps. */
 void processes_sweep(struct processes *processes);
 
-/* The thread's layout, until the next event. An origin that is unread goes to the inspector. */
+/* The thread's layout, until the next record. An origin that is unread goes to the inspector. */
 const struct layout *processes_layout(struct processes *processes, struct thread_id thread);
 struct code_owner processes_owner(const struct processes *processes, struct thread_id thread);

@@ -21,7 +21,7 @@ struct task_status {
 bool procfs_read_status(u32 tid, struct task_status *status);
 bool procfs_parse_status(struct cursor text, struct task_status *status);
 
-/* Since the epoch, or 0. */
+/* In Unix time, or 0. */
 u64 procfs_start_time(struct inspector *inspector, u32 pid);
 
 /* False for a thread that has exited, and for a process whose threads all have. */

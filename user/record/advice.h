@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/settings.h"
-#include "record/tally.h"
+#include "collect/tally.h"
 
 /* Fills the advice in the profile's run_info, whose other members are set. */
 void give_advice(struct tally *tally, const struct target_settings *target,

@@ -4,7 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 
-#include "binary/untrusted_path.h"
+#include "files/untrusted_path.h"
 #include "process/pinning.h"
 #include "process/procfs.h"
 
@@ -63,7 +63,7 @@ static struct binary *find_mapped(const struct file_search *search, const char *
 static struct binary *only_elf(struct binary *binary)
 {
 	struct file_facts facts;
-	AUTO_CLOSE int fd = binary ? scout_open(binary_route(binary), false, &facts) : -1;
+	AUTO_CLOSE int fd = binary ? opener_open(binary_route(binary), false, &facts) : -1;
 
 	return fd >= 0 && facts.is_elf ? binary : NULL;
 }

@@ -1,7 +1,7 @@
 /* Finds the program or library that a user means by a path, or by a name like "bash" or "libc". */
 #pragma once
 
-#include "record/catalog.h"
+#include "collect/catalog.h"
 
 /*
  * The mappings and the root of process @pid come first, unless that is 0. @command is the program

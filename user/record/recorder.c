@@ -10,10 +10,10 @@
 #include "base/usage.h"
 #include "capture/limits.h"
 #include "capture/preflight.h"
+#include "collect/dispatch.h"
+#include "collect/eviction.h"
+#include "collect/metrics.h"
 #include "record/advice.h"
-#include "record/dispatch.h"
-#include "record/eviction.h"
-#include "record/metrics.h"
 #include "record/uprobes.h"
 
 /* Counts are fetched and named this often, so that little is left for the end. */
@@ -126,7 +126,7 @@ void recorder_destroy(struct recorder *recorder)
 	free(recorder);
 }
 
-void recorder_stream_to(struct recorder *recorder, struct event_stream *stream)
+void recorder_stream_to(struct recorder *recorder, struct stream *stream)
 {
 	recorder->dispatch.stream = stream;
 }
@@ -139,8 +139,8 @@ void recorder_start(struct recorder *recorder)
 	malloc_trim(0); /* libbpf has read all of the kernel's BTF */
 	keep_large_blocks_out_of_heap();
 	if (recorder->dispatch.stream)
-		event_stream_attach(recorder->dispatch.stream, recorder->capture,
-				    recorder->epochs.open, recorder->catalog.symbolizer);
+		stream_attach(recorder->dispatch.stream, recorder->capture, recorder->epochs.open,
+			      recorder->catalog.symbolizer);
 	epochs_start(&recorder->epochs);
 	recorder->next_tick_ns = monotonic_ns() + TICK_NS;
 	recorder->next_prune_ns = monotonic_ns() + PRUNE_NS;
@@ -248,7 +248,7 @@ void recorder_stop(struct recorder *recorder)
 	epochs_stop(&recorder->epochs);
 	recorder->dispatch.has_stopped = true;
 	memory_budget_warn_of_kills(&recorder->memory);
-	/* No event is left to come, so one sweep may follow the other. */
+	/* No record is left to come, so one sweep may follow the other. */
 	sweep(recorder);
 	sweep(recorder);
 }
@@ -264,7 +264,7 @@ struct profile *recorder_take(struct recorder *recorder, bool wait)
 	if (!tally)
 		return NULL;
 	if (recorder->dispatch.stream)
-		event_stream_detach(recorder->dispatch.stream);
+		stream_detach(recorder->dispatch.stream);
 	profile = tally->profile;
 	target = describe_targets(settings->target);
 	profile->info.target = profile_intern(profile, target);
@@ -309,8 +309,7 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	stats->samples_sent = totals.sent;
 	stats->lost_in_kernel = totals.lost;
 	stats->lost_records = recorder->dispatch.lost_records;
-	stats->events_lost =
-		recorder->dispatch.stream ? event_stream_lost(recorder->dispatch.stream) : 0;
+	stats->events_lost = recorder->dispatch.stream ? stream_lost(recorder->dispatch.stream) : 0;
 	stats->user_stacks = totals.user_stacks;
 	stats->unwound_in_kernel = totals.walked_in_kernel;
 	stats->unwound_in_user = recorder->intake.handed_over;

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "capture/settings.h"
-#include "record/event_stream.h"
 #include "record/stats.h"
+#include "stream/stream.h"
 
 struct recorder;
 
@@ -26,7 +26,7 @@ struct error *recorder_create(struct recorder **result, struct recorder_settings
 void recorder_destroy(struct recorder *recorder);
 
 /* Before the start, and only with sampling_settings.streams_samples. */
-void recorder_stream_to(struct recorder *recorder, struct event_stream *stream);
+void recorder_stream_to(struct recorder *recorder, struct stream *stream);
 void recorder_start(struct recorder *recorder);
 int recorder_fd(const struct recorder *recorder);
 int recorder_timeout_ms(const struct recorder *recorder);

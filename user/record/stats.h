@@ -5,7 +5,7 @@
 
 #include "base/interner.h"
 #include "capture/drops.h"
-#include "record/tally.h"
+#include "collect/tally.h"
 
 struct run_stats {
 	const char *engine;

@@ -128,12 +128,12 @@ struct error *targets_register(struct targets *targets, struct capture *capture,
 	return settings->children ? add_families(settings, capture, processes) : NULL;
 }
 
-void targets_note_exit(struct targets *targets, const struct event *event)
+void targets_note_exit(struct targets *targets, const struct record *record)
 {
-	if (event->type == EVENT_THREAD_EXIT)
-		table_remove(&targets->tids, &event->tid);
+	if (record->type == RECORD_THREAD_EXIT)
+		table_remove(&targets->tids, &record->tid);
 	else
-		table_remove(&targets->pids, &event->pid);
+		table_remove(&targets->pids, &record->pid);
 }
 
 static void keep_living(struct table *ids, bool (*lives)(u32 id))

@@ -23,8 +23,8 @@ static inline bool names_tasks(const struct target_settings *settings)
 struct error *targets_register(struct targets *targets, struct capture *capture,
 			       struct processes *processes, u32 command);
 
-void targets_note_exit(struct targets *targets, const struct event *event);
-/* Looks for exits that no event told us of. */
+void targets_note_exit(struct targets *targets, const struct record *record);
+/* Looks for exits that no record told us of. */
 void targets_sweep(struct targets *targets);
 /* Never true for a command, whose end its parent learns, nor for the whole machine. */
 bool targets_gone(const struct targets *targets, const struct processes *processes);

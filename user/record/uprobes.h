@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "record/catalog.h"
+#include "collect/catalog.h"
 
 struct error *place_uprobes(const struct capture_settings *settings, struct capture *capture,
 			    struct catalog *catalog);

@@ -5,12 +5,12 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "binary/untrusted_path.h"
+#include "files/untrusted_path.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
 /* One search for one file. */
-struct hunt {
+struct lookup {
 	const struct debug_search *search;
 	const struct binary *binary;
 	const char *build_id; /* that the file must have; if empty, */
@@ -24,11 +24,11 @@ struct hunt {
 	struct file_facts facts;
 };
 
-static void hunt_deinit(struct hunt *hunt)
+static void lookup_deinit(struct lookup *lookup)
 {
-	close_fd(&hunt->fd);
-	free(hunt->path);
-	free(hunt->real_path);
+	close_fd(&lookup->fd);
+	free(lookup->path);
+	free(lookup->real_path);
 }
 
 static bool path_of_fd(int fd, char path[static PATH_MAX])
@@ -40,10 +40,11 @@ static bool path_of_fd(int fd, char path[static PATH_MAX])
 	return length > 0;
 }
 
-/* Keeps @candidate, whose facts are in @hunt, if it is the file that is hunted; else closes it. */
-static void consider(struct hunt *hunt, int candidate, const char *path)
+/* Keeps @candidate, whose facts are in @lookup, if it is the file that is sought; else closes it.
+ */
+static void consider(struct lookup *lookup, int candidate, const char *path)
 {
-	const struct file_facts *facts = &hunt->facts;
+	const struct file_facts *facts = &lookup->facts;
 	AUTO_CLOSE int fd = candidate;
 	const char *fault = NULL;
 
@@ -51,22 +52,22 @@ static void consider(struct hunt *hunt, int candidate, const char *path)
 		return;
 	if (!facts->is_elf)
 		fault = "it is not an ELF file";
-	else if (*hunt->build_id ? strcmp(facts->links.build_id, hunt->build_id) != 0
-				 : !facts->has_crc || facts->crc != hunt->crc)
+	else if (*lookup->build_id ? strcmp(facts->links.build_id, lookup->build_id) != 0
+				   : !facts->has_crc || facts->crc != lookup->crc)
 		fault = "it is from another build";
 	if (fault) {
-		if (!hunt->search->quiet)
+		if (!lookup->search->quiet)
 			log_warning("%s is not used as the debug file of %s: %s", path,
-				    hunt->binary->path, fault);
+				    lookup->binary->path, fault);
 		return;
 	}
-	log_verbose("debug file for %s: %s", hunt->binary->path, path);
-	hunt->fd = take_fd(&fd);
-	hunt->found_in = hunt->root_fd;
-	hunt->path = must_strdup(path);
+	log_verbose("debug file for %s: %s", lookup->binary->path, path);
+	lookup->fd = take_fd(&fd);
+	lookup->found_in = lookup->root_fd;
+	lookup->path = must_strdup(path);
 }
 
-static PRINTF_LIKE(2) void try_path(struct hunt *hunt, const char *format, ...)
+static PRINTF_LIKE(2) void try_path(struct lookup *lookup, const char *format, ...)
 {
 	AUTO_FREE char *path = NULL;
 	AUTO_CLOSE int pinned = -1;
@@ -75,45 +76,45 @@ static PRINTF_LIKE(2) void try_path(struct hunt *hunt, const char *format, ...)
 	struct stat status;
 	va_list args;
 
-	if (hunt->fd >= 0)
+	if (lookup->fd >= 0)
 		return;
 	va_start(args, format);
 	if (vasprintf(&path, format, args) < 0)
 		out_of_memory();
 	va_end(args);
-	pinned = pin_untrusted_path(route_beside(hunt->binary, hunt->root_fd, path), S_IFREG,
+	pinned = pin_untrusted_path(route_beside(lookup->binary, lookup->root_fd, path), S_IFREG,
 				    &status);
 	if (pinned < 0)
 		return;
 	identity = file_identity_of(&status);
-	if (!memcmp(&identity, &hunt->binary->identity, sizeof(identity)))
+	if (!memcmp(&identity, &lookup->binary->identity, sizeof(identity)))
 		return;
-	consider(hunt,
-		 scout_open(route_beside(hunt->binary, pinned, path), !*hunt->build_id,
-			    &hunt->facts),
+	consider(lookup,
+		 opener_open(route_beside(lookup->binary, pinned, path), !*lookup->build_id,
+			     &lookup->facts),
 		 path);
-	if (hunt->fd >= 0 && path_of_fd(pinned, real))
-		hunt->real_path = must_strdup(real);
+	if (lookup->fd >= 0 && path_of_fd(pinned, real))
+		lookup->real_path = must_strdup(real);
 }
 
-static void try_debuginfod(struct hunt *hunt)
+static void try_debuginfod(struct lookup *lookup)
 {
-	AUTO_CLOSE int fd =
-		debuginfod_fetch(hunt->search->debuginfod, hunt->build_id, hunt->binary->path);
+	AUTO_CLOSE int fd = debuginfod_fetch(lookup->search->debuginfod, lookup->build_id,
+					     lookup->binary->path);
 
-	if (!file_facts_read(fd, false, &hunt->facts))
+	if (!file_facts_read(fd, false, &lookup->facts))
 		return;
 	/* The library notes each use in the file's times, which must not make it new to our cache.
 	 */
-	hunt->facts.status.st_ctim = hunt->facts.status.st_mtim;
-	consider(hunt, take_fd(&fd), "debuginfod's file");
+	lookup->facts.status.st_ctim = lookup->facts.status.st_mtim;
+	consider(lookup, take_fd(&fd), "debuginfod's file");
 }
 
-static void try_build_id(struct hunt *hunt, const char *debug_dir)
+static void try_build_id(struct lookup *lookup, const char *debug_dir)
 {
-	if (*hunt->build_id)
-		try_path(hunt, "%s/.build-id/%.2s/%s.debug", debug_dir, hunt->build_id,
-			 hunt->build_id + 2);
+	if (*lookup->build_id)
+		try_path(lookup, "%s/.build-id/%.2s/%s.debug", debug_dir, lookup->build_id,
+			 lookup->build_id + 2);
 }
 
 static int folder_length(const char *path)
@@ -124,54 +125,55 @@ static int folder_length(const char *path)
 }
 
 /* The places of a file that the file at @from links to as @link, in the root at hand. */
-static void try_root(struct hunt *hunt, const char *from, const char *link)
+static void try_root(struct lookup *lookup, const char *from, const char *link)
 {
 	int length = folder_length(from);
 
-	try_build_id(hunt, SYSTEM_DEBUG_DIR);
+	try_build_id(lookup, SYSTEM_DEBUG_DIR);
 	if (*link == '/') {
-		try_path(hunt, "%s", link);
+		try_path(lookup, "%s", link);
 	} else if (*link && *from == '/') {
-		try_path(hunt, "%.*s/%s", length, from, link);
-		try_path(hunt, "%.*s/.debug/%s", length, from, link);
-		try_path(hunt, SYSTEM_DEBUG_DIR "%.*s/%s", length, from, link);
+		try_path(lookup, "%.*s/%s", length, from, link);
+		try_path(lookup, "%.*s/.debug/%s", length, from, link);
+		try_path(lookup, SYSTEM_DEBUG_DIR "%.*s/%s", length, from, link);
 	}
 }
 
-static void try_debug_dir(struct hunt *hunt, const char *dir, const char *from, const char *link)
+static void try_debug_dir(struct lookup *lookup, const char *dir, const char *from,
+			  const char *link)
 {
-	hunt->root_fd = -1;
-	try_build_id(hunt, dir);
+	lookup->root_fd = -1;
+	try_build_id(lookup, dir);
 	if (!*link)
 		return;
-	try_path(hunt, "%s/%s", dir, basename(link));
+	try_path(lookup, "%s/%s", dir, basename(link));
 	/* What a binary says must not lead out of the folder. */
 	if (*link != '/' && !strstr(link, "..") && !strstr(from, "/../"))
-		try_path(hunt, "%s%.*s/%s", dir, folder_length(from), from, link);
+		try_path(lookup, "%s%.*s/%s", dir, folder_length(from), from, link);
 }
 
-static void try_everywhere(struct hunt *hunt, const char *from, const char *link)
+static void try_everywhere(struct lookup *lookup, const char *from, const char *link)
 {
-	const struct debug_search *search = hunt->search;
-	bool is_contained = hunt->binary->root_fd >= 0;
+	const struct debug_search *search = lookup->search;
+	bool is_contained = lookup->binary->root_fd >= 0;
 
-	hunt->root_fd = hunt->binary->root_fd;
-	try_root(hunt, from, link);
+	lookup->root_fd = lookup->binary->root_fd;
+	try_root(lookup, from, link);
 	vec_for_each(dir, &search->settings->debug_dirs)
-		try_debug_dir(hunt, *dir, from, link);
+		try_debug_dir(lookup, *dir, from, link);
 	/* In our own root, what a contained process says is at a path means nothing. */
-	hunt->root_fd = -1;
+	lookup->root_fd = -1;
 	if (is_contained)
-		try_build_id(hunt, SYSTEM_DEBUG_DIR);
-	if (hunt->fd < 0 && search->debuginfod && *hunt->build_id)
-		try_debuginfod(hunt);
+		try_build_id(lookup, SYSTEM_DEBUG_DIR);
+	if (lookup->fd < 0 && search->debuginfod && *lookup->build_id)
+		try_debuginfod(lookup);
 }
 
 /*
  * A relative @link starts where the @debug file really is, which is not where a symbolic link in
  * .build-id/ is, and in the root where that file was found.
  */
-static void try_relative(struct hunt *hunt, const struct hunt *debug, const char *link)
+static void try_relative(struct lookup *lookup, const struct lookup *debug, const char *link)
 {
 	const char *real = debug->real_path, *from;
 	int root_fd = debug->found_in;
@@ -181,8 +183,8 @@ static void try_relative(struct hunt *hunt, const struct hunt *debug, const char
 	    strncmp(real, root, strlen(root)) != 0)
 		return;
 	from = root[1] ? real + strlen(root) : real;
-	hunt->root_fd = root_fd;
-	try_path(hunt, "%.*s/%s", folder_length(from), from, link);
+	lookup->root_fd = root_fd;
+	try_path(lookup, "%.*s/%s", folder_length(from), from, link);
 }
 
 char *debug_file_path(const struct source *source)
@@ -198,9 +200,10 @@ bool find_debug_files(const struct debug_search *search, struct source *source)
 {
 	const struct elf_links *links = &source->links;
 	const char *path = source->binary->path;
-	CLEANUP(hunt_deinit)
-	struct hunt debug = { search, source->binary, links->build_id, links->debug_crc, .fd = -1 };
-	CLEANUP(hunt_deinit) struct hunt shared = { search, source->binary, .fd = -1 };
+	CLEANUP(lookup_deinit)
+	struct lookup debug = { search, source->binary, links->build_id, links->debug_crc,
+				.fd = -1 };
+	CLEANUP(lookup_deinit) struct lookup shared = { search, source->binary, .fd = -1 };
 	AUTO_FREE char *usual_name = must_asprintf("%s.debug", basename(path));
 
 	if (!links->has_dwarf && (*links->build_id || *links->debug_link))

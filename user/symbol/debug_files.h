@@ -1,7 +1,7 @@
 /* Finds the separate debug file of a binary, and the file that dwz split from that. */
 #pragma once
 
-#include "binary/loader.h"
+#include "binary/fetcher.h"
 #include "symbol/debuginfod.h"
 #include "symbol/settings.h"
 

@@ -21,7 +21,7 @@ static struct error *load_index(struct file_symbols *symbols, struct binary *bin
 
 	TRY(source_init(source, binary));
 	symbols->has_dwarf = find_debug_files(symbols->search, source);
-	error = loader_get(symbols->loader, source, CACHE_SYMBOLS, &symbols->flat);
+	error = fetcher_get(symbols->fetcher, source, CACHE_SYMBOLS, &symbols->flat);
 	if (!error || source->fds[FILE_DEBUG] < 0)
 		return error;
 	if (!source_is_stalled(source))
@@ -29,16 +29,16 @@ static struct error *load_index(struct file_symbols *symbols, struct binary *bin
 	error_free(error);
 	source_deinit(source);
 	TRY(source_init(source, binary));
-	return loader_get(symbols->loader, source, CACHE_SYMBOLS, &symbols->flat);
+	return fetcher_get(symbols->fetcher, source, CACHE_SYMBOLS, &symbols->flat);
 }
 
-void file_symbols_init(struct file_symbols *symbols, struct loader *loader,
+void file_symbols_init(struct file_symbols *symbols, struct fetcher *fetcher,
 		       const struct debug_search *search, struct binary *binary)
 {
 	struct error *error;
 
 	*symbols = (struct file_symbols){
-		.loader = loader,
+		.fetcher = fetcher,
 		.search = search,
 		.searched_ns = monotonic_ns(),
 		.unit_offsets = TABLE_OF(struct unit_offset, offset),
@@ -82,9 +82,9 @@ void file_symbols_deinit(struct file_symbols *symbols)
 
 	if (symbols->units_changed) {
 		/* Another run may have stored more since we looked. */
-		if (cache_load(symbols->loader->cache, &symbols->source.key, CACHE_UNITS, &stored))
+		if (cache_load(symbols->fetcher->cache, &symbols->source.key, CACHE_UNITS, &stored))
 			add_units(symbols, &stored);
-		cache_store(symbols->loader->cache, &symbols->source.key, CACHE_UNITS,
+		cache_store(symbols->fetcher->cache, &symbols->source.key, CACHE_UNITS,
 			    symbols->path, &symbols->units);
 	}
 	source_deinit(&symbols->source);
@@ -107,7 +107,7 @@ static void notice_new_debug_file(struct file_symbols *symbols)
 	symbols->searched_ns = monotonic_ns();
 	error = source_init(&source, symbols->source.binary);
 	if (!error && find_debug_files(&local, &source)) {
-		file_symbols_init(symbols, before.loader, before.search, source.binary);
+		file_symbols_init(symbols, before.fetcher, before.search, source.binary);
 		file_symbols_deinit(&before);
 	}
 	error_free(error);
@@ -120,8 +120,8 @@ static void decode_units(struct file_symbols *symbols, const u64_vec *ids)
 
 	if (!ids->len || symbols->units_failed)
 		return;
-	loader_prefer_inflated(symbols->loader, &symbols->source);
-	error = loader_parse(symbols->loader, &symbols->source, REQUEST_UNITS, ids, &flat);
+	fetcher_prefer_inflated(symbols->fetcher, &symbols->source);
+	error = fetcher_parse(symbols->fetcher, &symbols->source, REQUEST_UNITS, ids, &flat);
 	symbols->units_failed = error != NULL;
 	if (error) {
 		if (!source_is_stalled(&symbols->source))
@@ -130,7 +130,7 @@ static void decode_units(struct file_symbols *symbols, const u64_vec *ids)
 		error_free(error);
 		return;
 	}
-	symbols->loader->totals->units_parsed += ids->len;
+	symbols->fetcher->totals->units_parsed += ids->len;
 	symbols->units_changed = true;
 	add_units(symbols, &flat);
 }
@@ -148,7 +148,7 @@ void file_symbols_load_units(struct file_symbols *symbols, const u64_vec *offset
 	u64_vec missing = { 0 };
 
 	if (!symbols->units_loaded &&
-	    loader_load_cached(symbols->loader, &symbols->source, CACHE_UNITS, &stored))
+	    fetcher_load_cached(symbols->fetcher, &symbols->source, CACHE_UNITS, &stored))
 		add_units(symbols, &stored);
 	symbols->units_loaded = true;
 	vec_for_each(offset, offsets) {

@@ -5,11 +5,11 @@
 #pragma once
 
 #include "symbol/debug_files.h"
-#include "symbol/symbol_index.h"
-#include "symbol/unit.h"
+#include "tables/symbol_index.h"
+#include "tables/unit.h"
 
 struct file_symbols {
-	struct loader *loader;
+	struct fetcher *fetcher;
 	const struct debug_search *search;
 	struct source source; /* kept open only if there are units to decode */
 	bool has_dwarf;
@@ -24,7 +24,7 @@ struct file_symbols {
 };
 
 /* A file that cannot be read gets a warning, and its addresses are named by offset. */
-void file_symbols_init(struct file_symbols *symbols, struct loader *loader,
+void file_symbols_init(struct file_symbols *symbols, struct fetcher *fetcher,
 		       const struct debug_search *search, struct binary *binary);
 /* Stores new units in the cache. By now the binary may be gone. */
 void file_symbols_deinit(struct file_symbols *symbols);

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/io.h"
-#include "symbol/names.h"
+#include "tables/names.h"
 
 #define KALLSYMS "/proc/kallsyms"
 

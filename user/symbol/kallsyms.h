@@ -6,8 +6,8 @@
 
 #include <stdio.h>
 
-#include "binary/cache.h"
-#include "binary/flat.h"
+#include "files/cache.h"
+#include "tables/flat.h"
 
 struct kernel_symbol {
 	u64 start;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbol/kallsyms.h"
-#include "symbol/names.h"
+#include "tables/names.h"
 
 /* Code that the kernel announced during the run. Unlike kallsyms, it gives a size. */
 struct kernel_code {

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "binary/untrusted_path.h"
+#include "files/untrusted_path.h"
 
 #define MAX_MAP_SIZE (256 * MIB)
 #define CHUNK_SIZE   (256 * KIB) /* which is also the longest line */
@@ -179,7 +179,7 @@ void perf_map_update(struct perf_map *map, const struct binary *jit, size_t room
 	}
 	if (pinned >= 0) {
 		close_fd(&map->fd);
-		map->fd = scout_fetch(route_beside(jit, pinned, path), map->identity.size);
+		map->fd = opener_open_or_copy(route_beside(jit, pinned, path), map->identity.size);
 		map->copy_size = map->fd < 0 ? 0 : size_of_copy(&map->identity);
 	}
 	if (map->fd < 0) {

@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 #include "binary/binary.h"
-#include "symbol/names.h"
+#include "tables/names.h"
 
 struct perf_map_entry {
 	u64 start, end;

@@ -1,7 +1,7 @@
 /* Where names come from. The strings outlive the run. */
 #pragma once
 
-#include "binary/cache.h"
+#include "files/cache.h"
 
 #define DEFAULT_SYMBOL_BUDGET (256 * MIB)
 

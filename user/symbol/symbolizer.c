@@ -17,7 +17,7 @@ struct symbolizer {
 	atomic_size_t memory;
 	/* The job thread's alone: */
 	size_t room_for_maps; /* what is left of their share of the budget */
-	struct loader *loader;
+	struct fetcher *fetcher;
 	struct debug_search search;
 	struct table by_serial;
 	struct kernel_symbols kernel;
@@ -53,15 +53,16 @@ static void known_symbols_deinit(struct known_symbols *known)
 		file_symbols_deinit(&known->file);
 }
 
-struct symbolizer *symbolizer_create(struct loader *loader, struct debug_search search, int wake_fd)
+struct symbolizer *symbolizer_create(struct fetcher *fetcher, struct debug_search search,
+				     int wake_fd)
 {
 	struct symbolizer *symbolizer = must_calloc(1, sizeof(*symbolizer));
 
 	symbolizer->jobs = jobs_create(1, wake_fd);
 	symbolizer->room_for_maps = perf_map_budget(search.settings);
-	symbolizer->loader = loader;
+	symbolizer->fetcher = fetcher;
 	symbolizer->search = search;
-	symbolizer->kernel.cache = loader->cache;
+	symbolizer->kernel.cache = fetcher->cache;
 	symbolizer->by_serial = TABLE_OF(struct known_symbols, is_jit);
 	return symbolizer;
 }
@@ -96,7 +97,7 @@ static void name_in_binary(struct symbolizer *symbolizer, struct naming *naming)
 		perf_map_name(&known->map, &naming->addresses, &naming->names);
 	} else {
 		if (added)
-			file_symbols_init(&known->file, symbolizer->loader, &symbolizer->search,
+			file_symbols_init(&known->file, symbolizer->fetcher, &symbolizer->search,
 					  binary);
 		file_symbols_name(&known->file, &naming->addresses, &naming->names);
 	}
@@ -157,7 +158,7 @@ static void run_query(struct job *job)
 
 	symbolizer->memory -= memory_of(known);
 	if (added)
-		file_symbols_init(&known->file, symbolizer->loader, &symbolizer->search,
+		file_symbols_init(&known->file, symbolizer->fetcher, &symbolizer->search,
 				  query->binary);
 	query->error = find_function(&known->file, query->name, query->offsets);
 	symbolizer->memory += memory_of(known);

@@ -22,7 +22,7 @@ struct naming {
 	struct job job;
 };
 
-struct symbolizer *symbolizer_create(struct loader *loader, struct debug_search search,
+struct symbolizer *symbolizer_create(struct fetcher *fetcher, struct debug_search search,
 				     int wake_fd);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "binary/flat.h"
+#include "tables/flat.h"
 #include "unwind/stack_copy.h"
 #include "walk_state.h"
 

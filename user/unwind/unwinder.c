@@ -1,7 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "base/log.h"
-#include "binary/flat.h"
+#include "tables/flat.h"
 
 #define MAX_FULL_RULES_PER_FILE 4096
 
@@ -19,7 +19,7 @@ struct file_rules {
 
 struct unwinder {
 	struct rule_source source;
-	struct loader *loader;
+	struct fetcher *fetcher;
 	struct jobs *jobs;
 	struct table files; /* of struct file_rules */
 	VEC(struct deferred_walk *) waiting;
@@ -47,13 +47,13 @@ static struct file_rules *rules_of(const struct unwinder *unwinder, const struct
 static struct error *get_answer(struct question *question)
 {
 	CLEANUP(source_deinit) struct source source = { 0 };
-	struct loader *loader = question->unwinder->loader;
+	struct fetcher *fetcher = question->unwinder->fetcher;
 
 	TRY(source_init(&source, question->binary));
 	if (question->type == REQUEST_UNWIND_TABLE)
-		return loader_get(loader, &source, CACHE_UNWIND, &question->flat);
-	return loader_parse(loader, &source, question->type, &(u64_vec){ &question->offset, 1 },
-			    &question->flat);
+		return fetcher_get(fetcher, &source, CACHE_UNWIND, &question->flat);
+	return fetcher_parse(fetcher, &source, question->type, &(u64_vec){ &question->offset, 1 },
+			     &question->flat);
 }
 
 static void run_question(struct job *job)
@@ -160,13 +160,13 @@ static const byte_vec *find_full_rule(struct rule_source *source, struct code_ad
 	return NULL;
 }
 
-struct unwinder *unwinder_create(struct loader *loader, size_t waiting_budget, int wake_fd,
+struct unwinder *unwinder_create(struct fetcher *fetcher, size_t waiting_budget, int wake_fd,
 				 table_handler *table_ready, void *context)
 {
 	struct unwinder *unwinder = must_calloc(1, sizeof(*unwinder));
 
 	unwinder->source = (struct rule_source){ find_rule, find_full_rule };
-	unwinder->loader = loader;
+	unwinder->fetcher = fetcher;
 	unwinder->waiting_budget = waiting_budget;
 	unwinder->jobs = jobs_create(1, wake_fd);
 	unwinder->files = TABLE_OF(struct file_rules, table.flat);
@@ -197,7 +197,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 
 void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk)
 {
-	if (replay_run(&walk->replay, unwinder->loader ? &unwinder->source : NULL) ||
+	if (replay_run(&walk->replay, unwinder->fetcher ? &unwinder->source : NULL) ||
 	    unwinder->waiting_bytes > unwinder->waiting_budget) {
 		walk->done(walk);
 		return;

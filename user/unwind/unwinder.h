@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/jobs.h"
-#include "binary/loader.h"
+#include "binary/fetcher.h"
 #include "unwind/replay.h"
 
 struct unwinder;
@@ -23,8 +23,8 @@ struct unwind_table {
 
 typedef void table_handler(void *context, struct binary *binary);
 
-/* With no @loader, walks go by frame pointers. @table_ready is called for each new table. */
-struct unwinder *unwinder_create(struct loader *loader, size_t waiting_budget, int wake_fd,
+/* With no @fetcher, walks go by frame pointers. @table_ready is called for each new table. */
+struct unwinder *unwinder_create(struct fetcher *fetcher, size_t waiting_budget, int wake_fd,
 				 table_handler *table_ready, void *context);
 void unwinder_destroy(struct unwinder *unwinder);
 

@@ -1,6 +1,6 @@
 #include <dwarf.h>
 
-#include "binary/flat.h"
+#include "tables/flat.h"
 #include "worker/demangle.h"
 #include "worker/line_program.h"
 #include "worker/units.h"

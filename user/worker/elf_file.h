@@ -7,8 +7,8 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/vec.h"
-#include "binary/request.h"
-#include "binary/segment.h"
+#include "tables/request.h"
+#include "tables/segment.h"
 
 struct elf_set {
 	Elf *files[REQUEST_FILES]; /* only FILE_MAIN is always there */

@@ -1,8 +1,8 @@
 #include "worker/function_list.h"
 
-#include "binary/flat.h"
-#include "symbol/names.h"
-#include "symbol/symbol_index.h"
+#include "tables/flat.h"
+#include "tables/names.h"
+#include "tables/symbol_index.h"
 #include "worker/demangle.h"
 
 struct layout {

@@ -1,7 +1,7 @@
 #include "worker/inflated.h"
 
 #include "base/io.h"
-#include "binary/request.h"
+#include "tables/request.h"
 
 #define ALIGNMENT 8
 

@@ -1,7 +1,7 @@
 /* Linkers lay stubs out in many ways, but each jumps through the slot that a relocation fills. */
 #include "worker/plt.h"
 
-#include "symbol/names.h"
+#include "tables/names.h"
 
 struct slot {
 	u64 address;

@@ -1,6 +1,6 @@
 #include "worker/row_builder.h"
 
-#include "binary/flat.h"
+#include "tables/flat.h"
 
 void row_builder_deinit(struct row_builder *builder)
 {

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "binary/request.h"
+#include "tables/request.h"
 
 #define NOBODY 65534
 

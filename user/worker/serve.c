@@ -5,8 +5,8 @@
 
 #include "base/io.h"
 #include "base/usage.h"
-#include "binary/request.h"
-#include "binary/scout.h"
+#include "files/opener.h"
+#include "tables/request.h"
 #include "worker/inflated.h"
 #include "worker/sandbox.h"
 #include "worker/symbols.h"
@@ -50,8 +50,9 @@ static bool receive_request(int socket, struct received *request)
 		return false;
 	fds = cursor_over(control.bytes + CMSG_LEN(0), control.header.cmsg_len - CMSG_LEN(0));
 	for (int file = 0; file < REQUEST_FILES; file++)
-		request->fds[file] =
-			request->header.files & (1U << file) ? unpark((int)cursor_u32(&fds)) : -1;
+		request->fds[file] = request->header.files & (1U << file)
+					     ? receive_if_in_flight((int)cursor_u32(&fds))
+					     : -1;
 
 	request->arguments.len = request->header.arguments;
 	vec_reserve(&request->arguments, request->arguments.len);

@@ -1,4 +1,4 @@
-/* Builds the flat_strings of binary/flat.h, each distinct string once. */
+/* Builds the flat_strings of tables/flat.h, each distinct string once. */
 #pragma once
 
 #include "base/table.h"

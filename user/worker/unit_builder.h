@@ -1,7 +1,7 @@
 /* Builds the flat tables of a struct unit. */
 #pragma once
 
-#include "symbol/unit.h"
+#include "tables/unit.h"
 #include "worker/string_pool.h"
 
 struct scope_range {

@@ -1,7 +1,7 @@
 /* Lines and inlined functions, a unit at a time: from DWARF, or else from Go's own table. */
 #pragma once
 
-#include "symbol/symbol_index.h"
+#include "tables/symbol_index.h"
 #include "worker/elf_file.h"
 #include "worker/go_table.h"
 #include "worker/unit_builder.h"

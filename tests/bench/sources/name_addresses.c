@@ -42,16 +42,16 @@ static void read_offsets(const struct symbol_index *index, u64_vec *offsets)
 	}
 }
 
-static void print_cost(const struct loader *loader, u64 cpu_ns)
+static void print_cost(const struct fetcher *fetcher, u64 cpu_ns)
 {
 	printf("{\"cpu_ns\": %" PRIu64 ", \"peak_rss_bytes\": %" PRIu64
 	       ", \"files_parsed\": %llu, \"units_parsed\": %llu, \"cache_hits\": %llu}\n",
-	       cpu_ns + loader->worker.cpu_ns, peak_rss() + loader->worker.peak_rss,
-	       loader->totals->files_parsed, loader->totals->units_parsed,
-	       loader->totals->cache_hits);
+	       cpu_ns + fetcher->worker.cpu_ns, peak_rss() + fetcher->worker.peak_rss,
+	       fetcher->totals->files_parsed, fetcher->totals->units_parsed,
+	       fetcher->totals->cache_hits);
 }
 
-static void name_addresses(struct loader *loader, const struct debug_search *search, char *path)
+static void name_addresses(struct fetcher *fetcher, const struct debug_search *search, char *path)
 {
 	struct file_symbols symbols;
 	struct binaries binaries;
@@ -60,17 +60,17 @@ static void name_addresses(struct loader *loader, const struct debug_search *sea
 	struct timespec cpu;
 
 	binaries_init(&binaries);
-	file_symbols_init(&symbols, loader, search, add_binary(&binaries, path));
+	file_symbols_init(&symbols, fetcher, search, add_binary(&binaries, path));
 	read_offsets(&symbols.index, &offsets);
 	file_symbols_name(&symbols, &offsets, &names);
 	file_symbols_deinit(&symbols);
-	worker_stop(&loader->worker);
+	worker_stop(&fetcher->worker);
 
 	vec_for_each(frame, &names.frames)
 		printf("%d\t%s\t%s\t%u\n", frame->inlined, frame->linkage_name ?: "",
 		       frame->file ?: "", frame->line);
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-	print_cost(loader, timespec_ns(cpu));
+	print_cost(fetcher, timespec_ns(cpu));
 	names_deinit(&names);
 	vec_deinit(&offsets);
 	binaries_deinit(&binaries);
@@ -79,8 +79,8 @@ static void name_addresses(struct loader *loader, const struct debug_search *sea
 int main(int argc, char **argv)
 {
 	struct symbol_settings settings = { 0 };
-	struct loader_totals totals = { 0 };
-	struct loader loader = { .totals = &totals };
+	struct fetcher_totals totals = { 0 };
+	struct fetcher fetcher = { .totals = &totals };
 	struct error *error;
 
 	if (argc == 1 && !strcmp(argv[0], WORKER_NAME))
@@ -88,10 +88,10 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		errx(STATUS_USAGE, "usage: name_addresses FILE CACHE_FOLDER < ADDRESSES");
 	settings.cache.folder = argv[2];
-	error = cache_open(&loader.cache, &settings.cache, true);
+	error = cache_open(&fetcher.cache, &settings.cache, true);
 	if (error)
 		errx(STATUS_FAILED, "%s", error->message);
-	name_addresses(&loader, &(struct debug_search){ &settings }, argv[1]);
-	cache_close(loader.cache);
+	name_addresses(&fetcher, &(struct debug_search){ &settings }, argv[1]);
+	cache_close(fetcher.cache);
 	return STATUS_DONE;
 }

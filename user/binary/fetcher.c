@@ -1,0 +1,188 @@
+#include "binary/fetcher.h"
+
+#include "base/hash.h"
+#include "files/digest.h"
+
+static void vary(struct cache_key *key, const void *value, size_t size)
+{
+	key->variant = XXH3_64bits_withSeed(value, size, key->variant);
+}
+
+/* What one user's file put in the cache is never used for another's. */
+static void add_contents(struct source *source, enum request_file file, uid_t owner,
+			 struct known_contents contents)
+{
+	source->contents[file] = contents;
+	vary(&source->key, &owner, sizeof(owner));
+	if (contents.digest)
+		vary(&source->key, &contents.digest, sizeof(contents.digest));
+	else
+		vary(&source->key, &contents.identity, sizeof(contents.identity));
+}
+
+/* A descriptor pins the inode, but not its contents: cp writes over them. */
+static struct error *check_unchanged(const struct source *source)
+{
+	bool is_same = source->contents[FILE_MAIN].digest || binary_is_intact(source->binary);
+
+	for (int file = 0; is_same && file < REQUEST_FILES; file++) {
+		const struct known_contents *known = &source->contents[file];
+
+		is_same = !known->digest ||
+			  digest_holds(source->fds[file], &known->identity, known->digest);
+	}
+	return is_same ? NULL : error_new("it was overwritten before it could be read");
+}
+
+static u64 digest_of_binary(struct binary *binary, int fd)
+{
+	u64 digest = binary->digest;
+
+	if (digest || !binary->identity.device)
+		return digest;
+	digest = digest_of(fd, &binary->identity);
+	if (binary_is_intact(binary))
+		binary->digest = digest;
+	return binary->digest;
+}
+
+static void note_if_remote(struct source *source, u64 device, const char *path)
+{
+	if (!is_remote(device))
+		return;
+	free(source->remote_path);
+	source->remote_path = must_strdup(path);
+	source->remote_device = device;
+}
+
+bool source_is_stalled(const struct source *source)
+{
+	return source->remote_device &&
+	       stalls_has(source->binary->stalls, source->remote_device, JOB_PATIENCE_MS);
+}
+
+struct error *source_init(struct source *source, struct binary *binary)
+{
+	struct file_facts facts;
+
+	*source = (struct source){ binary, { -1, -1, -1 } };
+	note_if_remote(source, binary->identity.device, binary->path);
+	source->fds[FILE_MAIN] = opener_open(binary_route(binary), false, &facts);
+	if (source->fds[FILE_MAIN] < 0)
+		return error_errno("it cannot be opened");
+	if (!facts.is_elf)
+		return error_new("it is not an ELF file, or a damaged one");
+	source->links = facts.links;
+	strcpy(source->key.build_id, source->links.build_id);
+	add_contents(source, FILE_MAIN, facts.status.st_uid,
+		     (struct known_contents){ binary->identity,
+					      digest_of_binary(binary, source->fds[FILE_MAIN]) });
+	return check_unchanged(source);
+}
+
+void source_deinit(struct source *source)
+{
+	for (int file = 0; source->binary && file < REQUEST_FILES; file++)
+		close_fd(&source->fds[file]);
+	free(source->remote_path);
+	source->remote_path = NULL;
+}
+
+void source_add_file(struct source *source, enum request_file file, int fd,
+		     const struct stat *status, const char *path)
+{
+	struct file_identity identity = file_identity_of(status);
+
+	source->fds[file] = fd;
+	note_if_remote(source, status->st_dev, path);
+	add_contents(source, file, status->st_uid,
+		     (struct known_contents){ identity, digest_of(fd, &identity) });
+}
+
+struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source,
+			    enum request_type type, const u64_vec *arguments, byte_vec *flat)
+{
+	struct request request = { type, source->binary->serial };
+	struct error *error;
+
+	if (source_is_stalled(source))
+		return error_new("its file system does not answer");
+	request.may_stall = source->remote_device;
+	memcpy(request.fds, source->fds, sizeof(request.fds));
+	if (arguments) {
+		request.arguments = arguments->items;
+		request.argument_count = arguments->len;
+	}
+	if (!atomic_exchange(&source->binary->parsed, true))
+		fetcher->totals->files_parsed++;
+	error = worker_ask(&fetcher->worker, &request, flat);
+	if (fetcher->worker.starved)
+		source->binary->starved = true;
+	if (fetcher->worker.stalled)
+		stalls_add(source->binary->stalls, source->remote_device, JOB_PATIENCE_MS,
+			   source->remote_path);
+	error = error ?: check_unchanged(source);
+	if (error)
+		flat->len = 0;
+	return error;
+}
+
+bool fetcher_load_cached(struct fetcher *fetcher, const struct source *source, enum cache_kind kind,
+			 byte_vec *flat)
+{
+	u64 size = cache_entry_size(fetcher->cache, &source->key, kind);
+	bool hit = worker_yield_begin(&fetcher->worker, size) &&
+		   cache_load(fetcher->cache, &source->key, kind, flat);
+
+	worker_yield_end(&fetcher->worker);
+	fetcher->totals->cache_hits += hit;
+	return hit;
+}
+
+struct error *fetcher_get(struct fetcher *fetcher, const struct source *source,
+			  enum cache_kind kind, byte_vec *flat)
+{
+	if (fetcher_load_cached(fetcher, source, kind, flat))
+		return NULL;
+	TRY(fetcher_parse(fetcher, source,
+			  kind == CACHE_UNWIND ? REQUEST_UNWIND_TABLE : REQUEST_SYMBOLS, NULL,
+			  flat));
+	cache_store(fetcher->cache, &source->key, kind, source->binary->path, flat);
+	return NULL;
+}
+
+struct inflation {
+	struct fetcher *fetcher;
+	const struct source *source;
+};
+
+static bool get_inflated_piece(void *context, u64 offset, byte_vec *piece)
+{
+	const struct inflation *inflation = context;
+	struct error *error = fetcher_parse(inflation->fetcher, inflation->source, REQUEST_INFLATED,
+					    &(u64_vec){ &offset, 1 }, piece);
+	bool failed = error != NULL;
+
+	error_free(error);
+	return !failed && offset <= 2 * LARGEST_INFLATED_COPY;
+}
+
+void fetcher_prefer_inflated(struct fetcher *fetcher, struct source *source)
+{
+	int fd;
+
+	if (!source->is_deflated)
+		return;
+	source->is_deflated = false;
+	fd = cache_open_entry(fetcher->cache, &source->key, CACHE_INFLATED);
+	if (fd < 0) {
+		cache_store_from(fetcher->cache, &source->key, CACHE_INFLATED, source->binary->path,
+				 get_inflated_piece, &(struct inflation){ fetcher, source });
+		fd = cache_open_entry(fetcher->cache, &source->key, CACHE_INFLATED);
+	}
+	if (fd >= 0) {
+		close_fd(&source->fds[FILE_DEBUG]);
+		source->fds[FILE_DEBUG] = fd;
+		source->contents[FILE_DEBUG].digest = 0;
+	}
+}

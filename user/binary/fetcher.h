@@ -1,0 +1,57 @@
+/*
+ * Gets the flat tables of binaries, from the disk cache or else from a worker. It may block, so
+ * each job thread has a fetcher of its own.
+ */
+#pragma once
+
+#include "binary/binary.h"
+#include "binary/worker.h"
+#include "files/cache.h"
+
+/* Shared by all fetchers. */
+struct fetcher_totals {
+	atomic_ullong files_parsed, units_parsed, cache_hits;
+};
+
+struct fetcher {
+	struct worker worker;
+	struct cache *cache;
+	struct fetcher_totals *totals;
+};
+
+/* The files of a binary, open for reading. */
+struct source {
+	struct binary *binary;
+	int fds[REQUEST_FILES]; /* from opener_open() */
+	struct elf_links links; /* of the binary itself */
+	struct cache_key key;
+	struct known_contents {
+		struct file_identity identity;
+		u64 digest;	   /* or 0 */
+	} contents[REQUEST_FILES]; /* that the key stands for */
+	bool is_deflated;	   /* the DWARF that the worker would be given */
+	/* The last of them that is remote, if any. It takes the blame if the worker stalls. */
+	u64 remote_device;
+	char *remote_path;
+};
+
+/* Opens the binary's own file. Call _deinit even after a failure. */
+struct error *source_init(struct source *source, struct binary *binary);
+void source_deinit(struct source *source);
+/* Takes @fd. The tables of a binary with a debug file are not those of the binary alone. */
+void source_add_file(struct source *source, enum request_file file, int fd,
+		     const struct stat *status, const char *path);
+/* If so, that has had its warning. */
+bool source_is_stalled(const struct source *source);
+
+/* Asks the worker, whatever the cache has. */
+struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source,
+			    enum request_type type, const u64_vec *arguments, byte_vec *flat);
+bool fetcher_load_cached(struct fetcher *fetcher, const struct source *source, enum cache_kind kind,
+			 byte_vec *flat);
+/* Before asking for units: uses the cache's inflated copy of the DWARF, which it makes if need be.
+ */
+void fetcher_prefer_inflated(struct fetcher *fetcher, struct source *source);
+/* From the cache, or from the worker and into the cache. */
+struct error *fetcher_get(struct fetcher *fetcher, const struct source *source,
+			  enum cache_kind kind, byte_vec *flat);

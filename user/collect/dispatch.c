@@ -1,0 +1,159 @@
+#include "collect/dispatch.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/preflight.h"
+
+/* A census waits so long for the tables that its stacks need, and then cuts those that lack room.
+ */
+#define CENSUS_PATIENCE_NS (5 * NS_PER_S)
+#define CENSUS_GLANCE_NS   (5 * NS_PER_MS)
+
+static u64 unix_time_of(const struct dispatch *dispatch, const struct record *record)
+{
+	return realtime_ns() - (capture_now(dispatch->epochs->capture) - record->time_ns);
+}
+
+static void handle_mmap(struct dispatch *dispatch, const struct record *record)
+{
+	const struct mapped_code *code = &record->code;
+	struct mapping_report report = {
+		.start = code->start,
+		.end = code->start + code->size,
+		.offset = code->offset,
+		.inode = code->inode,
+		.shared = code->shared,
+		.path = code->name,
+		.seen_ns = unix_time_of(dispatch, record),
+	};
+
+	processes_map(dispatch->intake->processes, record->pid, &report);
+}
+
+static void handle_kernel_code(struct dispatch *dispatch, const struct mapped_code *loaded)
+{
+	struct kernel_code code = { loaded->start, loaded->size };
+
+	snprintf(code.name, sizeof(code.name), "%s", loaded->name);
+	symbolizer_announce(dispatch->intake->catalog->symbolizer, &code);
+}
+
+/* The kernel also throttles the clock of an idle CPU, whose tick has stopped, at no cost to us. */
+static bool throttling_costs_samples(const struct sampling_settings *sampling)
+{
+	vec_for_each(trigger, &sampling->triggers)
+		if (trigger->kind == TRIGGER_HARDWARE)
+			return true;
+	return kernel_setting("perf_event_max_sample_rate", 0) < sampling->frequency;
+}
+
+static void handle_throttling(struct dispatch *dispatch)
+{
+	if (dispatch->warned_of_throttling || !throttling_costs_samples(dispatch->epochs->sampling))
+		return;
+	log_warning("the kernel held sampling back, so counts are too low; lower -F, or raise -c");
+	dispatch->warned_of_throttling = true;
+}
+
+static void handle_count(void *context, u32 epoch, const struct count_key *key, struct count count)
+{
+	const struct dispatch *dispatch = context;
+
+	intake_count(dispatch->intake, epochs_tally(dispatch->epochs, epoch),
+		     &(struct count_record){ .key = *key, .count = count }, NULL);
+}
+
+static void handle_record(void *context, const struct record *record)
+{
+	struct dispatch *dispatch = context;
+	struct processes *processes = dispatch->intake->processes;
+	struct placement *placement = dispatch->stream && !dispatch->has_stopped
+					      ? stream_take(dispatch->stream, record)
+					      : NULL;
+
+	processes->now_ns = record->time_ns;
+	switch (record->type) {
+	case RECORD_SAMPLE:
+		intake_sample(dispatch->intake,
+			      epochs_tally(dispatch->epochs, record->sample.header->epoch),
+			      &record->sample, unix_time_of(dispatch, record), placement);
+		break;
+	case RECORD_COUNT:
+		if (placement || !record->count->is_echo)
+			intake_count(dispatch->intake,
+				     epochs_tally(dispatch->epochs, record->count->epoch),
+				     record->count, placement);
+		break;
+	case RECORD_STACK_PIECE:
+		intake_stack_piece(dispatch->intake, record);
+		break;
+	case RECORD_FORK:
+		/* Each may set off a job, and the end waits for all. */
+		if (!dispatch->has_stopped)
+			processes_fork(processes, record->parent, record->pid);
+		break;
+	case RECORD_EXEC:
+		processes_exec(processes, record->pid);
+		break;
+	case RECORD_MMAP:
+		handle_mmap(dispatch, record);
+		break;
+	case RECORD_PROCESS_EXIT:
+		processes_exit(processes, record->pid);
+		targets_note_exit(dispatch->targets, record);
+		break;
+	case RECORD_THREAD_EXIT:
+		targets_note_exit(dispatch->targets, record);
+		break;
+	case RECORD_TASK_CHANGE:
+		break;
+	case RECORD_KERNEL_CODE:
+		handle_kernel_code(dispatch, &record->code);
+		break;
+	case RECORD_GAP:
+		processes_note_gap(processes, capture_now(dispatch->epochs->capture));
+		break;
+	case RECORD_LOST:
+		dispatch->lost_records += record->lost_records;
+		break;
+	case RECORD_THROTTLED:
+		handle_throttling(dispatch);
+		break;
+	}
+}
+
+void dispatch_catch_up(void *context)
+{
+	const struct dispatch *dispatch = context;
+
+	capture_read(dispatch->epochs->capture);
+}
+
+static bool census_must_wait(struct dispatch *dispatch)
+{
+	u64 now = monotonic_ns();
+
+	dispatch->crowded_ns =
+		intake_is_crowded(dispatch->intake) ? dispatch->crowded_ns ?: now : 0;
+	return dispatch->intake->unread_stacks ||
+	       (dispatch->crowded_ns && now < dispatch->crowded_ns + CENSUS_PATIENCE_NS);
+}
+
+/* The buffers are read meanwhile. The inspector sees to it that no read takes long. */
+static void pace_census(void *context)
+{
+	struct dispatch *dispatch = context;
+	struct catalog *catalog = dispatch->intake->catalog;
+
+	while (census_must_wait(dispatch)) {
+		intake_read_stacks(dispatch->intake);
+		jobs_await(catalog->inspector.jobs, CENSUS_GLANCE_NS);
+		catalog_collect(catalog);
+		dispatch_catch_up(dispatch);
+	}
+}
+
+struct capture_handlers dispatch_handlers(struct dispatch *dispatch)
+{
+	return (struct capture_handlers){ handle_record, handle_count, dispatch, pace_census };
+}

@@ -1,0 +1,121 @@
+#include "collect/held_sample.h"
+
+static void *append(u8 **end, const void *from, size_t size)
+{
+	*end += size;
+	return memcpy(*end - size, from, size);
+}
+
+struct held_sample *held_sample_create(const struct raw_sample *raw, struct sample_site site)
+{
+	const struct sample_record *record = raw->header;
+	size_t frames = record->user_frames * sizeof(u64);
+	size_t ranges = record->ranges * sizeof(*raw->ranges);
+	size_t size = sizeof(struct held_sample) + sizeof(*record) + frames + ranges +
+		      sizeof(*raw->handover);
+	struct held_sample *held = must_calloc(1, size);
+	u8 *end = (u8 *)held->data;
+
+	held->size = size;
+	held->raw.header = append(&end, record, sizeof(*record));
+	held->raw.user_frames = append(&end, raw->user_frames, frames);
+	held->raw.ranges = append(&end, raw->ranges, ranges);
+	if (raw->handover)
+		held->raw.handover = append(&end, raw->handover, sizeof(*raw->handover));
+	held->site = site;
+	held->site.task = &held->raw.header->task;
+	held->if_unreadable = WALK_UNREADABLE;
+	return held;
+}
+
+void held_sample_destroy(struct held_sample *held)
+{
+	layout_deinit(&held->site.layout);
+	stack_copy_deinit(&held->stack);
+	vec_deinit(&held->reached);
+	free(held);
+}
+
+/* Where the kernel saw another file than we have, ours is not that address space. */
+static bool contradicts(const struct layout *layout, const struct code_range *range)
+{
+	struct mapping mapping;
+	enum layout_answer answer = layout_find(layout, range->start, &mapping);
+
+	return answer == LAYOUT_UNMAPPED || (answer == LAYOUT_MAPPED && !file_at(&mapping, range));
+}
+
+static void consider(struct held_sample *held, u64 address)
+{
+	struct mapping mapping;
+	enum layout_answer answer = layout_find(&held->site.layout, address, &mapping);
+
+	if (answer == LAYOUT_UNMAPPED || range_at(&held->raw, address))
+		return;
+	held->may_reach_more |= answer == LAYOUT_UNKNOWN;
+	if (answer == LAYOUT_UNKNOWN)
+		return;
+	vec_for_each(known, &held->reached)
+		if (known->start == mapping.start)
+			return;
+	vec_push(&held->reached, mapping);
+}
+
+/* Every frame is in a register or on the stack, so the walk will need no layout later. */
+static void search_stack(struct held_sample *held)
+{
+	const struct raw_sample *raw = &held->raw;
+	const struct walk_state *start = &raw->handover->start;
+	struct cursor stack = cursor_over(held->stack.bytes.items, held->stack.bytes.len);
+
+	held->is_searched = true;
+	for (u32 i = 0; i < raw->header->ranges; i++)
+		held->contradicts_layout |= contradicts(&held->site.layout, &raw->ranges[i]);
+	held->site.layout.in_doubt |= held->contradicts_layout;
+	for (u32 i = 0; i < X86_REGISTERS; i++)
+		consider(held, start->regs[i]);
+	while (cursor_left(&stack))
+		consider(held, start->is_32bit ? cursor_u32(&stack) : cursor_u64(&stack));
+}
+
+bool held_sample_discover(struct held_sample *held, struct catalog *catalog)
+{
+	const struct raw_sample *raw = &held->raw;
+	const struct sample_site *site = &held->site;
+	bool must_wait = false;
+
+	if (!held->has_waited && site->layout.origin &&
+	    site->layout.origin->state == ORIGIN_BEING_READ)
+		return true;
+	if (raw->handover && !held->is_searched)
+		search_stack(held);
+	for (u32 i = 0; i < raw->header->ranges; i++)
+		must_wait |= discover_range(catalog, site, &raw->ranges[i]);
+	/* These are pinned now, while the process is most likely to live. */
+	vec_for_each(mapping, &held->reached)
+		must_wait |= mapping->file ? discover_file(catalog, site, mapping)
+					   : discover_jit(catalog, site);
+	if (has_generated_code(raw))
+		must_wait |= discover_jit(catalog, site);
+	return must_wait;
+}
+
+void held_sample_prepare_replay(struct held_sample *held, struct catalog *catalog,
+				struct replay *replay)
+{
+	replay->handover = *held->raw.handover;
+	replay->stack = held->stack;
+	held->stack = (struct stack_copy){ 0 };
+	replay->may_lack_ranges = held->may_reach_more || !held->is_searched;
+	vec_for_each(mapping, &held->reached) {
+		struct binary *binary = mapping->file
+						? binary_of_file(catalog, mapping->file)
+						: catalog_use_code(catalog, held->site.task->image);
+
+		replay->may_lack_ranges |= !binary;
+		if (binary)
+			vec_push(&replay->ranges,
+				 { mapping->start, mapping->end,
+				   mapping->file ? mapping->offset : mapping->start, binary });
+	}
+}

@@ -1,0 +1,331 @@
+#include "collect/intake.h"
+
+#include <errno.h>
+
+#include "collect/handed_walk.h"
+#include "collect/held_sample.h"
+
+/* Far more than any machine has; it bounds what a damaged record could make us allocate. */
+#define MAX_WORKSPACES	   65536
+#define LARGEST_STACK_COPY (4 * MIB)
+/* After so many, a sample goes on with the binaries that there are. */
+#define MAX_TURNS 8
+
+struct arriving_stack {
+	u32 serial;
+	struct stack_copy copy;
+};
+
+struct held_count {
+	struct job turn;
+	struct intake *intake;
+	struct tally *tally;
+	struct placement *result;
+	u32 turns;
+	struct count_record record;
+};
+
+/* A program can read only the current task's stack, so the inspector reads the waiting threads'. */
+struct census_batch {
+	struct job job;
+	struct intake *intake;
+	u32 len;
+	struct held_sample *samples[INSPECTOR_BATCH];
+	struct memory_read reads[INSPECTOR_BATCH];
+};
+
+void intake_deinit(struct intake *intake)
+{
+	vec_for_each(arriving, &intake->arriving)
+		stack_copy_deinit(&arriving->copy);
+	vec_deinit(&intake->arriving);
+	vec_deinit(&intake->frames);
+}
+
+/* The pieces that have come for @id. Those of an earlier sample, whose record was lost, go. */
+static struct stack_copy *arriving_copy(struct intake *intake, struct copy_id id)
+{
+	struct arriving_stack *arriving;
+
+	id.workspace %= MAX_WORKSPACES;
+	while (intake->arriving.len <= id.workspace)
+		vec_push(&intake->arriving, { 0 });
+	arriving = &intake->arriving.items[id.workspace];
+	if (arriving->serial != id.serial)
+		stack_copy_clear(&arriving->copy);
+	arriving->serial = id.serial;
+	return &arriving->copy;
+}
+
+void intake_stack_piece(struct intake *intake, const struct record *record)
+{
+	const struct stack_piece_record *piece = record->piece.header;
+
+	stack_copy_add(arriving_copy(intake, piece->copy), piece->address, record->piece.bytes,
+		       piece->size);
+}
+
+static struct binary *binary_of_code(struct intake *intake, struct tally *tally, u64 id)
+{
+	struct binary *binary = catalog_use_code(intake->catalog, id)
+					?: binaries_missing(&intake->catalog->binaries, "", 0);
+
+	tally_learn_code(tally, id, binary);
+	return binary;
+}
+
+/* Turns the sample's user addresses into intake->frames. @binaries gets one for each range. */
+static void locate_frames(struct intake *intake, struct tally *tally,
+			  const struct raw_sample *sample, struct binary **binaries)
+{
+	const struct sample_record *record = sample->header;
+	struct binary *jit = NULL;
+
+	for (u32 i = 0; i < record->ranges; i++)
+		binaries[i] = binary_of_code(intake, tally, sample->ranges[i].code);
+	intake->frames.len = 0;
+	for (u32 frame = 0; frame < record->user_frames; frame++) {
+		u64 address = sample->user_frames[frame];
+		const struct code_range *range = range_at(sample, address);
+
+		if (range) {
+			vec_push(&intake->frames, { binaries[range - sample->ranges],
+						    address - range->start + range->offset });
+			continue;
+		}
+		jit = jit ?: binary_of_code(intake, tally, record->task.image);
+		vec_push(&intake->frames, { jit, address });
+	}
+}
+
+static void take_walked(struct intake *intake, struct tally *tally, const struct raw_sample *sample,
+			struct placement *result)
+{
+	const struct count_key *key = &sample->header->key;
+	struct binary *binaries[MAX_RANGES];
+
+	locate_frames(intake, tally, sample, binaries);
+	if (key->user_callers && !tally_knows(tally, ID_USER_CALLERS, key->user_callers))
+		tally_learn_user_callers(tally, key->user_callers, intake->frames.items,
+					 intake->frames.len);
+	deliver_sample(tally, sample->header, tally_place(tally, key), result);
+}
+
+static void take_over(struct intake *intake, struct held_sample *held)
+{
+	const struct raw_sample *raw = &held->raw;
+	struct handed_walk *sample = must_calloc(1, sizeof(*sample));
+	struct binary *binaries[MAX_RANGES];
+
+	sample->tally = held->tally;
+	sample->record = *raw->header;
+	sample->result = held->result;
+	sample->if_unreadable = held->if_unreadable;
+	locate_frames(intake, held->tally, raw, binaries);
+	vec_append(&sample->kernel_result, intake->frames.items, intake->frames.len);
+	for (u32 i = 0; i < raw->header->ranges; i++)
+		vec_push(&sample->walk.replay.ranges, { raw->ranges[i].start, raw->ranges[i].end,
+							raw->ranges[i].offset, binaries[i] });
+	held_sample_prepare_replay(held, intake->catalog, &sample->walk.replay);
+	if (held->contradicts_layout)
+		processes_correct(intake->processes, raw->header->task.pid);
+	handed_walk_submit(intake->catalog->unwinder, sample);
+}
+
+/* Beyond it, a sample does not wait at all. */
+static size_t held_budget(const struct intake *intake)
+{
+	return intake->catalog->memory->shares.waiting_walks / 2;
+}
+
+static void advance_sample(struct job *turn)
+{
+	struct held_sample *held = container_of(turn, struct held_sample, turn);
+	struct intake *intake = held->intake;
+
+	if (held_sample_discover(held, intake->catalog) && held->turns < MAX_TURNS &&
+	    (held->has_waited || intake->held_bytes <= held_budget(intake))) {
+		held->turns++;
+		held->has_waited = true;
+		jobs_submit(intake->catalog->inspector.jobs, turn);
+		return;
+	}
+	if (held->raw.handover)
+		take_over(intake, held);
+	else
+		take_walked(intake, held->tally, &held->raw, held->result);
+	held->tally->unfinished--;
+	intake->held_samples--;
+	intake->held_bytes -= held->size;
+	held_sample_destroy(held);
+}
+
+static void count_stack_bytes(struct intake *intake, struct held_sample *held)
+{
+	held->size += held->stack.bytes.cap;
+	intake->held_bytes += held->stack.bytes.cap;
+}
+
+static void read_stacks(struct job *job)
+{
+	struct census_batch *batch = container_of(job, struct census_batch, job);
+
+	inspect_memory(&batch->intake->catalog->inspector, batch->reads, batch->len);
+}
+
+static void take_stacks(struct job *job)
+{
+	AUTO_FREE struct census_batch *batch = container_of(job, struct census_batch, job);
+
+	batch->intake->unread_stacks -= batch->len;
+	for (u32 i = 0; i < batch->len; i++) {
+		struct held_sample *held = batch->samples[i];
+
+		vec_push(&held->stack.extents, { batch->reads[i].address, held->stack.bytes.len });
+		if (batch->reads[i].error_number == ETIMEDOUT)
+			held->if_unreadable = WALK_STALLED;
+		count_stack_bytes(batch->intake, held);
+		held->has_waited = true;
+		advance_sample(&held->turn);
+	}
+}
+
+void intake_read_stacks(struct intake *intake)
+{
+	if (intake->census)
+		jobs_submit(intake->catalog->inspector.jobs, &intake->census->job);
+	intake->census = NULL;
+}
+
+static void add_to_census(struct intake *intake, struct held_sample *held)
+{
+	const struct handover *handover = held->raw.handover;
+	struct census_batch *batch = intake->census ?: must_calloc(1, sizeof(*batch));
+
+	batch->job = (struct job){ read_stacks, take_stacks };
+	batch->intake = intake;
+	batch->samples[batch->len] = held;
+	batch->reads[batch->len++] = (struct memory_read){
+		held->site.owner.thread,
+		(handover->start.regs[X86_SP] - RED_ZONE) & ~7ULL,
+		MIN(handover->stack_size, LARGEST_STACK_COPY),
+		&held->stack.bytes,
+	};
+	intake->census = batch;
+	intake->unread_stacks++;
+	if (batch->len == INSPECTOR_BATCH)
+		intake_read_stacks(intake);
+}
+
+bool intake_is_crowded(const struct intake *intake)
+{
+	return intake->held_bytes + unwinder_waiting_bytes(intake->catalog->unwinder) >
+	       held_budget(intake) / 2;
+}
+
+static struct held_sample *hold(struct intake *intake, struct tally *tally,
+				const struct raw_sample *sample, u64 taken_ns)
+{
+	const struct sample_record *record = sample->header;
+	struct thread_id thread = { record->task.pid, record->task.tid };
+	struct layout layout = layout_copy(processes_layout(intake->processes, thread));
+	struct held_sample *held = held_sample_create(
+		sample, (struct sample_site){ NULL, processes_owner(intake->processes, thread),
+					      layout, taken_ns });
+
+	held->turn = (struct job){ job_nothing, advance_sample };
+	held->intake = intake;
+	held->tally = tally;
+	tally->unfinished++;
+	intake->held_samples++;
+	intake->held_bytes += held->size;
+	if (record->flags & SAMPLE_BEGINS_WAIT)
+		tally_describe_wait(tally, record->wait, (struct placement){ 0 });
+	return held;
+}
+
+static bool has_only_known_code(const struct catalog *catalog, const struct raw_sample *sample)
+{
+	for (u32 i = 0; i < sample->header->ranges; i++)
+		if (!is_discovered(catalog, sample->ranges[i].code))
+			return false;
+	return !has_generated_code(sample) || is_discovered(catalog, sample->header->task.image);
+}
+
+void intake_sample(struct intake *intake, struct tally *tally, const struct raw_sample *sample,
+		   u64 taken_ns, struct placement *result)
+{
+	const struct sample_record *record = sample->header;
+	const struct count_key *key = &record->key;
+	struct held_sample *held;
+
+	if (!tally_knows(tally, ID_TASK, key->task))
+		tally_learn_task(tally, key->task, &record->task,
+				 cgroups_path(intake->cgroups, record->task.cgroup));
+	if (key->kernel_callers && !tally_knows(tally, ID_KERNEL_CALLERS, key->kernel_callers))
+		tally_learn_kernel_callers(tally, key->kernel_callers, sample->kernel_frames,
+					   record->kernel_frames);
+	if (!sample->handover && has_only_known_code(intake->catalog, sample)) {
+		take_walked(intake, tally, sample, result);
+		return;
+	}
+
+	held = hold(intake, tally, sample, taken_ns);
+	held->result = result;
+	if (sample->handover && (record->flags & SAMPLE_OF_CENSUS)) {
+		add_to_census(intake, held);
+		return;
+	}
+	if (sample->handover) {
+		struct stack_copy *arrived = arriving_copy(intake, sample->handover->copy);
+
+		held->stack = *arrived;
+		*arrived = (struct stack_copy){ 0 };
+		count_stack_bytes(intake, held);
+		intake->handed_over++;
+	}
+	advance_sample(&held->turn);
+}
+
+/* False if it must wait. */
+static bool try_count(struct held_count *count)
+{
+	const struct count_key *key = &count->record.key;
+
+	/* The id of a wait is known from when its sample is held. */
+	if (count->intake->held_samples && !key->is_wait && count->turns++ < MAX_TURNS &&
+	    tally_place(count->tally, key).status == PLACEMENT_FAILED)
+		return false;
+	if (!count->record.is_echo)
+		tally_count(count->tally, key, count->record.count);
+	if (count->result)
+		*count->result = tally_place(count->tally, key);
+	return true;
+}
+
+static void advance_count(struct job *turn)
+{
+	struct held_count *count = container_of(turn, struct held_count, turn);
+
+	if (!try_count(count)) {
+		jobs_submit(count->intake->catalog->inspector.jobs, turn);
+		return;
+	}
+	count->tally->unfinished--;
+	count->intake->held_counts--;
+	free(count);
+}
+
+void intake_count(struct intake *intake, struct tally *tally, const struct count_record *record,
+		  struct placement *result)
+{
+	struct held_count count = {
+		{ job_nothing, advance_count }, intake, tally, result, 0, *record
+	};
+
+	if (try_count(&count))
+		return;
+	tally->unfinished++;
+	intake->held_counts++;
+	jobs_submit(intake->catalog->inspector.jobs, must_memdup(&count, sizeof(count)));
+}

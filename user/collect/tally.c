@@ -1,0 +1,327 @@
+#include "collect/tally.h"
+
+#include "base/pid.h"
+
+/* So many more, at least, must be listed before it pays to look for those that are done with. */
+#define SAMPLES_WORTH_UNLISTING 40000
+
+struct known_id {
+	u64 id;
+	u32 index;
+};
+
+struct known_wait {
+	u64 id;
+	struct placement placement;
+	struct count count; /* what was charged while the placement was pending */
+};
+
+struct tally *tally_create(u32 epoch)
+{
+	struct tally *tally = must_calloc(1, sizeof(*tally));
+	struct profile *profile = profile_create();
+
+	tally->profile = profile;
+	tally->epoch = epoch;
+	for (int kind = 0; kind < ID_KINDS; kind++)
+		tally->ids[kind] = TABLE_OF(struct known_id, index);
+	tally->waits = TABLE_OF(struct known_wait, placement);
+	tally->failures = TABLE_OF(struct walk_failure, samples);
+	tally->kernel_module = profile_add_module(
+		profile, (struct module){ profile_intern(profile, KERNEL_MODULE), CODE_KERNEL });
+	while (tally->modules.len < profile->modules.len)
+		vec_push(&tally->modules, { 0 });
+	return tally;
+}
+
+void tally_destroy(struct tally *tally)
+{
+	if (!tally)
+		return;
+	vec_for_each(module, &tally->modules) {
+		if (module->binary && module->unnamed.len)
+			module->binary->busy--;
+		binary_put(module->binary);
+		vec_deinit(&module->unnamed);
+	}
+	vec_deinit(&tally->modules);
+	for (int kind = 0; kind < ID_KINDS; kind++)
+		table_deinit(&tally->ids[kind]);
+	table_deinit(&tally->waits);
+	table_deinit(&tally->failures);
+	profile_destroy(tally->profile);
+	free(tally);
+}
+
+static u32 index_of(const struct tally *tally, enum id_kind kind, u64 id)
+{
+	const struct known_id *known = table_find(&tally->ids[kind], &id);
+
+	return known ? known->index : TABLE_NONE;
+}
+
+static void learn(struct tally *tally, enum id_kind kind, u64 id, u32 index)
+{
+	((struct known_id *)table_insert(&tally->ids[kind], &id, NULL))->index = index;
+}
+
+bool tally_knows(const struct tally *tally, enum id_kind kind, u64 id)
+{
+	return index_of(tally, kind, id) != TABLE_NONE;
+}
+
+void tally_learn_task(struct tally *tally, u64 id, const struct task_identity *identity,
+		      const char *cgroup)
+{
+	struct interner *strings = &tally->profile->strings;
+	struct task task = {
+		.comm = intern_n(strings, identity->comm, COMM_SIZE),
+		.process = intern_n(strings, identity->process_comm, COMM_SIZE),
+		.cgroup = intern(strings, cgroup),
+		.pid = identity->pid,
+		.tid = identity->tid,
+	};
+
+	learn(tally, ID_TASK, id, profile_add_task(tally->profile, task));
+}
+
+static u32 module_of(struct tally *tally, struct binary *binary)
+{
+	u32 index = index_of(tally, ID_BINARY, binary->serial);
+
+	if (index != TABLE_NONE)
+		return index;
+	index = profile_add_module(
+		tally->profile, (struct module){
+					.path = profile_intern(tally->profile, binary->path),
+					.kind = binary->kind == BINARY_JIT ? CODE_JIT : CODE_USER,
+					.instance = binary->serial,
+				});
+	vec_push(&tally->modules, { binary_get(binary) });
+	learn(tally, ID_BINARY, binary->serial, index);
+	return index;
+}
+
+void tally_learn_code(struct tally *tally, u64 id, struct binary *binary)
+{
+	learn(tally, ID_CODE, id, module_of(tally, binary));
+}
+
+static u32 call(struct tally *tally, u32 callers, u32 module_index, u64 address)
+{
+	struct tally_module *module = &tally->modules.items[module_index];
+	u32 known = tally->profile->locations.len;
+	u32 location =
+		profile_add_location(tally->profile, (struct location){ address, module_index });
+
+	if (location == known) {
+		if (module->binary && !module->unnamed.len)
+			module->binary->busy++;
+		vec_push(&module->unnamed, location);
+	}
+	return profile_add_stack(tally->profile, callers, location);
+}
+
+/* The stack of @frames from the root down to number @first. */
+static u32 user_stack(struct tally *tally, const struct code_address *frames, size_t count,
+		      size_t first)
+{
+	const struct binary *binary = NULL;
+	u32 stack = 0, module = 0;
+
+	while (count > first) {
+		struct location batch[TABLE_BATCH];
+		size_t size = MIN(count - first, ARRAY_SIZE(batch));
+
+		for (size_t i = 0; i < size; i++) {
+			const struct code_address *frame = &frames[--count];
+
+			if (frame->binary != binary)
+				module = module_of(tally, frame->binary);
+			binary = frame->binary;
+			batch[i] = (struct location){ frame->offset, module };
+		}
+		table_prefetch(&tally->profile->locations, batch, sizeof(*batch), size);
+		for (size_t i = 0; i < size; i++)
+			stack = call(tally, stack, batch[i].module, batch[i].address);
+	}
+	return stack;
+}
+
+void tally_learn_user_callers(struct tally *tally, u64 id, const struct code_address *frames,
+			      size_t count)
+{
+	learn(tally, ID_USER_CALLERS, id, user_stack(tally, frames, count, 1));
+}
+
+void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, size_t count)
+{
+	u32 stack = 0;
+
+	/* These are return addresses; the call is the instruction before. */
+	for (size_t i = count; i-- > 1;)
+		stack = call(tally, stack, tally->kernel_module, frames[i] - 1);
+	learn(tally, ID_KERNEL_CALLERS, id, stack);
+}
+
+bool tally_age_callers(struct tally *tally, u32 most)
+{
+	if (tally->ids[ID_USER_CALLERS].len <= most)
+		return false;
+	table_deinit(&tally->ids[ID_AGED_USER_CALLERS]);
+	tally->ids[ID_AGED_USER_CALLERS] = tally->ids[ID_USER_CALLERS];
+	tally->ids[ID_USER_CALLERS] = TABLE_OF(struct known_id, index);
+	return true;
+}
+
+struct exit_check {
+	const struct profile *profile;
+	enum __attribute__((packed)) {
+		UNCHECKED,
+		ALIVE,
+		EXITED
+	} * fates; /* for each task */
+};
+
+static bool has_exited(const void *entry, void *context)
+{
+	const struct exit_check *check = context;
+	u32 task = ((const struct sample *)entry)->task;
+
+	if (check->fates[task] == UNCHECKED) {
+		pid_t pid = (pid_t)profile_task(check->profile, task)->pid;
+
+		check->fates[task] = pid > 0 && pid_is_gone(pid) ? EXITED : ALIVE;
+	}
+	return check->fates[task] == EXITED;
+}
+
+void tally_unlist_exited(struct tally *tally)
+{
+	struct table *samples = &tally->profile->samples;
+	struct exit_check check = { tally->profile };
+
+	if (table_listed(samples) < 2 * (u64)tally->listed_samples + SAMPLES_WORTH_UNLISTING)
+		return;
+	check.fates = must_calloc(tally->profile->tasks.len, sizeof(*check.fates));
+	table_unlist(samples, has_exited, &check);
+	tally->listed_samples = table_listed(samples);
+	free(check.fates);
+}
+
+static struct placement place(struct tally *tally, const struct count_key *key, u32 user,
+			      enum walk_end end)
+{
+	u32 kernel_callers =
+		key->kernel_callers ? index_of(tally, ID_KERNEL_CALLERS, key->kernel_callers) : 0;
+	struct sample sample = {
+		.task = index_of(tally, ID_TASK, key->task),
+		.user_stack = user,
+		.metric = key->metric,
+		.state = key->state,
+	};
+
+	if (sample.task == TABLE_NONE || user == TABLE_NONE || kernel_callers == TABLE_NONE)
+		return (struct placement){ .sample.metric = key->metric,
+					   .status = PLACEMENT_FAILED };
+	if (key->kernel_callers)
+		sample.kernel_stack =
+			call(tally, kernel_callers, tally->kernel_module, key->kernel_leaf);
+	if (end != WALK_WHOLE)
+		sample.ending = end == WALK_TRUNCATED ? STACK_TRUNCATED : STACK_INCOMPLETE;
+	return (struct placement){ sample, PLACEMENT_DONE, end };
+}
+
+struct placement tally_place(struct tally *tally, const struct count_key *key)
+{
+	u32 stack = 0;
+
+	if (key->is_wait) {
+		const struct known_wait *wait = table_find(&tally->waits, &key->wait);
+
+		return wait ? wait->placement : (struct placement){ .status = PLACEMENT_FAILED };
+	}
+	if (key->user_leaf_code) {
+		u32 callers = index_of(tally, ID_USER_CALLERS, key->user_callers);
+		u32 module = index_of(tally, ID_CODE, key->user_leaf_code);
+
+		if (callers == TABLE_NONE)
+			callers = index_of(tally, ID_AGED_USER_CALLERS, key->user_callers);
+		stack = callers == TABLE_NONE || module == TABLE_NONE
+				? TABLE_NONE
+				: call(tally, callers, module, key->user_leaf_offset);
+	}
+	return place(tally, key, stack, key->walk_end);
+}
+
+struct placement tally_place_walk(struct tally *tally, const struct count_key *key,
+				  const struct code_address *frames, size_t count,
+				  enum walk_end end)
+{
+	return place(tally, key, user_stack(tally, frames, count, 0), end);
+}
+
+static void note_failure(struct tally *tally, u32 stack, enum walk_end end, u64 samples)
+{
+	struct walk_failure key = { .end = end }, *failure;
+	const struct binary *binary;
+
+	for (; stack; stack = profile_stack(tally->profile, stack)->callers)
+		key.module = profile_location(tally->profile,
+					      profile_stack(tally->profile, stack)->location)
+				     ->module;
+	binary = tally->modules.items[key.module].binary;
+	if (end == WALK_NO_RULE && binary && binary->kind == BINARY_MISSING)
+		key.end = WALK_NO_FILE;
+	failure = table_insert(&tally->failures, &key, NULL);
+	failure->samples += samples;
+}
+
+void tally_add(struct tally *tally, struct placement placement, struct count count)
+{
+	/* A wait that the census met is no sample, but it has a stack, which may be incomplete. */
+	bool is_of_census = !count.samples && count.weight;
+
+	if (placement.status != PLACEMENT_DONE) {
+		tally->orphans += count.samples;
+		tally->lost_weight[(u8)placement.sample.metric] += count.weight;
+		return;
+	}
+	if (placement.end != WALK_WHOLE)
+		note_failure(tally, placement.sample.user_stack, placement.end,
+			     count.samples + is_of_census);
+	else if (placement.sample.user_stack)
+		tally->whole_stacks += count.samples;
+	tally->whole_census_stacks +=
+		is_of_census && placement.sample.user_stack && placement.end == WALK_WHOLE;
+	placement.sample.value = count.weight;
+	profile_add_sample(tally->profile, placement.sample);
+}
+
+void tally_describe_wait(struct tally *tally, u64 id, struct placement placement)
+{
+	struct known_wait *wait = table_insert(&tally->waits, &id, NULL);
+
+	if (wait->placement.status == PLACEMENT_DONE)
+		return;
+	wait->placement = placement;
+	if (placement.status == PLACEMENT_PENDING || !(wait->count.samples | wait->count.weight))
+		return;
+	tally_add(tally, placement, wait->count);
+	wait->count = (struct count){ 0 };
+}
+
+void tally_count(struct tally *tally, const struct count_key *key, struct count count)
+{
+	struct known_wait *wait = key->is_wait ? table_find(&tally->waits, &key->wait) : NULL;
+	struct placement placement;
+
+	if (wait && wait->placement.status == PLACEMENT_PENDING) {
+		wait->count.samples += count.samples;
+		wait->count.weight += count.weight;
+		return;
+	}
+	placement = tally_place(tally, key);
+	placement.sample.metric = key->metric;
+	tally_add(tally, placement, count);
+}

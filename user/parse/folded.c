@@ -1,0 +1,379 @@
+/* Folded stacks, as people have them: see docs/formats.md. */
+#include "base/log.h"
+#include "base/user_text.h"
+#include "parse/readers.h"
+
+/* Far beyond any count, and far enough below 2^128 to take another digit. */
+#define HUGE_MANTISSA ((unsigned __int128)1 << 120)
+#define MAX_EXPONENT  400
+
+struct count {
+	u64 whole;
+	u32 billionths;
+};
+
+/* Frames of a line that wait to have their names interned together. */
+struct frame_batch {
+	struct cursor texts[TABLE_BATCH];
+	enum code_kind kinds[TABLE_BATCH];
+	bool inlined[TABLE_BATCH];
+	size_t count;
+};
+
+struct folded_reader {
+	struct merge *merge;
+	struct profile *profile;
+	u32 modules[CODE_JIT + 1];
+	struct frame_batch batch;
+};
+
+/* A stack as its frames arrive, root first. */
+struct stack_builder {
+	struct sample sample;
+	bool in_kernel;
+	/* The latest frame, which the next may be inlined into: */
+	string_id plain_name; /* if it is no more than a name; else */
+	u32 frame;
+	enum code_kind kind;
+};
+
+static bool is_blank(u8 byte)
+{
+	return byte == ' ' || byte == '\t';
+}
+
+static bool accept_at_end(struct cursor *text, const char *suffix)
+{
+	size_t length = strlen(suffix);
+
+	if (cursor_left(text) <= length || memcmp(text->end - length, suffix, length) != 0)
+		return false;
+	text->end -= length;
+	return true;
+}
+
+static bool equals(struct cursor text, const char *other)
+{
+	return cursor_accept(&text, other) && !cursor_left(&text);
+}
+
+/* Appends digits to *mantissa, and returns how many there were. */
+static s64 take_digits(struct cursor *word, unsigned __int128 *mantissa, s64 *exponent)
+{
+	s64 count = 0;
+
+	for (; cursor_left(word) && *word->at >= '0' && *word->at <= '9'; word->at++, count++) {
+		if (*mantissa < HUGE_MANTISSA)
+			*mantissa = *mantissa * 10 + (*word->at - '0');
+		else
+			++*exponent;
+	}
+	return count;
+}
+
+/* 12, 0.5 or, as awk prints large numbers, 5e+09. One that is too large becomes the largest. */
+static bool parse_count(struct cursor word, struct count *count)
+{
+	unsigned __int128 billionths = 0;
+	s64 exponent = 9, digits = take_digits(&word, &billionths, &exponent), decimals = 0;
+
+	if (cursor_accept(&word, "."))
+		decimals = take_digits(&word, &billionths, &exponent);
+	if (cursor_accept(&word, "e") || cursor_accept(&word, "E")) {
+		bool negative = !cursor_accept(&word, "+") && cursor_accept(&word, "-");
+		u64 power = cursor_number(&word, 10);
+
+		if (power > MAX_EXPONENT)
+			return false;
+		exponent += negative ? -(s64)power : (s64)power;
+	}
+	if (word.failed || cursor_left(&word) || !(digits + decimals))
+		return false;
+	for (exponent -= decimals; exponent < 0; exponent++)
+		billionths /= 10;
+	for (; exponent > 0 && billionths < HUGE_MANTISSA; exponent--)
+		billionths *= 10;
+	*count = (struct count){ (u64)MIN(billionths / WHOLE_COUNT, UINT64_MAX),
+				 (u32)(billionths % WHOLE_COUNT) };
+	return true;
+}
+
+/* Takes a count, and the blanks before it, off the end of @line. Something must be left. */
+static bool take_count(struct cursor *line, struct count *count)
+{
+	struct cursor rest = *line, word;
+
+	/* A semicolon is in no count, and spares a search of the whole line. */
+	while (cursor_left(&rest) && !is_blank(rest.end[-1]))
+		if (*--rest.end == ';')
+			return false;
+	word = cursor_from(*line, cursor_left(&rest));
+	cursor_trim_blanks(&rest);
+	if (!cursor_left(&rest) || !parse_count(word, count))
+		return false;
+	*line = rest;
+	return true;
+}
+
+/* A thread may be called "#1", so what is plainly a stack is not a comment. */
+static bool is_comment(struct cursor line)
+{
+	struct count count;
+
+	return cursor_accept(&line, "#") &&
+	       (!take_count(&line, &count) || is_blank(*line.at) || *line.at == '#' ||
+		!memchr(line.at, ';', cursor_left(&line)));
+}
+
+/* The next line that says something. */
+static bool next_line(struct lines *lines, struct cursor *line)
+{
+	while (lines_next(lines, line))
+		if (!is_comment(*line))
+			return true;
+	return false;
+}
+
+/*
+ * A name may end in a number, but not on nine lines of ten. The tenth keeps a differential file
+ * with a damaged line from passing for a plain one.
+ */
+static struct error *check_columns(const char *name, struct cursor text, enum folded_column column)
+{
+	struct lines lines = { text };
+	struct count before, after;
+	u64 all = 0, with_two = 0;
+	struct cursor line;
+	bool is_differential;
+
+	for (; next_line(&lines, &line); all++)
+		with_two += take_count(&line, &after) && take_count(&line, &before);
+	is_differential = all && 10 * with_two >= 9 * all;
+
+	if (is_differential && column == ONLY_COUNT)
+		return error_new("it is a differential file, with two counts on each line; "
+				 "give it alone to profile diff, or, if the first is part of "
+				 "a name, put a ';' after it");
+	if (!is_differential && column != ONLY_COUNT)
+		return error_new("it is not a differential file, with two counts on each line; "
+				 "give profile diff both BEFORE and AFTER");
+	if (!is_differential && 2 * with_two > all)
+		log_warning("%s: most lines end in two numbers, and the first is taken for part "
+			    "of a name; if it is a differential file, mend the lines that have one",
+			    name);
+	return NULL;
+}
+
+static struct cursor or_unknown(struct cursor name)
+{
+	return cursor_left(&name) ? name : cursor_over(UNKNOWN_NAME, strlen(UNKNOWN_NAME));
+}
+
+static u32 add_frame(struct profile *profile, string_id name, u32 inlined_into)
+{
+	string_id symbol = is_stand_in_name(profile_string(profile, name)) ? 0 : name;
+
+	return profile_add_frame(profile,
+				 (struct frame){ name, symbol, .inlined_into = inlined_into });
+}
+
+static u32 add_location(struct folded_reader *reader, u32 frame, enum code_kind kind)
+{
+	return profile_add_location(reader->profile,
+				    (struct location){ 0, reader->modules[kind], frame, frame });
+}
+
+static u32 plain_location(struct folded_reader *reader, string_id name)
+{
+	u32_vec *known = &reader->merge->plain_locations;
+
+	while (known->len <= name)
+		vec_push(known, 0);
+	if (!known->items[name])
+		known->items[name] =
+			add_location(reader, add_frame(reader->profile, name, 0), CODE_USER) + 1;
+	return known->items[name] - 1;
+}
+
+static void finish_frame(struct folded_reader *reader, struct stack_builder *builder)
+{
+	u32 *stack =
+		builder->in_kernel ? &builder->sample.kernel_stack : &builder->sample.user_stack;
+
+	if (builder->plain_name)
+		*stack = profile_add_stack(reader->profile, *stack,
+					   plain_location(reader, builder->plain_name));
+	else if (builder->frame)
+		*stack = profile_add_stack(reader->profile, *stack,
+					   add_location(reader, builder->frame, builder->kind));
+	builder->plain_name = builder->frame = 0;
+}
+
+static enum code_kind take_annotation(struct cursor *text, bool *inlined)
+{
+	*inlined = false;
+	if (!cursor_left(text) || text->end[-1] != ']')
+		return CODE_USER;
+	*inlined = accept_at_end(text, "_[i]");
+	if (accept_at_end(text, "_[k]"))
+		return CODE_KERNEL;
+	return accept_at_end(text, "_[j]") ? CODE_JIT : CODE_USER;
+}
+
+static void take_frame(struct folded_reader *reader, struct stack_builder *builder, string_id name,
+		       enum code_kind kind, bool inlined)
+{
+	struct profile *profile = reader->profile;
+
+	if (inlined && (builder->frame || builder->plain_name)) {
+		builder->frame =
+			add_frame(profile, name,
+				  builder->frame ?: add_frame(profile, builder->plain_name, 0));
+		builder->plain_name = 0;
+		return;
+	}
+	finish_frame(reader, builder);
+	builder->kind = kind;
+	builder->in_kernel |= builder->kind == CODE_KERNEL;
+	if (builder->kind == CODE_USER)
+		builder->plain_name = name;
+	else
+		builder->frame = add_frame(profile, name, 0);
+}
+
+static void take_batch(struct folded_reader *reader, struct stack_builder *builder)
+{
+	struct frame_batch *batch = &reader->batch;
+	string_id names[TABLE_BATCH];
+
+	intern_batch(&reader->profile->strings, batch->texts, batch->count, names);
+	for (size_t i = 0; i < batch->count; i++)
+		take_frame(reader, builder, names[i], batch->kinds[i], batch->inlined[i]);
+	batch->count = 0;
+}
+
+static void queue_frame(struct folded_reader *reader, struct stack_builder *builder,
+			struct cursor text, bool after_delimiter)
+{
+	struct frame_batch *batch = &reader->batch;
+	enum code_kind kind = take_annotation(&text, &batch->inlined[batch->count]);
+
+	batch->kinds[batch->count] = after_delimiter ? CODE_KERNEL : kind;
+	batch->texts[batch->count] = or_unknown(text);
+	if (++batch->count == TABLE_BATCH)
+		take_batch(reader, builder);
+}
+
+static enum sample_state take_state(struct cursor *stack)
+{
+	if (accept_at_end(stack, ";" SLEEPING_NAME))
+		return STATE_SLEEPING;
+	return accept_at_end(stack, ";" PREEMPTED_NAME) ? STATE_PREEMPTED : STATE_RUNNING;
+}
+
+static struct error *read_stack(struct folded_reader *reader, struct cursor text,
+				struct count count)
+{
+	struct stack_builder builder = { .sample = { .state = take_state(&text),
+						     .value = count.whole } };
+	struct cursor root = cursor_until(&text, ';');
+	bool after_delimiter = false, inlined;
+	string_id comm;
+
+	if (equals(root, LOST_NAME) && !cursor_left(&text) && !count.billionths)
+		return merge_lost(reader->merge, 0, count.whole);
+	take_annotation(&root, &inlined);
+	root = or_unknown(root);
+	comm = intern_n(&reader->profile->strings, (const char *)root.at, cursor_left(&root));
+	builder.sample.task = profile_add_task(reader->profile, (struct task){ comm });
+
+	for (u32 depth = 1; cursor_left(&text); depth++) {
+		struct cursor frame = cursor_until(&text, ';');
+
+		if (depth > MAX_INPUT_DEPTH)
+			return error_new(
+				"the stack is deeper than the limit of %d frames; shorten it",
+				MAX_INPUT_DEPTH);
+		if (depth == 1 && equals(frame, INCOMPLETE_NAME))
+			builder.sample.ending = STACK_INCOMPLETE;
+		else if (depth == 1 && equals(frame, TRUNCATED_NAME))
+			builder.sample.ending = STACK_TRUNCATED;
+		else if (depth > 1 && !after_delimiter && cursor_left(&text) && equals(frame, "-"))
+			after_delimiter = true;
+		else
+			queue_frame(reader, &builder, frame, after_delimiter);
+	}
+	take_batch(reader, &builder);
+	finish_frame(reader, &builder);
+	return merge_sample(reader->merge, builder.sample, count.billionths);
+}
+
+static struct error *read_line(struct folded_reader *reader, struct cursor line,
+			       enum folded_column column)
+{
+	const int shown = 40;
+	struct count count, before;
+
+	if (memchr(line.at, '\0', cursor_left(&line)))
+		return error_new("the line has a zero byte, as after a crash or where UTF-16 was "
+				 "appended; remove it, or save the file in one encoding");
+	if (!take_count(&line, &count) || (column != ONLY_COUNT && !take_count(&line, &before))) {
+		size_t hidden = cursor_left(&line) - MIN(cursor_left(&line), (size_t)shown);
+
+		return error_new("'%s%.*s' is not a stack and its count; write it like "
+				 "'main;work 12', or start the line with '# '",
+				 hidden ? "..." : "", (int)(cursor_left(&line) - hidden),
+				 line.at + hidden);
+	}
+	return read_stack(reader, line, column == BEFORE_COUNT ? before : count);
+}
+
+static bool mentions(struct cursor text, const char *part)
+{
+	return cursor_left(&text) && memmem(text.at, cursor_left(&text), part, strlen(part));
+}
+
+static bool mentions_wait(struct cursor text)
+{
+	return mentions(text, ";" SLEEPING_NAME " ") || mentions(text, ";" PREEMPTED_NAME " ");
+}
+
+/* The file names no unit, but only profiles of waits have their markers. */
+static struct metric infer_metric(struct profile *profile, struct cursor text)
+{
+	const char *name = OFF_CPU_METRIC;
+	struct lines lines = { text };
+	struct cursor line;
+
+	if (!mentions_wait(text))
+		return (struct metric){ profile_intern(profile, CPU_METRIC),
+					profile_intern(profile, UNIT_SAMPLES) };
+	while (next_line(&lines, &line))
+		if (!mentions_wait(line) && !cursor_accept(&line, LOST_NAME " "))
+			name = WALL_METRIC;
+	return (struct metric){ profile_intern(profile, name),
+				profile_intern(profile, UNIT_MICROSECONDS) };
+}
+
+struct error *read_folded(struct merge *merge, struct cursor text, enum folded_column column,
+			  u64 *line_number)
+{
+	struct profile *profile = merge->profile;
+	struct metric metric = infer_metric(profile, text);
+	struct folded_reader reader = { merge, profile };
+	struct lines lines = { text };
+	struct error *error = NULL;
+	struct cursor line;
+
+	*line_number = 0;
+	TRY(check_columns(merge->name, text, column));
+	TRY(merge_begin(merge, &(struct run_info){ 0 }, &metric, 1));
+	reader.modules[CODE_KERNEL] = profile_add_module(
+		profile, (struct module){ profile_intern(profile, KERNEL_MODULE), CODE_KERNEL });
+	reader.modules[CODE_JIT] = profile_add_module(
+		profile, (struct module){ profile_intern(profile, JIT_MODULE), CODE_JIT });
+	while (!error && next_line(&lines, &line))
+		error = read_line(&reader, line, column);
+	*line_number = lines.number;
+	return error;
+}

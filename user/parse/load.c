@@ -1,0 +1,293 @@
+#include "parse/load.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/gzip.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/user_text.h"
+
+/* A .pb.gz that someone packed again is two layers. */
+#define MAX_GZIP_LAYERS 3
+
+/* Files that people may take for a profile that we read. */
+static const struct {
+	const char *start, *message;
+} strangers[] = {
+	{ "PERFILE2", "it is perf's own perf.data; convert it to folded stacks with "
+		      "'perf script -i FILE | stackcollapse-perf.pl'" },
+	{ "\x28\xb5\x2f\xfd", "it is packed with zstd; pipe it through zstdcat" },
+	{ "\3757zXZ", "it is packed with xz; pipe it through xzcat" },
+	{ "PK\3\4", "it is a zip archive; unzip it first" },
+	{ "<!DOCTYPE", "it is a web page, which cannot be read back; save a .pb.gz beside it" },
+	{ "<!doctype", "it is a web page, which cannot be read back; save a .pb.gz beside it" },
+	{ "<?xml", "it is an SVG or XML file, which cannot be read back; save a .pb.gz beside it" },
+	{ "{\n", "it is JSON, which cannot be read back; save a .pb.gz beside it" },
+	{ "{\"", "it is JSON, which cannot be read back; save a .pb.gz beside it" },
+	{ "\177ELF", "it is a program; to profile it, write 'profile -- PROGRAM'" },
+};
+
+static void replace(byte_vec *bytes, byte_vec *with)
+{
+	vec_deinit(bytes);
+	*bytes = *with;
+	*with = (byte_vec){ 0 };
+}
+
+static struct error *decode(byte_vec *bytes)
+{
+	for (int layer = 0; layer < MAX_GZIP_LAYERS && is_gzip(bytes); layer++) {
+		AUTO_BYTES byte_vec plain = { 0 };
+
+		TRY(gzip_unpack(bytes, &plain, MAX_INPUT_SIZE));
+		replace(bytes, &plain);
+	}
+	return is_pprof(cursor_over_bytes(bytes)) ? NULL : user_text_to_utf8(bytes);
+}
+
+/* By its first line, so that damage further on is named by its line. */
+static bool is_binary(struct cursor bytes)
+{
+	struct cursor line;
+
+	if (cursor_accept(&bytes, "\x0a\x04\x08")) /* pprof's first sample type */
+		return true;
+	return lines_next(&(struct lines){ bytes }, &line) &&
+	       memchr(line.at, '\0', cursor_left(&line));
+}
+
+static struct error *read_decoded(struct merge *merge, struct cursor bytes,
+				  const struct load_options *options, u64 *line)
+{
+	if (is_pprof(bytes) && options->column != ONLY_COUNT)
+		return error_new("it is one profile; give profile diff both BEFORE and AFTER");
+	if (is_pprof(bytes))
+		return read_pprof(merge, bytes);
+	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
+		if (cursor_accept(&bytes, strangers[i].start))
+			return error_new("%s", strangers[i].message);
+	if (is_binary(bytes))
+		return error_new(
+			"it is neither folded stacks nor a whole pprof file; give one of those");
+	return read_folded(merge, bytes, options->column, line);
+}
+
+static struct error *read_named(struct merge *merge, const byte_vec *decoded,
+				const struct load_options *options)
+{
+	u64 line = 0;
+	struct error *error = read_decoded(merge, cursor_over_bytes(decoded), options, &line);
+
+	return line ? error_wrap(error, "%s:%" PRIu64, merge->name, line)
+		    : error_wrap(error, "%s", merge->name);
+}
+
+struct error *load_bytes(struct merge *merge, byte_vec *bytes, const struct load_options *options)
+{
+	TRY(error_wrap(decode(bytes), "%s", merge->name));
+	return read_named(merge, bytes, options);
+}
+
+static struct error *read_and_decode(int fd, const char *name, byte_vec *bytes)
+{
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return error_new("cannot open %s: %m; check the path", name);
+	errno = EFBIG;
+	if ((u64)status.st_size <= MAX_INPUT_SIZE) {
+		vec_reserve(bytes, (size_t)status.st_size + READ_ALL_STEP);
+		if (read_all(fd, bytes, MAX_INPUT_SIZE))
+			return error_wrap(decode(bytes), "%s", name);
+	}
+	if (errno == EFBIG)
+		return error_new("%s: it is larger than the limit of %zu MiB; split it", name,
+				 MAX_INPUT_SIZE / MIB);
+	return error_errno("cannot read %s", name);
+}
+
+static const char *name_of(const char *path)
+{
+	return strcmp(path, "-") != 0 ? path : "stdin";
+}
+
+static struct error *read_input(const char *path, byte_vec *bytes)
+{
+	AUTO_CLOSE int fd =
+		!strcmp(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+
+	return read_and_decode(fd, name_of(path), bytes);
+}
+
+static struct error *read_column(struct profile **profile, const char *name,
+				 const byte_vec *decoded, enum folded_column column)
+{
+	CLEANUP(merge_deinit) struct merge merge;
+
+	merge_init(&merge);
+	merge.name = name;
+	TRY(read_named(&merge, decoded, &(struct load_options){ column }));
+	*profile = merge_finish(&merge);
+	return NULL;
+}
+
+/* The file is read once, for it may be a pipe. */
+struct error *load_differential(struct profile **before, struct profile **after, const char *path)
+{
+	AUTO_BYTES byte_vec bytes = { 0 };
+
+	TRY(read_input(path, &bytes));
+	TRY(read_column(before, name_of(path), &bytes, BEFORE_COUNT));
+	return read_column(after, name_of(path), &bytes, AFTER_COUNT);
+}
+
+struct loading {
+	struct merge merge;
+	const struct load_options *options;
+	struct time_span passed_over; /* from the first to the last profile outside the range */
+};
+
+static void loading_deinit(struct loading *loading)
+{
+	merge_deinit(&loading->merge);
+}
+
+static struct time_span span_of(const byte_vec *decoded)
+{
+	struct cursor bytes = cursor_over_bytes(decoded);
+
+	return is_pprof(bytes) ? pprof_span(bytes) : (struct time_span){ 0 };
+}
+
+static void pass_over(struct loading *loading, struct time_span span)
+{
+	struct time_span *all = &loading->passed_over;
+
+	all->start_ns = MIN(all->start_ns ?: span.start_ns, span.start_ns);
+	all->end_ns = MAX(all->end_ns, span.end_ns);
+}
+
+/* A profile has no times within it, so one that is partly inside the range counts whole. */
+static struct error *load_if_in_range(struct loading *loading, const char *name,
+				      const byte_vec *decoded)
+{
+	const struct time_range *range = &loading->options->range;
+
+	if (range->has_since || range->has_until) {
+		struct time_span span = span_of(decoded);
+
+		if (!span.start_ns)
+			return error_new("%s: it does not say when it was recorded; "
+					 "read it without --since and --until",
+					 name);
+		if (span.end_ns <= range->since_ns ||
+		    (range->has_until && span.start_ns >= range->until_ns)) {
+			pass_over(loading, span);
+			return NULL;
+		}
+	}
+	loading->merge.name = name;
+	return read_named(&loading->merge, decoded, loading->options);
+}
+
+static struct error *load_file(struct loading *loading, const char *path)
+{
+	const char *name = name_of(path);
+	AUTO_BYTES byte_vec bytes = { 0 };
+	u32 files = loading->merge.files;
+
+	TRY(read_input(path, &bytes));
+	TRY(load_if_in_range(loading, name, &bytes));
+	if (loading->options->warn_if_empty && loading->merge.files > files &&
+	    !loading->merge.has_samples)
+		log_warning("%s: it has no stacks; check what wrote it", name);
+	return NULL;
+}
+
+static struct error *load_interval(struct loading *loading, const struct folder *folder,
+				   size_t index)
+{
+	AUTO_FREE char *path = folder_file(folder, index);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_BYTES byte_vec bytes = { 0 };
+
+	if (fd < 0 && errno == ENOENT) /* pruned since the listing */
+		return NULL;
+	TRY(read_and_decode(fd, path, &bytes));
+	if (!is_pprof(cursor_over_bytes(&bytes)))
+		return error_new("%s: it is not a whole pprof file; move it out of the folder",
+				 path);
+	return load_if_in_range(loading, path, &bytes);
+}
+
+/* For the message that nothing is in the range. The last name will do if its file does not. */
+static void pass_over_folder(struct loading *loading, const struct folder *folder)
+{
+	AUTO_FREE char *path = folder_file(folder, folder->starts.len - 1);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_BYTES byte_vec bytes = { 0 };
+
+	error_free(read_and_decode(fd, path, &bytes));
+	pass_over(loading,
+		  (struct time_span){ folder->starts.items[0],
+				      MAX(span_of(&bytes).end_ns, vec_last(&folder->starts)) });
+}
+
+static struct error *load_folder(struct loading *loading, const char *path)
+{
+	CLEANUP(folder_deinit) struct folder folder = { 0 };
+
+	TRY(folder_list(&folder, path));
+	for (size_t i = 0; i < folder.starts.len; i++)
+		if (folder_may_overlap(&folder, i, &loading->options->range))
+			TRY(load_interval(loading, &folder, i));
+	if (!loading->merge.files)
+		pass_over_folder(loading, &folder);
+	return NULL;
+}
+
+/* As --since and --until take it. The caller frees it. */
+static char *local_time(u64 ns)
+{
+	time_t seconds = (time_t)(ns / NS_PER_S);
+	struct tm time;
+	char text[64];
+
+	strftime(text, sizeof(text), "%F %T %z", localtime_r(&seconds, &time));
+	return must_strdup(text);
+}
+
+static struct error *nothing_in_range(const struct loading *loading, const char *name)
+{
+	AUTO_FREE char *start = local_time(loading->passed_over.start_ns);
+	AUTO_FREE char *end = local_time(loading->passed_over.end_ns);
+
+	return error_new("nothing in %s is from that time: it covers %s to %s; "
+			 "change --since or --until",
+			 name, start, end);
+}
+
+bool is_folder(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+struct error *load_profiles(struct profile **profile, const char *const *paths, size_t count,
+			    const struct load_options *options)
+{
+	CLEANUP(loading_deinit) struct loading loading = { .options = options };
+
+	merge_init(&loading.merge);
+	for (size_t i = 0; i < count; i++)
+		TRY((is_folder(paths[i]) ? load_folder : load_file)(&loading, paths[i]));
+	if (!loading.merge.files && loading.passed_over.end_ns)
+		return nothing_in_range(&loading, count == 1 ? paths[0] : "the input");
+	*profile = merge_finish(&loading.merge);
+	return NULL;
+}

@@ -1,0 +1,21 @@
+/* The readers of each format. Their errors do not name the file; the caller's do. */
+#pragma once
+
+#include "base/cursor.h"
+#include "parse/merge.h"
+
+/* Which count to take from lines like "main;work 12 15". */
+enum folded_column {
+	ONLY_COUNT,
+	BEFORE_COUNT,
+	AFTER_COUNT,
+};
+
+/* @text is UTF-8, or any bytes but NUL. On failure, *line is where, or 0 for the whole file. */
+struct error *read_folded(struct merge *merge, struct cursor text, enum folded_column column,
+			  u64 *line);
+
+bool is_pprof(struct cursor bytes);
+/* The time at which a pprof profile starts and ends; zeroes if it does not say. */
+struct time_span pprof_span(struct cursor bytes);
+struct error *read_pprof(struct merge *merge, struct cursor bytes);

@@ -1,0 +1,53 @@
+/* What a worker finds out about the functions of one file, as flat tables. */
+#pragma once
+
+#include "tables/flat.h"
+#include "tables/names.h"
+#include "tables/segment.h"
+
+/* A function, or the part of one that another does not cover. Sorted, and without overlaps. */
+struct symbol {
+	u64 start;
+	u32 size;
+	u32 into_function; /* how far after the function's start this part begins */
+	u32 name;	   /* demangled; empty if only unwind information knows the function */
+	u32 linkage_name;  /* as the file has it */
+};
+
+/* A name that struct symbol has no room for, and by which a function may be asked for. Sorted. */
+struct symbol_alias {
+	u64 start;
+	u32 name, linkage_name;
+	u32 is_resolver;   /* an IFUNC. These are listed even if a symbol has the name. */
+	u32 may_be_folded; /* it and the symbol may be two functions that had the same code */
+};
+
+/* Sorted. */
+struct unit_range {
+	u64 start, end;
+	u64 unit; /* the id by which to ask for its struct unit */
+};
+
+/* The arrays, in their order in the flat tables. */
+struct symbol_index {
+	FLAT_ARRAY(struct segment) segments;
+	FLAT_ARRAY(struct symbol) symbols;
+	FLAT_ARRAY(struct symbol_alias) aliases;
+	flat_strings strings;
+	FLAT_ARRAY(struct unit_range) unit_ranges;
+};
+
+/* The index points into @flat. Damage gives an empty one. */
+void symbol_index_init(struct symbol_index *index, const byte_vec *flat);
+
+/* By link-time address; NULL if nothing covers it. */
+const struct symbol *symbol_index_find(const struct symbol_index *index, u64 address);
+const struct unit_range *symbol_index_find_unit(const struct symbol_index *index, u64 address);
+
+/*
+ * The names to show for @symbol, so that they go with the lines and inlined frames of the function
+ * @described. Of functions that were folded into one, debug information describes any.
+ */
+struct named_frame symbol_index_choose_name(const struct symbol_index *index,
+					    const struct symbol *symbol,
+					    struct named_frame described);
