@@ -2,6 +2,7 @@
 
 VERSION := 0.1.0
 BUILD   ?= build
+# Names a folder in each of include/, bpf/, vmlinux/ and user/worker/.
 ARCH    := x86
 
 CLANG      ?= clang
@@ -11,11 +12,13 @@ CFLAGS     ?= -O2 -g
 WERROR     ?=
 
 WARNINGS     := -Wall -Wextra $(WERROR) -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
-ALL_CPPFLAGS  = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS)
+ALL_CPPFLAGS  = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude -Iinclude/$(ARCH) \
+		-isystem $(BUILD)/gen $(CPPFLAGS)
 ALL_CFLAGS    = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
 BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra $(WERROR) -Wno-unused-parameter \
-		-D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. -Iinclude -Ivmlinux/$(ARCH)
-LIBS         := -lbpf -lelf -ldw -lz -llzma -lnettle -liberty -lprotobuf-c -lm
+		-D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. \
+		$(foreach folder,bpf include vmlinux,-I$(folder) -I$(folder)/$(ARCH))
+LIBS         := -lbpf -lelf -ldw -lz -llzma -lnettle -liberty -lprotobuf-c -lseccomp -lm
 
 ifeq ($(V),1)
 Q   :=
@@ -25,7 +28,7 @@ Q   := @
 say := @printf '  %-8s %s\n'
 endif
 
-SOURCES  := $(sort $(wildcard user/*/*.c))
+SOURCES  := $(sort $(wildcard user/*/*.c user/runtime/*/*.c user/worker/$(ARCH)/*.c))
 OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/pprof.pb-c.o
 SKELETON := $(BUILD)/gen/profile.skel.h
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "frames.h"
 #include "updates.h"
-#include "workspace.h"
 
 /* Userspace empties one while the other is in use. */
 struct count_table {
@@ -36,13 +36,13 @@ __noinline bool was_seen(__u64 id, __u64 phase_word, bool mark)
 	return slot && *slot == tag;
 }
 
-static __always_inline bool ids_seen(const struct workspace *workspace, bool mark)
+static __always_inline bool ids_seen(const struct lease *lease, bool mark)
 {
-	const struct count_key *key = &workspace->walker->sample.key;
-	__u64 now = workspace->phase.word;
+	const struct count_key *key = &lease->workspace->sample.key;
+	__u64 now = lease->phase.word;
 
 	return was_seen(key->task, now, mark) && was_seen(key->user_callers, now, mark) &&
-	       was_seen(key->user_leaf_code, now, mark) && was_seen(key->kernel_callers, now, mark);
+	       was_seen(key->user_leaf.code, now, mark) && was_seen(key->kernel_callers, now, mark);
 }
 
 static __always_inline void lose_weight(__u32 epoch, __u8 metric, __u64 weight)
@@ -50,11 +50,11 @@ static __always_inline void lose_weight(__u32 epoch, __u8 metric, __u64 weight)
 	__sync_fetch_and_add(&losses.lost_weight[epoch & 1][metric], weight);
 }
 
-static __always_inline struct count *find_count(const struct workspace *workspace,
+static __always_inline struct count *find_count(const struct lease *lease,
 						const struct count_key *key)
 {
-	return workspace->phase.side ? bpf_map_lookup_elem(&counts_1, key)
-				     : bpf_map_lookup_elem(&counts_0, key);
+	return lease->phase.side ? bpf_map_lookup_elem(&counts_1, key)
+				 : bpf_map_lookup_elem(&counts_0, key);
 }
 
 static __always_inline void add_to(struct count *sum, struct count count)
@@ -63,115 +63,113 @@ static __always_inline void add_to(struct count *sum, struct count count)
 	__sync_fetch_and_add(&sum->weight, count.weight);
 }
 
-static __always_inline bool add_to_table(struct workspace *workspace,
-					 const struct count_record *record)
+static __always_inline bool add_to_table(struct lease *lease, const struct count_record *record)
 {
-	struct count *sum = find_count(workspace, &record->key);
+	struct count *sum = find_count(lease, &record->key);
 
 	if (sum) {
 		add_to(sum, record->count);
 		return true;
 	}
-	if (workspace->phase.side ? !try_add_entry(&counts_1, &record->key, &record->count)
-				  : !try_add_entry(&counts_0, &record->key, &record->count))
+	if (lease->phase.side ? !try_add_entry(&counts_1, &record->key, &record->count)
+			      : !try_add_entry(&counts_0, &record->key, &record->count))
 		return false;
-	workspace->status->inserted++;
+	lease->status->inserted++;
 	return true;
 }
 
 /* The tables hold only the present epoch. */
-static __noinline void add_count(void *ctx, struct workspace *workspace,
-				 struct count_record *record)
+static __noinline void add_count(void *ctx, struct lease *lease, struct count_record *record)
 {
 	record->type = RECORD_COUNT;
-	record->is_echo =
-		record->epoch == workspace->phase.epoch && add_to_table(workspace, record);
+	record->is_echo = record->epoch == lease->phase.epoch && add_to_table(lease, record);
 	if (record->is_echo) {
 		if (settings.echo_counts)
 			send(ctx, record, sizeof(*record), false);
 	} else if (send(ctx, record, sizeof(*record), false)) {
-		workspace->status->sent++;
+		lease->status->sent++;
 	} else {
-		workspace->status->dropped += record->count.samples;
+		lease->status->dropped += record->count.samples;
 		lose_weight(record->epoch, record->key.metric, record->count.weight);
 	}
 }
 
 /* Puts the ranges and the handover after the frames. Returns the size of the whole record. */
-__noinline __u64 pack_sample(struct walker *walker)
+__noinline __u64 pack_sample(struct workspace *workspace)
 {
-	__u64 frames, ranges_size;
+	__u64 frames, ranges, size;
 	void *end;
 
-	if (!walker)
+	if (!workspace)
 		return 0;
-	frames = (__u64)walker->sample.kernel_frames + walker->sample.user_frames;
-	ranges_size = walker->sample.ranges * sizeof(struct code_range);
+	frames = frames_size(&workspace->sample);
+	ranges = workspace->sample.ranges * sizeof(struct code_range);
 	opaque(frames);
-	opaque(ranges_size);
-	if (frames > MAX_KERNEL_FRAMES + MAX_USER_FRAMES || ranges_size > sizeof(walker->ranges))
+	opaque(ranges);
+	if (frames > MAX_FRAMES_SIZE || ranges > sizeof(workspace->walker.ranges))
 		return 0;
-	end = &walker->tail[frames];
-	bpf_probe_read_kernel(end, ranges_size, walker->ranges);
-	if (!(walker->sample.flags & SAMPLE_HANDED_OVER))
-		return sizeof(walker->sample) + 8 * frames + ranges_size;
-	bpf_probe_read_kernel(end + ranges_size, sizeof(walker->handover), &walker->handover);
-	return sizeof(walker->sample) + 8 * frames + ranges_size + sizeof(walker->handover);
+	end = (char *)workspace->tail + frames;
+	bpf_probe_read_kernel(end, ranges, workspace->walker.ranges);
+	size = sizeof(workspace->sample) + frames + ranges;
+	if (!(workspace->sample.flags & SAMPLE_HANDED_OVER))
+		return size;
+	bpf_probe_read_kernel(end + ranges, sizeof(workspace->handover), &workspace->handover);
+	return size + sizeof(workspace->handover);
 }
 
 /*
  * 0 unless the sample should wake the reader. That takes an interrupt, which may hit a tracepoint
  * that we sample, whose sample would raise the next one. So a thread must have moved on since.
  */
-__noinline __u64 wake_id(struct walker *walker)
+__noinline __u64 wake_id(struct workspace *workspace)
 {
 	__u64 id;
 
-	if (!walker || !walker->urgent)
+	if (!workspace || !workspace->urgent)
 		return 0;
-	id = walker->sample.key.task ^
-	     id_of_words(walker->handover.start.regs, sizeof(walker->handover.start.regs));
-	return id == walker->woke_for ? 0 : id;
+	id = workspace->sample.key.task ^
+	     id_of_words(&workspace->handover.start, sizeof(workspace->handover.start));
+	return id == workspace->woke_for ? 0 : id;
 }
 
-static __always_inline bool send_sample(void *ctx, struct workspace *workspace)
+static __always_inline bool send_sample(void *ctx, struct lease *lease)
 {
-	struct walker *walker = workspace->walker;
-	__u64 wake = wake_id(walker), size = pack_sample(walker);
+	struct workspace *workspace = lease->workspace;
+	__u64 wake = wake_id(workspace), size = pack_sample(workspace);
 
 	opaque(size);
-	if (size > sizeof(walker->sample) + sizeof(walker->tail) ||
-	    !send(ctx, &walker->sample, size, wake))
+	if (size > sizeof(workspace->sample) + sizeof(workspace->tail) ||
+	    !send(ctx, &workspace->sample, size, wake))
 		return false;
 	if (wake)
-		walker->woke_for = wake;
-	workspace->status->sent++;
+		workspace->woke_for = wake;
+	lease->status->sent++;
 	return true;
 }
 
-static __always_inline void count_sample(void *ctx, struct workspace *workspace, __u64 weight)
+static __always_inline void count_sample(void *ctx, struct lease *lease, __u64 weight)
 {
-	struct sample_record *sample = &workspace->walker->sample;
+	struct sample_record *sample = &lease->workspace->sample;
 	bool handed_over = sample->flags & SAMPLE_HANDED_OVER;
 	struct count *sum =
-		handed_over || settings.echo_counts ? NULL : find_count(workspace, &sample->key);
+		handed_over || settings.echo_counts ? NULL : find_count(lease, &sample->key);
 
 	sample->weight = weight;
 	/* A key got into the table only after its ids had been seen. */
 	if (sum) {
 		add_to(sum, (struct count){ 1, weight });
-	} else if (!handed_over && ids_seen(workspace, false)) {
+	} else if (!handed_over && ids_seen(lease, false)) {
 		struct count_record record = {
 			.epoch = sample->epoch,
 			.key = sample->key,
 			.count = { 1, weight },
 		};
 
-		add_count(ctx, workspace, &record);
-	} else if (!send_sample(ctx, workspace)) {
-		workspace->status->dropped++;
+		add_count(ctx, lease, &record);
+	} else if (!send_sample(ctx, lease)) {
+		lease->status->dropped++;
 		lose_weight(sample->epoch, sample->key.metric, weight);
 	} else if (!handed_over) {
-		ids_seen(workspace, true);
+		ids_seen(lease, true);
 	}
 }

@@ -6,44 +6,23 @@
  */
 #pragma once
 
-#include "mappings.h"
+#include "native/walker.h"
 
-#define STACK_BLOCK_SIZE 2048
-#define RULE_CACHE_BITS	 10
+#define MAX_FRAMES_SIZE (8UL * MAX_KERNEL_FRAMES + MAX_USER_FRAMES * sizeof(struct raw_frame))
+#define SAMPLE_TAIL_SIZE \
+	(MAX_FRAMES_SIZE + MAX_RANGES * sizeof(struct code_range) + sizeof(struct handover))
 
-#define SAMPLE_TAIL_SIZE                                                                        \
-	(8UL * (MAX_KERNEL_FRAMES + MAX_USER_FRAMES) + MAX_RANGES * sizeof(struct code_range) + \
-	 sizeof(struct handover))
-
-struct cached_rule {
-	__u64 tag; /* a rule_tag() */
-	struct unwind_rule rule;
-};
-
-/* The walker works on the whole workspace. */
-struct walker {
-	struct walk_state state;
+struct workspace {
+	struct walker walker;
 	struct handover handover;
-	__u64 mm;
-	__u64 callers_hash;
-	__u64 block_address;	 /* what @piece holds during a walk */
-	struct code_range range; /* of the current frame */
-	__u32 table;		 /* for @range */
-	__u32 row; /* of a search; here, the verifier does not follow each value that it can take */
+	__u64 callers_hash; /* of the user frames so far */
+	__u64 woke_for;	    /* the wake_id() of the last sample that woke the reader */
 	__u32 copy_budget;
-	__u8 end;	   /* enum walk_end */
-	bool urgent;	   /* userspace should open something while the process lives */
-	__u32 kept_ranges; /* of the last walk, which are good while @ranges_id stays the same */
-	__u64 ranges_id;
-	__u64 woke_for; /* the wake_id() of the last sample that woke the reader */
-	struct code_range ranges[MAX_RANGES];
-	__u32 range_tables[MAX_RANGES];
-	struct maple_node_copy node;
+	bool urgent; /* the sample should wake the reader */
 	struct {
 		struct stack_piece_record header;
 		__u64 words[STACK_PIECE_SIZE / 8];
 	} piece;
-	struct cached_rule rules[1 << RULE_CACHE_BITS];
 	struct sample_record sample;
 	__u64 tail[SAMPLE_TAIL_SIZE / 8];
 };
@@ -51,7 +30,7 @@ struct walker {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
-	__type(value, struct walker);
+	__type(value, struct workspace);
 } workspaces SEC(".maps");
 
 struct {
@@ -61,34 +40,35 @@ struct {
 	__type(value, struct workspace_status);
 } statuses SEC(".maps");
 
-struct workspace {
-	struct walker *walker;
+/* A workspace while a program holds it. */
+struct lease {
+	struct workspace *workspace;
 	struct workspace_status *status;
 	union bpf_phase phase; /* as of when it was taken */
 };
 
-static __always_inline bool take_workspace(struct workspace *workspace)
+static __always_inline bool take_workspace(struct lease *lease)
 {
 	for (__u32 i = 0; i < MAX_WORKSPACES_PER_CPU && i < settings.workspaces_per_cpu; i++) {
 		__u32 index = bpf_get_smp_processor_id() * settings.workspaces_per_cpu + i;
 		struct workspace_status *status = bpf_map_lookup_elem(&statuses, &index);
-		struct walker *walker = bpf_map_lookup_elem(&workspaces, &index);
+		struct workspace *workspace = bpf_map_lookup_elem(&workspaces, &index);
 		__u64 turn;
 
-		if (!status || !walker)
+		if (!status || !workspace)
 			break;
 		/* The exchange is also the barrier between taking and reading the phase. */
 		turn = status->turn & ~1ULL;
 		if (__sync_val_compare_and_swap(&status->turn, turn, turn + 1) != turn)
 			continue;
-		walker->handover.copy = (struct copy_id){ index, turn };
-		*workspace = (struct workspace){ walker, status, { .word = phase.word } };
+		workspace->handover.copy = (struct copy_id){ index, turn };
+		*lease = (struct lease){ workspace, status, { .word = phase.word } };
 		return true;
 	}
 	return false;
 }
 
-static __always_inline void release_workspace(struct workspace *workspace)
+static __always_inline void release_workspace(struct lease *lease)
 {
-	__sync_fetch_and_add(&workspace->status->turn, 1);
+	__sync_fetch_and_add(&lease->status->turn, 1);
 }

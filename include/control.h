@@ -37,7 +37,8 @@ struct bpf_settings {
 	__u32 pid_namespace; /* its inode, or 0 for the initial one */
 	__u32 max_depth;
 	__u32 stack_copy_limit;
-	__u32 workspaces_per_cpu;
+	__u16 workspaces_per_cpu;
+	__u16 page_shift;
 	__u8 only_wanted; /* the `wanted` map chooses the targets */
 	__u8 follow_forks;
 	__u8 match_comm;
@@ -112,8 +113,10 @@ ASSERT_SIZE(struct workspace_status, 64);
 
 /* Totals of the rare losses, which all CPUs share. */
 struct bpf_losses {
-	__u64 busy;	 /* samples that found every workspace of their CPU held */
-	__u64 untracked; /* children that could not be followed */
-	__u64 untimed;	 /* waits of threads that found no room in the `waits` map */
+	__u64 busy;	    /* samples that found every workspace of their CPU held */
+	__u64 untracked;    /* children that could not be followed */
+	__u64 untimed;	    /* waits of threads that found no room in the `waits` map */
+	__u64 strange_tree; /* not 0 if the kernel's tree of mappings is not laid out as we expect
+			     */
 	__u64 lost_weight[2][MAX_METRICS]; /* by the parity of the epoch */
 };

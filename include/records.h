@@ -1,13 +1,15 @@
 /* What the BPF programs send through the perf buffers, and the keys that they count by. */
 #pragma once
 
+#include "frame.h"
 #include "walk_state.h"
 
 #define COMM_SIZE	  16
 #define MAX_KERNEL_FRAMES 127
 #define MAX_USER_FRAMES	  2048
 /* Distinct file mappings in one stack. Userspace walks a stack that has more. */
-#define MAX_RANGES	 32
+#define MAX_RANGES 32
+/* No page is smaller. */
 #define STACK_PIECE_SIZE 4096
 
 /* Ids are odd 64-bit hashes. The vDSO is the same everywhere and has a fixed one. */
@@ -31,8 +33,7 @@ enum thread_state {
 
 /*
  * A stack is its callers, which repeat often and are hashed, and its leaf, which varies and is
- * spelt out. User code is (code id, offset), so it means the same in every process and at any
- * time. The id is that of a file; or of the image, and then the offset is an address.
+ * spelt out.
  */
 struct count_key {
 	union {
@@ -40,8 +41,7 @@ struct count_key {
 		__u64 wait; /* with @is_wait, which leaves all else but @metric zero */
 	};
 	__u64 user_callers; /* 0 if there is no user stack */
-	__u64 user_leaf_code;
-	__u64 user_leaf_offset;
+	struct raw_frame user_leaf;
 	__u64 kernel_callers; /* 0 if there is no kernel stack */
 	__u64 kernel_leaf;
 	__u8 walk_end; /* enum walk_end */
@@ -62,7 +62,7 @@ ASSERT_SIZE(struct count, 16);
 struct code_range {
 	__u64 start, end;
 	__u64 offset;			     /* of @start */
-	__u64 code;			     /* as in struct count_key */
+	__u64 code;			     /* as in struct raw_frame */
 	__u64 size, modified_ns, changed_ns; /* of the file */
 	__u32 inode;			     /* the low half of its number */
 	__u32 is_running;		     /* as this process's program, so nobody can write it */
@@ -94,8 +94,8 @@ enum sample_flag {
 
 /*
  * A sample that was not counted in the kernel; the first with each new id is one. It is followed
- * by kernel addresses and user addresses (__u64, leaf first), the ranges of the files that the
- * latter lie in, and perhaps a struct handover.
+ * by kernel addresses (__u64) and user frames (struct raw_frame), each leaf first; then by the
+ * ranges of the files that those frames lie in, and perhaps by a struct handover.
  */
 struct sample_record {
 	__u8 type;
@@ -129,14 +129,18 @@ struct copy_id {
 	__u32 serial;
 };
 
-/* All that userspace needs to walk a stack, beside the pieces that were sent just before. */
+/*
+ * All that userspace needs to finish a walk, beside the frames found so far, which the sample has,
+ * and the pieces that were sent just before.
+ */
 struct handover {
-	struct walk_state start;
+	struct walk_state stop; /* from where it goes on */
+	struct registers start; /* in case it must begin again, to restore more registers */
 	struct copy_id copy;
 	__u32 leaf_code;
 	__u32 stack_size; /* SAMPLE_OF_CENSUS: how much to read, from RED_ZONE below sp */
 };
-ASSERT_SIZE(struct handover, 176);
+ASSERT_SIZE(struct handover, sizeof(struct walk_state) + sizeof(struct registers) + 16);
 
 /* @size bytes of a user stack follow. */
 struct stack_piece_record {

@@ -1,7 +1,7 @@
 /* Where a walk of a user stack stands, and how it can end. */
 #pragma once
 
-#include "unwind_rule_x86.h"
+#include "registers.h"
 
 enum walk_end {
 	WALK_GOES_ON,
@@ -20,21 +20,30 @@ enum walk_end {
 	WALK_ENDS,
 };
 
-/* What a function may use below sp. An epilogue's rule still points there for popped registers. */
-#define RED_ZONE 128
-
-#define ALL_REGISTERS ((1U << X86_REGISTERS) - 1)
-
 /* The frame that a walk is in. */
 struct walk_state {
-	__u64 regs[X86_REGISTERS];
+	struct registers regs;
 	__u64 main_stack; /* the sp with which the process started, if we are on that stack */
-	__u32 known;	  /* a bit for each register that holds this frame's value */
 	__u32 depth;	  /* frames taken so far */
 	__u32 max_depth;
 	__u8 interrupted; /* ip is the next instruction to run, not a return address */
 	__u8 guessed;	  /* the frame pointer led here */
-	__u8 is_32bit;
-	__u8 in_file; /* the code at ip comes from a file */
+	__u8 in_file;	  /* the code at ip comes from a file */
+	__u8 reserved[5];
 };
-ASSERT_SIZE(struct walk_state, 160);
+ASSERT_SIZE(struct walk_state, sizeof(struct registers) + 24);
+
+/* Goes to the first frame, whose registers are @start. */
+static __always_inline void walk_begin(struct walk_state *state, const struct registers *start)
+{
+	state->regs = *start;
+	state->depth = 0;
+	state->interrupted = true;
+	state->guessed = false;
+}
+
+/* After a stop for want of something: has the next step take the last frame again, if it must. */
+static __always_inline void walk_prepare_retry(struct walk_state *state, enum walk_end end)
+{
+	state->depth -= end == WALK_NEEDS_TABLE || end == WALK_NEEDS_FULL_RULE;
+}

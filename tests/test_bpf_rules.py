@@ -22,7 +22,7 @@ def calls():
 
 
 def sources():
-    return {path.name: path.read_text() for path in (ROOT / "bpf").iterdir()}
+    return {path.name: path.read_text() for path in (ROOT / "bpf").rglob("*.[ch]")}
 
 
 def map_types():
@@ -46,4 +46,4 @@ def test_programs_that_run_anywhere_change_hash_maps_only_if_no_change_is_under_
         return {name for name, text in sources().items() if re.search(pattern, text)}
 
     assert files_with(r"\b(bpf_map_(update|delete)_elem|change_entry)\(") == {"updates.h"}
-    assert files_with(r"\b(set|delete)_entry\(") == {"updates.h", "lifecycle.h", "waits.h"}
+    assert files_with(r"\b(set|delete)_entry\(") == {"updates.h", "lifecycle.h", "open_waits.h"}

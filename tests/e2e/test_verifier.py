@@ -5,8 +5,8 @@ import json
 from harness import verifier
 
 
-def test_every_program_takes_under_half_of_the_verifiers_limit(cgroup, namespace, isolated_profiler,
-                                                               build, tmp_path):
+def test_every_program_stays_within_the_verifiers_budget(cgroup, namespace, isolated_profiler,
+                                                         build, tmp_path):
     program, stats = build("triggers", "triggers.c"), tmp_path / "stats.json"
     namespace.run("mount", "--mkdir", "-t", "tracefs", "nodev", tmp_path / "tracefs")
     run = isolated_profiler.run(*verifier.widest_run(cgroup), "-e", f"uprobe:{program}:probed",

@@ -5,6 +5,7 @@
 #include "collect/intake.h"
 #include "collect/metrics.h"
 #include "fuzz.h"
+#include "record/workers.h"
 
 #define CPUS	  2
 #define RING_SIZE 4096
@@ -14,6 +15,7 @@
 struct reader {
 	struct processes processes;
 	struct cgroups cgroups;
+	struct workers workers;
 	struct catalog catalog;
 	struct intake intake;
 	struct tally *tally;
@@ -109,13 +111,15 @@ void fuzz_one(struct cursor input)
 	cgroups_init(&reader.cgroups);
 	free(reader.cgroups.mount);
 	reader.cgroups.mount = NULL;
-	processes_init(&reader.processes, true, &reader.catalog.inspector);
-	succeeded(catalog_init(&reader.catalog, NULL, &symbols, &memory, false, -1));
-	reader.intake = (struct intake){ &reader.catalog, &reader.processes, &reader.cgroups };
+	processes_init(&reader.processes, true, &reader.workers.inspector);
+	succeeded(workers_init(&reader.workers, (struct workers_settings){ NULL, &symbols, &memory,
+									   .wake_fd = -1 }));
+	catalog_init(&reader.catalog, reader.workers.services, &memory, false);
+	intake_init(&reader.intake, &reader.catalog, &reader.processes, &reader.cgroups);
 
 	read_rings(&reader, input);
 	intake_read_stacks(&reader.intake);
-	catalog_finish(&reader.catalog);
+	services_finish(&reader.workers.services);
 	assert(!reader.tally->unfinished && !reader.intake.held_bytes);
 	finish_metrics(reader.tally, &(struct sampling_settings){ { &clock, 1 }, .frequency = 99 });
 	check_profile(reader.tally->profile);
@@ -123,6 +127,7 @@ void fuzz_one(struct cursor input)
 	tally_destroy(reader.tally);
 	intake_deinit(&reader.intake);
 	processes_deinit(&reader.processes);
+	workers_deinit(&reader.workers);
 	catalog_deinit(&reader.catalog);
 	cgroups_deinit(&reader.cgroups);
 }
@@ -141,9 +146,8 @@ enum {
 	WAIT_ID = 21,
 };
 
-static const struct count_key key = {
-	{ TASK_ID }, USER_ID, FILE_ID, 16, KERNEL_ID, 32, WALK_WHOLE
-};
+static const struct count_key key = { { TASK_ID }, USER_ID, { FILE_ID, 16 << FRAME_KIND_BITS },
+				      KERNEL_ID,   32,	    WALK_WHOLE };
 
 static void put_perf_record(byte_vec *ring, u32 type, u16 misc, const void *body, size_t size)
 {
@@ -169,9 +173,13 @@ static void put_bpf_record(byte_vec *ring, const void *record, u32 size)
 
 static void put_sample(byte_vec *ring, u8 flags)
 {
+	const struct registers regs = {
+		{ [X86_BP] = STACK, [X86_SP] = STACK, [X86_IP] = CODE + 16 }, ALL_REGISTERS
+	};
 	const struct {
 		struct sample_record record;
-		u64 kernel[2], user[3];
+		u64 kernel[2];
+		struct raw_frame user[3];
 		struct code_range range;
 		struct handover handover;
 	} sample = {
@@ -184,11 +192,10 @@ static void put_sample(byte_vec *ring, u8 flags)
 		  key,
 		  { PID, PID, IMAGE_ID, 1, "thread", "app" } },
 		{ 32, 64 },
-		{ CODE + 16, CODE + 64, 3 * CODE },
+		{ key.user_leaf, make_frame(FRAME_FILE, FILE_ID, 64),
+		  make_frame(FRAME_GENERATED, IMAGE_ID, 3 * CODE) },
 		{ CODE, 2 * CODE, 0, FILE_ID, .inode = INODE },
-		{ { { [X86_BP] = STACK, [X86_SP] = STACK, [X86_IP] = CODE + 16 },
-		    .known = ALL_REGISTERS,
-		    .max_depth = 8 } },
+		{ { regs, .max_depth = 8 }, regs },
 	};
 
 	put_bpf_record(ring, &sample,

@@ -2,7 +2,7 @@
 #include "../unit/made_elf.h"
 #include "model/cgroup_owner.h"
 #include "process/procfs.h"
-#include "symbol/perf_map.h"
+#include "runtime/perf_map/map.h"
 #include "tables.h"
 
 static const char *latest_name(const struct perf_map *map, u64 address)
@@ -42,13 +42,13 @@ static void read_perf_map(struct cursor text)
 static void read_growing_perf_map(struct cursor text)
 {
 	struct cursor half = cursor_slice(&text, cursor_left(&text) / 2);
-	struct binary jit = { BINARY_JIT, .fd = -1, .jit.uid = geteuid() };
+	struct map_place place = { .root_fd = -1, .folder_fd = -1, .uid = geteuid() };
 	CLEANUP(perf_map_deinit)
 	struct perf_map map = { .fd = file_in_memory(half.at, cursor_left(&half)) };
 
-	perf_map_update(&map, &jit, SIZE_MAX);
+	perf_map_update(&map, &place, SIZE_MAX);
 	write_all(map.fd, text.at, cursor_left(&text));
-	perf_map_update(&map, &jit, SIZE_MAX);
+	perf_map_update(&map, &place, SIZE_MAX);
 	check_perf_map(&map);
 }
 

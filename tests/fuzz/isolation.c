@@ -5,6 +5,7 @@
 #include "capture/capture.h"
 #include "process/pinning.h"
 #include "process/procfs.h"
+#include "runtime/perf_map/place.h"
 #include "symbol/kallsyms.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -41,9 +42,10 @@ struct binary __wrap_reach_file(struct stalls *stalls, const struct file_links *
 	return file ? missing_binary(file->path, file->inode) : missing_binary("", 0);
 }
 
-struct binary __wrap_reach_jit(struct stalls *stalls, const struct code_owner *owner, u64 image)
+bool __wrap_map_place_init(struct map_place *place, const struct code_owner *owner,
+			   struct stalls *stalls)
 {
-	return unreached_jit(image, owner->thread.pid);
+	return owner->thread.pid % 2;
 }
 
 void __wrap_kallsyms_read(struct kallsyms *list, struct cache *cache)

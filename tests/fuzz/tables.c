@@ -3,6 +3,7 @@
 #include "../unit/made_elf.h"
 #include "symbol/function_search.h"
 #include "symbol/kernel_symbols.h"
+#include "tables/unwind_rows.h"
 #include "unwind/replay.h"
 #include "worker/symbols.h"
 #include "worker/unwind_table.h"
@@ -11,8 +12,6 @@
 #define MOST_ITEMS 32
 #define CODE_SIZE  0x8000
 #define STACK	   0x10000
-
-typedef FLAT_ARRAY(struct unwind_row) unwind_rows;
 
 void tables_deinit(struct tables *tables)
 {
@@ -29,11 +28,7 @@ static bool open_elf(struct elf_set *set, struct cursor elf_file)
 
 static unwind_rows rows_of(const struct tables *tables)
 {
-	struct cursor flat = cursor_over_bytes(&tables->answers[REQUEST_UNWIND_TABLE]);
-	unwind_rows rows;
-
-	flat_take(&flat, &rows);
-	return rows;
+	return unwind_rows_of(&tables->answers[REQUEST_UNWIND_TABLE]);
 }
 
 void make_unwind_tables(struct tables *tables, struct cursor elf_file)
@@ -83,16 +78,15 @@ struct given_rules {
 	const struct tables *tables;
 };
 
-static bool find_rule(struct rule_source *source, struct code_address code,
-		      struct unwind_rule *rule)
+static bool find_rule(struct rule_source *source, struct file_offset code, struct unwind_rule *rule)
 {
 	unwind_rows rows = rows_of(container_of(source, struct given_rules, source)->tables);
 
-	*rule = find_row(rows.items, rows.len, code.offset);
+	*rule = unwind_rows_find(rows, code.offset);
 	return true;
 }
 
-static const byte_vec *find_full_rule(struct rule_source *source, struct code_address code)
+static const byte_vec *find_full_rule(struct rule_source *source, struct file_offset code)
 {
 	(void)code;
 	return &container_of(source, struct given_rules, source)
@@ -101,10 +95,12 @@ static const byte_vec *find_full_rule(struct rule_source *source, struct code_ad
 
 void put_scene(byte_vec *seed)
 {
-	struct handover handover = { .start = { .known = ALL_REGISTERS, .interrupted = true } };
+	struct handover handover = { .stop.interrupted = true };
 
-	for (int number = 0; number < X86_REGISTERS; number++)
-		handover.start.regs[number] = number == X86_SP ? STACK : STACK + 8 * number;
+	for (int number = 0; number < REGISTER_COUNT; number++)
+		register_set(&handover.start, number,
+			     number == REGISTER_SP ? STACK : STACK + 8 * number);
+	handover.stop.regs = handover.start;
 	vec_append(seed, &handover, sizeof(handover));
 	/* Frame pointers, and return addresses all over the code of the samples. */
 	for (u64 at = 0; at < SCENE_SIZE - sizeof(handover); at += sizeof(u64))
@@ -114,22 +110,23 @@ void put_scene(byte_vec *seed)
 void read_unwind_tables(const struct tables *tables, struct cursor scene)
 {
 	struct given_rules rules = { { find_rule, find_full_rule }, tables };
-	CLEANUP(replay_deinit) struct replay replay = { 0 };
-	struct walk_state *start = &replay.handover.start;
-	struct binary binary = { BINARY_ELF };
 	unwind_rows rows = rows_of(tables);
+	struct binary binary = { .kind = BINARY_ELF };
+	struct handover handover;
 
-	cursor_copy(&scene, &replay.handover, sizeof(replay.handover));
-	start->depth = 0;
-	start->max_depth = 8;
-	stack_copy_add(&replay.stack, STACK, scene.at, cursor_left(&scene));
-	vec_push(&replay.ranges, { 0, CODE_SIZE, 0, &binary });
+	cursor_copy(&scene, &handover, sizeof(handover));
+	handover.stop.max_depth = 8;
 	for (size_t i = 0; i < MIN(rows.len, 2 * MOST_ITEMS); i++) {
+		CLEANUP(replay_deinit) struct replay replay;
 		bool finished;
 
-		start->regs[X86_IP] = rows.items[i].offset;
+		register_set(&handover.start, REGISTER_IP, rows.items[i].offset);
+		register_set(&handover.stop.regs, REGISTER_IP, rows.items[i].offset);
+		replay_init(&replay, &handover, NULL, 0);
+		stack_copy_add(&replay.stack, STACK, scene.at, cursor_left(&scene));
+		vec_push(&replay.ranges, { 0, CODE_SIZE, make_frame(FRAME_FILE, 1, 0), &binary });
 		finished = replay_run(&replay, &rules.source);
-		assert(finished && replay.frames.len <= start->max_depth);
+		assert(finished && replay.frames.len <= handover.stop.max_depth);
 	}
 }
 
@@ -196,7 +193,7 @@ void read_symbol_tables(const struct tables *tables)
 	struct fetcher_totals totals = { 0 };
 	struct given_answers worker = { { .totals = &totals }, tables };
 	struct debug_search search = { &(struct symbol_settings){ 0 } };
-	struct binary binary = { BINARY_ELF, .path = "/app", .root_fd = -1 };
+	struct binary binary = { .path = "/app", .root_fd = -1 };
 	AUTO_BYTES byte_vec blank = { 0 };
 	struct file_symbols symbols;
 	struct names names = { 0 };

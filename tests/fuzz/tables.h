@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
+#include "records.h"
 #include "symbol/kallsyms.h"
 #include "tables/request.h"
 
@@ -24,6 +25,6 @@ void read_unwind_tables(const struct tables *tables, struct cursor scene);
 void read_symbol_tables(const struct tables *tables);
 void read_kallsyms(const struct kallsyms *list);
 
-#define SCENE_SIZE 512
+#define SCENE_SIZE (sizeof(struct handover) + 336)
 /* One in which walks get far. */
 void put_scene(byte_vec *seed);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "symbol/perf_map.h"
+#include "runtime/perf_map/map.h"
 
 #define FUNCTIONS 30000
 #define SIZE	  16
@@ -37,17 +37,17 @@ static void assert_names(const struct perf_map *map, u32 recompiled_step)
 
 static void follow_map(size_t room, bool fits)
 {
-	struct binary jit = { BINARY_JIT, .fd = -1, .jit.uid = geteuid() };
+	struct map_place place = { .root_fd = -1, .folder_fd = -1, .uid = geteuid() };
 	CLEANUP(perf_map_deinit) struct perf_map map = { .fd = memfd_create("map", MFD_CLOEXEC) };
 
 	for (u32 step = 3; step > 1; step--) {
 		assert_int_equal(ftruncate(map.fd, 0) | lseek(map.fd, 0, SEEK_SET), 0);
 		list_functions(map.fd, 1, "slow");
-		perf_map_update(&map, &jit, room);
+		perf_map_update(&map, &place, room);
 		dprintf(map.fd, "%0*d\n", (int)MIB, 0); /* longer than any line that counts */
 		list_functions(map.fd, step, "fast");
 		dprintf(map.fd, "%x %x unended", FUNCTIONS * SIZE, SIZE);
-		perf_map_update(&map, &jit, room);
+		perf_map_update(&map, &place, room);
 
 		assert_true(perf_map_memory(&map) <= room);
 		assert_int_equal(!map.overflow, fits);

@@ -1,8 +1,6 @@
 /* What a tally forgets, and counts whose keys are damaged. */
 #include "unit.h"
 
-#include <limits.h>
-
 #include "collect/metrics.h"
 
 enum {
@@ -24,7 +22,7 @@ TEST(an_id_of_another_kind_is_not_known)
 	const struct count_key keys[] = {
 		{ { CALLERS_ID } },
 		{ { TASK_ID }, .kernel_callers = TASK_ID },
-		{ { TASK_ID }, .user_callers = CALLERS_ID, .user_leaf_code = CALLERS_ID },
+		{ { TASK_ID }, .user_callers = CALLERS_ID, .user_leaf.code = CALLERS_ID },
 	};
 	struct tally *tally = tally_with_task_and_callers();
 
@@ -52,12 +50,13 @@ TEST(a_metric_that_no_trigger_has_stays_out_of_the_profile)
 
 TEST(user_callers_outlast_one_ageing_but_not_two)
 {
-	struct binary binary = { .serial = 1, .path = "/app", .references = 1 };
-	const struct code_address frames[] = { { &binary, 10 }, { &binary, 20 } };
-	const struct count_key key = { { TASK_ID }, .user_callers = 15, .user_leaf_code = 17 };
+	struct binary binary = { { .serial = 1, .references = 1 }, .path = "/app" };
+	const struct raw_frame frames[] = { make_frame(FRAME_FILE, 17, 10),
+					    make_frame(FRAME_FILE, 17, 20) };
+	const struct count_key key = { { TASK_ID }, .user_callers = 15, .user_leaf = frames[0] };
 	struct tally *tally = tally_with_task_and_callers();
 
-	tally_learn_code(tally, key.user_leaf_code, &binary);
+	tally_learn_code(tally, key.user_leaf.code, &binary.code);
 	tally_learn_user_callers(tally, key.user_callers, frames, ARRAY_SIZE(frames));
 	assert_false(tally_age_callers(tally, 1));
 	assert_true(tally_age_callers(tally, 0));
@@ -71,23 +70,15 @@ TEST(user_callers_outlast_one_ageing_but_not_two)
 	tally_destroy(tally);
 }
 
-TEST(only_the_samples_of_exited_processes_are_unlisted)
+TEST(a_frame_in_code_that_was_never_told_of_has_no_place)
 {
-	const u32 pids[] = { getpid(), 0, INT_MAX }, stacks = 20000;
-	struct tally *tally = tally_create(0);
-	struct profile *profile = tally->profile;
+	const struct raw_frame frame = make_frame(FRAME_GENERATED, 17, 10);
+	struct tally *tally = tally_with_task_and_callers();
 
-	for (size_t i = 0; i < ARRAY_SIZE(pids); i++) {
-		u32 task = profile_add_task(profile, (struct task){ .pid = pids[i] });
-
-		for (u32 stack = 0; stack < stacks; stack++)
-			profile_add_sample(profile, (struct sample){ task, stack, .value = 1 });
-	}
-	tally_unlist_exited(tally);
-	assert_int_equal(table_listed(&profile->samples), 2 * stacks);
-	profile_add_sample(profile, (struct sample){ 0, 5, .value = 1 });
-	assert_int_equal(profile->samples.len, 3 * stacks);
-	assert_int_equal(profile_recorded(profile, 0), 3 * stacks + 1);
+	assert_int_equal(
+		tally_place_walk(tally, &(struct count_key){ { TASK_ID } }, &frame, 1, WALK_WHOLE)
+			.status,
+		PLACEMENT_FAILED);
 	tally_destroy(tally);
 }
 
@@ -95,7 +86,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_id_of_another_kind_is_not_known),
-		cmocka_unit_test(only_the_samples_of_exited_processes_are_unlisted),
+		cmocka_unit_test(a_frame_in_code_that_was_never_told_of_has_no_place),
 		cmocka_unit_test(user_callers_outlast_one_ageing_but_not_two),
 		cmocka_unit_test(a_metric_that_no_trigger_has_stays_out_of_the_profile),
 	};

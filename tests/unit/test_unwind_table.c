@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "tables/flat.h"
-#include "unwind/replay.h"
+#include "tables/unwind_rows.h"
 #include "worker/unwind_table.h"
 
 /* A rule in libdw's terms. */
@@ -18,7 +18,7 @@ struct operations {
 };
 
 struct comparison {
-	FLAT_ARRAY(struct unwind_row) rows;
+	unwind_rows rows;
 	Dwarf_CFI *cfi;
 	size_t next_row, compared, full;
 };
@@ -110,7 +110,7 @@ static bool agrees(Dwarf_Frame *frame, struct unwind_rule rule)
 
 static void compare_at(struct comparison *comparison, Dwarf_Frame *frame, u64 offset)
 {
-	struct unwind_rule rule = find_row(comparison->rows.items, comparison->rows.len, offset);
+	struct unwind_rule rule = unwind_rows_find(comparison->rows, offset);
 
 	if (!agrees(frame, rule))
 		fail_msg("at offset %#" PRIx64 ": kind %d, base %d, words %d, bp %d, bx %d", offset,

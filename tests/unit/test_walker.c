@@ -30,9 +30,10 @@ struct scene {
 	byte_vec full_rules[FUNCTIONS];
 	bool is_late[FUNCTIONS];
 	u64 stack[STACK_WORDS];
-	struct binary file, generated;
+	struct binary file;
+	struct handover handover;
+	struct walk_state *start; /* in that */
 	struct replay replay;
-	struct walk_state *start;
 };
 
 #define SCENE_TEST(name)                            \
@@ -46,8 +47,7 @@ struct scene {
 	}                                           \
 	static void name##_in(struct scene *scene)
 
-static bool find_rule(struct rule_source *source, struct code_address code,
-		      struct unwind_rule *rule)
+static bool find_rule(struct rule_source *source, struct file_offset code, struct unwind_rule *rule)
 {
 	struct scene *scene = container_of(source, struct scene, source);
 
@@ -58,7 +58,7 @@ static bool find_rule(struct rule_source *source, struct code_address code,
 	return true;
 }
 
-static const byte_vec *find_full_rule(struct rule_source *source, struct code_address code)
+static const byte_vec *find_full_rule(struct rule_source *source, struct file_offset code)
 {
 	const byte_vec *rule =
 		&container_of(source, struct scene, source)->full_rules[code.offset / 256];
@@ -71,16 +71,11 @@ static void scene_init(struct scene *scene)
 {
 	*scene = (struct scene){ .source = { find_rule, find_full_rule },
 				 .rules[ENTRY] = { RULE_ENTRY },
-				 .file.kind = BINARY_ELF,
-				 .generated.kind = BINARY_JIT,
-				 .start = &scene->replay.handover.start };
-	*scene->start = (struct walk_state){ .regs = { [X86_SP] = STACK, [X86_IP] = IN(LEAF) },
-					     .known = ALL_REGISTERS,
+				 .start = &scene->handover.stop };
+	*scene->start = (struct walk_state){ .regs = { { [X86_SP] = STACK, [X86_IP] = IN(LEAF) },
+						       ALL_REGISTERS },
 					     .max_depth = STACK_WORDS,
 					     .interrupted = true };
-	vec_push(&scene->replay.ranges, { CODE, START(GENERATED), 0, &scene->file });
-	vec_push(&scene->replay.ranges, { START(GENERATED), START(GENERATED + 1),
-					  START(GENERATED) - CODE, &scene->generated });
 }
 
 static void scene_deinit(struct scene *scene)
@@ -109,7 +104,7 @@ static void set_full_rule(struct scene *scene, enum function function, u64 base,
 	const struct dwarf_operation cfa = { DW_OP_bregx, base, size };
 
 	flat_put(&scene->full_rules[function], &cfa, sizeof(cfa));
-	for (int number = 0; number < X86_REGISTERS; number++) {
+	for (int number = 0; number < REGISTER_COUNT; number++) {
 		const struct dwarf_operation place[] = {
 			{ DW_OP_call_frame_cfa }, { DW_OP_plus_uconst, number == X86_IP ? -8 : -16 }
 		};
@@ -119,23 +114,49 @@ static void set_full_rule(struct scene *scene, enum function function, u64 base,
 	}
 }
 
+static struct raw_frame frame_at(u64 address)
+{
+	return make_frame(address < START(GENERATED) ? FRAME_FILE : FRAME_GENERATED, 1,
+			  address - CODE);
+}
+
+/* Hands the walk over at *scene->start, with @count frames found so far. */
+static void hand_over(struct scene *scene, const struct raw_frame *frames, size_t count)
+{
+	struct replay *replay = &scene->replay;
+
+	if (!count)
+		scene->handover.start = scene->start->regs;
+	replay_deinit(replay);
+	replay_init(replay, &scene->handover, frames, count);
+	stack_copy_add(&replay->stack, STACK, scene->stack, sizeof(scene->stack));
+	vec_push(&replay->ranges, { CODE, START(GENERATED), frame_at(CODE), &scene->file });
+	vec_push(&replay->ranges,
+		 { START(GENERATED), START(GENERATED + 1), frame_at(START(GENERATED)) });
+}
+
 static bool run(struct scene *scene, struct rule_source *source)
 {
-	stack_copy_clear(&scene->replay.stack);
-	stack_copy_add(&scene->replay.stack, STACK, scene->stack, sizeof(scene->stack));
+	hand_over(scene, NULL, 0);
 	return replay_run(&scene->replay, source);
 }
 
 static void check_walk(struct scene *scene, enum walk_end end, const u64 *functions, size_t count)
 {
-	assert_int_equal(run(scene, &scene->source), end != WALK_NEEDS_TABLE);
+	assert_int_equal(replay_run(&scene->replay, &scene->source), end != WALK_NEEDS_TABLE);
 	assert_int_equal(scene->replay.end, end);
 	assert_int_equal(scene->replay.frames.len, count);
-	for (size_t i = 0; i < count; i++)
-		assert_int_equal(scene->replay.frames.items[i].offset / 256, functions[i]);
+	for (size_t i = 0; i < count; i++) {
+		struct raw_frame frame = scene->replay.frames.items[i];
+
+		assert_int_equal(frame_offset(frame) / 256, functions[i]);
+		assert_int_equal(frame_kind(frame),
+				 functions[i] == GENERATED ? FRAME_GENERATED : FRAME_FILE);
+	}
 }
 
-#define assert_walk(end, ...) \
+#define assert_walk(...) (hand_over(scene, NULL, 0), assert_walk_goes_on(__VA_ARGS__))
+#define assert_walk_goes_on(end, ...) \
 	check_walk(scene, end, (u64[]){ __VA_ARGS__ }, ARRAY_SIZE(((u64[]){ __VA_ARGS__ })))
 
 SCENE_TEST(saved_bp_and_bx_are_restored_for_callers)
@@ -152,12 +173,12 @@ SCENE_TEST(saved_bp_and_bx_are_restored_for_callers)
 
 SCENE_TEST(only_return_addresses_are_looked_up_one_byte_back)
 {
-	scene->start->regs[X86_IP] = START(MIDDLE);
+	scene->start->regs.values[X86_IP] = START(MIDDLE);
 	scene->rules[MIDDLE] = from(X86_SP, 1);
 	scene->rules[OUTER] = from(X86_SP, 1);
 	put_frame(scene, 0, START(OUTER + 1), IN(ENTRY));
 	assert_walk(WALK_WHOLE, MIDDLE, OUTER, ENTRY);
-	assert_int_equal(scene->replay.frames.items[1].offset, START(OUTER + 1) - 1 - CODE);
+	assert_int_equal(frame_offset(scene->replay.frames.items[1]), START(OUTER + 1) - 1 - CODE);
 }
 
 SCENE_TEST(a_realigned_frame_keeps_its_cfa_in_memory)
@@ -166,7 +187,7 @@ SCENE_TEST(a_realigned_frame_keeps_its_cfa_in_memory)
 	scene->rules[LEAF] =
 		(struct unwind_rule){ RULE_INDIRECT, X86_BP, SLOT_AT_BP, .words = -64 + 1 };
 	scene->rules[MIDDLE] = from(X86_BP, 2);
-	scene->start->regs[X86_BP] = WORD(4);
+	scene->start->regs.values[X86_BP] = WORD(4);
 	put_frame(scene, 3, WORD(9), WORD(12));
 	scene->stack[9] = IN(MIDDLE);
 	scene->stack[13] = IN(ENTRY);
@@ -178,9 +199,9 @@ SCENE_TEST(a_plt_stub_has_pushed_a_word_from_some_byte_on)
 	scene->rules[LEAF] = (struct unwind_rule){ RULE_PLT, .words = 11 };
 	scene->rules[MIDDLE] = from(X86_SP, 1);
 	put_frame(scene, 0, IN(MIDDLE), IN(ENTRY));
-	scene->start->regs[X86_IP] = IN(LEAF) + 10;
+	scene->start->regs.values[X86_IP] = IN(LEAF) + 10;
 	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
-	scene->start->regs[X86_IP] = IN(LEAF) + 11;
+	scene->start->regs.values[X86_IP] = IN(LEAF) + 11;
 	assert_walk(WALK_WHOLE, LEAF, ENTRY);
 }
 
@@ -193,7 +214,7 @@ SCENE_TEST(a_signal_frame_restores_every_register)
 	u64 *saved = scene->stack + 11 + offsetof(ucontext_t, uc_mcontext.gregs) / 8;
 
 	/* The handler's stack lies above the one that the signal interrupted. */
-	scene->start->regs[X86_SP] = WORD(10);
+	scene->start->regs.values[X86_SP] = WORD(10);
 	scene->rules[LEAF] = from(X86_SP, 1);
 	scene->rules[MIDDLE].kind = RULE_SIGNAL;
 	scene->stack[10] = IN(MIDDLE);
@@ -204,7 +225,7 @@ SCENE_TEST(a_signal_frame_restores_every_register)
 		saved[places[number]] = WORD(2);
 		scene->rules[OUTER] = from(number, 2);
 		assert_walk(WALK_WHOLE, LEAF, MIDDLE, OUTER, ENTRY);
-		assert_int_equal(scene->replay.frames.items[1].offset, IN(MIDDLE) - CODE);
+		assert_int_equal(frame_offset(scene->replay.frames.items[1]), IN(MIDDLE) - CODE);
 	}
 }
 
@@ -212,7 +233,7 @@ SCENE_TEST(vfork_holds_its_return_address_in_a_register)
 {
 	scene->rules[LEAF] = (struct unwind_rule){ RULE_POPPED, X86_DI };
 	scene->rules[MIDDLE] = from(X86_SP, 1);
-	scene->start->regs[X86_DI] = IN(MIDDLE);
+	scene->start->regs.values[X86_DI] = IN(MIDDLE);
 	scene->stack[0] = IN(ENTRY);
 	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
 }
@@ -222,14 +243,14 @@ SCENE_TEST(clone_has_a_caller_only_in_the_parent)
 	scene->rules[LEAF].kind = RULE_CLONE;
 	scene->stack[0] = IN(ENTRY);
 	assert_walk(WALK_WHOLE, LEAF);
-	scene->start->regs[X86_AX] = 1234;
+	scene->start->regs.values[X86_AX] = 1234;
 	assert_walk(WALK_WHOLE, LEAF, ENTRY);
 }
 
 SCENE_TEST(only_a_stack_switch_may_lead_below_sp)
 {
-	scene->start->regs[X86_SP] = WORD(30);
-	scene->start->regs[X86_BP] = WORD(2);
+	scene->start->regs.values[X86_SP] = WORD(30);
+	scene->start->regs.values[X86_BP] = WORD(2);
 	put_frame(scene, 2, 0, IN(ENTRY));
 	assert_walk(WALK_NO_RULE, LEAF);
 	scene->rules[LEAF].kind = RULE_OTHER_STACK;
@@ -250,7 +271,7 @@ SCENE_TEST(tables_take_over_again_after_frame_pointers)
 {
 	scene->rules[LEAF] = from(X86_SP, 1);
 	scene->rules[OUTER] = from(X86_SP, 3);
-	scene->start->regs[X86_BP] = WORD(4);
+	scene->start->regs.values[X86_BP] = WORD(4);
 	scene->stack[0] = IN(GENERATED);
 	put_frame(scene, 4, WORD(8), IN(MIDDLE));
 	put_frame(scene, 8, 1, IN(OUTER));
@@ -265,12 +286,12 @@ SCENE_TEST(a_leaf_outside_its_frame_keeps_its_caller)
 		int pushed;
 	} leaves[] = { { 0xfa1e0ff3, 0 }, { 0xe5894855, 0 }, { 0x90e58948, 1 }, { 0x909090c3, 0 } };
 
-	scene->start->regs[X86_BP] = WORD(4);
+	scene->start->regs.values[X86_BP] = WORD(4);
 	put_frame(scene, 4, 0, IN(ENTRY));
 	for (size_t i = 0; i < ARRAY_SIZE(leaves); i++) {
 		put_frame(scene, 0, WORD(4), 0);
 		scene->stack[leaves[i].pushed] = IN(MIDDLE);
-		scene->replay.handover.leaf_code = leaves[i].code;
+		scene->handover.leaf_code = leaves[i].code;
 		assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
 	}
 }
@@ -282,14 +303,14 @@ SCENE_TEST(a_bad_frame_pointer_invents_nothing)
 	put_frame(scene, 2, WORD(4), WORD(4));
 	put_frame(scene, 5, IN(ENTRY) << 32, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(pointers); i++) {
-		scene->start->regs[X86_BP] = pointers[i];
+		scene->start->regs.values[X86_BP] = pointers[i];
 		assert_walk(WALK_NO_RULE, LEAF);
 	}
 }
 
 SCENE_TEST(a_frame_pointer_cycle_ends)
 {
-	scene->start->regs[X86_BP] = WORD(2);
+	scene->start->regs.values[X86_BP] = WORD(2);
 	put_frame(scene, 2, WORD(2), IN(MIDDLE));
 	assert_walk(WALK_NO_RULE, LEAF, MIDDLE);
 }
@@ -297,7 +318,7 @@ SCENE_TEST(a_frame_pointer_cycle_ends)
 SCENE_TEST(a_null_frame_pointer_is_an_entry_only_near_the_top)
 {
 	put_frame(scene, 0, 0, IN(MIDDLE));
-	scene->start->regs[X86_BP] = WORD(0);
+	scene->start->regs.values[X86_BP] = WORD(0);
 	scene->start->main_stack = WORD(4);
 	assert_walk(WALK_WHOLE, LEAF, MIDDLE);
 	scene->start->main_stack = WORD(STACK_WORDS);
@@ -318,8 +339,8 @@ SCENE_TEST(a_bad_rule_invents_nothing)
 SCENE_TEST(a_32_bit_task_goes_by_frame_pointers)
 {
 	scene->rules[LEAF] = from(X86_SP, 1);
-	scene->start->is_32bit = true;
-	scene->start->regs[X86_BP] = WORD(2);
+	scene->start->regs.is_32bit = true;
+	scene->start->regs.values[X86_BP] = WORD(2);
 	scene->stack[2] = IN(MIDDLE) << 32 | WORD(5);
 	scene->stack[5] = IN(ENTRY) << 32;
 	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
@@ -328,7 +349,7 @@ SCENE_TEST(a_32_bit_task_goes_by_frame_pointers)
 SCENE_TEST(without_a_source_only_frame_pointers_count)
 {
 	scene->rules[LEAF].kind = RULE_ENTRY;
-	scene->start->regs[X86_BP] = WORD(2);
+	scene->start->regs.values[X86_BP] = WORD(2);
 	put_frame(scene, 2, 0, IN(ENTRY));
 	assert_true(run(scene, NULL));
 	assert_int_equal(scene->replay.end, WALK_WHOLE);
@@ -344,9 +365,9 @@ SCENE_TEST(a_replay_waits_for_its_table_and_its_full_rule)
 	scene->is_late[MIDDLE] = true;
 	assert_walk(WALK_NEEDS_TABLE, LEAF, MIDDLE);
 	scene->is_late[MIDDLE] = false;
-	assert_walk(WALK_NEEDS_TABLE, LEAF, MIDDLE);
+	assert_walk_goes_on(WALK_NEEDS_TABLE, LEAF, MIDDLE);
 	set_full_rule(scene, MIDDLE, X86_SP, 40, X86_IP);
-	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+	assert_walk_goes_on(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
 }
 
 SCENE_TEST(full_rules_restore_a_register_that_rows_do_not_carry)
@@ -365,8 +386,8 @@ SCENE_TEST(a_scratch_register_survives_a_call_that_has_rules)
 	scene->rules[MIDDLE] = from(X86_AX, 1);
 	set_full_rule(scene, LEAF, X86_SP, 16, X86_IP);
 	set_full_rule(scene, MIDDLE, X86_AX, 8, X86_IP);
-	scene->start->regs[X86_AX] = WORD(5);
-	scene->start->regs[X86_BP] = WORD(0);
+	scene->start->regs.values[X86_AX] = WORD(5);
+	scene->start->regs.values[X86_BP] = WORD(0);
 	put_frame(scene, 0, 0, IN(MIDDLE));
 	scene->stack[5] = IN(ENTRY);
 	assert_walk(WALK_NO_RULE, LEAF, MIDDLE);
@@ -374,6 +395,62 @@ SCENE_TEST(a_scratch_register_survives_a_call_that_has_rules)
 	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
 	scene->rules[LEAF].kind = RULE_FULL;
 	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+}
+
+/* The kernel has come through LEAF and generated code to MIDDLE, whose frame starts at @sp. */
+static void hand_over_in_middle(struct scene *scene, u64 sp)
+{
+	const struct raw_frame found[] = { frame_at(IN(LEAF)), frame_at(IN(GENERATED) - 1),
+					   frame_at(IN(MIDDLE) - 1) };
+
+	scene->handover.start = scene->start->regs;
+	scene->start->regs = (struct registers){ 0 };
+	register_set(&scene->start->regs, X86_IP, IN(MIDDLE));
+	register_set(&scene->start->regs, X86_SP, sp);
+	scene->start->interrupted = false;
+	scene->start->depth = ARRAY_SIZE(found);
+	walk_prepare_retry(scene->start, WALK_NEEDS_TABLE);
+	hand_over(scene, found, ARRAY_SIZE(found));
+}
+
+SCENE_TEST(a_walk_goes_on_after_frames_that_only_the_kernel_could_find)
+{
+	scene->is_late[LEAF] = true;
+	scene->rules[MIDDLE] = from(X86_SP, 1);
+	scene->stack[20] = IN(ENTRY);
+	hand_over_in_middle(scene, WORD(20));
+	assert_walk_goes_on(WALK_WHOLE, LEAF, GENERATED, MIDDLE, ENTRY);
+}
+
+SCENE_TEST(the_kernels_frames_stay_when_a_second_walk_ends_before_them)
+{
+	scene->rules[MIDDLE] = from(X86_R12, 1);
+	scene->rules[LEAF] = from(X86_SP, 1);
+	set_full_rule(scene, LEAF, X86_SP, 8 * STACK_WORDS + 8, X86_IP);
+	hand_over_in_middle(scene, WORD(2 * STACK_WORDS));
+	assert_walk_goes_on(WALK_UNREADABLE, LEAF, GENERATED, MIDDLE);
+}
+
+SCENE_TEST(two_walks_that_disagree_are_not_spliced)
+{
+	scene->rules[MIDDLE] = from(X86_R12, 1);
+	scene->rules[LEAF] = from(X86_SP, 1);
+	set_full_rule(scene, LEAF, X86_SP, 8, X86_IP);
+	scene->stack[0] = IN(OUTER);
+	hand_over_in_middle(scene, WORD(20));
+	assert_walk_goes_on(WALK_NO_RULE, LEAF, OUTER);
+}
+
+TEST(a_frame_keeps_its_kind_and_any_address)
+{
+	const u64 addresses[] = { 0, 0x00ffffffffffffff, 0xffffffffff600400 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++) {
+		struct raw_frame frame = make_frame(FRAME_GENERATED, 1, addresses[i]);
+
+		assert_int_equal(frame_kind(frame), FRAME_GENERATED);
+		assert_int_equal(frame_offset(frame), addresses[i]);
+	}
 }
 
 int main(void)
@@ -399,6 +476,10 @@ int main(void)
 		cmocka_unit_test(a_replay_waits_for_its_table_and_its_full_rule),
 		cmocka_unit_test(full_rules_restore_a_register_that_rows_do_not_carry),
 		cmocka_unit_test(a_scratch_register_survives_a_call_that_has_rules),
+		cmocka_unit_test(a_walk_goes_on_after_frames_that_only_the_kernel_could_find),
+		cmocka_unit_test(the_kernels_frames_stay_when_a_second_walk_ends_before_them),
+		cmocka_unit_test(two_walks_that_disagree_are_not_spliced),
+		cmocka_unit_test(a_frame_keeps_its_kind_and_any_address),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,30 +1,23 @@
 #include "binary/binary.h"
 
 #include <elf.h>
-#include <limits.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "base/io.h"
-#include "base/log.h"
 
 #define VDSO_NAME "[vdso]"
-/* Kept free, since only pinning a file again shows that we have it already. */
-#define PINS_IN_PASSING 32
 
 struct listed_binary {
 	struct file_identity identity;
 	struct binary *binary;
 };
 
-void binaries_init(struct binaries *binaries)
+void binaries_init(struct binaries *binaries, struct code_pool *pool)
 {
-	*binaries = (struct binaries){ .by_identity = TABLE_OF(struct listed_binary, binary) };
-	binaries->stalls = NO_STALLS;
-	binaries->highest_fd = INT_MAX;
+	*binaries = (struct binaries){ TABLE_OF(struct listed_binary, binary), pool };
 }
 
 void binaries_deinit(struct binaries *binaries)
@@ -32,13 +25,6 @@ void binaries_deinit(struct binaries *binaries)
 	while (binaries_count(binaries))
 		binaries_retire(binaries, binaries_at(binaries, binaries_count(binaries) - 1));
 	table_deinit(&binaries->by_identity);
-	stalls_deinit(&binaries->stalls);
-}
-
-struct file_identity file_identity_of(const struct stat *status)
-{
-	return (struct file_identity){ status->st_dev, status->st_ino, (u64)status->st_size,
-				       timespec_ns(status->st_mtim), timespec_ns(status->st_ctim) };
 }
 
 struct binary *binaries_find(const struct binaries *binaries, const struct file_identity *identity)
@@ -56,14 +42,11 @@ static struct file_identity identity_by_name(const char *name, u64 inode)
 
 struct binary missing_binary(const char *path, u64 inode)
 {
-	return (struct binary){ BINARY_MISSING, identity_by_name(path, inode),
-				.path = must_strdup(path), .fd = -1, .root_fd = -1 };
-}
-
-struct binary unreached_jit(u64 image, u32 pid)
-{
-	return (struct binary){ BINARY_JIT, { .inode = image }, .path = must_strdup("[jit]"),
-				.fd = -1,   .root_fd = -1,	.jit = { pid, pid } };
+	return (struct binary){ .kind = BINARY_MISSING,
+				.identity = identity_by_name(path, inode),
+				.path = must_strdup(path),
+				.fd = -1,
+				.root_fd = -1 };
 }
 
 /* Deleting a file changes it, as an upgrade does to every running program. */
@@ -80,66 +63,37 @@ bool binary_is_intact(const struct binary *binary)
 	       (present.changed_ns == pinned->changed_ns || !status.st_nlink);
 }
 
-static void warn_once(struct binaries *binaries, const char *cause, const char *cure)
-{
-	if (!binaries->ran_short)
-		log_warning("%s, so the frames of some files have neither names nor callers; %s",
-			    cause, cure);
-	binaries->ran_short = true;
-}
-
-void binaries_note_limit(struct binaries *binaries)
-{
-	warn_once(binaries, "more files are in use at once than can be kept open",
-		  "narrow the target, or lower -F");
-}
-
-static bool has_room(struct binaries *binaries, const struct binary *binary)
-{
-	/* The kernel gives out the lowest free number, so that number says how many are in use. */
-	if (MAX(binary->fd, binary->root_fd) > binaries->highest_fd)
-		warn_once(binaries, "out of file descriptors", "raise the limit with ulimit -n");
-	else if (binaries->pinned >= MAX_PINNED - PINS_IN_PASSING)
-		binaries_note_limit(binaries);
-	else
-		return true;
-	return false;
-}
-
 static void close_descriptors(struct binary *binary)
 {
 	close_fd(&binary->fd);
 	close_fd(&binary->root_fd);
 }
 
+/* The path follows it in one block, which code_put() frees. */
 static struct binary *add(struct binaries *binaries, const struct binary *description)
 {
 	struct listed_binary *listed =
 		table_insert(&binaries->by_identity, &description->identity, NULL);
-	struct binary *binary = must_memdup(description, sizeof(*binary));
+	size_t path_size = strlen(description->path) + 1;
+	struct binary *binary = must_calloc(1, sizeof(*binary) + path_size);
 
-	binary->path = must_strdup(description->path);
-	binary->serial = ++binaries->last_serial;
-	binary->stalls = &binaries->stalls;
-	binary->references = 1;
-	binary->used_ns = monotonic_ns();
-	binaries->pinned += binary_is_pinned(binary);
+	memcpy(binary, description, sizeof(*binary));
+	binary->path = memcpy(binary + 1, description->path, path_size);
+	binary->stalls = &binaries->pool->stalls;
+	code_list(&binary->code, binaries->pool, binary->fd >= 0);
 	return listed->binary = binary;
 }
 
 struct binary *binaries_adopt(struct binaries *binaries, struct binary description)
 {
 	struct binary *known = binaries_find(binaries, &description.identity);
+	int highest_fd = MAX(description.fd, description.root_fd);
 	AUTO_FREE char *path = description.path;
 
-	if (!known && (!binary_is_pinned(&description) || has_room(binaries, &description)))
+	if (!known && (highest_fd < 0 || code_pool_has_room(binaries->pool, highest_fd)))
 		return add(binaries, &description);
 	close_descriptors(&description);
-	if (known)
-		return known;
-	return description.kind == BINARY_JIT
-		       ? add(binaries, &description)
-		       : binaries_missing(binaries, path, description.identity.inode);
+	return known ?: binaries_missing(binaries, path, description.identity.inode);
 }
 
 struct binary *binaries_missing(struct binaries *binaries, const char *path, u64 inode)
@@ -185,22 +139,6 @@ struct binary *binaries_at(const struct binaries *binaries, u32 index)
 void binaries_retire(struct binaries *binaries, struct binary *binary)
 {
 	table_remove(&binaries->by_identity, &binary->identity);
-	binaries->pinned -= binary_is_pinned(binary);
 	close_descriptors(binary);
-	binary->retired = true;
-	binary_put(binary);
-}
-
-struct binary *binary_get(struct binary *binary)
-{
-	binary->references++;
-	return binary;
-}
-
-void binary_put(struct binary *binary)
-{
-	if (!binary || --binary->references)
-		return;
-	free(binary->path);
-	free(binary);
+	code_retire(&binary->code, binaries->pool);
 }

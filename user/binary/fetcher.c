@@ -102,7 +102,7 @@ void source_add_file(struct source *source, enum request_file file, int fd,
 struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source,
 			    enum request_type type, const u64_vec *arguments, byte_vec *flat)
 {
-	struct request request = { type, source->binary->serial };
+	struct request request = { type, source->binary->code.serial };
 	struct error *error;
 
 	if (source_is_stalled(source))

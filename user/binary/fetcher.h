@@ -49,8 +49,7 @@ struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source
 			    enum request_type type, const u64_vec *arguments, byte_vec *flat);
 bool fetcher_load_cached(struct fetcher *fetcher, const struct source *source, enum cache_kind kind,
 			 byte_vec *flat);
-/* Before asking for units: uses the cache's inflated copy of the DWARF, which it makes if need be.
- */
+/* Before asking for units: uses the cache's inflated copy of the DWARF, made if need be. */
 void fetcher_prefer_inflated(struct fetcher *fetcher, struct source *source);
 /* From the cache, or from the worker and into the cache. */
 struct error *fetcher_get(struct fetcher *fetcher, const struct source *source,

@@ -29,6 +29,7 @@ struct capture {
 	u64 inserted_at_flip;
 	u32 verifier_steps;
 	u64 untimed_waits; /* that have been warned of */
+	bool warned_of_tree;
 	struct ring_merge merge;
 };
 
@@ -209,6 +210,15 @@ static u64 total_inserted(const struct capture *capture)
 	return inserted;
 }
 
+static void warn_of_strange_tree(struct capture *capture)
+{
+	if (capture->warned_of_tree || !capture->programs.bpf->bss->losses.strange_tree)
+		return;
+	capture->warned_of_tree = true;
+	log_warning("this kernel keeps mappings in a new way, so all stacks are unwound in "
+		    "userspace, which costs more; update profile");
+}
+
 /* Moves to @next on the other side, and hands over all that was taken before. */
 static void flip(struct capture *capture, union bpf_phase next)
 {
@@ -219,6 +229,7 @@ static void flip(struct capture *capture, union bpf_phase next)
 	capture->inserted_at_flip = total_inserted(capture);
 	read_records(capture);
 	empty_table(capture, before);
+	warn_of_strange_tree(capture);
 }
 
 void capture_read(struct capture *capture)
@@ -265,7 +276,7 @@ static void warn_of_untimed_waits(struct capture *capture)
 	capture->untimed_waits = untimed;
 }
 
-/* See bpf/waits.h. */
+/* See bpf/triggers/waits.h. */
 static void take_census(struct capture *capture)
 {
 	const struct profile_bpf *bpf = capture->programs.bpf;

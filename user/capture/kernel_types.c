@@ -116,16 +116,12 @@ static bool get_extract(struct cache *cache, struct cursor elf, byte_vec *bytes)
 	return true;
 }
 
-int kernel_types_open(const struct cache_settings *settings, struct cursor elf)
+int kernel_types_open(struct cache *cache, struct cursor elf)
 {
 	AUTO_BYTES byte_vec bytes = { 0 };
 	AUTO_CLOSE int fd = -1;
-	struct cache *cache;
 
-	/* Whoever opens it for the names will say what is wrong with it. */
-	error_free(cache_open(&cache, settings, true));
 	if (get_extract(cache, elf, &bytes))
 		fd = memfd_create("kernel types", MFD_CLOEXEC);
-	cache_close(cache);
 	return fd >= 0 && write_all(fd, bytes.items, bytes.len) ? take_fd(&fd) : -1;
 }

@@ -12,4 +12,4 @@
  * A descriptor of the extract for the BPF object in @elf, from the cache or made now; or -1, and
  * libbpf does without.
  */
-int kernel_types_open(const struct cache_settings *settings, struct cursor elf);
+int kernel_types_open(struct cache *cache, struct cursor elf);

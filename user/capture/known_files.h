@@ -8,6 +8,7 @@
 
 #include "base/jobs.h"
 #include "capture/capture.h"
+#include "unwind_row.h"
 
 struct known_files;
 

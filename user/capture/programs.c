@@ -39,6 +39,7 @@ static struct error *fill_settings(struct bpf_settings *settings,
 		.max_depth = sampling->max_depth,
 		.stack_copy_limit = sizing->buffer_size / 8,
 		.workspaces_per_cpu = sizing->workspaces_per_cpu,
+		.page_shift = __builtin_ctzl(sysconf(_SC_PAGESIZE)),
 		.seen_shift = 64 - sizing->seen_bits,
 		.cgroup = wanted->cgroup_id,
 		.min_wait_ns = sampling->min_block_ns,
@@ -151,7 +152,7 @@ static struct error *explain_refusal(int cause)
 			 " or later, and -v shows its reasons" SEE_DOCTOR);
 }
 
-static int open_kernel_types(const struct cache_settings *cache)
+static int open_kernel_types(struct cache *cache)
 {
 	size_t size;
 	const void *elf = profile_bpf__elf_bytes(&size);

@@ -6,7 +6,6 @@
 #include "control.h"
 #include "profile.skel.h"
 
-/* How many files, and how many unwind tables, the kernel can be told of. */
 struct programs {
 	struct profile_bpf *bpf;
 	struct workspace_status *statuses; /* shared with the kernel */

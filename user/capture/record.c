@@ -31,7 +31,7 @@ static bool parse_sample(struct record *record, struct cursor *data)
 	record->tid = header->task.tid;
 	sample->header = header;
 	sample->kernel_frames = cursor_array(data, header->kernel_frames, sizeof(u64));
-	sample->user_frames = cursor_array(data, header->user_frames, sizeof(u64));
+	sample->user_frames = cursor_array(data, header->user_frames, sizeof(struct raw_frame));
 	sample->ranges = cursor_array(data, header->ranges, sizeof(struct code_range));
 	if (header->flags & SAMPLE_HANDED_OVER)
 		sample->handover = cursor_take(data, sizeof(struct handover));

@@ -6,7 +6,8 @@
 
 struct raw_sample {
 	const struct sample_record *header;
-	const u64 *kernel_frames, *user_frames;
+	const u64 *kernel_frames;
+	const struct raw_frame *user_frames;
 	const struct code_range *ranges;
 	const struct handover *handover; /* or NULL */
 };

@@ -82,7 +82,7 @@ static inline u64 clock_period_ns(const struct sampling_settings *sampling)
 struct capture_settings {
 	const struct target_settings *target;
 	const struct sampling_settings *sampling;
-	const struct cache_settings *cache;
+	struct cache *cache; /* or NULL */
 	const struct memory_shares *memory;
 	u64 cgroup_id; /* of target->cgroup */
 };

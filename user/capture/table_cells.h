@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/compiler.h"
-#include "unwind_rule_x86.h"
+#include "unwind_row.h"
 
 /* As many as there are rows, unless those are sparse. It may exceed MAX_CELLS. */
 size_t table_cells_needed(const struct unwind_row *rows, size_t count);

@@ -1,4 +1,4 @@
-/* The loader's part in keeping the maps of bpf/tasks.h. */
+/* The loader's part in keeping the maps of bpf/tasks/tasks.h. */
 #pragma once
 
 #include "capture/programs.h"

@@ -7,12 +7,12 @@
 #include "base/log.h"
 #include "base/usage.h"
 #include "capture/limits.h"
+#include "model/profile.h"
 
 /* So many samples may find a file missing before the kernel is told to do without its table. */
 #define MISSES_TO_GIVE_UP 8
 
-static void warn_of_no_room(struct catalog *catalog, const struct binary *binary,
-			    const char *reason)
+static void warn_of_no_room(struct catalog *catalog, const char *path, const char *reason)
 {
 	const struct memory_budget *memory = catalog->memory;
 	AUTO_FREE char *cure = NULL;
@@ -24,207 +24,162 @@ static void warn_of_no_room(struct catalog *catalog, const struct binary *binary
 		cure = must_asprintf("; the cgroup's memory limit of %" PRIu64
 				     " MiB keeps it small",
 				     memory->limit.bytes / MIB);
-	log_warning("stacks through %s are unwound in userspace, which costs more: %s%s",
-		    binary->path, reason, cure ?: "");
+	log_warning("stacks through %s are unwound in userspace, which costs more: %s%s", path,
+		    reason, cure ?: "");
 }
 
 /* The slot of the binary's table in the kernel, where it is put if it is ready and fits. */
 static u32 slot_of(struct catalog *catalog, struct binary *binary)
 {
 	struct table_slot *known = table_find(&catalog->slots, &binary);
-	struct unwind_table table = { 0 };
+	struct known_files *files = catalog->services.known_files;
+	unwind_rows rows = { 0 };
 
 	if (known && known->slot != NO_TABLE)
 		return known->slot;
-	if (binary->kind == BINARY_ELF && !unwinder_get_table(catalog->unwinder, binary, &table))
+	if (binary->kind == BINARY_ELF &&
+	    !unwinder_get_table(catalog->services.unwinder, binary, &rows))
 		return NO_TABLE;
 	known = table_insert(&catalog->slots, &binary, NULL);
-	known->size = known_files_table_size(catalog->known_files, table.rows, table.count);
-	known->slot = known_files_add_table(catalog->known_files, table.rows, table.count);
+	known->size = known_files_table_size(files, rows.items, rows.len);
+	known->slot = known_files_add_table(files, rows.items, rows.len);
 	if (known->slot == NO_TABLE)
-		warn_of_no_room(catalog, binary,
+		warn_of_no_room(catalog, binary->path,
 				known->size ? "the kernel's pool of tables is full for now"
 					    : "its table is too large for the kernel's pool");
 	return known->slot;
 }
 
-static void publish(struct catalog *catalog, struct known_code *code)
+static void publish(struct catalog *catalog, struct code_id *known)
 {
-	bool needs_table = catalog->use_tables && code->binary->kind != BINARY_JIT;
+	struct binary *binary = binary_of(known->code);
+	bool needs_table = catalog->use_tables && binary;
 	u32 slot;
 
-	if (code->published ||
-	    (code->binary->kind == BINARY_MISSING && code->misses < MISSES_TO_GIVE_UP))
+	if (known->published || (is_missing(known->code) && known->misses < MISSES_TO_GIVE_UP))
 		return;
-	slot = needs_table ? slot_of(catalog, code->binary) : NO_TABLE;
+	slot = needs_table ? slot_of(catalog, binary) : NO_TABLE;
 	if (needs_table && slot == NO_TABLE)
 		return;
-	code->published = known_files_set(catalog->known_files, code->id, slot);
-	if (!code->published)
-		warn_of_no_room(catalog, code->binary, "the kernel's map of files is full for now");
+	known->published = known_files_set(catalog->services.known_files, known->id, slot);
+	if (!known->published)
+		warn_of_no_room(catalog, binary ? binary->path : JIT_MODULE,
+				"the kernel's map of files is full for now");
 }
 
 static void table_ready(void *context, struct binary *binary)
 {
 	struct catalog *catalog = context;
 
-	table_for_each(struct known_code, code, &catalog->codes)
-		if (code->binary == binary)
-			publish(catalog, code);
+	table_for_each(struct code_id, known, &catalog->ids)
+		if (known->code == &binary->code)
+			publish(catalog, known);
 }
 
-struct error *catalog_init(struct catalog *catalog, const struct capture *capture,
-			   const struct symbol_settings *symbols,
-			   const struct memory_budget *memory, bool use_tables, int wake_fd)
+void catalog_init(struct catalog *catalog, struct services services,
+		  const struct memory_budget *memory, bool use_tables)
 {
 	u64 descriptors = descriptors_for_files();
-	struct error *no_cache;
 
 	*catalog = (struct catalog){
-		.codes = TABLE_OF(struct known_code, binary),
+		.ids = TABLE_OF(struct code_id, code),
 		.slots = TABLE_OF(struct table_slot, size),
-		.known_files = known_files_create(capture, memory->shares.tables, wake_fd),
-		.turns = { PTHREAD_MUTEX_INITIALIZER },
+		.services = services,
 		.memory = memory,
 		.use_tables = use_tables,
-		/* A binary may hold five: its pin, its root, and three files that are being read.
-		 */
-		.max_binaries = MIN(descriptors / 3, MAX_PINNED),
+		/* A binary may hold five: its pin, its root, and three files being read. */
+		.max_pinned = MIN(descriptors / 3, MAX_PINNED),
 	};
-	binaries_init(&catalog->binaries);
-	inspector_init(&catalog->inspector, wake_fd);
-	catalog->binaries.highest_fd = (int)MIN(open_descriptors() + descriptors, INT_MAX);
-	if (symbols->debuginfod)
-		TRY(debuginfod_create(&catalog->debuginfod));
-	no_cache = cache_open(&catalog->cache, &symbols->cache, true);
-	if (no_cache)
-		log_warning("%s", no_cache->message);
-	error_free(no_cache);
-
-	catalog->unwind_fetcher = catalog->symbol_fetcher = (struct fetcher){
-		{ memory, memory->shares.workers < MOST_WORKERS ? &catalog->turns : NULL },
-		catalog->cache,
-		&catalog->totals
-	};
-	catalog->unwinder =
-		unwinder_create(use_tables ? &catalog->unwind_fetcher : NULL,
-				memory->shares.waiting_walks, wake_fd, table_ready, catalog);
-	catalog->symbolizer =
-		symbolizer_create(&catalog->symbol_fetcher,
-				  (struct debug_search){ symbols, catalog->debuginfod }, wake_fd);
-	return NULL;
+	code_pool_init(&catalog->pool);
+	catalog->pool.highest_fd = (int)MIN(open_descriptors() + descriptors, INT_MAX);
+	binaries_init(&catalog->binaries, &catalog->pool);
+	instances_init(&catalog->instances, &catalog->pool);
+	unwinder_watch(services.unwinder, table_ready, catalog);
 }
 
 void catalog_deinit(struct catalog *catalog)
 {
-	inspector_deinit(&catalog->inspector);
-	unwinder_destroy(catalog->unwinder);
-	symbolizer_destroy(catalog->symbolizer);
-	known_files_destroy(catalog->known_files);
-	worker_stop(&catalog->unwind_fetcher.worker);
-	worker_stop(&catalog->symbol_fetcher.worker);
-	debuginfod_destroy(catalog->debuginfod);
-	cache_close(catalog->cache);
-	table_deinit(&catalog->codes);
+	table_deinit(&catalog->ids);
 	table_deinit(&catalog->slots);
+	instances_deinit(&catalog->instances);
 	binaries_deinit(&catalog->binaries);
+	code_pool_deinit(&catalog->pool);
 }
 
-void catalog_collect(struct catalog *catalog)
+static void note_use(struct catalog *catalog, struct code_id *known)
 {
-	jobs_collect(catalog->inspector.jobs);
-	jobs_collect(unwinder_jobs(catalog->unwinder));
-	jobs_collect(symbolizer_jobs(catalog->symbolizer));
-	jobs_collect(known_files_jobs(catalog->known_files));
+	known->used_ns = known->code->used_ns = monotonic_ns();
+	known->code->leaving = false;
+	publish(catalog, known);
 }
 
-void catalog_finish(struct catalog *catalog)
+void catalog_set_id(struct catalog *catalog, u64 id, struct code *code)
 {
-	jobs_finish(catalog->inspector.jobs);
-	jobs_finish(unwinder_jobs(catalog->unwinder));
-	jobs_finish(symbolizer_jobs(catalog->symbolizer));
-}
-
-void catalog_stop_workers(struct catalog *catalog)
-{
-	catalog_finish(catalog);
-	inspector_stop(&catalog->inspector);
-	worker_stop(&catalog->unwind_fetcher.worker);
-	worker_stop(&catalog->symbol_fetcher.worker);
-}
-
-void catalog_dismiss_idle_workers(struct catalog *catalog, u64 now)
-{
-	inspector_dismiss_if_idle(&catalog->inspector, now);
-	worker_dismiss_if_idle(&catalog->unwind_fetcher.worker, unwinder_jobs(catalog->unwinder),
-			       now);
-	worker_dismiss_if_idle(&catalog->symbol_fetcher.worker,
-			       symbolizer_jobs(catalog->symbolizer), now);
-}
-
-void catalog_add_worker_usage(const struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss)
-{
-	const struct worker *unwind = &catalog->unwind_fetcher.worker;
-	const struct worker *symbol = &catalog->symbol_fetcher.worker;
-
-	*cpu_ns += unwind->cpu_ns + symbol->cpu_ns + inspector_cpu_ns(&catalog->inspector);
-	*peak_rss += unwind->peak_rss + symbol->peak_rss + inspector_peak_rss(&catalog->inspector);
-}
-
-u64 catalog_worker_rss(const struct catalog *catalog)
-{
-	return present_rss(catalog->unwind_fetcher.worker.pid) +
-	       present_rss(catalog->symbol_fetcher.worker.pid) +
-	       present_rss(catalog->inspector.pid);
-}
-
-static void note_use(struct catalog *catalog, struct known_code *code)
-{
-	code->used_ns = code->binary->used_ns = monotonic_ns();
-	code->binary->leaving = false;
-	publish(catalog, code);
-}
-
-void catalog_set_code(struct catalog *catalog, u64 id, struct binary *binary)
-{
-	struct known_code *code = table_insert(&catalog->codes, &id, NULL);
-
-	code->is_asked = false;
+	struct code_id *known = table_insert(&catalog->ids, &id, NULL);
 	/* A path without a file is still better than no path. */
-	if (!code->binary || (*binary->path && binary != code->binary)) {
-		if (code->published)
-			known_files_remove(catalog->known_files, id);
-		code->binary = binary;
-		code->published = false;
+	bool says_nothing = binary_of(code) && !*binary_of(code)->path;
+
+	known->is_asked = false;
+	if (!known->code || (!says_nothing && code != known->code)) {
+		if (known->published)
+			known_files_remove(catalog->services.known_files, id);
+		known->code = code;
+		known->published = false;
 	}
-	note_use(catalog, code);
+	note_use(catalog, known);
 }
 
-struct binary *catalog_use_code(struct catalog *catalog, u64 id)
+struct code *catalog_use_id(struct catalog *catalog, u64 id)
 {
-	struct known_code *code = table_find(&catalog->codes, &id);
+	struct code_id *known = table_find(&catalog->ids, &id);
 
-	if (!code || !code->binary)
+	if (!known || !known->code)
 		return NULL;
-	code->misses += code->binary->kind == BINARY_MISSING;
-	note_use(catalog, code);
-	return code->binary;
+	known->misses += is_missing(known->code);
+	note_use(catalog, known);
+	return known->code;
 }
 
-void catalog_forget_code(struct catalog *catalog, u64 id)
+void catalog_forget_id(struct catalog *catalog, u64 id)
 {
-	if (table_remove(&catalog->codes, &id))
-		known_files_remove(catalog->known_files, id);
+	if (table_remove(&catalog->ids, &id))
+		known_files_remove(catalog->services.known_files, id);
 }
 
-void catalog_retire(struct catalog *catalog, struct binary *binary)
+static void retire_binary(struct catalog *catalog, struct binary *binary)
 {
 	struct table_slot *slot = table_find(&catalog->slots, &binary);
 
 	if (slot && slot->slot != NO_TABLE)
-		known_files_remove_table(catalog->known_files, slot->slot);
+		known_files_remove_table(catalog->services.known_files, slot->slot);
 	table_remove(&catalog->slots, &binary);
-	unwinder_forget(catalog->unwinder, binary);
-	symbolizer_forget(catalog->symbolizer, binary);
+	unwinder_forget(catalog->services.unwinder, binary);
+	symbolizer_forget(catalog->services.symbolizer, binary);
 	binaries_retire(&catalog->binaries, binary);
+}
+
+void catalog_retire(struct catalog *catalog, struct code *code)
+{
+	if (!code->is_generated) {
+		retire_binary(catalog, binary_of(code));
+		return;
+	}
+	namer_forget(catalog->services.namer, instance_of(code));
+	instances_retire(&catalog->instances, instance_of(code));
+}
+
+u32 catalog_size(const struct catalog *catalog)
+{
+	return binaries_count(&catalog->binaries) + catalog->instances.by_image.len;
+}
+
+struct code *catalog_at(const struct catalog *catalog, u32 index)
+{
+	u32 binaries = binaries_count(&catalog->binaries);
+	const struct listed_instance *listed;
+
+	if (index < binaries)
+		return &binaries_at(&catalog->binaries, index)->code;
+	listed = table_at(&catalog->instances.by_image, index - binaries);
+	return &listed->instance->code;
 }

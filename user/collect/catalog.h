@@ -1,17 +1,15 @@
 /*
- * All code that samples have reached: which binary each of the kernel's code ids stands for, and
- * what has been made of each binary. discovery.h adds to it, and eviction.h takes away.
+ * All code that samples have reached, and which of it each of the kernel's code ids stands for. It
+ * tells the kernel of those ids. discovery.h adds to it, and eviction.h takes away.
  */
 #pragma once
 
-#include "capture/known_files.h"
-#include "process/inspector.h"
-#include "symbol/symbolizer.h"
-#include "unwind/unwinder.h"
+#include "collect/services.h"
+#include "runtime/instances.h"
 
-struct known_code {
+struct code_id {
 	u64 id;
-	struct binary *binary; /* NULL until the first job to pin it has ended */
+	struct code *code; /* NULL until the first job to pin it has ended */
 	u64 used_ns;
 	u64 asked_ns; /* the time of the sample that set off the last such job */
 	u32 misses;   /* samples that found it missing */
@@ -26,47 +24,34 @@ struct table_slot {
 };
 
 struct catalog {
+	struct code_pool pool;
 	struct binaries binaries;
-	struct table codes; /* of struct known_code */
+	struct instances instances;
+	struct table ids;   /* of struct code_id */
 	struct table slots; /* of struct table_slot */
-	struct inspector inspector;
-	struct known_files *known_files;
-	struct unwinder *unwinder;
-	struct symbolizer *symbolizer;
-	struct fetcher unwind_fetcher, symbol_fetcher;
-	struct worker_turns turns;
+	struct services services;
 	const struct memory_budget *memory;
-	struct fetcher_totals totals;
-	struct cache *cache;
-	struct debuginfod *debuginfod;
 	bool use_tables, warned_of_no_room;
-	u32 max_binaries;     /* that the descriptors surely suffice for */
-	atomic_uint arriving; /* files that a job has pinned, and that are no binaries yet */
-	u32 leaving;	      /* at most so many binaries are */
+	u32 max_pinned;	      /* that the descriptors surely suffice for */
+	atomic_uint arriving; /* what a job has pinned, and is not listed yet */
+	u32 leaving;	      /* at most so many are */
 	u64 reviewed_ns;
 };
 
-/* @wake_fd is an eventfd that is written when catalog_collect() has something to do. */
-struct error *catalog_init(struct catalog *catalog, const struct capture *capture,
-			   const struct symbol_settings *symbols,
-			   const struct memory_budget *memory, bool use_tables, int wake_fd);
-/* Safe on zeroes, and after a failure. */
+void catalog_init(struct catalog *catalog, struct services services,
+		  const struct memory_budget *memory, bool use_tables);
+/* After the services have ended. Safe on zeroes. */
 void catalog_deinit(struct catalog *catalog);
 
-/* Each of these finishes inspections, walks and namings; the second waits for all of them. */
-void catalog_collect(struct catalog *catalog);
-void catalog_finish(struct catalog *catalog);
-/* Waits likewise first. A later job would start a worker again. The inspector counts as one. */
-void catalog_stop_workers(struct catalog *catalog);
-void catalog_dismiss_idle_workers(struct catalog *catalog, u64 now);
-void catalog_add_worker_usage(const struct catalog *catalog, u64 *cpu_ns, u64 *peak_rss);
-u64 catalog_worker_rss(const struct catalog *catalog);
-
-/* Lets @id stand for @binary. */
-void catalog_set_code(struct catalog *catalog, u64 id, struct binary *binary);
-/* For a sample that has reached @id: its binary, or NULL. The kernel is told, if it may be. */
-struct binary *catalog_use_code(struct catalog *catalog, u64 id);
+/* Lets @id stand for @code. */
+void catalog_set_id(struct catalog *catalog, u64 id, struct code *code);
+/* For a sample that has reached @id: its code, or NULL. The kernel is told, if it may be. */
+struct code *catalog_use_id(struct catalog *catalog, u64 id);
 /* The kernel then hands us each walk that reaches it. */
-void catalog_forget_code(struct catalog *catalog, u64 id);
-/* Its codes must have been forgotten. */
-void catalog_retire(struct catalog *catalog, struct binary *binary);
+void catalog_forget_id(struct catalog *catalog, u64 id);
+/* Its ids must have been forgotten. */
+void catalog_retire(struct catalog *catalog, struct code *code);
+
+/* The binaries, and then the instances. Retiring one moves only those after it. */
+u32 catalog_size(const struct catalog *catalog);
+struct code *catalog_at(const struct catalog *catalog, u32 index);

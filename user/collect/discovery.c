@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "process/runtimes.h"
 
 /* A file that was missing is sought again for a sample that is taken so much later. */
 #define RETRY_NS NS_PER_S
@@ -20,31 +19,34 @@ struct pin_job {
 	struct job job;
 	struct catalog *catalog;
 	struct code_owner owner;
-	u64 code;		       /* 0 if the kernel has not seen it */
-	const struct runtime *runtime; /* of a JIT */
-	struct wanted_file wanted;     /* else */
+	u64 id; /* 0 if the kernel has not seen it */
+	struct wanted_file wanted;
 	struct code_range seen;
 	struct file_links links; /* without an owner until they are opened */
 	bool was_refused;
 	struct binary result;
 };
 
-static void admit(struct pin_job *pin)
-{
-	u32 arrived_before = atomic_fetch_add(&pin->catalog->arriving, 1);
+struct instance_job {
+	struct job job;
+	struct catalog *catalog;
+	struct code_owner owner;
+	struct instance *instance;
+	bool was_refused, is_stalled;
+};
 
-	pin->was_refused = arrived_before + pin->catalog->binaries.pinned >= MAX_PINNED;
+/* On the inspector's thread. Whether there is room for one more pin; depart() follows anyway. */
+static bool arrive(struct catalog *catalog)
+{
+	return atomic_fetch_add(&catalog->arriving, 1) + catalog->pool.pinned < MAX_PINNED;
 }
 
-static void run_jit_pin(struct job *job)
+/* Once what arrived is listed. */
+static void depart(struct catalog *catalog, bool was_refused)
 {
-	struct pin_job *pin = container_of(job, struct pin_job, job);
-	struct stalls *stalls = &pin->catalog->binaries.stalls;
-
-	admit(pin);
-	pin->result = pin->was_refused ? unreached_jit(pin->code, pin->owner.thread.pid)
-				       : reach_jit(stalls, &pin->owner, pin->code);
-	pin->result.jit.runtime = pin->runtime;
+	catalog->arriving--;
+	if (was_refused)
+		code_pool_note_limit(&catalog->pool);
 }
 
 /*
@@ -53,7 +55,7 @@ static void run_jit_pin(struct job *job)
  */
 static void prepare_with_followers(struct job *job)
 {
-	struct jobs *queue = container_of(job, struct pin_job, job)->catalog->inspector.jobs;
+	struct jobs *queue = container_of(job, struct pin_job, job)->owner.inspector->jobs;
 	struct job *jobs[LINKS_AT_ONCE] = { job };
 	size_t count = 1 + jobs_peek_alike(queue, job, jobs + 1, LINKS_AT_ONCE - 1), admitted = 0;
 	struct file_links *links[LINKS_AT_ONCE];
@@ -61,7 +63,7 @@ static void prepare_with_followers(struct job *job)
 	for (size_t i = 0; i < count; i++) {
 		struct pin_job *pin = container_of(jobs[i], struct pin_job, job);
 
-		admit(pin);
+		pin->was_refused = !arrive(pin->catalog);
 		pin->links = (struct file_links){ &pin->owner, &pin->wanted.mapping };
 		if (!pin->was_refused)
 			links[admitted++] = &pin->links;
@@ -73,7 +75,7 @@ static void run_file_pin(struct job *job)
 {
 	struct pin_job *pin = container_of(job, struct pin_job, job);
 	const struct mapped_file *file = pin->wanted.mapping.file;
-	struct stalls *stalls = &pin->catalog->binaries.stalls;
+	struct stalls *stalls = &pin->catalog->pool.stalls;
 
 	if (!pin->links.owner)
 		prepare_with_followers(job);
@@ -82,19 +84,19 @@ static void run_file_pin(struct job *job)
 }
 
 /* A file gets a new id with every change, and its old ones must not fill the kernel's map. */
-static void bind_code(struct catalog *catalog, u64 code, struct mapped_file *file,
-		      struct binary *binary)
+static void bind_id(struct catalog *catalog, u64 id, struct mapped_file *file,
+		    struct binary *binary)
 {
-	if (file && file->code != code)
-		catalog_forget_code(catalog, file->code);
+	if (file && file->code_id != id)
+		catalog_forget_id(catalog, file->code_id);
 	if (file)
-		file->code = code;
-	catalog_set_code(catalog, code, binary);
+		file->code_id = id;
+	catalog_set_id(catalog, id, &binary->code);
 }
 
-static bool is_at_hand(const struct binary *binary)
+static bool is_at_hand(struct code *code)
 {
-	return binary && !binary->retired && binary->kind != BINARY_MISSING;
+	return code && !code->retired && !is_missing(code);
 }
 
 static void finish_pin(struct job *job)
@@ -102,62 +104,64 @@ static void finish_pin(struct job *job)
 	AUTO_FREE struct pin_job *pin = container_of(job, struct pin_job, job);
 	struct mapped_file *file = pin->wanted.mapping.file;
 	struct catalog *catalog = pin->catalog;
-	u32 last_serial = catalog->binaries.last_serial;
+	u32 last_serial = catalog->pool.last_serial;
 	struct binary *binary = binaries_adopt(&catalog->binaries, pin->result);
 
-	catalog->arriving--;
-	if (pin->was_refused)
-		binaries_note_limit(&catalog->binaries);
-	else if (binary->kind == BINARY_MISSING && binary->serial > last_serial)
+	depart(catalog, pin->was_refused);
+	if (!pin->was_refused && binary->kind == BINARY_MISSING &&
+	    binary->code.serial > last_serial)
 		log_verbose("%s, mapped by pid %u, is gone or out of reach",
 			    *binary->path ? binary->path : "a file", pin->owner.thread.pid);
-	if (pin->code)
-		bind_code(catalog, pin->code, file, binary);
+	if (pin->id)
+		bind_id(catalog, pin->id, file, binary);
 	/* A guess that was wrong has led to some other file. */
 	if (file && same_inode(file->inode, binary->identity.inode) &&
-	    (is_at_hand(binary) || !is_at_hand(file->binary))) {
-		binary_put(file->binary);
-		file->binary = binary_get(binary);
+	    (is_at_hand(&binary->code) || !is_at_hand(file->binary))) {
+		code_put(file->binary);
+		file->binary = code_get(&binary->code);
 	}
-	if (file && !pin->code)
+	if (file && !pin->id)
 		file->is_asked = false;
 	mapped_file_put(file);
 	close_fd(&pin->wanted.held_fd);
 }
 
-static struct pin_job *new_pin(struct catalog *catalog, const struct sample_site *site, u64 code,
+static struct pin_job *new_pin(struct catalog *catalog, const struct sample_site *site, u64 id,
 			       struct mapping mapping)
 {
 	struct pin_job *pin = must_calloc(1, sizeof(*pin));
 
 	mapped_file_get(mapping.file);
-	*pin = (struct pin_job){ { run_file_pin, finish_pin }, catalog, site->owner, code };
+	*pin = (struct pin_job){ { run_file_pin, finish_pin }, catalog, site->owner, id };
 	pin->wanted = (struct wanted_file){ mapping, NULL, site->taken_ns, -1 };
 	return pin;
+}
+
+static void note_asking(struct catalog *catalog, u64 id, u64 sampled_ns)
+{
+	struct code_id *known = table_insert(&catalog->ids, &id, NULL);
+
+	known->is_asked = true;
+	known->asked_ns = sampled_ns;
+	known->used_ns = monotonic_ns();
 }
 
 static void submit_pin(struct pin_job *pin)
 {
 	struct mapped_file *file = pin->wanted.mapping.file;
-	struct catalog *catalog = pin->catalog;
 
 	if (file)
 		file->asked_ns = pin->wanted.sampled_ns;
-	if (pin->code) {
-		struct known_code *known = table_insert(&catalog->codes, &pin->code, NULL);
-
-		known->is_asked = true;
-		known->asked_ns = pin->wanted.sampled_ns;
-		known->used_ns = monotonic_ns();
-	}
-	jobs_submit(catalog->inspector.jobs, &pin->job);
+	if (pin->id)
+		note_asking(pin->catalog, pin->id, pin->wanted.sampled_ns);
+	jobs_submit(pin->owner.inspector->jobs, &pin->job);
 }
 
 bool is_discovered(const struct catalog *catalog, u64 id)
 {
-	const struct known_code *code = table_find(&catalog->codes, &id);
+	const struct code_id *known = table_find(&catalog->ids, &id);
 
-	return code && is_at_hand(code->binary);
+	return known && is_at_hand(known->code);
 }
 
 /* Samples that have merely waited long bring no news. The clock may have been set back. */
@@ -182,9 +186,9 @@ static void charge_for_version(struct mapped_file *file, u64 size)
 /* The binary that the mapping led to before, if it is still what the kernel has seen there. */
 static struct binary *still_good(const struct mapped_file *file, const struct code_range *seen)
 {
-	struct binary *binary = file->binary;
+	struct binary *binary = binary_of(file->binary);
 
-	if (!is_at_hand(binary))
+	if (!is_at_hand(file->binary))
 		return NULL;
 	if (same_version(&binary->identity, seen))
 		return binary;
@@ -197,31 +201,31 @@ static struct binary *still_good(const struct mapped_file *file, const struct co
 }
 
 /* A process that was dying could not lead us to its file, but the next one may. */
-static bool is_worth_pinning(const struct sample_site *site, const struct known_code *code,
+static bool is_worth_pinning(const struct sample_site *site, const struct code_id *known,
 			     const struct mapped_file *file)
 {
-	if (!code)
+	if (!known)
 		return !file || has_credit(file);
-	return (file && !file->asked_ns) || may_retry(site, code->asked_ns);
+	return (file && !file->asked_ns) || may_retry(site, known->asked_ns);
 }
 
 bool discover_range(struct catalog *catalog, const struct sample_site *site,
 		    const struct code_range *range)
 {
-	const struct known_code *code = table_find(&catalog->codes, &range->code);
+	const struct code_id *known = table_find(&catalog->ids, &range->code);
 	struct mapped_file *file = file_at(layout_guess(&site->layout, range->start), range);
 	struct binary *binary;
 	struct pin_job *pin;
 
-	if (code && (code->is_asked || is_at_hand(code->binary)))
-		return code->is_asked;
+	if (known && (known->is_asked || is_at_hand(known->code)))
+		return known->is_asked;
 	if (range->code == VDSO_CODE_ID)
 		binary = binaries_vdso(&catalog->binaries);
 	else
 		binary = file ? still_good(file, range) : NULL;
 	if (binary)
-		bind_code(catalog, range->code, file, binary);
-	if (binary || !is_worth_pinning(site, code, file))
+		bind_id(catalog, range->code, file, binary);
+	if (binary || !is_worth_pinning(site, known, file))
 		return false;
 
 	if (file)
@@ -232,32 +236,49 @@ bool discover_range(struct catalog *catalog, const struct sample_site *site,
 	pin->seen = *range;
 	pin->wanted.seen = &pin->seen;
 	if (file && is_at_hand(file->binary))
-		pin->wanted.held_fd = fcntl(file->binary->fd, F_DUPFD_CLOEXEC, 0);
+		pin->wanted.held_fd = fcntl(binary_of(file->binary)->fd, F_DUPFD_CLOEXEC, 0);
 	submit_pin(pin);
 	return true;
 }
 
-/* Its files need not be in any stack. If the process is gone, only its name is left. */
-static const struct runtime *find_runtime(const struct sample_site *site)
+static void describe_instance(struct job *job)
 {
-	const struct runtime *runtime = runtime_of_space(site->layout.recorded);
+	struct instance_job *self = container_of(job, struct instance_job, job);
+	struct instance *instance = self->instance;
 
-	if (!runtime && site->layout.origin)
-		runtime = runtime_of_space(site->layout.origin->space);
-	return runtime ?: runtime_of_file(site->task->process_comm);
+	self->was_refused = !arrive(self->catalog);
+	self->is_stalled =
+		!self->was_refused &&
+		!instance->runtime->describe(instance, &self->owner, &self->catalog->pool.stalls);
 }
 
-bool discover_jit(struct catalog *catalog, const struct sample_site *site)
+static void adopt_instance(struct job *job)
 {
-	const struct known_code *code = table_find(&catalog->codes, &site->task->image);
-	struct pin_job *pin;
+	AUTO_FREE struct instance_job *self = container_of(job, struct instance_job, job);
+	struct catalog *catalog = self->catalog;
+	u64 image = self->instance->image;
+	struct code *code;
 
-	if (code)
-		return code->is_asked;
-	pin = new_pin(catalog, site, site->task->image, (struct mapping){ 0 });
-	pin->job.run = run_jit_pin;
-	pin->runtime = find_runtime(site);
-	submit_pin(pin);
+	if (self->is_stalled) {
+		instance_discard(self->instance);
+		code = &binaries_missing(&catalog->binaries, "", 0)->code;
+	} else {
+		code = &instances_adopt(&catalog->instances, self->instance)->code;
+	}
+	depart(catalog, self->was_refused);
+	catalog_set_id(catalog, image, code);
+}
+
+bool discover_runtime(struct catalog *catalog, const struct sample_site *site)
+{
+	const struct code_id *known = table_find(&catalog->ids, &site->task->image);
+	struct instance_job job = { { describe_instance, adopt_instance }, catalog, site->owner };
+
+	if (known)
+		return known->is_asked;
+	job.instance = recognise_runtime(&site->layout, site->task);
+	note_asking(catalog, site->task->image, site->taken_ns);
+	jobs_submit(site->owner.inspector->jobs, must_memdup(&job, sizeof(job)));
 	return true;
 }
 
@@ -276,9 +297,9 @@ bool discover_file(struct catalog *catalog, const struct sample_site *site,
 	return true;
 }
 
-struct binary *binary_of_file(struct catalog *catalog, const struct mapped_file *file)
+struct code *code_of_file(struct catalog *catalog, const struct mapped_file *file)
 {
 	if (!file->inode)
-		return binaries_vdso(&catalog->binaries);
+		return &binaries_vdso(&catalog->binaries)->code;
 	return file->binary && !file->binary->retired ? file->binary : NULL;
 }

@@ -1,5 +1,5 @@
 /*
- * Finds the binaries of the code that a sample has reached. Pinning a new one may wait for the
+ * Finds the code that a sample has reached. Pinning what is new may wait for the
  * target, so a job on the inspector's queue does that, and the sample waits for its turn behind it.
  */
 #pragma once
@@ -19,13 +19,13 @@ struct sample_site {
 /* Whether asking for the code with that id could add nothing. */
 bool is_discovered(const struct catalog *catalog, u64 id);
 
-/* These return true if a job is under way. Afterwards, see catalog_use_code(). */
+/* These return true if a job is under way. Afterwards, see catalog_use_id(). */
 bool discover_range(struct catalog *catalog, const struct sample_site *site,
 		    const struct code_range *range);
-bool discover_jit(struct catalog *catalog, const struct sample_site *site);
+bool discover_runtime(struct catalog *catalog, const struct sample_site *site);
 
-/* The same for a file that the kernel's walk has not come to. Afterwards, see binary_of_file(). */
+/* The same for a file that the kernel's walk has not come to. Afterwards, see code_of_file(). */
 bool discover_file(struct catalog *catalog, const struct sample_site *site,
 		   const struct mapping *mapping);
 /* NULL if it has not been looked for. */
-struct binary *binary_of_file(struct catalog *catalog, const struct mapped_file *file);
+struct code *code_of_file(struct catalog *catalog, const struct mapped_file *file);

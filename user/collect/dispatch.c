@@ -4,8 +4,7 @@
 #include "base/log.h"
 #include "capture/preflight.h"
 
-/* A census waits so long for the tables that its stacks need, and then cuts those that lack room.
- */
+/* A census waits so long for the tables that its stacks need, then cuts those without room. */
 #define CENSUS_PATIENCE_NS (5 * NS_PER_S)
 #define CENSUS_GLANCE_NS   (5 * NS_PER_MS)
 
@@ -27,7 +26,7 @@ static void handle_mmap(struct dispatch *dispatch, const struct record *record)
 		.seen_ns = unix_time_of(dispatch, record),
 	};
 
-	processes_map(dispatch->intake->processes, record->pid, &report);
+	processes_map(dispatch->processes, record->pid, &report);
 }
 
 static void handle_kernel_code(struct dispatch *dispatch, const struct mapped_code *loaded)
@@ -35,7 +34,7 @@ static void handle_kernel_code(struct dispatch *dispatch, const struct mapped_co
 	struct kernel_code code = { loaded->start, loaded->size };
 
 	snprintf(code.name, sizeof(code.name), "%s", loaded->name);
-	symbolizer_announce(dispatch->intake->catalog->symbolizer, &code);
+	symbolizer_announce(dispatch->services->symbolizer, &code);
 }
 
 /* The kernel also throttles the clock of an idle CPU, whose tick has stopped, at no cost to us. */
@@ -66,10 +65,8 @@ static void handle_count(void *context, u32 epoch, const struct count_key *key, 
 static void handle_record(void *context, const struct record *record)
 {
 	struct dispatch *dispatch = context;
-	struct processes *processes = dispatch->intake->processes;
-	struct placement *placement = dispatch->stream && !dispatch->has_stopped
-					      ? stream_take(dispatch->stream, record)
-					      : NULL;
+	struct processes *processes = dispatch->processes;
+	struct placement *placement = dispatch->observe(dispatch->context, record);
 
 	processes->now_ns = record->time_ns;
 	switch (record->type) {
@@ -100,11 +97,8 @@ static void handle_record(void *context, const struct record *record)
 		break;
 	case RECORD_PROCESS_EXIT:
 		processes_exit(processes, record->pid);
-		targets_note_exit(dispatch->targets, record);
 		break;
 	case RECORD_THREAD_EXIT:
-		targets_note_exit(dispatch->targets, record);
-		break;
 	case RECORD_TASK_CHANGE:
 		break;
 	case RECORD_KERNEL_CODE:
@@ -143,12 +137,11 @@ static bool census_must_wait(struct dispatch *dispatch)
 static void pace_census(void *context)
 {
 	struct dispatch *dispatch = context;
-	struct catalog *catalog = dispatch->intake->catalog;
 
 	while (census_must_wait(dispatch)) {
 		intake_read_stacks(dispatch->intake);
-		jobs_await(catalog->inspector.jobs, CENSUS_GLANCE_NS);
-		catalog_collect(catalog);
+		jobs_await(dispatch->services->inspector->jobs, CENSUS_GLANCE_NS);
+		services_collect(dispatch->services);
 		dispatch_catch_up(dispatch);
 	}
 }

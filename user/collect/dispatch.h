@@ -3,15 +3,18 @@
 
 #include "collect/epochs.h"
 #include "collect/intake.h"
-#include "record/targets.h"
-#include "stream/stream.h"
 
-/* Set the first three pointers and zero the rest to start. */
+/* Sees each record first. For a sample or a count, it may say where its placement is to go. */
+typedef struct placement *record_observer(void *context, const struct record *record);
+
+/* Set the pointers and zero the rest to start. */
 struct dispatch {
 	struct epochs *epochs;
 	struct intake *intake;
-	struct targets *targets;
-	struct stream *stream; /* or NULL */
+	struct processes *processes;
+	const struct services *services;
+	record_observer *observe;
+	void *context;
 	u64 lost_records;
 	u64 crowded_ns; /* since when a census has been waiting for room; or 0 */
 	bool has_stopped;

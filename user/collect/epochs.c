@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "collect/tally_names.h"
 
 void epochs_init(struct epochs *epochs, struct capture *capture,
 		 const struct sampling_settings *sampling)
@@ -76,23 +77,23 @@ struct tally *epochs_tally(const struct epochs *epochs, u32 epoch)
 }
 
 /* Sets off what the tally still needs. */
-static bool is_complete(struct tally *tally, struct catalog *catalog)
+static bool is_complete(struct tally *tally, const struct services *services)
 {
-	tally_name_locations(tally, catalog->symbolizer, true);
+	tally_name_locations(tally, services, true);
 	return !tally->unfinished;
 }
 
-struct tally *epochs_take(struct epochs *epochs, struct catalog *catalog, bool wait)
+struct tally *epochs_take(struct epochs *epochs, const struct services *services, bool wait)
 {
 	struct tally **ended = epochs->ended.items, *oldest;
 
 	if (!epochs->ended.len)
 		return NULL;
 	oldest = ended[0];
-	while (!is_complete(oldest, catalog)) {
+	while (!is_complete(oldest, services)) {
 		if (!wait)
 			return NULL;
-		catalog_finish(catalog);
+		services_finish(services);
 	}
 	memmove(ended, ended + 1, --epochs->ended.len * vec_item_size(&epochs->ended));
 	return oldest;

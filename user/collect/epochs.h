@@ -1,7 +1,7 @@
 /* The tallies of a recording: one that takes the samples, and those that wait for their names. */
 #pragma once
 
-#include "collect/catalog.h"
+#include "collect/services.h"
 #include "collect/tally.h"
 
 struct epochs {
@@ -27,4 +27,4 @@ void epochs_stop(struct epochs *epochs);
 struct tally *epochs_tally(const struct epochs *epochs, u32 epoch);
 
 /* Gives away the oldest tally that has ended, if it is complete or we may @wait; else NULL. */
-struct tally *epochs_take(struct epochs *epochs, struct catalog *catalog, bool wait);
+struct tally *epochs_take(struct epochs *epochs, const struct services *services, bool wait);

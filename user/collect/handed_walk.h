@@ -4,18 +4,28 @@
 #include "collect/tally.h"
 #include "unwind/unwinder.h"
 
+struct held_code {
+	u64 id;
+	struct code *code;
+};
+
 struct handed_walk {
 	struct deferred_walk walk;
 	struct tally *tally;
-	struct sample_record record;
+	struct sample_record header;
 	struct placement *result;
-	VEC(struct code_address) kernel_result; /* the frames that the kernel had found */
-	enum walk_end if_unreadable;		/* why its stack may be short */
+	VEC(struct held_code) codes; /* that its frames may lie in */
+	enum walk_end if_unreadable; /* why its stack may be short */
 };
 
+/* Holds @code, which frames with that @id lie in, until the walk has ended. */
+void handed_walk_hold(struct handed_walk *sample, u64 id, struct code *code);
+/* The same, and lets the walk go through from @start to @end. @first is the frame at @start. */
+void handed_walk_add_range(struct handed_walk *sample, u64 start, u64 end, struct raw_frame first,
+			   struct code *code);
 /* Counts the sample when the walk has ended, and frees it. */
 void handed_walk_submit(struct unwinder *unwinder, struct handed_walk *sample);
 
 /* Gives a sample its place. Sets *@result, unless that is NULL. */
-void deliver_sample(struct tally *tally, const struct sample_record *record,
+void deliver_sample(struct tally *tally, const struct sample_record *header,
 		    struct placement placement, struct placement *result);

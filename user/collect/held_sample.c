@@ -8,16 +8,16 @@ static void *append(u8 **end, const void *from, size_t size)
 
 struct held_sample *held_sample_create(const struct raw_sample *raw, struct sample_site site)
 {
-	const struct sample_record *record = raw->header;
-	size_t frames = record->user_frames * sizeof(u64);
-	size_t ranges = record->ranges * sizeof(*raw->ranges);
-	size_t size = sizeof(struct held_sample) + sizeof(*record) + frames + ranges +
+	const struct sample_record *header = raw->header;
+	size_t frames = header->user_frames * sizeof(*raw->user_frames);
+	size_t ranges = header->ranges * sizeof(*raw->ranges);
+	size_t size = sizeof(struct held_sample) + sizeof(*header) + frames + ranges +
 		      sizeof(*raw->handover);
 	struct held_sample *held = must_calloc(1, size);
 	u8 *end = (u8 *)held->data;
 
 	held->size = size;
-	held->raw.header = append(&end, record, sizeof(*record));
+	held->raw.header = append(&end, header, sizeof(*header));
 	held->raw.user_frames = append(&end, raw->user_frames, frames);
 	held->raw.ranges = append(&end, raw->ranges, ranges);
 	if (raw->handover)
@@ -45,12 +45,20 @@ static bool contradicts(const struct layout *layout, const struct code_range *ra
 	return answer == LAYOUT_UNMAPPED || (answer == LAYOUT_MAPPED && !file_at(&mapping, range));
 }
 
+static bool is_in_ranges(const struct raw_sample *sample, u64 address)
+{
+	for (u32 i = 0; i < sample->header->ranges; i++)
+		if (address >= sample->ranges[i].start && address < sample->ranges[i].end)
+			return true;
+	return false;
+}
+
 static void consider(struct held_sample *held, u64 address)
 {
 	struct mapping mapping;
 	enum layout_answer answer = layout_find(&held->site.layout, address, &mapping);
 
-	if (answer == LAYOUT_UNMAPPED || range_at(&held->raw, address))
+	if (answer == LAYOUT_UNMAPPED || is_in_ranges(&held->raw, address))
 		return;
 	held->may_reach_more |= answer == LAYOUT_UNKNOWN;
 	if (answer == LAYOUT_UNKNOWN)
@@ -65,17 +73,20 @@ static void consider(struct held_sample *held, u64 address)
 static void search_stack(struct held_sample *held)
 {
 	const struct raw_sample *raw = &held->raw;
-	const struct walk_state *start = &raw->handover->start;
+	const struct handover *handover = raw->handover;
 	struct cursor stack = cursor_over(held->stack.bytes.items, held->stack.bytes.len);
 
 	held->is_searched = true;
 	for (u32 i = 0; i < raw->header->ranges; i++)
 		held->contradicts_layout |= contradicts(&held->site.layout, &raw->ranges[i]);
 	held->site.layout.in_doubt |= held->contradicts_layout;
-	for (u32 i = 0; i < X86_REGISTERS; i++)
-		consider(held, start->regs[i]);
+	for (u32 i = 0; i < REGISTER_COUNT; i++) {
+		consider(held, register_value(&handover->start, i));
+		consider(held, register_value(&handover->stop.regs, i));
+	}
 	while (cursor_left(&stack))
-		consider(held, start->is_32bit ? cursor_u32(&stack) : cursor_u64(&stack));
+		consider(held,
+			 is_32bit_task(&handover->start) ? cursor_u32(&stack) : cursor_u64(&stack));
 }
 
 bool held_sample_discover(struct held_sample *held, struct catalog *catalog)
@@ -94,28 +105,32 @@ bool held_sample_discover(struct held_sample *held, struct catalog *catalog)
 	/* These are pinned now, while the process is most likely to live. */
 	vec_for_each(mapping, &held->reached)
 		must_wait |= mapping->file ? discover_file(catalog, site, mapping)
-					   : discover_jit(catalog, site);
+					   : discover_runtime(catalog, site);
 	if (has_generated_code(raw))
-		must_wait |= discover_jit(catalog, site);
+		must_wait |= discover_runtime(catalog, site);
 	return must_wait;
 }
 
-void held_sample_prepare_replay(struct held_sample *held, struct catalog *catalog,
-				struct replay *replay)
+void held_sample_prepare_walk(struct held_sample *held, struct catalog *catalog,
+			      struct handed_walk *walk)
 {
-	replay->handover = *held->raw.handover;
+	struct replay *replay = &walk->walk.replay;
+	u64 image = held->site.task->image;
+
 	replay->stack = held->stack;
 	held->stack = (struct stack_copy){ 0 };
 	replay->may_lack_ranges = held->may_reach_more || !held->is_searched;
 	vec_for_each(mapping, &held->reached) {
-		struct binary *binary = mapping->file
-						? binary_of_file(catalog, mapping->file)
-						: catalog_use_code(catalog, held->site.task->image);
+		struct code *code = mapping->file ? code_of_file(catalog, mapping->file)
+						  : catalog_use_id(catalog, image);
 
-		replay->may_lack_ranges |= !binary;
-		if (binary)
-			vec_push(&replay->ranges,
-				 { mapping->start, mapping->end,
-				   mapping->file ? mapping->offset : mapping->start, binary });
+		replay->may_lack_ranges |= !code;
+		if (!code)
+			continue;
+		handed_walk_add_range(
+			walk, mapping->start, mapping->end,
+			mapping->file ? make_frame(FRAME_FILE, own_code_id(code), mapping->offset)
+				      : make_frame(FRAME_GENERATED, image, mapping->start),
+			code);
 	}
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/discovery.h"
-#include "collect/tally.h"
+#include "collect/handed_walk.h"
 
 struct held_sample {
 	struct job turn;
@@ -33,23 +33,14 @@ void held_sample_destroy(struct held_sample *held);
 
 /* Has the code discovered that its frames may lie in. Returns whether it must wait for that. */
 bool held_sample_discover(struct held_sample *held, struct catalog *catalog);
-/* Moves its stack to @replay, with the ranges that the kernel's own do not cover. */
-void held_sample_prepare_replay(struct held_sample *held, struct catalog *catalog,
-				struct replay *replay);
-
-/* The range of the sample that has @address, or NULL. */
-static inline const struct code_range *range_at(const struct raw_sample *sample, u64 address)
-{
-	for (u32 i = 0; i < sample->header->ranges; i++)
-		if (address >= sample->ranges[i].start && address < sample->ranges[i].end)
-			return &sample->ranges[i];
-	return NULL;
-}
+/* Moves its stack to @walk, with the ranges that the kernel's own do not cover. */
+void held_sample_prepare_walk(struct held_sample *held, struct catalog *catalog,
+			      struct handed_walk *walk);
 
 static inline bool has_generated_code(const struct raw_sample *sample)
 {
 	for (u32 i = 0; i < sample->header->user_frames; i++)
-		if (!range_at(sample, sample->user_frames[i]))
+		if (frame_kind(sample->user_frames[i]) == FRAME_GENERATED)
 			return true;
 	return false;
 }

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 
-#include "collect/handed_walk.h"
+#include "abi.h"
 #include "collect/held_sample.h"
 
 /* Far more than any machine has; it bounds what a damaged record could make us allocate. */
 #define MAX_WORKSPACES	   65536
 #define LARGEST_STACK_COPY (4 * MIB)
-/* After so many, a sample goes on with the binaries that there are. */
+/* After so many, a sample goes on with the code that is known. */
 #define MAX_TURNS 8
 
 struct arriving_stack {
@@ -34,12 +34,24 @@ struct census_batch {
 	struct memory_read reads[INSPECTOR_BATCH];
 };
 
+void intake_init(struct intake *intake, struct catalog *catalog, struct processes *processes,
+		 struct cgroups *cgroups)
+{
+	*intake = (struct intake){
+		.catalog = catalog,
+		.processes = processes,
+		.cgroups = cgroups,
+		.inspector = catalog->services.inspector,
+		.unwinder = catalog->services.unwinder,
+		.budget = catalog->memory->shares.waiting_walks / 2,
+	};
+}
+
 void intake_deinit(struct intake *intake)
 {
 	vec_for_each(arriving, &intake->arriving)
 		stack_copy_deinit(&arriving->copy);
 	vec_deinit(&intake->arriving);
-	vec_deinit(&intake->frames);
 }
 
 /* The pieces that have come for @id. Those of an earlier sample, whose record was lost, go. */
@@ -65,77 +77,57 @@ void intake_stack_piece(struct intake *intake, const struct record *record)
 		       piece->size);
 }
 
-static struct binary *binary_of_code(struct intake *intake, struct tally *tally, u64 id)
+/* Tells the tally what @id stands for. */
+static struct code *learn_code(struct intake *intake, struct tally *tally, u64 id)
 {
-	struct binary *binary = catalog_use_code(intake->catalog, id)
-					?: binaries_missing(&intake->catalog->binaries, "", 0);
+	struct code *code = catalog_use_id(intake->catalog, id)
+				    ?: &binaries_missing(&intake->catalog->binaries, "", 0)->code;
 
-	tally_learn_code(tally, id, binary);
-	return binary;
-}
-
-/* Turns the sample's user addresses into intake->frames. @binaries gets one for each range. */
-static void locate_frames(struct intake *intake, struct tally *tally,
-			  const struct raw_sample *sample, struct binary **binaries)
-{
-	const struct sample_record *record = sample->header;
-	struct binary *jit = NULL;
-
-	for (u32 i = 0; i < record->ranges; i++)
-		binaries[i] = binary_of_code(intake, tally, sample->ranges[i].code);
-	intake->frames.len = 0;
-	for (u32 frame = 0; frame < record->user_frames; frame++) {
-		u64 address = sample->user_frames[frame];
-		const struct code_range *range = range_at(sample, address);
-
-		if (range) {
-			vec_push(&intake->frames, { binaries[range - sample->ranges],
-						    address - range->start + range->offset });
-			continue;
-		}
-		jit = jit ?: binary_of_code(intake, tally, record->task.image);
-		vec_push(&intake->frames, { jit, address });
-	}
+	tally_learn_code(tally, id, code);
+	return code;
 }
 
 static void take_walked(struct intake *intake, struct tally *tally, const struct raw_sample *sample,
 			struct placement *result)
 {
-	const struct count_key *key = &sample->header->key;
-	struct binary *binaries[MAX_RANGES];
+	const struct sample_record *header = sample->header;
+	const struct count_key *key = &header->key;
 
-	locate_frames(intake, tally, sample, binaries);
+	for (u32 i = 0; i < header->ranges; i++)
+		learn_code(intake, tally, sample->ranges[i].code);
+	if (has_generated_code(sample))
+		learn_code(intake, tally, header->task.image);
 	if (key->user_callers && !tally_knows(tally, ID_USER_CALLERS, key->user_callers))
-		tally_learn_user_callers(tally, key->user_callers, intake->frames.items,
-					 intake->frames.len);
-	deliver_sample(tally, sample->header, tally_place(tally, key), result);
+		tally_learn_user_callers(tally, key->user_callers, sample->user_frames,
+					 header->user_frames);
+	deliver_sample(tally, header, tally_place(tally, key), result);
 }
 
 static void take_over(struct intake *intake, struct held_sample *held)
 {
 	const struct raw_sample *raw = &held->raw;
+	const struct task_identity *task = &raw->header->task;
 	struct handed_walk *sample = must_calloc(1, sizeof(*sample));
-	struct binary *binaries[MAX_RANGES];
 
 	sample->tally = held->tally;
-	sample->record = *raw->header;
+	sample->header = *raw->header;
 	sample->result = held->result;
 	sample->if_unreadable = held->if_unreadable;
-	locate_frames(intake, held->tally, raw, binaries);
-	vec_append(&sample->kernel_result, intake->frames.items, intake->frames.len);
-	for (u32 i = 0; i < raw->header->ranges; i++)
-		vec_push(&sample->walk.replay.ranges, { raw->ranges[i].start, raw->ranges[i].end,
-							raw->ranges[i].offset, binaries[i] });
-	held_sample_prepare_replay(held, intake->catalog, &sample->walk.replay);
-	if (held->contradicts_layout)
-		processes_correct(intake->processes, raw->header->task.pid);
-	handed_walk_submit(intake->catalog->unwinder, sample);
-}
+	replay_init(&sample->walk.replay, raw->handover, raw->user_frames,
+		    raw->header->user_frames);
+	for (u32 i = 0; i < raw->header->ranges; i++) {
+		const struct code_range *range = &raw->ranges[i];
 
-/* Beyond it, a sample does not wait at all. */
-static size_t held_budget(const struct intake *intake)
-{
-	return intake->catalog->memory->shares.waiting_walks / 2;
+		handed_walk_add_range(sample, range->start, range->end,
+				      make_frame(FRAME_FILE, range->code, range->offset),
+				      learn_code(intake, held->tally, range->code));
+	}
+	if (has_generated_code(raw))
+		handed_walk_hold(sample, task->image, learn_code(intake, held->tally, task->image));
+	held_sample_prepare_walk(held, intake->catalog, sample);
+	if (held->contradicts_layout)
+		processes_correct(intake->processes, task->pid);
+	handed_walk_submit(intake->unwinder, sample);
 }
 
 static void advance_sample(struct job *turn)
@@ -144,10 +136,10 @@ static void advance_sample(struct job *turn)
 	struct intake *intake = held->intake;
 
 	if (held_sample_discover(held, intake->catalog) && held->turns < MAX_TURNS &&
-	    (held->has_waited || intake->held_bytes <= held_budget(intake))) {
+	    (held->has_waited || intake->held_bytes <= intake->budget)) {
 		held->turns++;
 		held->has_waited = true;
-		jobs_submit(intake->catalog->inspector.jobs, turn);
+		jobs_submit(intake->inspector->jobs, turn);
 		return;
 	}
 	if (held->raw.handover)
@@ -170,7 +162,7 @@ static void read_stacks(struct job *job)
 {
 	struct census_batch *batch = container_of(job, struct census_batch, job);
 
-	inspect_memory(&batch->intake->catalog->inspector, batch->reads, batch->len);
+	inspect_memory(batch->intake->inspector, batch->reads, batch->len);
 }
 
 static void take_stacks(struct job *job)
@@ -193,7 +185,7 @@ static void take_stacks(struct job *job)
 void intake_read_stacks(struct intake *intake)
 {
 	if (intake->census)
-		jobs_submit(intake->catalog->inspector.jobs, &intake->census->job);
+		jobs_submit(intake->inspector->jobs, &intake->census->job);
 	intake->census = NULL;
 }
 
@@ -207,7 +199,7 @@ static void add_to_census(struct intake *intake, struct held_sample *held)
 	batch->samples[batch->len] = held;
 	batch->reads[batch->len++] = (struct memory_read){
 		held->site.owner.thread,
-		(handover->start.regs[X86_SP] - RED_ZONE) & ~7ULL,
+		(register_value(&handover->start, REGISTER_SP) - RED_ZONE) & ~7ULL,
 		MIN(handover->stack_size, LARGEST_STACK_COPY),
 		&held->stack.bytes,
 	};
@@ -219,15 +211,14 @@ static void add_to_census(struct intake *intake, struct held_sample *held)
 
 bool intake_is_crowded(const struct intake *intake)
 {
-	return intake->held_bytes + unwinder_waiting_bytes(intake->catalog->unwinder) >
-	       held_budget(intake) / 2;
+	return intake->held_bytes + unwinder_waiting_bytes(intake->unwinder) > intake->budget / 2;
 }
 
 static struct held_sample *hold(struct intake *intake, struct tally *tally,
 				const struct raw_sample *sample, u64 taken_ns)
 {
-	const struct sample_record *record = sample->header;
-	struct thread_id thread = { record->task.pid, record->task.tid };
+	const struct sample_record *header = sample->header;
+	struct thread_id thread = { header->task.pid, header->task.tid };
 	struct layout layout = layout_copy(processes_layout(intake->processes, thread));
 	struct held_sample *held = held_sample_create(
 		sample, (struct sample_site){ NULL, processes_owner(intake->processes, thread),
@@ -239,8 +230,8 @@ static struct held_sample *hold(struct intake *intake, struct tally *tally,
 	tally->unfinished++;
 	intake->held_samples++;
 	intake->held_bytes += held->size;
-	if (record->flags & SAMPLE_BEGINS_WAIT)
-		tally_describe_wait(tally, record->wait, (struct placement){ 0 });
+	if (header->flags & SAMPLE_BEGINS_WAIT)
+		tally_describe_wait(tally, header->wait, (struct placement){ 0 });
 	return held;
 }
 
@@ -255,16 +246,16 @@ static bool has_only_known_code(const struct catalog *catalog, const struct raw_
 void intake_sample(struct intake *intake, struct tally *tally, const struct raw_sample *sample,
 		   u64 taken_ns, struct placement *result)
 {
-	const struct sample_record *record = sample->header;
-	const struct count_key *key = &record->key;
+	const struct sample_record *header = sample->header;
+	const struct count_key *key = &header->key;
 	struct held_sample *held;
 
 	if (!tally_knows(tally, ID_TASK, key->task))
-		tally_learn_task(tally, key->task, &record->task,
-				 cgroups_path(intake->cgroups, record->task.cgroup));
+		tally_learn_task(tally, key->task, &header->task,
+				 cgroups_path(intake->cgroups, header->task.cgroup));
 	if (key->kernel_callers && !tally_knows(tally, ID_KERNEL_CALLERS, key->kernel_callers))
 		tally_learn_kernel_callers(tally, key->kernel_callers, sample->kernel_frames,
-					   record->kernel_frames);
+					   header->kernel_frames);
 	if (!sample->handover && has_only_known_code(intake->catalog, sample)) {
 		take_walked(intake, tally, sample, result);
 		return;
@@ -272,7 +263,7 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct raw_
 
 	held = hold(intake, tally, sample, taken_ns);
 	held->result = result;
-	if (sample->handover && (record->flags & SAMPLE_OF_CENSUS)) {
+	if (sample->handover && (header->flags & SAMPLE_OF_CENSUS)) {
 		add_to_census(intake, held);
 		return;
 	}
@@ -308,7 +299,7 @@ static void advance_count(struct job *turn)
 	struct held_count *count = container_of(turn, struct held_count, turn);
 
 	if (!try_count(count)) {
-		jobs_submit(count->intake->catalog->inspector.jobs, turn);
+		jobs_submit(count->intake->inspector->jobs, turn);
 		return;
 	}
 	count->tally->unfinished--;
@@ -327,5 +318,5 @@ void intake_count(struct intake *intake, struct tally *tally, const struct count
 		return;
 	tally->unfinished++;
 	intake->held_counts++;
-	jobs_submit(intake->catalog->inspector.jobs, must_memdup(&count, sizeof(count)));
+	jobs_submit(intake->inspector->jobs, must_memdup(&count, sizeof(count)));
 }

@@ -16,8 +16,10 @@ struct intake {
 	struct catalog *catalog;
 	struct processes *processes;
 	struct cgroups *cgroups;
+	struct inspector *inspector;
+	struct unwinder *unwinder;
+	size_t budget; /* for the samples that are held; beyond it, one does not wait at all */
 	VEC(struct arriving_stack) arriving; /* by workspace */
-	VEC(struct code_address) frames;     /* of the sample at hand */
 	struct census_batch *census;	     /* whose stacks no job has been given yet */
 	u32 held_samples, held_counts;
 	u32 unread_stacks;
@@ -25,7 +27,9 @@ struct intake {
 	u64 handed_over;
 };
 
-/* Set the three pointers and zero the rest to start. Nothing may be held at the end. */
+void intake_init(struct intake *intake, struct catalog *catalog, struct processes *processes,
+		 struct cgroups *cgroups);
+/* Nothing may be held. */
 void intake_deinit(struct intake *intake);
 
 void intake_stack_piece(struct intake *intake, const struct record *record);

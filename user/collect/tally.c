@@ -39,9 +39,9 @@ void tally_destroy(struct tally *tally)
 	if (!tally)
 		return;
 	vec_for_each(module, &tally->modules) {
-		if (module->binary && module->unnamed.len)
-			module->binary->busy--;
-		binary_put(module->binary);
+		if (module->unnamed.len)
+			code_release(module->code);
+		code_put(module->code);
 		vec_deinit(&module->unnamed);
 	}
 	vec_deinit(&tally->modules);
@@ -85,26 +85,28 @@ void tally_learn_task(struct tally *tally, u64 id, const struct task_identity *i
 	learn(tally, ID_TASK, id, profile_add_task(tally->profile, task));
 }
 
-static u32 module_of(struct tally *tally, struct binary *binary)
+static u32 module_of(struct tally *tally, struct code *code)
 {
-	u32 index = index_of(tally, ID_BINARY, binary->serial);
+	u32 index = index_of(tally, ID_CODE, own_code_id(code));
+	const struct binary *binary = binary_of(code);
 
 	if (index != TABLE_NONE)
 		return index;
 	index = profile_add_module(
-		tally->profile, (struct module){
-					.path = profile_intern(tally->profile, binary->path),
-					.kind = binary->kind == BINARY_JIT ? CODE_JIT : CODE_USER,
-					.instance = binary->serial,
-				});
-	vec_push(&tally->modules, { binary_get(binary) });
-	learn(tally, ID_BINARY, binary->serial, index);
+		tally->profile,
+		(struct module){
+			.path = profile_intern(tally->profile, binary ? binary->path : JIT_MODULE),
+			.kind = binary ? CODE_USER : CODE_JIT,
+			.instance = code->serial,
+		});
+	vec_push(&tally->modules, { code_get(code) });
+	learn(tally, ID_CODE, own_code_id(code), index);
 	return index;
 }
 
-void tally_learn_code(struct tally *tally, u64 id, struct binary *binary)
+void tally_learn_code(struct tally *tally, u64 id, struct code *code)
 {
-	learn(tally, ID_CODE, id, module_of(tally, binary));
+	learn(tally, ID_CODE, id, module_of(tally, code));
 }
 
 static u32 call(struct tally *tally, u32 callers, u32 module_index, u64 address)
@@ -115,31 +117,33 @@ static u32 call(struct tally *tally, u32 callers, u32 module_index, u64 address)
 		profile_add_location(tally->profile, (struct location){ address, module_index });
 
 	if (location == known) {
-		if (module->binary && !module->unnamed.len)
-			module->binary->busy++;
+		if (!module->unnamed.len)
+			code_hold(module->code);
 		vec_push(&module->unnamed, location);
 	}
 	return profile_add_stack(tally->profile, callers, location);
 }
 
-/* The stack of @frames from the root down to number @first. */
-static u32 user_stack(struct tally *tally, const struct code_address *frames, size_t count,
+/* The stack of @frames from the root down to number @first; TABLE_NONE if one's code is unknown. */
+static u32 user_stack(struct tally *tally, const struct raw_frame *frames, size_t count,
 		      size_t first)
 {
-	const struct binary *binary = NULL;
-	u32 stack = 0, module = 0;
+	u32 stack = 0, module = TABLE_NONE;
+	u64 code = 0;
 
 	while (count > first) {
 		struct location batch[TABLE_BATCH];
 		size_t size = MIN(count - first, ARRAY_SIZE(batch));
 
 		for (size_t i = 0; i < size; i++) {
-			const struct code_address *frame = &frames[--count];
+			const struct raw_frame *frame = &frames[--count];
 
-			if (frame->binary != binary)
-				module = module_of(tally, frame->binary);
-			binary = frame->binary;
-			batch[i] = (struct location){ frame->offset, module };
+			if (frame->code != code)
+				module = index_of(tally, ID_CODE, frame->code);
+			if (module == TABLE_NONE)
+				return TABLE_NONE;
+			code = frame->code;
+			batch[i] = (struct location){ frame_offset(*frame), module };
 		}
 		table_prefetch(&tally->profile->locations, batch, sizeof(*batch), size);
 		for (size_t i = 0; i < size; i++)
@@ -148,7 +152,7 @@ static u32 user_stack(struct tally *tally, const struct code_address *frames, si
 	return stack;
 }
 
-void tally_learn_user_callers(struct tally *tally, u64 id, const struct code_address *frames,
+void tally_learn_user_callers(struct tally *tally, u64 id, const struct raw_frame *frames,
 			      size_t count)
 {
 	learn(tally, ID_USER_CALLERS, id, user_stack(tally, frames, count, 1));
@@ -241,22 +245,21 @@ struct placement tally_place(struct tally *tally, const struct count_key *key)
 
 		return wait ? wait->placement : (struct placement){ .status = PLACEMENT_FAILED };
 	}
-	if (key->user_leaf_code) {
+	if (key->user_leaf.code) {
 		u32 callers = index_of(tally, ID_USER_CALLERS, key->user_callers);
-		u32 module = index_of(tally, ID_CODE, key->user_leaf_code);
+		u32 module = index_of(tally, ID_CODE, key->user_leaf.code);
 
 		if (callers == TABLE_NONE)
 			callers = index_of(tally, ID_AGED_USER_CALLERS, key->user_callers);
 		stack = callers == TABLE_NONE || module == TABLE_NONE
 				? TABLE_NONE
-				: call(tally, callers, module, key->user_leaf_offset);
+				: call(tally, callers, module, frame_offset(key->user_leaf));
 	}
 	return place(tally, key, stack, key->walk_end);
 }
 
 struct placement tally_place_walk(struct tally *tally, const struct count_key *key,
-				  const struct code_address *frames, size_t count,
-				  enum walk_end end)
+				  const struct raw_frame *frames, size_t count, enum walk_end end)
 {
 	return place(tally, key, user_stack(tally, frames, count, 0), end);
 }
@@ -264,14 +267,12 @@ struct placement tally_place_walk(struct tally *tally, const struct count_key *k
 static void note_failure(struct tally *tally, u32 stack, enum walk_end end, u64 samples)
 {
 	struct walk_failure key = { .end = end }, *failure;
-	const struct binary *binary;
 
 	for (; stack; stack = profile_stack(tally->profile, stack)->callers)
 		key.module = profile_location(tally->profile,
 					      profile_stack(tally->profile, stack)->location)
 				     ->module;
-	binary = tally->modules.items[key.module].binary;
-	if (end == WALK_NO_RULE && binary && binary->kind == BINARY_MISSING)
+	if (end == WALK_NO_RULE && is_missing(tally->modules.items[key.module].code))
 		key.end = WALK_NO_FILE;
 	failure = table_insert(&tally->failures, &key, NULL);
 	failure->samples += samples;

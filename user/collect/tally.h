@@ -4,10 +4,9 @@
  */
 #pragma once
 
+#include "binary/binary.h"
 #include "control.h"
 #include "model/profile.h"
-#include "symbol/symbolizer.h"
-#include "unwind/replay.h"
 
 /* Where walks gave up: at a frame in @module. */
 struct walk_failure {
@@ -36,14 +35,17 @@ enum id_kind {
 	ID_USER_CALLERS,
 	ID_AGED_USER_CALLERS, /* see tally_age_callers() */
 	ID_CODE,	      /* a module */
-	ID_BINARY,	      /* a module too, by the serial of its binary */
 	ID_KINDS,
 };
 
 struct tally_module {
-	struct binary *binary; /* NULL for the kernel */
-	u32_vec unnamed;       /* locations that no job has been given yet */
-	u32 namings;	       /* jobs under way */
+	struct code *code; /* NULL for the kernel */
+	u32_vec unnamed;   /* locations that no job has been given for good; they hold the code */
+	u32 namings;	   /* jobs under way */
+	/* See tally_has_names(): */
+	u32 drafted; /* of the unnamed */
+	bool is_drafting;
+	u64 drafts_expire_ns;
 };
 
 struct tally {
@@ -69,9 +71,9 @@ void tally_destroy(struct tally *tally);
 bool tally_knows(const struct tally *tally, enum id_kind kind, u64 id);
 void tally_learn_task(struct tally *tally, u64 id, const struct task_identity *identity,
 		      const char *cgroup);
-void tally_learn_code(struct tally *tally, u64 id, struct binary *binary);
-/* These take whole stacks, leaf first, and learn their callers. */
-void tally_learn_user_callers(struct tally *tally, u64 id, const struct code_address *frames,
+void tally_learn_code(struct tally *tally, u64 id, struct code *code);
+/* These take whole stacks, leaf first, and learn their callers. Learn their code first. */
+void tally_learn_user_callers(struct tally *tally, u64 id, const struct raw_frame *frames,
 			      size_t count);
 void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, size_t count);
 
@@ -91,13 +93,9 @@ void tally_unlist_exited(struct tally *tally);
 struct placement tally_place(struct tally *tally, const struct count_key *key);
 /* The same, with these frames in the place of the key's user stack. */
 struct placement tally_place_walk(struct tally *tally, const struct count_key *key,
-				  const struct code_address *frames, size_t count,
-				  enum walk_end end);
+				  const struct raw_frame *frames, size_t count, enum walk_end end);
 
 void tally_add(struct tally *tally, struct placement placement, struct count count);
 /* Places and adds. The time of a wait whose placement is pending follows when that is known. */
 void tally_count(struct tally *tally, const struct count_key *key, struct count count);
 void tally_describe_wait(struct tally *tally, u64 id, struct placement placement);
-
-/* Has new locations named. Those of a live JIT wait for the @last call: its map may still grow. */
-void tally_name_locations(struct tally *tally, struct symbolizer *symbolizer, bool last);

@@ -1,11 +1,21 @@
-/* Names the locations of a tally, a module at a time. */
+#include "collect/tally_names.h"
+
 #include "base/pid.h"
-#include "collect/tally.h"
+
+/* A JIT may name its code late, and put other code in its place. */
+#define DRAFT_LIFE_NS NS_PER_S
+
+enum purpose {
+	FOR_GOOD,
+	DRAFT_NEW, /* the locations that have no draft yet */
+	DRAFT_ALL,
+};
 
 struct module_naming {
 	struct naming naming;
 	struct tally *tally;
 	u32 module;
+	enum purpose purpose;
 	u32_vec locations;
 };
 
@@ -32,64 +42,107 @@ static void describe_file(struct profile *profile, struct module *module, const 
 static void take_names(struct naming *naming)
 {
 	AUTO_FREE struct module_naming *job = container_of(naming, struct module_naming, naming);
+	struct tally_module *module = &job->tally->modules.items[job->module];
 	struct profile *profile = job->tally->profile;
 	const u32 *next_location = job->locations.items;
 	struct location *location = NULL;
 
 	vec_for_each(named, &naming->names.frames) {
-		if (!location || !named->inlined)
+		if (!location || !named->inlined) {
 			location = profile_location(profile, *next_location++);
+			location->frame = 0;
+		}
 		location->frame = add_frame(profile, named, location->frame);
 	}
 	if (naming->names.build_id)
 		describe_file(profile, profile_module(profile, job->module), &naming->names);
-	if (naming->binary)
-		naming->binary->busy--;
-	job->tally->modules.items[job->module].namings--;
+	if (job->purpose != FOR_GOOD)
+		module->is_drafting = false;
+	if (job->purpose == DRAFT_ALL)
+		module->drafts_expire_ns = monotonic_ns() + DRAFT_LIFE_NS;
+	module->namings--;
 	job->tally->unfinished--;
+	code_release(naming->code);
 	names_deinit(&naming->names);
 	vec_deinit(&naming->addresses);
 	vec_deinit(&job->locations);
 }
 
-static bool is_live_jit(const struct binary *binary)
+/* Asks about the module's unnamed locations from number @first on. */
+static void ask(struct tally *tally, const struct services *services, u32 index, size_t first,
+		enum purpose purpose)
 {
-	return binary && binary->kind == BINARY_JIT && !pid_is_gone((pid_t)binary->jit.pid);
-}
-
-static void submit_naming(struct tally *tally, struct symbolizer *symbolizer, u32 index,
-			  u32_vec locations)
-{
+	struct tally_module *module = &tally->modules.items[index];
 	struct module_naming *job = must_calloc(1, sizeof(*job));
 
 	*job = (struct module_naming){
-		.naming = { .binary = tally->modules.items[index].binary, .done = take_names },
+		.naming = { .code = code_hold(module->code), .done = take_names },
 		.tally = tally,
 		.module = index,
-		.locations = locations,
+		.purpose = purpose,
 	};
-	vec_for_each(location, &locations)
+	vec_append(&job->locations, module->unnamed.items + first, module->unnamed.len - first);
+	vec_for_each(location, &job->locations)
 		vec_push(&job->naming.addresses,
 			 profile_location(tally->profile, *location)->address);
-	tally->modules.items[index].namings++;
+	module->namings++;
 	tally->unfinished++;
-	symbolizer_submit(symbolizer, &job->naming);
+	services_name(services, &job->naming);
 }
 
-void tally_name_locations(struct tally *tally, struct symbolizer *symbolizer, bool last)
+static bool is_live_runtime(struct code *code)
+{
+	return instance_of(code) && !pid_is_gone((pid_t)instance_of(code)->pid);
+}
+
+void tally_name_locations(struct tally *tally, const struct services *services, bool last)
 {
 	for (u32 i = 0; i < tally->modules.len; i++) {
 		struct tally_module *module = &tally->modules.items[i];
 
 		if (!module->unnamed.len)
 			continue;
-		if (last || !is_live_jit(module->binary)) {
-			/* The job takes over the list, and with it the binary's being busy. */
-			submit_naming(tally, symbolizer, i, module->unnamed);
-			module->unnamed = (u32_vec){ 0 };
+		if (last || !is_live_runtime(module->code)) {
+			ask(tally, services, i, 0, FOR_GOOD);
+			vec_deinit(&module->unnamed);
+			module->drafted = 0;
+			code_release(module->code);
 		} else if (!module->namings) {
-			module->binary->busy++;
-			submit_naming(tally, symbolizer, i, (u32_vec){ 0 });
+			/* About none, so that it reads what is new while that is still there. */
+			ask(tally, services, i, module->unnamed.len, FOR_GOOD);
 		}
 	}
+}
+
+static bool has_name(struct tally *tally, const struct services *services,
+		     const struct location *location)
+{
+	struct tally_module *module = &tally->modules.items[location->module];
+	bool is_fresh;
+
+	if (!module->unnamed.len && !module->namings)
+		return true;
+	if (!instance_of(module->code))
+		return location->frame;
+	is_fresh = monotonic_ns() < module->drafts_expire_ns;
+	if (location->frame && is_fresh)
+		return true;
+	if (!module->is_drafting && module->unnamed.len > (is_fresh ? module->drafted : 0)) {
+		ask(tally, services, location->module, is_fresh ? module->drafted : 0,
+		    is_fresh ? DRAFT_NEW : DRAFT_ALL);
+		module->drafted = module->unnamed.len;
+		module->is_drafting = true;
+	}
+	return false;
+}
+
+bool tally_has_names(struct tally *tally, const struct services *services, u32 stack)
+{
+	const struct profile *profile = tally->profile;
+
+	for (; stack; stack = profile_stack(profile, stack)->callers)
+		if (!has_name(tally, services,
+			      profile_location(profile, profile_stack(profile, stack)->location)))
+			return false;
+	return true;
 }

@@ -2,7 +2,7 @@
 
 #include "base/io.h"
 #include "symbol/file_symbols.h"
-#include "unwind_rule_x86.h"
+#include "tables/unwind_rows.h"
 
 /* Less than this between two functions is padding, or the C runtime's stubs that every file has. */
 #define SMALLEST_GAP 256
@@ -48,16 +48,14 @@ static u32 percent_without(const code_sections *code, u64 missing)
 
 static u32 percent_unwound(const code_sections *code, const byte_vec *flat)
 {
-	struct cursor table = cursor_over_bytes(flat);
-	FLAT_ARRAY(struct unwind_row) rows;
+	unwind_rows rows = unwind_rows_of(flat);
 	u64 missing = 0;
 	bool has_rule = false;
 
-	flat_take(&table, &rows);
 	for (size_t i = 0; i < rows.len; i++) {
 		u64 end = i + 1 < rows.len ? rows.items[i + 1].offset : UINT64_MAX;
 
-		if (rows.items[i].rule.kind == RULE_NONE)
+		if (rule_is_none(rows.items[i].rule))
 			missing += gap_between(code, BY_OFFSET, rows.items[i].offset, end);
 		else
 			has_rule = true;

@@ -4,11 +4,11 @@
 
 #include "format/figures.h"
 #include "process/procfs.h"
-#include "process/runtimes.h"
-#include "symbol/perf_map.h"
+#include "runtime/perf_map/jits.h"
+#include "runtime/perf_map/map.h"
 #include "symbol/settings.h"
 
-#define ROOM_FOR_MAP perf_map_budget(&(struct symbol_settings){ 0 })
+#define ROOM_FOR_MAP runtime_budget(&(struct symbol_settings){ 0 })
 
 static u64 generated_bytes(const struct address_space *space)
 {
@@ -21,30 +21,32 @@ static u64 generated_bytes(const struct address_space *space)
 	return bytes;
 }
 
-static const char *how_to_get_map(struct page *page, const struct runtime *runtime, u32 pid)
+static const char *how_to_get_map(struct page *page, const struct jit *jit, u32 pid)
 {
-	if (!runtime)
+	if (!jit)
 		return "have the JIT list its code there";
-	if (runtime->map_tool)
-		return page_format(page, "run %s %u %s before a recording ends", runtime->map_tool,
-				   pid, runtime->map_request);
-	return page_format(page, "run %s with %s", runtime->name, runtime->flag);
+	if (jit->map_tool)
+		return page_format(page, "run %s %u %s before a recording ends", jit->map_tool, pid,
+				   jit->map_request);
+	return page_format(page, "run %s with %s", jit->name, jit->flag);
 }
 
 /* Returns whether it names anything. */
-static bool examine_perf_map(struct findings *findings, const struct binary *jit,
-			     const struct runtime *runtime)
+static bool examine_perf_map(struct findings *findings, const struct code_owner *owner,
+			     const struct jit *jit, struct stalls *stalls)
 {
 	CLEANUP(perf_map_deinit) struct perf_map map = { .fd = -1, .warned = true };
-	const char *cure = how_to_get_map(&findings->page, runtime, jit->jit.pid);
-	AUTO_FREE char *path = perf_map_path(jit);
+	const char *cure = how_to_get_map(&findings->page, jit, owner->thread.pid);
+	CLEANUP(map_place_deinit) struct map_place place;
+	AUTO_FREE char *path = NULL;
 
 	findings->subject = "perf map";
-	if (jit->kind == BINARY_MISSING) {
+	if (!map_place_init(&place, owner, stalls)) {
 		found(findings, VERDICT_LIMIT, "the process does not answer; try again");
 		return false;
 	}
-	perf_map_update(&map, jit, ROOM_FOR_MAP);
+	path = map_place_path(&place);
+	perf_map_update(&map, &place, ROOM_FOR_MAP);
 	if (map.refusal)
 		found(findings, VERDICT_LIMIT, "%s is not trusted: %s; remove it, and %s", path,
 		      map.refusal, cure);
@@ -61,22 +63,22 @@ static bool examine_perf_map(struct findings *findings, const struct binary *jit
 }
 
 static void examine_flag(struct findings *findings, const struct code_owner *owner,
-			 const struct runtime *runtime, bool has_map)
+			 const struct jit *jit, bool has_map)
 {
 	findings->subject = "JIT flags";
 	/* A flag has other spellings and other places, so its effect counts as well. */
-	if (procfs_was_started_with(owner->inspector, owner->thread, runtime->flag) ||
-	    (has_map && !runtime->map_tool))
-		found(findings, VERDICT_OK, "%s has %s", runtime->name, runtime->flag);
+	if (procfs_was_started_with(owner->inspector, owner->thread, jit->flag) ||
+	    (has_map && !jit->map_tool))
+		found(findings, VERDICT_OK, "%s has %s", jit->name, jit->flag);
 	else
-		found(findings, VERDICT_LIMIT, "%s lacks %s; restart it with that", runtime->name,
-		      runtime->flag);
+		found(findings, VERDICT_LIMIT, "%s lacks %s; restart it with that", jit->name,
+		      jit->flag);
 }
 
 void examine_generated_code(struct findings *findings, const struct code_owner *owner,
-			    const struct address_space *space, struct binaries *binaries)
+			    const struct address_space *space, struct stalls *stalls)
 {
-	const struct runtime *runtime = runtime_of_space(space);
+	const struct jit *jit = jit_of_space(space);
 	u64 bytes = generated_bytes(space);
 	bool has_map;
 
@@ -86,9 +88,8 @@ void examine_generated_code(struct findings *findings, const struct code_owner *
 		return;
 	}
 	found(findings, VERDICT_OK, "%s KiB are mapped for it, by %s",
-	      figure_grouped(&findings->page, bytes / KIB),
-	      runtime ? runtime->name : "no known runtime");
-	has_map = examine_perf_map(findings, pin_jit(binaries, owner, owner->thread.pid), runtime);
-	if (runtime)
-		examine_flag(findings, owner, runtime, has_map);
+	      figure_grouped(&findings->page, bytes / KIB), jit ? jit->name : "no known runtime");
+	has_map = examine_perf_map(findings, owner, jit, stalls);
+	if (jit)
+		examine_flag(findings, owner, jit, has_map);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "files/stalls.h"
 
 #define LARGEST_DIGESTED      (16 * MIB)
 #define LARGEST_EVER_DIGESTED (1024 * MIB)

@@ -7,10 +7,9 @@
  */
 #pragma once
 
-#include "binary/binary.h"
+#include "files/identity.h"
 
 /* 0 for a file that is to be known by its inode, or that cannot be read. */
 u64 digest_of(int fd, const struct file_identity *identity);
-/* Whether the open file still has the contents of which @digest was taken, when it had @identity.
- */
+/* Whether the open file still has the contents that gave @digest when it had @identity. */
 bool digest_holds(int fd, const struct file_identity *identity, u64 digest);

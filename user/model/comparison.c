@@ -95,6 +95,7 @@ static void measure_side(struct comparison *comparison, enum side side)
 		!view->metric.period_ns && stacks >= FEWEST_FOR_DIVISOR ? MAX(divisor, 1) : 1;
 }
 
+/* A saved profile may be from any architecture, so this is for the names of all that we run on. */
 static bool is_interrupt_entry(const char *name)
 {
 	return !fnmatch("asm_sysvec_*", name, 0) || !strcmp(name, "asm_common_interrupt");

@@ -11,11 +11,11 @@ void mapped_file_put(struct mapped_file *file)
 {
 	if (!file || --file->references)
 		return;
-	binary_put(file->binary);
+	code_put(file->binary);
 	free(file);
 }
 
-/* Draws the line between files and generated code where bpf/mappings.h does. */
+/* Draws the line between files and generated code where bpf/native/mappings.h does. */
 static struct mapped_file *file_create(const struct mapping_report *report)
 {
 	bool is_vdso = !strcmp(report->path, "[vdso]") && report->start >> 32;

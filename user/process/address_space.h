@@ -10,11 +10,11 @@ struct mapped_file {
 	u64 inode;
 	u64 mapped_by_ns; /* a Unix time at which it was already mapped */
 	/* For the main thread alone, once a sample has reached it: */
-	struct binary *binary;
-	u64 code;	 /* the id under which the kernel last told of it */
-	u64 asked_ns;	 /* the time of the last sample that had it sought; 0 if none has */
-	u64 paid_off_ns; /* when the versions pinned so far will have been made up for */
-	bool is_asked;	 /* such a job is under way */
+	struct code *binary; /* a reference */
+	u64 code_id;	     /* the id under which the kernel last told of it */
+	u64 asked_ns;	     /* the time of the last sample that had it sought; 0 if none has */
+	u64 paid_off_ns;     /* when the versions pinned so far will have been made up for */
+	bool is_asked;	     /* such a job is under way */
 	char path[];
 };
 

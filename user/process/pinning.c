@@ -29,12 +29,6 @@ static struct route route_to(struct stalls *stalls, int root_fd, const char *pat
 	return (struct route){ stalls, PINNING_PATIENCE_MS, root_fd, path };
 }
 
-struct root {
-	int fd;		 /* or -1 */
-	u32 holder;	 /* whose it is */
-	bool is_stalled; /* someone nearer did not answer */
-};
-
 static bool try_root(struct root *root, struct inspector *inspector, struct thread_id thread)
 {
 	root->fd = inspect_link(inspector, thread, "root");
@@ -43,8 +37,7 @@ static bool try_root(struct root *root, struct inspector *inspector, struct thre
 	return root->fd >= 0;
 }
 
-/* The root of the thread, or failing that, of its nearest ancestor that lives. */
-static struct root pin_root(const struct code_owner *owner)
+struct root pin_root(const struct code_owner *owner)
 {
 	struct root root = { -1 };
 	u32 pid = owner->thread.pid;
@@ -200,7 +193,9 @@ static const char *path_within(int root_fd, const char *path)
 static struct binary describe_file(const char *path, const struct stat *status, int fd,
 				   int *root_fd)
 {
-	struct binary binary = { BINARY_ELF, file_identity_of(status), .fd = fd };
+	struct binary binary = { .kind = BINARY_ELF,
+				 .identity = file_identity_of(status),
+				 .fd = fd };
 
 	binary.root_fd = *root_fd < 0 || is_our_root(*root_fd) ? -1 : take_fd(root_fd);
 	binary.path = must_strdup(binary.root_fd < 0 ? path : path_within(binary.root_fd, path));
@@ -247,33 +242,6 @@ struct binary reach_file(struct stalls *stalls, const struct file_links *links,
 	return binary;
 }
 
-struct binary reach_jit(struct stalls *stalls, const struct code_owner *owner, u64 image)
-{
-	struct root root = pin_root(owner);
-	struct task_status task;
-	struct stat status;
-	struct binary jit;
-
-	/* Another's /tmp may hold the map of another process with that pid. */
-	if (root.is_stalled) {
-		close_fd(&root.fd);
-		return missing_binary("", 0);
-	}
-	jit = unreached_jit(image, owner->thread.pid);
-	jit.root_fd = root.fd;
-	/* For a process that has gone, an ancestor tells the user and bounds the start. */
-	if (procfs_read_status(root.holder, &task)) {
-		jit.jit.uid = task.uid;
-		jit.jit.started_ns = procfs_start_time(owner->inspector, root.holder);
-		if (root.holder == owner->thread.pid)
-			jit.jit.own_pid = task.own_pid;
-		else if (task.own_pid != task.pid)
-			return jit; /* its own pid is lost with it */
-	}
-	jit.fd = pin_untrusted_path(route_to(stalls, jit.root_fd, "/tmp"), S_IFDIR, &status);
-	return jit;
-}
-
 struct binary *pin_mapping(struct binaries *binaries, const struct code_owner *owner,
 			   const struct mapping *mapping)
 {
@@ -283,7 +251,7 @@ struct binary *pin_mapping(struct binaries *binaries, const struct code_owner *o
 	if (!mapping->file->inode)
 		return binaries_vdso(binaries);
 	open_file_links(&(struct file_links *){ &links }, 1);
-	return binaries_adopt(binaries, reach_file(&binaries->stalls, &links, &wanted));
+	return binaries_adopt(binaries, reach_file(&binaries->pool->stalls, &links, &wanted));
 }
 
 struct binary *pin_path(struct binaries *binaries, const struct code_owner *owner, const char *path)
@@ -291,7 +259,7 @@ struct binary *pin_path(struct binaries *binaries, const struct code_owner *owne
 	AUTO_CLOSE int root_fd = *path == '/' && owner->thread.pid
 					 ? inspect_link(owner->inspector, owner->thread, "root")
 					 : -1;
-	struct route route = route_to(&binaries->stalls, root_fd, path);
+	struct route route = route_to(&binaries->pool->stalls, root_fd, path);
 	struct stat status;
 	AUTO_CLOSE int fd = root_fd < 0 ? -1 : pin_untrusted_path(route, S_IFREG, &status);
 	char link[32], resolved[PATH_MAX] = "";
@@ -305,9 +273,4 @@ struct binary *pin_path(struct binaries *binaries, const struct code_owner *owne
 	    readlink(link, resolved, sizeof(resolved) - 1) < 0)
 		return NULL;
 	return binaries_adopt(binaries, describe_file(resolved, &status, take_fd(&fd), &root_fd));
-}
-
-struct binary *pin_jit(struct binaries *binaries, const struct code_owner *owner, u64 image)
-{
-	return binaries_adopt(binaries, reach_jit(&binaries->stalls, owner, image));
 }

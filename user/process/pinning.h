@@ -1,5 +1,5 @@
 /*
- * Gets hold of the very file that a process has mapped, and of the place where its JIT writes.
+ * Gets hold of the very file that a process has mapped, and of its root.
  *
  * Reaching one waits for the inspector and for openers, so it is for the inspector's jobs. It gives
  * a description, which the main thread passes to binaries_adopt().
@@ -32,6 +32,15 @@ struct file_links {
 	int file_fd, root_fd; /* or -1 */
 };
 
+struct root {
+	int fd;		 /* O_PATH; or -1 */
+	u32 holder;	 /* the pid whose it is */
+	bool is_stalled; /* someone nearer did not answer */
+};
+
+/* The root of the thread, or failing that, of its nearest ancestor that lives. */
+struct root pin_root(const struct code_owner *owner);
+
 #define LINKS_AT_ONCE (INSPECTOR_BATCH / 2)
 
 /* Opens them for up to LINKS_AT_ONCE files, in one exchange with the inspector. */
@@ -39,8 +48,6 @@ void open_file_links(struct file_links *const *links, size_t count);
 /* Takes the descriptors in @links. A file that is out of reach is described as a BINARY_MISSING. */
 struct binary reach_file(struct stalls *stalls, const struct file_links *links,
 			 const struct wanted_file *wanted);
-/* The generated code of one image (see struct task_identity); missing if the process stalls. */
-struct binary reach_jit(struct stalls *stalls, const struct code_owner *owner, u64 image);
 
 /* These do both steps at once, for when no buffer needs reading. */
 struct binary *pin_mapping(struct binaries *binaries, const struct code_owner *owner,
@@ -48,7 +55,6 @@ struct binary *pin_mapping(struct binaries *binaries, const struct code_owner *o
 /* The regular file at @path, in the owner's root or else in ours; or NULL. Its pid may be 0. */
 struct binary *pin_path(struct binaries *binaries, const struct code_owner *owner,
 			const char *path);
-struct binary *pin_jit(struct binaries *binaries, const struct code_owner *owner, u64 image);
 
 /* Overlay mounts may put the layer in the upper bits of an inode's number. */
 static inline bool same_inode(u64 a, u64 b)

@@ -1,8 +1,8 @@
 #include "record/advice.h"
 
 #include "base/clock.h"
-#include "process/runtimes.h"
 #include "record/targets.h"
+#include "runtime/runtime.h"
 
 static const char *module_name(const struct profile *profile, u32 module)
 {
@@ -73,7 +73,7 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 	if (profile_module(tally->profile, worst->module)->kind == CODE_JIT)
 		return must_strdup("generated code keeps no frame pointers; "
 				   "for Java, use -XX:+PreserveFramePointer");
-	binary = tally->modules.items[worst->module].binary;
+	binary = binary_of(tally->modules.items[worst->module].code);
 	if (binary && binary->kind == BINARY_MISSING)
 		return about_missing(binary);
 	if (binary && binary->starved)
@@ -82,20 +82,6 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 	if (worst->end == WALK_NO_RULE && *name)
 		return must_asprintf("%s lacks unwind information; -v says more", name);
 	return must_strdup("-v says where and why");
-}
-
-static char *about_generated_code(const struct binary *jit)
-{
-	const struct runtime *runtime = jit->jit.runtime;
-
-	if (!runtime)
-		return must_asprintf("the JIT must list its code in /tmp/perf-PID.map; "
-				     "profile doctor -p %u says more",
-				     jit->jit.pid);
-	if (!runtime->map_tool)
-		return must_asprintf("run %s with %s", runtime->name, runtime->flag);
-	return must_asprintf("run %s with %s, and %s PID %s", runtime->name, runtime->flag,
-			     runtime->map_tool, runtime->map_request);
 }
 
 /* The module with the most samples whose leaf has no name; 0 if there is none. */
@@ -127,15 +113,17 @@ static u32 worst_unnamed_module(const struct profile *profile)
 static char *about_unnamed(const struct tally *tally)
 {
 	u32 module = worst_unnamed_module(tally->profile);
-	const struct binary *binary = tally->modules.items[module].binary;
+	struct code *code = tally->modules.items[module].code;
+	const struct instance *instance = instance_of(code);
+	const struct binary *binary = binary_of(code);
 
 	if (!module)
 		return must_strdup("");
+	if (instance)
+		return instance->runtime->advise(instance);
 	if (!binary)
 		return must_strdup(
 			"kernel names take CAP_SYSLOG, and kernel.kptr_restrict below 2");
-	if (binary->kind == BINARY_JIT)
-		return about_generated_code(binary);
 	if (binary->kind == BINARY_MISSING)
 		return about_missing(binary);
 	if (binary->starved)

@@ -4,11 +4,11 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+#include "abi.h"
 #include "files/untrusted_path.h"
 #include "process/pinning.h"
 #include "process/procfs.h"
 
-#define MULTIARCH "x86_64-linux-gnu"
 #define LIBRARY_FOLDERS                                                                         \
 	"/usr/local/lib:/usr/local/lib64:/usr/lib/" MULTIARCH ":/lib/" MULTIARCH ":/usr/lib64:" \
 	"/lib64:/usr/lib:/lib"
@@ -84,7 +84,7 @@ static struct binary *find_library_in(const struct file_search *search, const ch
 	AUTO_CLOSE int root_fd =
 		owner->thread.pid ? inspect_link(owner->inspector, owner->thread, "root") : -1;
 	struct stat status;
-	struct route route = { &search->binaries->stalls, JOB_PATIENCE_MS, root_fd, folder };
+	struct route route = { &search->binaries->pool->stalls, JOB_PATIENCE_MS, root_fd, folder };
 	AUTO_CLOSE int fd = pin_untrusted_path(route, S_IFDIR, &status);
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = fd < 0 ? 0 : scandirat(fd, ".", &entries, NULL, versionsort);
@@ -154,20 +154,20 @@ static void run_search(struct job *job)
 	search->error = look_for(search, search->name, search->binary);
 }
 
-struct error *find_file(struct catalog *catalog, u32 pid, const char *command, const char *name,
-			struct binary **binary)
+struct error *find_file(struct binaries *binaries, struct inspector *inspector, u32 pid,
+			const char *command, const char *name, struct binary **binary)
 {
 	struct file_search search = {
 		{ run_search, job_nothing },
-		&catalog->binaries,
-		{ &catalog->inspector, { pid, pid ? procfs_living_thread(pid) : 0 } },
+		binaries,
+		{ inspector, { pid, pid ? procfs_living_thread(pid) : 0 } },
 		command,
 		name,
 		binary,
 	};
 
-	jobs_finish(catalog->inspector.jobs);
-	jobs_submit(catalog->inspector.jobs, &search.job);
-	jobs_finish(catalog->inspector.jobs);
+	jobs_finish(inspector->jobs);
+	jobs_submit(inspector->jobs, &search.job);
+	jobs_finish(inspector->jobs);
 	return search.error;
 }

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/priority.h"
 #include "base/usage.h"
 #include "capture/limits.h"
@@ -14,7 +15,9 @@
 #include "collect/eviction.h"
 #include "collect/metrics.h"
 #include "record/advice.h"
+#include "record/targets.h"
 #include "record/uprobes.h"
+#include "record/workers.h"
 
 /* Counts are fetched and named this often, so that little is left for the end. */
 #define TICK_NS (250 * NS_PER_MS)
@@ -31,10 +34,14 @@ struct recorder {
 	struct targets targets;
 	struct processes processes;
 	struct cgroups cgroups;
+	struct cache *cache; /* or NULL */
+	struct workers workers;
+	const struct services *services; /* theirs */
 	struct catalog catalog;
 	struct intake intake;
 	struct epochs epochs;
 	struct dispatch dispatch;
+	struct stream *stream; /* or NULL */
 	struct run_stats stats;
 	int epoll_fd, wake_fd;
 	u64 next_tick_ns, next_sweep_ns, next_prune_ns;
@@ -55,11 +62,26 @@ static struct error *create_wait_set(struct recorder *recorder)
 	return NULL;
 }
 
+static struct error *create_capture(struct recorder *recorder, struct capture_settings *wanted)
+{
+	struct error *no_cache = cache_open(&recorder->cache, &recorder->symbols.cache, true);
+	struct error *error;
+
+	wanted->cache = recorder->cache;
+	error = capture_create(&recorder->capture, *wanted, dispatch_handlers(&recorder->dispatch));
+	/* A run that cannot start says only why. */
+	if (no_cache && !error)
+		log_warning("%s", no_cache->message);
+	error_free(no_cache);
+	return error;
+}
+
 static struct error *set_up(struct recorder *recorder)
 {
 	const struct recorder_settings *settings = &recorder->settings;
 	struct capture_settings wanted = { settings->target, settings->sampling,
-					   &settings->symbols->cache, &recorder->memory.shares };
+					   .memory = &recorder->memory.shares };
+	bool use_tables = !settings->sampling->frame_pointers_only;
 
 	TRY(check_procfs());
 	TRY(memory_budget_check(&recorder->memory));
@@ -67,16 +89,30 @@ static struct error *set_up(struct recorder *recorder)
 	TRY(targets_init(&recorder->targets, settings->target));
 	if (settings->target->cgroup)
 		TRY(cgroups_find(&recorder->cgroups, settings->target->cgroup, &wanted.cgroup_id));
-	TRY(capture_create(&recorder->capture, wanted, dispatch_handlers(&recorder->dispatch)));
+	TRY(create_capture(recorder, &wanted));
 	epochs_init(&recorder->epochs, recorder->capture, settings->sampling);
 	TRY(create_wait_set(recorder));
 	recorder->memory.in_kernel = recorder->map_bytes = capture_map_memory(recorder->capture);
-	TRY(catalog_init(&recorder->catalog, recorder->capture, &recorder->symbols,
-			 &recorder->memory, !settings->sampling->frame_pointers_only,
-			 recorder->wake_fd));
+	TRY(workers_init(&recorder->workers,
+			 (struct workers_settings){ recorder->capture, &recorder->symbols,
+						    &recorder->memory, recorder->cache, use_tables,
+						    recorder->wake_fd }));
+	catalog_init(&recorder->catalog, *recorder->services, &recorder->memory, use_tables);
+	intake_init(&recorder->intake, &recorder->catalog, &recorder->processes,
+		    &recorder->cgroups);
 	TRY(targets_register(&recorder->targets, recorder->capture, &recorder->processes,
 			     settings->command));
 	return place_uprobes(&wanted, recorder->capture, &recorder->catalog);
+}
+
+static struct placement *observe(void *context, const struct record *record)
+{
+	struct recorder *recorder = context;
+
+	targets_note_exit(&recorder->targets, record);
+	return recorder->stream && !recorder->dispatch.has_stopped
+		       ? stream_take(recorder->stream, record)
+		       : NULL;
 }
 
 struct error *recorder_create(struct recorder **result, struct recorder_settings settings)
@@ -89,12 +125,12 @@ struct error *recorder_create(struct recorder **result, struct recorder_settings
 	recorder->symbols = *settings.symbols;
 	recorder->symbols.budget = recorder->memory.shares.symbols;
 	recorder->epoll_fd = recorder->wake_fd = -1;
-	recorder->intake =
-		(struct intake){ &recorder->catalog, &recorder->processes, &recorder->cgroups };
+	recorder->services = &recorder->workers.services;
 	recorder->dispatch =
-		(struct dispatch){ &recorder->epochs, &recorder->intake, &recorder->targets };
+		(struct dispatch){ &recorder->epochs,  &recorder->intake, &recorder->processes,
+				   recorder->services, observe,		  recorder };
 	processes_init(&recorder->processes, !names_tasks(settings.target),
-		       &recorder->catalog.inspector);
+		       &recorder->workers.inspector);
 	recorder->processes.catch_up = dispatch_catch_up;
 	recorder->processes.context = &recorder->dispatch;
 	cgroups_init(&recorder->cgroups);
@@ -112,6 +148,8 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	recorder->processes.catch_up = NULL;
+	workers_deinit(&recorder->workers);
+	cache_close(recorder->cache);
 	catalog_deinit(&recorder->catalog);
 	epochs_deinit(&recorder->epochs);
 	capture_destroy(recorder->capture);
@@ -128,7 +166,7 @@ void recorder_destroy(struct recorder *recorder)
 
 void recorder_stream_to(struct recorder *recorder, struct stream *stream)
 {
-	recorder->dispatch.stream = stream;
+	recorder->stream = stream;
 }
 
 void recorder_start(struct recorder *recorder)
@@ -138,9 +176,9 @@ void recorder_start(struct recorder *recorder)
 	recorder->loading_rss = peak_rss();
 	malloc_trim(0); /* libbpf has read all of the kernel's BTF */
 	keep_large_blocks_out_of_heap();
-	if (recorder->dispatch.stream)
-		stream_attach(recorder->dispatch.stream, recorder->capture, recorder->epochs.open,
-			      recorder->catalog.symbolizer);
+	if (recorder->stream)
+		stream_attach(recorder->stream, recorder->capture, recorder->epochs.open,
+			      recorder->services);
 	epochs_start(&recorder->epochs);
 	recorder->next_tick_ns = monotonic_ns() + TICK_NS;
 	recorder->next_prune_ns = monotonic_ns() + PRUNE_NS;
@@ -167,7 +205,7 @@ static void evict(struct recorder *recorder, u64 now, bool must_forget)
 	if (!eviction_begin(&recorder->catalog, now) && !must_forget)
 		return;
 	capture_forget_ids(recorder->capture);
-	tally_name_locations(recorder->epochs.open, recorder->catalog.symbolizer, false);
+	tally_name_locations(recorder->epochs.open, recorder->services, false);
 }
 
 static void trim(struct recorder *recorder, u64 now)
@@ -176,7 +214,7 @@ static void trim(struct recorder *recorder, u64 now)
 	evict(recorder, now,
 	      tally_age_callers(recorder->epochs.open,
 				2 * capture_remembered_ids(recorder->capture)));
-	catalog_dismiss_idle_workers(&recorder->catalog, now);
+	workers_dismiss_idle(&recorder->workers, now);
 	tally_unlist_exited(recorder->epochs.open);
 }
 
@@ -186,7 +224,7 @@ static void tick(struct recorder *recorder, u64 now)
 	capture_drain(recorder->capture);
 	if (capture_follow_cpus(recorder->capture))
 		processes_note_gap(&recorder->processes, capture_now(recorder->capture));
-	tally_name_locations(recorder->epochs.open, recorder->catalog.symbolizer, false);
+	tally_name_locations(recorder->epochs.open, recorder->services, false);
 	recorder->running_rss = MAX(recorder->running_rss, present_rss(getpid()));
 	if (now >= recorder->next_prune_ns) {
 		recorder->next_prune_ns = now + PRUNE_NS;
@@ -206,21 +244,21 @@ void recorder_work(struct recorder *recorder)
 	eventfd_t finished_jobs;
 
 	if (!eventfd_read(recorder->wake_fd, &finished_jobs))
-		catalog_collect(&recorder->catalog);
+		services_collect(recorder->services);
 	if (now >= recorder->next_tick_ns)
 		tick(recorder, now);
 	else
 		capture_read(recorder->capture);
 	if (eviction_is_urgent(&recorder->catalog, now))
 		evict(recorder, now, false);
-	/* A count that is held may lie in a binary that is leaving. */
+	/* A count that is held may lie in code that is leaving. */
 	if (!recorder->intake.held_counts)
 		eviction_finish(&recorder->catalog);
 	recorder->memory.in_kernel =
-		recorder->map_bytes + known_files_memory(recorder->catalog.known_files);
+		recorder->map_bytes + known_files_memory(recorder->services->known_files);
 	/* A new file is read at once, before anything can overwrite it. */
 	if (recorder->epochs.open->modules.len > modules)
-		tally_name_locations(recorder->epochs.open, recorder->catalog.symbolizer, false);
+		tally_name_locations(recorder->epochs.open, recorder->services, false);
 }
 
 bool recorder_targets_gone(const struct recorder *recorder)
@@ -256,15 +294,15 @@ void recorder_stop(struct recorder *recorder)
 struct profile *recorder_take(struct recorder *recorder, bool wait)
 {
 	const struct recorder_settings *settings = &recorder->settings;
-	struct tally *tally = epochs_take(&recorder->epochs, &recorder->catalog, wait);
+	struct tally *tally = epochs_take(&recorder->epochs, recorder->services, wait);
 	AUTO_FREE char *target = NULL;
 	struct profile *profile;
 	struct utsname system;
 
 	if (!tally)
 		return NULL;
-	if (recorder->dispatch.stream)
-		stream_detach(recorder->dispatch.stream);
+	if (recorder->stream)
+		stream_detach(recorder->stream);
 	profile = tally->profile;
 	target = describe_targets(settings->target);
 	profile->info.target = profile_intern(profile, target);
@@ -278,23 +316,20 @@ struct profile *recorder_take(struct recorder *recorder, bool wait)
 }
 
 /* Our own peak is often that of loading, which is over before any worker starts. */
-static u64 peak_rss_with(const struct recorder *recorder, u64 workers_peak)
+static u64 peak_rss_with_workers(const struct recorder *recorder)
 {
 	u64 peak = peak_rss(), running = MAX(recorder->running_rss, present_rss(getpid()));
+	u64 workers = workers_peak_rss(&recorder->workers);
 
 	if (recorder->peak_with_workers)
 		return MAX(peak, recorder->peak_with_workers);
-	return peak > recorder->loading_rss ? peak + workers_peak
-					    : MAX(peak, running + workers_peak);
+	return peak > recorder->loading_rss ? peak + workers : MAX(peak, running + workers);
 }
 
 void recorder_let_workers_go(struct recorder *recorder)
 {
-	u64 cpu_ns = 0, workers_peak = 0;
-
-	catalog_stop_workers(&recorder->catalog);
-	catalog_add_worker_usage(&recorder->catalog, &cpu_ns, &workers_peak);
-	recorder->peak_with_workers = peak_rss_with(recorder, workers_peak);
+	workers_stop(&recorder->workers);
+	recorder->peak_with_workers = peak_rss_with_workers(recorder);
 }
 
 const struct run_stats *recorder_stats(struct recorder *recorder)
@@ -302,32 +337,30 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	struct capture_totals totals = capture_totals(recorder->capture);
 	u64 map_bytes = capture_map_memory(recorder->capture);
 	struct run_stats *stats = &recorder->stats;
-	u64 workers_peak = 0;
 
 	stats->engine = totals.engine;
 	stats->samples = totals.taken;
 	stats->samples_sent = totals.sent;
 	stats->lost_in_kernel = totals.lost;
 	stats->lost_records = recorder->dispatch.lost_records;
-	stats->events_lost = recorder->dispatch.stream ? stream_lost(recorder->dispatch.stream) : 0;
+	stats->events_lost = recorder->stream ? stream_lost(recorder->stream) : 0;
 	stats->user_stacks = totals.user_stacks;
 	stats->unwound_in_kernel = totals.walked_in_kernel;
 	stats->unwound_in_user = recorder->intake.handed_over;
 	stats->verifier_steps = totals.verifier_steps;
 	stats->buffer_bytes = totals.buffer_bytes;
-	stats->bpf_map_bytes = map_bytes + known_files_peak_memory(recorder->catalog.known_files);
+	stats->bpf_map_bytes = map_bytes + known_files_peak_memory(recorder->services->known_files);
 	stats->present.bpf_map_bytes =
-		map_bytes + known_files_memory(recorder->catalog.known_files);
+		map_bytes + known_files_memory(recorder->services->known_files);
 	stats->present.rss_bytes = present_rss(getpid());
-	stats->present.worker_rss_bytes = catalog_worker_rss(&recorder->catalog);
-	stats->files_parsed = recorder->catalog.totals.files_parsed;
-	stats->units_parsed = recorder->catalog.totals.units_parsed;
-	stats->cache_hits = recorder->catalog.totals.cache_hits;
-	stats->pinned_files = recorder->catalog.binaries.pinned;
+	stats->present.worker_rss_bytes = workers_present_rss(&recorder->workers);
+	stats->files_parsed = recorder->workers.totals.files_parsed;
+	stats->units_parsed = recorder->workers.totals.units_parsed;
+	stats->cache_hits = recorder->workers.totals.cache_hits;
+	stats->pinned_files = recorder->catalog.pool.pinned;
 	stats->tracked_processes = recorder->processes.by_pid.len;
 	stats->tracked_threads = capture_tracked_threads(recorder->capture);
-	stats->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	catalog_add_worker_usage(&recorder->catalog, &stats->own_cpu_ns, &workers_peak);
-	stats->peak_rss_bytes = peak_rss_with(recorder, workers_peak);
+	stats->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + workers_cpu_ns(&recorder->workers);
+	stats->peak_rss_bytes = peak_rss_with_workers(recorder);
 	return stats;
 }

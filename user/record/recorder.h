@@ -1,7 +1,9 @@
 /*
- * A recording, from the kernel to finished profiles:
+ * A recording, from the kernel to finished profiles. It owns the parts and joins them:
  *
- *   capture -> process -> unwind -> symbol -> model
+ *   capture -> dispatch -> intake -> tally -> profile
+ *                            |         '----> names:  symbolizer, namer
+ *                            '--> catalog ---> files:  inspector, unwinder
  *
  * Its user runs the loop: wait for recorder_fd() or recorder_timeout_ms(), then recorder_work().
  */

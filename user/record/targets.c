@@ -132,7 +132,7 @@ void targets_note_exit(struct targets *targets, const struct record *record)
 {
 	if (record->type == RECORD_THREAD_EXIT)
 		table_remove(&targets->tids, &record->tid);
-	else
+	else if (record->type == RECORD_PROCESS_EXIT)
 		table_remove(&targets->pids, &record->pid);
 }
 

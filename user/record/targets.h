@@ -23,6 +23,7 @@ static inline bool names_tasks(const struct target_settings *settings)
 struct error *targets_register(struct targets *targets, struct capture *capture,
 			       struct processes *processes, u32 command);
 
+/* Of any record. */
 void targets_note_exit(struct targets *targets, const struct record *record);
 /* Looks for exits that no record told us of. */
 void targets_sweep(struct targets *targets);

@@ -48,14 +48,16 @@ static void choose_processes(struct plan *plan)
 static struct error *plan_probe(struct plan *plan, u32 metric, u32 owner)
 {
 	const struct trigger *trigger = &plan->settings->sampling->triggers.items[metric];
+	const struct services *services = &plan->catalog->services;
 	char **command = plan->settings->target->command;
 	struct breakpoint breakpoint = { .pid = plan->everywhere ? 0 : owner, .metric = metric };
 	AUTO_FREE char *file = probe_place(trigger);
 	u64_vec offsets = { 0 };
 	struct error *error;
 
-	TRY(find_file(plan->catalog, owner, command ? command[0] : NULL, file, &breakpoint.binary));
-	error = symbolizer_find_function(plan->catalog->symbolizer, breakpoint.binary,
+	TRY(find_file(&plan->catalog->binaries, services->inspector, owner,
+		      command ? command[0] : NULL, file, &breakpoint.binary));
+	error = symbolizer_find_function(services->symbolizer, breakpoint.binary,
 					 probe_point(trigger), &offsets);
 	vec_for_each(offset, &offsets) {
 		bool added;

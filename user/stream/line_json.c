@@ -1,4 +1,4 @@
-/* Scripts depend on these names and keys: see docs/events.md. Add to them, but change none. */
+/* Scripts depend on these names and keys: see docs/stream.md. Add to them, but change none. */
 #include "stream/line_json.h"
 
 #include <inttypes.h>

@@ -31,7 +31,7 @@ struct stream {
 	const struct sampling_settings *sampling;
 	struct capture *capture;
 	struct tally *tally; /* NULL once detached */
-	struct symbolizer *symbolizer;
+	const struct services *services;
 	struct table targets; /* the kernel's verdicts, since perf reports the mappings of all */
 	struct line_queue queue;
 	struct line *gap; /* while the queue is full: the line that counts the rest */
@@ -91,11 +91,11 @@ static void note_verdict(void *context, struct process_verdict verdict)
 }
 
 void stream_attach(struct stream *stream, struct capture *capture, struct tally *tally,
-		   struct symbolizer *symbolizer)
+		   const struct services *services)
 {
 	stream->capture = capture;
 	stream->tally = tally;
-	stream->symbolizer = symbolizer;
+	stream->services = services;
 	stream->frames.profile = tally->profile;
 	capture_list_targets(capture, note_verdict, stream);
 }
@@ -243,10 +243,8 @@ static bool is_ready(struct stream *stream, struct line *line, u64 now)
 	place_wait(stream, line);
 	if (placement->status != PLACEMENT_DONE)
 		return placement->status == PLACEMENT_FAILED;
-	return frame_texts_ready(&stream->frames, stream->tally, stream->symbolizer,
-				 placement->sample.user_stack) &&
-	       frame_texts_ready(&stream->frames, stream->tally, stream->symbolizer,
-				 placement->sample.kernel_stack);
+	return tally_has_names(stream->tally, stream->services, placement->sample.user_stack) &&
+	       tally_has_names(stream->tally, stream->services, placement->sample.kernel_stack);
 }
 
 static void write_line(struct stream *stream, struct line line)

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "collect/tally.h"
+#include "collect/tally_names.h"
 
 struct stream;
 
@@ -22,8 +22,8 @@ void stream_destroy(struct stream *stream);
 
 /* The recorder calls these three. The run has one tally, which must last until _detach(). */
 void stream_attach(struct stream *stream, struct capture *capture, struct tally *tally,
-		   struct symbolizer *symbolizer);
-/* For an RECORD_SAMPLE, returns where its placement is to go, or NULL. */
+		   const struct services *services);
+/* For a sample, returns where its placement is to go, or NULL. */
 struct placement *stream_take(struct stream *stream, const struct record *record);
 /* The tally must have nothing unfinished. */
 void stream_detach(struct stream *stream);

@@ -61,7 +61,8 @@ static void consider(struct lookup *lookup, int candidate, const char *path)
 				    lookup->binary->path, fault);
 		return;
 	}
-	log_verbose("debug file for %s: %s", lookup->binary->path, path);
+	if (!lookup->search->quiet)
+		log_verbose("debug file for %s: %s", lookup->binary->path, path);
 	lookup->fd = take_fd(&fd);
 	lookup->found_in = lookup->root_fd;
 	lookup->path = must_strdup(path);
@@ -104,8 +105,7 @@ static void try_debuginfod(struct lookup *lookup)
 
 	if (!file_facts_read(fd, false, &lookup->facts))
 		return;
-	/* The library notes each use in the file's times, which must not make it new to our cache.
-	 */
+	/* The library notes each use in the file's times, which must not make it new to us. */
 	lookup->facts.status.st_ctim = lookup->facts.status.st_mtim;
 	consider(lookup, take_fd(&fd), "debuginfod's file");
 }
@@ -165,8 +165,12 @@ static void try_everywhere(struct lookup *lookup, const char *from, const char *
 	lookup->root_fd = -1;
 	if (is_contained)
 		try_build_id(lookup, SYSTEM_DEBUG_DIR);
-	if (lookup->fd < 0 && search->debuginfod && *lookup->build_id)
+	if (lookup->fd >= 0 || !*lookup->build_id)
+		return;
+	if (search->debuginfod)
 		try_debuginfod(lookup);
+	else if (search->lacks_file)
+		*search->lacks_file = true;
 }
 
 /*
@@ -224,4 +228,17 @@ bool find_debug_files(const struct debug_search *search, struct source *source)
 		source_add_file(source, FILE_SHARED_DEBUG, take_fd(&shared.fd),
 				&shared.facts.status, shared.path);
 	return links->has_dwarf;
+}
+
+bool needs_download(const struct symbol_settings *settings, struct binary *binary)
+{
+	bool lacks_file = false;
+	struct debug_search local = { settings, .quiet = true, .lacks_file = &lacks_file };
+	CLEANUP(source_deinit) struct source source = { 0 };
+	struct error *error = source_init(&source, binary);
+
+	if (!error)
+		find_debug_files(&local, &source);
+	error_free(error);
+	return lacks_file;
 }

@@ -14,13 +14,25 @@ struct unit_offset {
 	size_t offset, size;
 };
 
-static struct error *load_index(struct file_symbols *symbols, struct binary *binary)
+void symbol_files_init(struct symbol_files *files, const struct debug_search *search,
+		       struct binary *binary)
+{
+	files->error = source_init(&files->source, binary);
+	files->has_dwarf = !files->error && find_debug_files(search, &files->source);
+}
+
+void symbol_files_deinit(struct symbol_files *files)
+{
+	source_deinit(&files->source);
+	error_free(files->error);
+}
+
+static struct error *load_index(struct file_symbols *symbols)
 {
 	struct source *source = &symbols->source;
+	struct binary *binary = source->binary;
 	struct error *error;
 
-	TRY(source_init(source, binary));
-	symbols->has_dwarf = find_debug_files(symbols->search, source);
 	error = fetcher_get(symbols->fetcher, source, CACHE_SYMBOLS, &symbols->flat);
 	if (!error || source->fds[FILE_DEBUG] < 0)
 		return error;
@@ -32,19 +44,22 @@ static struct error *load_index(struct file_symbols *symbols, struct binary *bin
 	return fetcher_get(symbols->fetcher, source, CACHE_SYMBOLS, &symbols->flat);
 }
 
-void file_symbols_init(struct file_symbols *symbols, struct fetcher *fetcher,
-		       const struct debug_search *search, struct binary *binary)
+void file_symbols_init_from(struct file_symbols *symbols, struct fetcher *fetcher,
+			    const struct debug_search *search, struct symbol_files files)
 {
+	struct binary *binary = files.source.binary;
 	struct error *error;
 
 	*symbols = (struct file_symbols){
 		.fetcher = fetcher,
 		.search = search,
+		.source = files.source,
+		.has_dwarf = files.has_dwarf,
 		.searched_ns = monotonic_ns(),
 		.unit_offsets = TABLE_OF(struct unit_offset, offset),
 		.path = must_strdup(binary->path),
 	};
-	error = load_index(symbols, binary);
+	error = files.error ?: load_index(symbols);
 	if (error && !source_is_stalled(&symbols->source))
 		log_warning("no names for %s: %s", binary->path, error->message);
 	error_free(error);
@@ -52,6 +67,15 @@ void file_symbols_init(struct file_symbols *symbols, struct fetcher *fetcher,
 	symbols->debug_path = debug_file_path(&symbols->source);
 	if (!symbols->index.unit_ranges.len)
 		source_deinit(&symbols->source);
+}
+
+void file_symbols_init(struct file_symbols *symbols, struct fetcher *fetcher,
+		       const struct debug_search *search, struct binary *binary)
+{
+	struct symbol_files files;
+
+	symbol_files_init(&files, search, binary);
+	file_symbols_init_from(symbols, fetcher, search, files);
 }
 
 /* Keeps those of the units in @flat that are new. */
@@ -98,19 +122,20 @@ void file_symbols_deinit(struct file_symbols *symbols)
 static void notice_new_debug_file(struct file_symbols *symbols)
 {
 	struct debug_search local = { symbols->search->settings, .quiet = true };
-	CLEANUP(source_deinit) struct source source = { 0 };
 	struct file_symbols before = *symbols;
-	struct error *error;
+	struct symbol_files files;
 
 	if (symbols->has_dwarf || monotonic_ns() - symbols->searched_ns < SEARCH_INTERVAL_NS)
 		return;
 	symbols->searched_ns = monotonic_ns();
-	error = source_init(&source, symbols->source.binary);
-	if (!error && find_debug_files(&local, &source)) {
-		file_symbols_init(symbols, before.fetcher, before.search, source.binary);
-		file_symbols_deinit(&before);
+	symbol_files_init(&files, &local, symbols->source.binary);
+	if (!files.has_dwarf) {
+		symbol_files_deinit(&files);
+		return;
 	}
-	error_free(error);
+	log_verbose("a debug file for %s has appeared", symbols->path);
+	file_symbols_init_from(symbols, before.fetcher, before.search, files);
+	file_symbols_deinit(&before);
 }
 
 static void decode_units(struct file_symbols *symbols, const u64_vec *ids)

@@ -8,6 +8,17 @@
 #include "tables/symbol_index.h"
 #include "tables/unit.h"
 
+/* A binary and its debug files, open. Getting this far takes no worker, but may take a download. */
+struct symbol_files {
+	struct source source;
+	bool has_dwarf;
+	struct error *error; /* if the binary could not be opened */
+};
+
+void symbol_files_init(struct symbol_files *files, const struct debug_search *search,
+		       struct binary *binary);
+void symbol_files_deinit(struct symbol_files *files);
+
 struct file_symbols {
 	struct fetcher *fetcher;
 	const struct debug_search *search;
@@ -26,6 +37,9 @@ struct file_symbols {
 /* A file that cannot be read gets a warning, and its addresses are named by offset. */
 void file_symbols_init(struct file_symbols *symbols, struct fetcher *fetcher,
 		       const struct debug_search *search, struct binary *binary);
+/* The same, taking files that are open already. */
+void file_symbols_init_from(struct file_symbols *symbols, struct fetcher *fetcher,
+			    const struct debug_search *search, struct symbol_files files);
 /* Stores new units in the cache. By now the binary may be gone. */
 void file_symbols_deinit(struct file_symbols *symbols);
 

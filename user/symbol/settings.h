@@ -18,8 +18,8 @@ static inline size_t symbol_budget(const struct symbol_settings *settings)
 	return settings->budget ?: DEFAULT_SYMBOL_BUDGET;
 }
 
-/* The maps of live JITs cannot be let go, so together they get only a part of it. */
-static inline size_t perf_map_budget(const struct symbol_settings *settings)
+/* The names of live runtimes cannot be let go, so together they get only a part of it. */
+static inline size_t runtime_budget(const struct symbol_settings *settings)
 {
 	return symbol_budget(settings) / 2;
 }

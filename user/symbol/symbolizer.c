@@ -1,26 +1,30 @@
 #include "symbol/symbolizer.h"
 
 #include "symbol/function_search.h"
-#include "symbol/perf_map.h"
 
 struct known_symbols {
 	u64 serial;
-	bool is_jit;
-	union {
-		struct file_symbols file;
-		struct perf_map map;
-	};
+	struct file_symbols file;
 };
 
 struct symbolizer {
-	struct jobs *jobs;
-	atomic_size_t memory;
-	/* The job thread's alone: */
-	size_t room_for_maps; /* what is left of their share of the budget */
-	struct fetcher *fetcher;
+	struct jobs *jobs, *download_jobs;
 	struct debug_search search;
+	atomic_size_t memory;
+	VEC(struct download *) downloads; /* under way, oldest first; the main thread's */
+	/* The naming thread's alone: */
+	struct fetcher *fetcher;
 	struct table by_serial;
 	struct kernel_symbols kernel;
+};
+
+/* Runs on the thread of downloads, and then on the naming thread, ahead of those that waited. */
+struct download {
+	struct job job;
+	struct symbolizer *symbolizer;
+	struct binary *binary;
+	struct symbol_files files;
+	VEC(struct naming *) waiting;
 };
 
 /* A change to the tables, which must wait its turn behind the questions. */
@@ -40,30 +44,17 @@ struct function_query {
 	struct error *error;
 };
 
-static size_t memory_of(const struct known_symbols *known)
-{
-	return known->is_jit ? perf_map_memory(&known->map) : file_symbols_memory(&known->file);
-}
-
-static void known_symbols_deinit(struct known_symbols *known)
-{
-	if (known->is_jit)
-		perf_map_deinit(&known->map);
-	else
-		file_symbols_deinit(&known->file);
-}
-
 struct symbolizer *symbolizer_create(struct fetcher *fetcher, struct debug_search search,
 				     int wake_fd)
 {
 	struct symbolizer *symbolizer = must_calloc(1, sizeof(*symbolizer));
 
 	symbolizer->jobs = jobs_create(1, wake_fd);
-	symbolizer->room_for_maps = perf_map_budget(search.settings);
+	symbolizer->download_jobs = jobs_create(1, wake_fd);
 	symbolizer->fetcher = fetcher;
 	symbolizer->search = search;
 	symbolizer->kernel.cache = fetcher->cache;
-	symbolizer->by_serial = TABLE_OF(struct known_symbols, is_jit);
+	symbolizer->by_serial = TABLE_OF(struct known_symbols, file);
 	return symbolizer;
 }
 
@@ -71,46 +62,132 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
+	symbolizer_finish(symbolizer);
+	jobs_destroy(symbolizer->download_jobs);
 	jobs_destroy(symbolizer->jobs);
+	vec_deinit(&symbolizer->downloads);
 	table_for_each(struct known_symbols, known, &symbolizer->by_serial)
-		known_symbols_deinit(known);
+		file_symbols_deinit(&known->file);
 	table_deinit(&symbolizer->by_serial);
 	kernel_symbols_deinit(&symbolizer->kernel);
 	free(symbolizer);
 }
 
-static void name_in_binary(struct symbolizer *symbolizer, struct naming *naming)
+static struct file_symbols *find_symbols(struct symbolizer *symbolizer, const struct binary *binary)
 {
-	struct binary *binary = naming->binary;
-	bool added;
 	struct known_symbols *known =
-		table_insert(&symbolizer->by_serial, &(u64){ binary->serial }, &added);
+		table_find(&symbolizer->by_serial, &(u64){ binary->code.serial });
 
-	symbolizer->memory -= memory_of(known);
-	known->is_jit = binary->kind == BINARY_JIT;
-	if (known->is_jit) {
-		if (added)
-			known->map.fd = -1;
-		symbolizer->room_for_maps += memory_of(known);
-		perf_map_update(&known->map, binary, symbolizer->room_for_maps);
-		symbolizer->room_for_maps -= memory_of(known);
-		perf_map_name(&known->map, &naming->addresses, &naming->names);
-	} else {
-		if (added)
-			file_symbols_init(&known->file, symbolizer->fetcher, &symbolizer->search,
-					  binary);
-		file_symbols_name(&known->file, &naming->addresses, &naming->names);
+	return known ? &known->file : NULL;
+}
+
+/* Takes @files. */
+static struct file_symbols *add_symbols(struct symbolizer *symbolizer, struct symbol_files files)
+{
+	struct known_symbols *known = table_insert(
+		&symbolizer->by_serial, &(u64){ files.source.binary->code.serial }, NULL);
+
+	file_symbols_init_from(&known->file, symbolizer->fetcher, &symbolizer->search, files);
+	symbolizer->memory += file_symbols_memory(&known->file);
+	return &known->file;
+}
+
+/* NULL if they are not to be had without a download, unless we @may_download here. */
+static struct file_symbols *get_symbols(struct symbolizer *symbolizer, struct binary *binary,
+					bool may_download)
+{
+	struct file_symbols *symbols = find_symbols(symbolizer, binary);
+	struct debug_search search = symbolizer->search;
+	struct symbol_files files;
+
+	if (symbols)
+		return symbols;
+	if (search.debuginfod && !may_download) {
+		if (needs_download(search.settings, binary))
+			return NULL;
+		search.debuginfod = NULL;
 	}
-	symbolizer->memory += memory_of(known);
+	symbol_files_init(&files, &search, binary);
+	return add_symbols(symbolizer, files);
+}
+
+static void run_download(struct job *job)
+{
+	struct download *download = container_of(job, struct download, job);
+
+	symbol_files_init(&download->files, &download->symbolizer->search, download->binary);
+}
+
+/* A question that was already queued may have set off a second download of the file. */
+static void read_download(struct job *job)
+{
+	struct download *download = container_of(job, struct download, job);
+
+	if (find_symbols(download->symbolizer, download->binary))
+		symbol_files_deinit(&download->files);
+	else
+		add_symbols(download->symbolizer, download->files);
+}
+
+static void finish_download(struct job *job)
+{
+	struct download *download = container_of(job, struct download, job);
+	struct symbolizer *symbolizer = download->symbolizer;
+	struct download **downloads = symbolizer->downloads.items;
+	__typeof__(download->waiting) waiting = download->waiting;
+
+	memmove(downloads, downloads + 1,
+		--symbolizer->downloads.len * vec_item_size(&symbolizer->downloads));
+	download->job = (struct job){ read_download, job_free };
+	jobs_submit(symbolizer->jobs, &download->job);
+	vec_for_each(naming, &waiting)
+		symbolizer_submit(symbolizer, *naming);
+	vec_deinit(&waiting);
+}
+
+static struct download *find_download(const struct symbolizer *symbolizer, struct code *code)
+{
+	vec_for_each(download, &symbolizer->downloads)
+		if (&(*download)->binary->code == code)
+			return *download;
+	return NULL;
+}
+
+static void await_download(struct job *job)
+{
+	struct naming *naming = container_of(job, struct naming, job);
+	struct symbolizer *symbolizer = naming->namer;
+	struct download *download = find_download(symbolizer, naming->code);
+
+	if (!download) {
+		download = must_calloc(1, sizeof(*download));
+		*download = (struct download){ { run_download, finish_download },
+					       symbolizer,
+					       binary_of(naming->code) };
+		vec_push(&symbolizer->downloads, download);
+		jobs_submit(symbolizer->download_jobs, &download->job);
+	}
+	vec_push(&download->waiting, naming);
+}
+
+static void name_in_file(struct symbolizer *symbolizer, struct naming *naming)
+{
+	struct file_symbols *symbols = get_symbols(symbolizer, binary_of(naming->code), false);
+	size_t before;
+
+	if (!symbols) {
+		naming->job.done = await_download;
+		return;
+	}
+	before = file_symbols_memory(symbols);
+	file_symbols_name(symbols, &naming->addresses, &naming->names);
+	symbolizer->memory += file_symbols_memory(symbols) - before;
 }
 
 static void name_without_file(struct naming *naming)
 {
-	const struct binary *binary = naming->binary;
-
 	vec_for_each(offset, &naming->addresses) {
-		AUTO_FREE char *name =
-			name_by_offset(binary->kind == BINARY_JIT ? "" : binary->path, *offset);
+		AUTO_FREE char *name = name_by_offset(binary_of(naming->code)->path, *offset);
 
 		names_add(&naming->names, (struct named_frame){ name });
 	}
@@ -119,28 +196,40 @@ static void name_without_file(struct naming *naming)
 static void run_naming(struct job *job)
 {
 	struct naming *naming = container_of(job, struct naming, job);
+	struct symbolizer *symbolizer = naming->namer;
 
-	if (!naming->binary)
-		kernel_symbols_name(&naming->symbolizer->kernel, &naming->addresses,
-				    &naming->names);
-	else if (naming->binary->kind == BINARY_MISSING || naming->binary->retired)
+	if (!naming->code)
+		kernel_symbols_name(&symbolizer->kernel, &naming->addresses, &naming->names);
+	else if (is_missing(naming->code) || naming->code->retired)
 		name_without_file(naming);
 	else
-		name_in_binary(naming->symbolizer, naming);
-}
-
-static void finish_naming(struct job *job)
-{
-	struct naming *naming = container_of(job, struct naming, job);
-
-	naming->done(naming);
+		name_in_file(symbolizer, naming);
 }
 
 void symbolizer_submit(struct symbolizer *symbolizer, struct naming *naming)
 {
-	naming->symbolizer = symbolizer;
-	naming->job = (struct job){ run_naming, finish_naming };
-	jobs_submit(symbolizer->jobs, &naming->job);
+	struct download *download = find_download(symbolizer, naming->code);
+
+	naming_prepare(naming, symbolizer, run_naming);
+	if (download)
+		vec_push(&download->waiting, naming);
+	else
+		jobs_submit(symbolizer->jobs, &naming->job);
+}
+
+void symbolizer_collect(struct symbolizer *symbolizer)
+{
+	jobs_collect(symbolizer->jobs);
+	jobs_collect(symbolizer->download_jobs);
+}
+
+void symbolizer_finish(struct symbolizer *symbolizer)
+{
+	jobs_finish(symbolizer->jobs);
+	while (symbolizer->downloads.len) {
+		jobs_finish(symbolizer->download_jobs);
+		jobs_finish(symbolizer->jobs);
+	}
 }
 
 struct jobs *symbolizer_jobs(struct symbolizer *symbolizer)
@@ -151,47 +240,24 @@ struct jobs *symbolizer_jobs(struct symbolizer *symbolizer)
 static void run_query(struct job *job)
 {
 	struct function_query *query = container_of(job, struct function_query, job);
-	struct symbolizer *symbolizer = query->symbolizer;
-	bool added;
-	struct known_symbols *known =
-		table_insert(&symbolizer->by_serial, &(u64){ query->binary->serial }, &added);
+	struct file_symbols *symbols = get_symbols(query->symbolizer, query->binary, true);
+	size_t before = file_symbols_memory(symbols);
 
-	symbolizer->memory -= memory_of(known);
-	if (added)
-		file_symbols_init(&known->file, symbolizer->fetcher, &symbolizer->search,
-				  query->binary);
-	query->error = find_function(&known->file, query->name, query->offsets);
-	symbolizer->memory += memory_of(known);
-}
-
-static void leave_to_caller(struct job *job)
-{
-	(void)job;
+	query->error = find_function(symbols, query->name, query->offsets);
+	query->symbolizer->memory += file_symbols_memory(symbols) - before;
 }
 
 struct error *symbolizer_find_function(struct symbolizer *symbolizer, struct binary *binary,
 				       const char *name, u64_vec *offsets)
 {
 	struct function_query query = {
-		{ run_query, leave_to_caller }, symbolizer, binary, name, offsets
+		{ run_query, job_nothing }, symbolizer, binary, name, offsets
 	};
 
+	symbolizer_finish(symbolizer); /* so that the debuginfod client is free */
 	jobs_submit(symbolizer->jobs, &query.job);
 	jobs_finish(symbolizer->jobs);
 	return query.error;
-}
-
-static void free_update(struct job *job)
-{
-	free(container_of(job, struct update, job));
-}
-
-static void submit_update(struct update update, void (*run)(struct job *))
-{
-	struct update *copy = must_memdup(&update, sizeof(update));
-
-	copy->job = (struct job){ run, free_update };
-	jobs_submit(update.symbolizer->jobs, &copy->job);
 }
 
 static void run_announce(struct job *job)
@@ -203,7 +269,9 @@ static void run_announce(struct job *job)
 
 void symbolizer_announce(struct symbolizer *symbolizer, const struct kernel_code *code)
 {
-	submit_update((struct update){ .symbolizer = symbolizer, .code = *code }, run_announce);
+	struct update update = { { run_announce, job_free }, symbolizer, .code = *code };
+
+	jobs_submit(symbolizer->jobs, must_memdup(&update, sizeof(update)));
 }
 
 static void run_forget(struct job *job)
@@ -214,20 +282,19 @@ static void run_forget(struct job *job)
 
 	if (!known)
 		return;
-	symbolizer->memory -= memory_of(known);
-	if (known->is_jit)
-		symbolizer->room_for_maps += memory_of(known);
-	known_symbols_deinit(known);
+	symbolizer->memory -= file_symbols_memory(&known->file);
+	file_symbols_deinit(&known->file);
 	table_remove(&symbolizer->by_serial, &update->serial);
 }
 
 void symbolizer_forget(struct symbolizer *symbolizer, const struct binary *binary)
 {
-	submit_update((struct update){ .symbolizer = symbolizer, .serial = binary->serial },
-		      run_forget);
+	struct update update = { { run_forget, job_free }, symbolizer, binary->code.serial };
+
+	jobs_submit(symbolizer->jobs, must_memdup(&update, sizeof(update)));
 }
 
-bool symbolizer_is_over_budget(const struct symbolizer *symbolizer)
+size_t symbolizer_memory(const struct symbolizer *symbolizer)
 {
-	return symbolizer->memory > symbol_budget(symbolizer->search.settings);
+	return symbolizer->memory;
 }

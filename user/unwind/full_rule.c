@@ -5,7 +5,7 @@
 typedef FLAT_ARRAY(struct dwarf_operation) expression;
 
 struct machine {
-	const struct walk_state *frame;
+	const struct registers *frame;
 	const struct stack_copy *memory;
 	u64 cfa;
 	u64 values[32];
@@ -35,9 +35,9 @@ static u64 pop(struct machine *machine)
 
 static u64 read_register(struct machine *machine, u64 number)
 {
-	if (number >= X86_REGISTERS || !(machine->frame->known & (1U << number)))
+	if (number >= REGISTER_COUNT || !register_is_known(machine->frame, number))
 		return fail(machine, WALK_NEEDS_FULL_RULE);
-	return machine->frame->regs[number];
+	return register_value(machine->frame, number);
 }
 
 static u64 read_memory(struct machine *machine, u64 address)
@@ -141,7 +141,7 @@ enum walk_end full_rule_step(const byte_vec *rule, const struct stack_copy *stac
 			     struct walk_state *state)
 {
 	struct cursor flat = cursor_over(rule->items, rule->len);
-	const struct walk_state frame = *state;
+	const struct registers frame = state->regs;
 	struct machine machine = { .frame = &frame, .memory = stack };
 	expression operations;
 
@@ -152,22 +152,23 @@ enum walk_end full_rule_step(const byte_vec *rule, const struct stack_copy *stac
 	if (machine.end)
 		return machine.end;
 
-	state->known &= ~(1U << X86_IP);
-	state->regs[X86_SP] = machine.cfa;
-	state->known |= 1U << X86_SP;
-	for (u32 number = 0; number < X86_REGISTERS; number++) {
+	register_forget(&state->regs, REGISTER_IP);
+	register_set(&state->regs, REGISTER_SP, machine.cfa);
+	for (u32 number = 0; number < REGISTER_COUNT; number++) {
 		u64 result;
 
 		flat_take(&flat, &operations);
 		if (!operations.len)
 			continue;
 		result = evaluate(&machine, &operations);
-		state->regs[number] = machine.is_value ? result : read_memory(&machine, result);
-		state->known =
-			machine.end ? state->known & ~(1U << number) : state->known | 1U << number;
+		register_set(&state->regs, number,
+			     machine.is_value ? result : read_memory(&machine, result));
+		if (machine.end)
+			register_forget(&state->regs, number);
 	}
 	state->interrupted = state->guessed = false;
-	if (!(state->known & (1U << X86_IP)) || !(state->known & (1U << X86_SP)))
+	if (!register_is_known(&state->regs, REGISTER_IP) ||
+	    !register_is_known(&state->regs, REGISTER_SP))
 		return machine.end ?: WALK_BAD_RULE;
 	return WALK_GOES_ON;
 }

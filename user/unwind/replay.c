@@ -9,28 +9,25 @@ struct walker {
 	const struct replay_range *range; /* of the current frame */
 };
 
-#include "walk_x86.h"
+#include "walk.h"
+
+void replay_init(struct replay *replay, const struct handover *handover,
+		 const struct raw_frame *frames, size_t count)
+{
+	struct walk_state *stop = &replay->handover.stop;
+
+	*replay = (struct replay){ .handover = *handover };
+	vec_append(&replay->frames, frames, count);
+	/* A damaged record must neither leave a gap in the frames, nor walk for ever. */
+	stop->depth = MIN(stop->depth, count);
+	stop->max_depth = MIN(stop->max_depth, MAX_USER_FRAMES);
+}
 
 void replay_deinit(struct replay *replay)
 {
 	stack_copy_deinit(&replay->stack);
 	vec_deinit(&replay->ranges);
 	vec_deinit(&replay->frames);
-}
-
-struct unwind_rule find_row(const struct unwind_row *rows, size_t count, u64 offset)
-{
-	size_t low = 0, high = count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (rows[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? rows[low - 1].rule : (struct unwind_rule){ .kind = RULE_NONE };
 }
 
 static bool walker_read(struct walker *walker, __u64 address, __u64 *word)
@@ -48,11 +45,15 @@ static __u32 walker_leaf_code(struct walker *walker)
 	return walker->replay->handover.leaf_code;
 }
 
-static struct code_address code_at(const struct walker *walker, u64 address)
+static struct raw_frame frame_at(const struct replay_range *range, u64 address)
 {
-	const struct replay_range *range = walker->range;
+	return make_frame(frame_kind(range->first), range->first.code,
+			  address - range->start + frame_offset(range->first));
+}
 
-	return (struct code_address){ range->binary, address - range->start + range->offset };
+static struct file_offset place_of(const struct walker *walker, struct raw_frame frame)
+{
+	return (struct file_offset){ walker->range->binary, frame_offset(frame) };
 }
 
 static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
@@ -62,57 +63,75 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 		if (address < range->start || address >= range->end)
 			continue;
 		walker->range = range;
-		walker->state.in_file = range->binary->kind != BINARY_JIT;
-		if (!walker->source || range->binary->kind != BINARY_ELF ||
-		    walker->state.is_32bit ||
-		    walker->source->find_rule(walker->source, code_at(walker, address), rule))
+		walker->state.in_file = frame_kind(range->first) == FRAME_FILE;
+		if (!walker->source || !range->binary || is_32bit_task(&walker->state.regs) ||
+		    walker->source->find_rule(walker->source,
+					      place_of(walker, frame_at(range, address)), rule))
 			return WALK_GOES_ON;
 		return WALK_NEEDS_TABLE;
 	}
 	return walker->replay->may_lack_ranges ? WALK_NEEDS_MAPPING : WALK_BAD_RULE;
 }
 
+/*
+ * A walk that begins again retraces the frames. Those beyond it stay while it agrees with them: the
+ * kernel gets further than we can if the stack is larger than its copy.
+ */
 static void walker_add_frame(struct walker *walker, __u64 address)
 {
-	vec_push(&walker->replay->frames, code_at(walker, address));
+	struct raw_frame frame = frame_at(walker->range, address);
+	struct replay *replay = walker->replay;
+	u32 depth = walker->state.depth;
+
+	if (depth < replay->frames.len &&
+	    !memcmp(&replay->frames.items[depth], &frame, sizeof(frame)))
+		return;
+	replay->frames.len = depth;
+	vec_push(&replay->frames, frame);
 }
 
-static enum walk_end step(struct walker *walker, bool keep_all_registers)
+static enum walk_end step(struct walker *walker)
 {
-	struct unwind_rule rule = { .kind = RULE_NONE };
+	struct replay *replay = walker->replay;
+	struct unwind_rule rule = NO_RULE;
 	enum walk_end end = take_frame(walker, &rule);
 	const byte_vec *full;
 
 	if (end != WALK_GOES_ON)
 		return end;
-	if (rule.kind != RULE_FULL &&
-	    (!keep_all_registers || (rule.kind != RULE_OFFSET && rule.kind != RULE_INDIRECT)))
+	if (!rule_needs_full(rule, replay->restores_all))
 		return apply_rule(walker, rule);
-	full = walker->source->find_full_rule(walker->source, vec_last(&walker->replay->frames));
-	return full ? full_rule_step(full, &walker->replay->stack, &walker->state)
-		    : WALK_NEEDS_TABLE;
+	full = walker->source->find_full_rule(
+		walker->source, place_of(walker, replay->frames.items[walker->state.depth - 1]));
+	return full ? full_rule_step(full, &replay->stack, &walker->state) : WALK_NEEDS_TABLE;
 }
 
-static enum walk_end walk(struct replay *replay, struct rule_source *source,
-			  bool keep_all_registers)
+static void walk(struct walker *walker)
 {
-	struct walker walker = { replay->handover.start, replay, source };
-	enum walk_end end;
-
-	replay->frames.len = 0;
 	do
-		end = step(&walker, keep_all_registers);
-	while (end == WALK_GOES_ON);
-	return end;
+		walker->replay->end = step(walker);
+	while (walker->replay->end == WALK_GOES_ON);
 }
 
 bool replay_run(struct replay *replay, struct rule_source *source)
 {
-	replay->end = walk(replay, source, false);
+	struct walker walker = { replay->handover.stop, replay, source };
+
+	walk(&walker);
 	/* Some frame needs a register that rows do not carry, so all below must restore it. */
-	if (replay->end == WALK_NEEDS_FULL_RULE)
-		replay->end = walk(replay, source, true);
+	if (replay->end == WALK_NEEDS_FULL_RULE && !replay->restores_all) {
+		replay->restores_all = true;
+		walk_begin(&walker.state, &replay->handover.start);
+		walk(&walker);
+	}
+	if (replay->end == WALK_NEEDS_TABLE) {
+		walk_prepare_retry(&walker.state, replay->end);
+		replay->handover.stop = walker.state;
+		return false;
+	}
 	if (replay->end == WALK_NEEDS_FULL_RULE)
 		replay->end = WALK_NO_RULE;
-	return replay->end != WALK_NEEDS_TABLE;
+	else if (replay->end == WALK_WHOLE)
+		replay->frames.len = walker.state.depth;
+	return true;
 }

@@ -1,41 +1,45 @@
-/* Runs the walker on a copy of a stack. */
+/* Runs the walker on a copy of a stack, from where the kernel had to stop. */
 #pragma once
 
 #include "binary/binary.h"
 #include "records.h"
 #include "unwind/stack_copy.h"
+#include "unwind_row.h"
 
-struct code_address {
+struct file_offset {
 	struct binary *binary;
-	u64 offset; /* an address, in generated code */
+	u64 offset;
 };
 
 struct replay_range {
-	u64 start, end, offset;
-	struct binary *binary;
+	u64 start, end;
+	struct raw_frame first; /* the frame at @start */
+	struct binary *binary;	/* whose table has its rules; or NULL */
 };
 
 struct replay {
-	struct handover handover;
+	VEC(struct raw_frame) frames; /* leaf first: the kernel's, and then ours */
+	enum walk_end end;
+	/* For the caller to fill: */
 	struct stack_copy stack;
 	VEC(struct replay_range) ranges; /* of all code that the stack may lead to */
 	bool may_lack_ranges;		 /* unless some of that is not known */
-	/* The result: */
-	VEC(struct code_address) frames; /* leaf first */
-	enum walk_end end;
+	/* Private: */
+	struct handover handover; /* its stop moves on with the walk */
+	bool restores_all;	  /* the walk has begun again, to keep every register */
 };
 
 /* Where rules come from. Either function may say "not yet", which stops the replay. */
 struct rule_source {
-	bool (*find_rule)(struct rule_source *source, struct code_address code,
+	bool (*find_rule)(struct rule_source *source, struct file_offset code,
 			  struct unwind_rule *rule);
-	const byte_vec *(*find_full_rule)(struct rule_source *source, struct code_address code);
+	const byte_vec *(*find_full_rule)(struct rule_source *source, struct file_offset code);
 };
 
+/* @frames are those that the kernel has found. */
+void replay_init(struct replay *replay, const struct handover *handover,
+		 const struct raw_frame *frames, size_t count);
 void replay_deinit(struct replay *replay);
 
-/* False if it had to stop; it can then be run again. Without a @source, goes by frame pointers. */
+/* False if it had to stop; the next call goes on. Without a @source, goes by frame pointers. */
 bool replay_run(struct replay *replay, struct rule_source *source);
-
-/* The rule at @offset in a table. */
-struct unwind_rule find_row(const struct unwind_row *rows, size_t count, u64 offset);

@@ -1,7 +1,6 @@
 #include "unwind/unwinder.h"
 
 #include "base/log.h"
-#include "tables/flat.h"
 
 #define MAX_FULL_RULES_PER_FILE 4096
 
@@ -41,7 +40,7 @@ struct question {
 
 static struct file_rules *rules_of(const struct unwinder *unwinder, const struct binary *binary)
 {
-	return table_find(&unwinder->files, &(u64){ binary->serial });
+	return table_find(&unwinder->files, &(u64){ binary->code.serial });
 }
 
 static struct error *get_answer(struct question *question)
@@ -97,54 +96,52 @@ static void finish_question(struct job *job)
 
 	answer->flat = question->flat;
 	answer->ready = true;
-	question->binary->busy--;
 	if (is_table) {
 		unwinder->table_bytes += answer->flat.len;
 		unwinder->table_ready(unwinder->context, question->binary);
 	}
 	resume_walks(unwinder, question->binary);
+	code_release(&question->binary->code);
 }
 
-static void ask(struct unwinder *unwinder, enum request_type type, struct code_address code)
+static void ask(struct unwinder *unwinder, enum request_type type, struct file_offset code)
 {
 	struct question *question = must_calloc(1, sizeof(*question));
 
 	*question = (struct question){
 		{ run_question, finish_question }, unwinder, code.binary, type, code.offset,
 	};
-	code.binary->busy++;
+	code_hold(&code.binary->code);
 	jobs_submit(unwinder->jobs, &question->job);
 }
 
-bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary,
-			struct unwind_table *table)
+bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary, unwind_rows *rows)
 {
 	bool added;
-	struct file_rules *rules = table_insert(&unwinder->files, &(u64){ binary->serial }, &added);
-	struct cursor flat = cursor_over(rules->table.flat.items, rules->table.flat.len);
+	struct file_rules *rules =
+		table_insert(&unwinder->files, &(u64){ binary->code.serial }, &added);
 
 	if (added) {
 		rules->full_rules = TABLE_OF(struct answer, flat);
-		ask(unwinder, REQUEST_UNWIND_TABLE, (struct code_address){ binary });
+		ask(unwinder, REQUEST_UNWIND_TABLE, (struct file_offset){ binary });
 	}
-	table->rows = flat_take_items(&flat, sizeof(*table->rows), &table->count);
+	*rows = unwind_rows_of(&rules->table.flat);
 	return rules->table.ready;
 }
 
-static bool find_rule(struct rule_source *source, struct code_address code,
-		      struct unwind_rule *rule)
+static bool find_rule(struct rule_source *source, struct file_offset code, struct unwind_rule *rule)
 {
 	struct unwinder *unwinder = container_of(source, struct unwinder, source);
-	struct unwind_table table;
+	unwind_rows rows;
 
 	unwinder->awaited = code.binary;
-	if (!unwinder_get_table(unwinder, code.binary, &table))
+	if (!unwinder_get_table(unwinder, code.binary, &rows))
 		return false;
-	*rule = find_row(table.rows, table.count, code.offset);
+	*rule = unwind_rows_find(rows, code.offset);
 	return true;
 }
 
-static const byte_vec *find_full_rule(struct rule_source *source, struct code_address code)
+static const byte_vec *find_full_rule(struct rule_source *source, struct file_offset code)
 {
 	static const byte_vec no_rule;
 	struct unwinder *unwinder = container_of(source, struct unwinder, source);
@@ -160,8 +157,7 @@ static const byte_vec *find_full_rule(struct rule_source *source, struct code_ad
 	return NULL;
 }
 
-struct unwinder *unwinder_create(struct fetcher *fetcher, size_t waiting_budget, int wake_fd,
-				 table_handler *table_ready, void *context)
+struct unwinder *unwinder_create(struct fetcher *fetcher, size_t waiting_budget, int wake_fd)
 {
 	struct unwinder *unwinder = must_calloc(1, sizeof(*unwinder));
 
@@ -170,9 +166,13 @@ struct unwinder *unwinder_create(struct fetcher *fetcher, size_t waiting_budget,
 	unwinder->waiting_budget = waiting_budget;
 	unwinder->jobs = jobs_create(1, wake_fd);
 	unwinder->files = TABLE_OF(struct file_rules, table.flat);
+	return unwinder;
+}
+
+void unwinder_watch(struct unwinder *unwinder, table_handler *table_ready, void *context)
+{
 	unwinder->table_ready = table_ready;
 	unwinder->context = context;
-	return unwinder;
 }
 
 static void file_rules_deinit(struct file_rules *rules)
@@ -220,7 +220,7 @@ void unwinder_forget(struct unwinder *unwinder, struct binary *binary)
 		return;
 	unwinder->table_bytes -= rules->table.flat.len;
 	file_rules_deinit(rules);
-	table_remove(&unwinder->files, &(u64){ binary->serial });
+	table_remove(&unwinder->files, &(u64){ binary->code.serial });
 }
 
 size_t unwinder_memory(const struct unwinder *unwinder)

@@ -6,27 +6,25 @@
 
 #include "base/jobs.h"
 #include "binary/fetcher.h"
+#include "tables/unwind_rows.h"
 #include "unwind/replay.h"
 
 struct unwinder;
 
 struct deferred_walk {
-	struct replay replay;			  /* the caller keeps its binaries busy */
+	struct replay replay;			  /* the caller holds its binaries */
 	void (*done)(struct deferred_walk *walk); /* may free it */
 	struct binary *waiting_for;
 };
 
-struct unwind_table {
-	const struct unwind_row *rows;
-	size_t count;
-};
-
 typedef void table_handler(void *context, struct binary *binary);
 
-/* With no @fetcher, walks go by frame pointers. @table_ready is called for each new table. */
-struct unwinder *unwinder_create(struct fetcher *fetcher, size_t waiting_budget, int wake_fd,
-				 table_handler *table_ready, void *context);
+/* With no @fetcher, walks go by frame pointers. */
+struct unwinder *unwinder_create(struct fetcher *fetcher, size_t waiting_budget, int wake_fd);
 void unwinder_destroy(struct unwinder *unwinder);
+
+/* Before the first walk: @table_ready is called for each new table. */
+void unwinder_watch(struct unwinder *unwinder, table_handler *table_ready, void *context);
 
 /* Calls done() at once if it can. */
 void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk);
@@ -34,8 +32,7 @@ void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk);
 struct jobs *unwinder_jobs(struct unwinder *unwinder);
 
 /* False while the table is on its way, which this call sets off. Valid until _forget. */
-bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary,
-			struct unwind_table *table);
+bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary, unwind_rows *rows);
 /* Frees the table of a binary that is being retired. */
 void unwinder_forget(struct unwinder *unwinder, struct binary *binary);
 /* What all tables take, what one does, and what the stacks do that wait for them. */

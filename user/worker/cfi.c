@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "abi.h"
+
 /* An entry without its length and id. */
 struct entry {
 	struct cursor body;
@@ -190,7 +192,7 @@ void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context)
 	struct cfi_section frames;
 	struct section section;
 
-	if (set->header.e_machine != EM_X86_64)
+	if (set->header.e_machine != ELF_MACHINE)
 		return;
 	frames = find_eh_frame(elf);
 	cfi_visit_section(&frames, visit, context);

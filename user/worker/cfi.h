@@ -31,5 +31,5 @@ typedef void fde_visitor(void *context, const struct fde *fde);
 
 /* Damaged entries are passed over. */
 void cfi_visit_section(const struct cfi_section *section, fde_visitor *visit, void *context);
-/* Both sections of the main file, .eh_frame first. x86-64 only. */
+/* Both sections of the main file, .eh_frame first. Not of another architecture's. */
 void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context);

@@ -1,5 +1,5 @@
-#include "unwind/full_rule.h"
-
+#include "tables/full_rule.h"
+#include "registers.h"
 #include "worker/unwind_table.h"
 
 static void put_operations(byte_vec *flat, const Dwarf_Op *operations, size_t count)
@@ -38,8 +38,9 @@ void build_full_rule(struct elf_set *set, u64 offset, byte_vec *flat)
 	if (!frame || dwarf_frame_cfa(frame, &operations, &count))
 		return;
 	put_operations(flat, operations, count);
-	for (int number = 0; number < X86_REGISTERS; number++) {
-		int column = number == X86_IP ? dwarf_frame_info(frame, NULL, NULL, NULL) : number;
+	for (int number = 0; number < REGISTER_COUNT; number++) {
+		int column =
+			number == REGISTER_IP ? dwarf_frame_info(frame, NULL, NULL, NULL) : number;
 
 		if (dwarf_frame_register(frame, column, room, &operations, &count))
 			count = 0;

@@ -1,5 +1,6 @@
 #include "worker/go_module.h"
 
+#include "abi.h"
 #include "base/io.h"
 
 static void relocate(byte_vec *data, u64 address, const struct section *relocations)
@@ -10,7 +11,7 @@ static void relocate(byte_vec *data, u64 address, const struct section *relocati
 	for (int i = 0; gelf_getrela(list, i, &relocation); i++) {
 		u64 at = relocation.r_offset - address;
 
-		if (GELF_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE && at < data->len &&
+		if (GELF_R_TYPE(relocation.r_info) == ELF_RELATIVE_RELOCATION && at < data->len &&
 		    data->len - at >= sizeof(u64))
 			memcpy(data->items + at, &relocation.r_addend, sizeof(u64));
 	}

@@ -1,18 +1,19 @@
 #include "worker/go_table.h"
 
+#include "abi.h"
 #include "worker/go_module.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 /* Two zeroes, the size of the shortest instruction, and that of a pointer. */
-#define X86_64_LAYOUT 0x08010000
+#define OUR_LAYOUT (SHORTEST_INSTRUCTION << 16 | 8 << 24)
 
 bool go_table_parse(struct go_table *table, struct cursor bytes)
 {
 	struct cursor header = bytes;
 	u32 magic = cursor_u32(&header);
 
-	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_u32(&header) != X86_64_LAYOUT)
+	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_u32(&header) != OUR_LAYOUT)
 		return false;
 	table->has_start_line = magic == MAGIC_1_20;
 	table->function_count = cursor_u64(&header);
@@ -128,6 +129,6 @@ bool go_values_next(struct go_values *values)
 	values->begun = true;
 	values->value = (s32)((u32)values->value + (-(change & 1) ^ (change >> 1)));
 	values->start = values->end;
-	values->end += cursor_uleb(&values->bytes);
+	values->end += cursor_uleb(&values->bytes) * SHORTEST_INSTRUCTION;
 	return !values->bytes.failed;
 }

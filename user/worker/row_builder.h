@@ -1,7 +1,7 @@
 /* Collects the rules of spans of code, in any order, and makes one unwind table of them. */
 #pragma once
 
-#include "unwind_rule_x86.h"
+#include "unwind_row.h"
 #include "worker/elf_file.h"
 
 struct span {

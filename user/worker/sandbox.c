@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/audit.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -18,36 +16,30 @@
 
 #define NOBODY 65534
 
-#define LOAD(member)   BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
-#define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
-#define ALLOW(name)    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), RETURN(SECCOMP_RET_ALLOW)
+static const int allowed_calls[] = {
+	SCMP_SYS(recvmsg), SCMP_SYS(recvfrom),	 SCMP_SYS(write),      SCMP_SYS(pread64),
+	SCMP_SYS(close),   SCMP_SYS(fstat),	 SCMP_SYS(newfstatat), SCMP_SYS(fcntl),
+	SCMP_SYS(mmap),	   SCMP_SYS(mremap),	 SCMP_SYS(munmap),     SCMP_SYS(madvise),
+	SCMP_SYS(brk),	   SCMP_SYS(getrlimit),	 SCMP_SYS(setrlimit),  SCMP_SYS(futex),
+	SCMP_SYS(alarm),   SCMP_SYS(exit_group),
+};
 
 /* Other calls fail rather than kill: libdw looks for more files by itself, and does without. */
-static const struct sock_filter allowed_calls[] = {
-	LOAD(arch),
-	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0),
-	RETURN(SECCOMP_RET_KILL_PROCESS),
-	LOAD(nr),
-	ALLOW(recvmsg),
-	ALLOW(recvfrom),
-	ALLOW(write),
-	ALLOW(pread64),
-	ALLOW(close),
-	ALLOW(fstat),
-	ALLOW(newfstatat),
-	ALLOW(fcntl),
-	ALLOW(mmap),
-	ALLOW(mremap),
-	ALLOW(munmap),
-	ALLOW(madvise),
-	ALLOW(brk),
-	ALLOW(getrlimit),
-	ALLOW(setrlimit),
-	ALLOW(futex),
-	ALLOW(alarm),
-	ALLOW(exit_group),
-	RETURN(SECCOMP_RET_ERRNO | EACCES),
-};
+static bool filter_calls(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EACCES));
+	int failure = !filter || seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, true);
+
+	for (size_t i = 0; !failure && i < ARRAY_SIZE(allowed_calls); i++)
+		failure = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_calls[i], 0);
+	if (!failure) {
+		int status = seccomp_load(filter);
+
+		failure = status && status != -EINVAL; /* a kernel built without seccomp */
+	}
+	seccomp_release(filter);
+	return !failure;
+}
 
 static bool drop_privileges(void)
 {
@@ -72,7 +64,6 @@ static void volunteer_for_oom_killer(void)
 
 bool sandbox_enter(void)
 {
-	struct sock_fprog filter = { ARRAY_SIZE(allowed_calls), (void *)allowed_calls };
 	struct rlimit memory;
 	sigset_t alarm_only;
 
@@ -87,9 +78,7 @@ bool sandbox_enter(void)
 	volunteer_for_oom_killer();
 	getrlimit(RLIMIT_DATA, &memory);
 	memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, MOST_WORKER_MEMORY);
-	return !setrlimit(RLIMIT_DATA, &memory) && drop_privileges() &&
-	       /* EINVAL: a kernel built without seccomp */
-	       (!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) || errno == EINVAL);
+	return !setrlimit(RLIMIT_DATA, &memory) && drop_privileges() && filter_calls();
 }
 
 /* The C library would use prlimit(), which can reach other processes. */

@@ -130,7 +130,7 @@ static void read_kernel_functions(u64_vec *functions)
 /* Keeps this thread's registers and stack from @depth calls down, for the walks to be finished. */
 static __attribute__((noinline)) void copy_own_stack(struct machine *machine, u32 depth)
 {
-	struct walk_state *start = &machine->handover.start;
+	struct registers *start = &machine->handover.start;
 	volatile u8 locals[256] = { 0 };
 	ucontext_t *context;
 
@@ -141,17 +141,17 @@ static __attribute__((noinline)) void copy_own_stack(struct machine *machine, u3
 	}
 	context = must_calloc(1, sizeof(*context));
 	getcontext(context);
-	*start = (struct walk_state){
-		.regs = { [X86_IP] = context->uc_mcontext.gregs[REG_RIP],
-			  [X86_SP] = context->uc_mcontext.gregs[REG_RSP],
-			  [X86_BP] = context->uc_mcontext.gregs[REG_RBP],
-			  [X86_BX] = context->uc_mcontext.gregs[REG_RBX] },
+	*start = (struct registers){
+		.values = { [X86_IP] = context->uc_mcontext.gregs[REG_RIP],
+			    [X86_SP] = context->uc_mcontext.gregs[REG_RSP],
+			    [X86_BP] = context->uc_mcontext.gregs[REG_RBP],
+			    [X86_BX] = context->uc_mcontext.gregs[REG_RBX] },
 		.known = ALL_REGISTERS,
-		.max_depth = DEFAULT_MAX_DEPTH,
-		.interrupted = true,
 	};
+	machine->handover.stop.max_depth = DEFAULT_MAX_DEPTH;
+	walk_begin(&machine->handover.stop, start);
 	free(context);
-	machine->stack_bottom = start->regs[X86_SP];
+	machine->stack_bottom = start->values[X86_SP];
 	/* The auxiliary vector's random bytes lie just above the first frame. */
 	vec_append(&machine->stack, (const u8 *)machine->stack_bottom,
 		   (getauxval(AT_RANDOM) & ~7UL) - machine->stack_bottom);
@@ -340,6 +340,16 @@ static u64 user_site(const struct machine *machine, u64 site)
 	return range->start + pick(id_of(ID_SITE, site), range->end - range->start);
 }
 
+static struct raw_frame frame_at(const struct machine *machine, u64 address)
+{
+	const struct code_range *range = machine->ranges;
+
+	while (address - range->start >= range->end - range->start &&
+	       range < machine->ranges + ARRAY_SIZE(machine->ranges) - 1)
+		range++;
+	return make_frame(FRAME_FILE, range->code, address - range->start + range->offset);
+}
+
 /* Chains share their outer third with very many others, and their middle third with some. */
 static u64 user_caller(const struct machine *machine, u64 chain, u32 frame)
 {
@@ -361,7 +371,7 @@ static u64 kernel_site(const struct machine *machine, u64 chain, u32 frame)
 /* As in bpf/counts.h, collisions included. */
 static bool ids_seen(struct machine *machine, const struct count_key *key, bool mark)
 {
-	const u64 ids[] = { key->task, key->user_callers, key->user_leaf_code,
+	const u64 ids[] = { key->task, key->user_callers, key->user_leaf.code,
 			    key->kernel_callers };
 	bool seen = true;
 
@@ -399,9 +409,12 @@ static bool send_sample(struct machine *machine, const struct sample_record *sam
 	for (u32 frame = 0; frame < sample->kernel_frames; frame++)
 		put(machine, &(u64){ kernel_site(machine, chain % KERNEL_CHAINS, frame) },
 		    sizeof(u64));
-	for (u32 frame = 0; frame < sample->user_frames; frame++)
-		put(machine, &(u64){ frame ? user_caller(machine, chain, frame) : leaf },
-		    sizeof(u64));
+	for (u32 i = 0; i < sample->user_frames; i++) {
+		struct raw_frame frame =
+			frame_at(machine, i ? user_caller(machine, chain, i) : leaf);
+
+		put(machine, &frame, sizeof(frame));
+	}
 	put(machine, machine->ranges, sizeof(machine->ranges));
 	if (sample->flags & SAMPLE_HANDED_OVER)
 		put(machine, &machine->handover, sizeof(machine->handover));
@@ -421,7 +434,6 @@ static void take_sample(struct machine *machine)
 	u64 chain = new_chain ? machine->chains++ : random_below(machine, machine->chains);
 	u64 site = !new_chain && novelty < scenario->new_stacks ? random_below(machine, LEAF_SITES)
 								: chain % LEAF_SITES;
-	const struct code_range *range = &machine->ranges[site % ARRAY_SIZE(machine->ranges)];
 	u64 leaf = user_site(machine, site);
 	struct sample_record sample = {
 		.type = RECORD_SAMPLE,
@@ -429,8 +441,7 @@ static void take_sample(struct machine *machine)
 		.ranges = ARRAY_SIZE(machine->ranges),
 		.weight = 1,
 		.key = { .user_callers = id_of(ID_CALLERS, chain),
-			 .user_leaf_code = range->code,
-			 .user_leaf_offset = leaf - range->start + range->offset,
+			 .user_leaf = frame_at(machine, leaf),
 			 .walk_end = WALK_WHOLE },
 		.task = choose_task(machine),
 	};
@@ -445,7 +456,7 @@ static void take_sample(struct machine *machine)
 		sample.flags = SAMPLE_HANDED_OVER;
 		sample.user_frames = 1;
 		send_stack(machine);
-		send_sample(machine, &sample, chain, machine->handover.start.regs[X86_IP]);
+		send_sample(machine, &sample, chain, machine->handover.start.values[X86_IP]);
 		machine->wake = true;
 	} else if (ids_seen(machine, &sample.key, false)) {
 		/* Among so many threads a key hardly ever repeats before its table is emptied. */

@@ -55,11 +55,13 @@ static void name_addresses(struct fetcher *fetcher, const struct debug_search *s
 {
 	struct file_symbols symbols;
 	struct binaries binaries;
+	struct code_pool pool;
 	struct names names = { 0 };
 	u64_vec offsets = { 0 };
 	struct timespec cpu;
 
-	binaries_init(&binaries);
+	code_pool_init(&pool);
+	binaries_init(&binaries, &pool);
 	file_symbols_init(&symbols, fetcher, search, add_binary(&binaries, path));
 	read_offsets(&symbols.index, &offsets);
 	file_symbols_name(&symbols, &offsets, &names);
@@ -74,6 +76,7 @@ static void name_addresses(struct fetcher *fetcher, const struct debug_search *s
 	names_deinit(&names);
 	vec_deinit(&offsets);
 	binaries_deinit(&binaries);
+	code_pool_deinit(&pool);
 }
 
 int main(int argc, char **argv)

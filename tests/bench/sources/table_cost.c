@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "unwind_rule_x86.h"
+#include "unwind_row.h"
 #include "worker/unwind_table.h"
 
 int main(int argc, char **argv)

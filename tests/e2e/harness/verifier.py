@@ -4,7 +4,9 @@ import re
 
 from harness.programs import ROOT
 
-BUDGET = 500_000  # Half of the kernel's limit.
+# A quarter above the largest count on any tested kernel. The verifier's time is part of each start,
+# so a change that needs more should raise this knowingly. The kernel's limit is 1,000,000.
+BUDGET = 30_000
 
 
 def widest_run(cgroup):
@@ -14,7 +16,7 @@ def widest_run(cgroup):
 
 
 def assert_within_budget(stderr, stats):
-    sources = "".join(path.read_text() for path in (ROOT / "bpf").iterdir())
+    sources = "".join(path.read_text() for path in (ROOT / "bpf").rglob("*.[ch]"))
     programs = re.findall(r"^SEC\(.*\)\nint (?:BPF_PROG\()?(\w+)", sources, re.M)
     steps = {name: int(count)
              for count, name in re.findall(r"the verifier took (\d+) steps for (\w+)", stderr)}

@@ -1,0 +1,40 @@
+/* The user stack of a sample. Every frame, of whatever kind, goes through push_frame(). */
+#pragma once
+
+#include "workspace.h"
+
+/* The bytes of the tail that the frames of both stacks take. */
+static __always_inline __u64 frames_size(const struct sample_record *sample)
+{
+	return 8ULL * sample->kernel_frames + sizeof(struct raw_frame) * sample->user_frames;
+}
+
+/* After the kernel's stack, which comes first in the tail. */
+static __always_inline void begin_frames(struct workspace *workspace)
+{
+	workspace->callers_hash = first_hash();
+}
+
+/* From the leaf outwards. */
+static __always_inline void push_frame(struct workspace *workspace, struct raw_frame frame)
+{
+	struct sample_record *sample = &workspace->sample;
+	__u64 at = frames_size(sample);
+
+	opaque(at);
+	if (at > MAX_FRAMES_SIZE - sizeof(frame))
+		return;
+	*(struct raw_frame *)((char *)workspace->tail + at) = frame;
+	if (sample->user_frames++)
+		workspace->callers_hash = mix(workspace->callers_hash, frame.code + frame.place);
+	else
+		sample->key.user_leaf = frame;
+}
+
+static __always_inline void end_frames(struct workspace *workspace, enum walk_end end)
+{
+	struct sample_record *sample = &workspace->sample;
+
+	sample->key.walk_end = end;
+	sample->key.user_callers = finish_id(mix(workspace->callers_hash, sample->user_frames));
+}

@@ -1,0 +1,122 @@
+/* When the kernel cannot finish a walk, it sends the stack itself, a piece at a time. */
+#pragma once
+
+#include "native/user_stack.h"
+
+struct stack_copy {
+	void *ctx;
+	struct workspace *workspace;
+};
+
+/* Sends from header.address to the next multiple of STACK_PIECE_SIZE, or the end of the budget. */
+static long send_piece(__u32 index, struct stack_copy *copy)
+{
+	struct workspace *workspace = copy->workspace;
+	struct stack_piece_record *header = &workspace->piece.header;
+	__u64 size = STACK_PIECE_SIZE - (header->address & (STACK_PIECE_SIZE - 1));
+
+	if (size > workspace->copy_budget)
+		size = workspace->copy_budget;
+	opaque(size);
+	if (!size || size > STACK_PIECE_SIZE)
+		return 1;
+	header->size = size;
+	/* A page that a large frame has never touched is not there, and holds nothing of use. */
+	if (!bpf_probe_read_user(workspace->piece.words, size, (void *)header->address) &&
+	    !send(copy->ctx, header, sizeof(*header) + size, false))
+		return 1;
+	header->address += size;
+	workspace->copy_budget -= size;
+	return 0;
+}
+
+/* How much to copy of a stack that ends at @top, or with its mapping if @top is 0. */
+static __always_inline __u32 stack_copy_size(struct walker *walker, __u64 sp, __u64 top)
+{
+	__u64 size = (top ?: find_mapping_end(walker->mm, sp, &walker->node)) - (sp - RED_ZONE);
+
+	return size < settings.stack_copy_limit ? size : settings.stack_copy_limit;
+}
+
+static __noinline void send_stack(void *ctx, struct workspace *workspace, __u64 sp, __u64 top)
+{
+	struct stack_copy copy = { ctx, workspace };
+	__u64 bottom = (sp - RED_ZONE) & ~7ULL;
+
+	workspace->copy_budget = stack_copy_size(&workspace->walker, sp & ~7ULL, top);
+	workspace->piece.header = (struct stack_piece_record){
+		.type = RECORD_STACK_PIECE,
+		.copy = workspace->handover.copy,
+		.address = bottom,
+	};
+	bpf_loop(settings.stack_copy_limit / STACK_PIECE_SIZE + 1, send_piece, &copy, 0);
+}
+
+/* Looks @index words below the top of a signal stack for a ucontext whose uc_stack names it. */
+__noinline __u64 saved_sp_at(struct walker *walker, __u64 index, __u64 base, __u64 size)
+{
+	__u64 address = ((base + size) & ~7ULL) - 8 * (index + 1), word;
+
+	if (!walker || !walker_read(walker, address, &word) || word != base ||
+	    !walker_read(walker, address + 16, &word) || word != size ||
+	    !walker_read(walker, address - UCONTEXT_STACK + UCONTEXT_SP, &word))
+		return 0;
+	return word;
+}
+
+struct signal_stack {
+	struct walker *walker;
+	__u64 base, size;
+	__u64 interrupted_sp;
+};
+
+static long find_interrupted_sp(__u32 index, struct signal_stack *stack)
+{
+	stack->interrupted_sp = saved_sp_at(stack->walker, index, stack->base, stack->size);
+	return stack->interrupted_sp ? 1 : 0;
+}
+
+static __noinline void send_user_stack(void *ctx, struct workspace *workspace,
+				       struct task_struct *task)
+{
+	struct signal_stack signal = { &workspace->walker, task->sas_ss_sp, task->sas_ss_size, 0 };
+	__u64 sp = register_value(&workspace->handover.start, REGISTER_SP);
+	__u64 main_stack = task->mm->start_stack;
+
+	/* A handler on a stack of its own has its callers on the stack that it interrupted. */
+	if (sp - signal.base < signal.size) {
+		bpf_loop(SIGNAL_FRAME_REACH / 8, find_interrupted_sp, &signal, 0);
+		send_stack(ctx, workspace, sp, signal.base + signal.size);
+		sp = signal.interrupted_sp;
+		if (!sp)
+			return;
+	}
+	send_stack(ctx, workspace, sp, main_stack - sp < MAIN_STACK_REACH ? main_stack : 0);
+}
+
+/* Has userspace go on from where the walker has stopped. */
+static __always_inline void hand_over(void *ctx, struct workspace *workspace,
+				      struct task_struct *task)
+{
+	struct handover *handover = &workspace->handover;
+
+	handover->stop = workspace->walker.state;
+	walk_prepare_retry(&handover->stop, workspace->walker.end);
+	handover->leaf_code = read_instruction(&handover->start);
+	send_user_stack(ctx, workspace, task);
+	workspace->sample.flags |= SAMPLE_HANDED_OVER;
+	workspace->urgent = true;
+}
+
+/* We can read no stack but the current task's. That of any other, userspace reads for itself. */
+static __always_inline void hand_over_unread(struct workspace *workspace)
+{
+	struct handover *handover = &workspace->handover;
+	struct walker *walker = &workspace->walker;
+
+	handover->stop = walker->state;
+	handover->leaf_code = 0;
+	handover->stack_size = stack_copy_size(
+		walker, register_value(&handover->start, REGISTER_SP), walker->state.main_stack);
+	workspace->sample.flags |= SAMPLE_HANDED_OVER;
+}

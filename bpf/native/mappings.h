@@ -1,0 +1,196 @@
+/*
+ * Finds the mapping at an address in the kernel's own tree of them.
+ *
+ * So a walk needs nothing from userspace about a process: a new one is unwound from its first
+ * sample, and no copy of its mappings can go stale. bpf_find_vma() cannot serve, because it works
+ * only once in an interrupt.
+ *
+ * We hold no lock. Every read is a probe, which cannot fault, and the answer is checked against
+ * what was asked. A race, or another layout of the tree, gives MAPPING_UNSURE, and then userspace
+ * walks the stack from its mmap records.
+ */
+#pragma once
+
+#include "common.h"
+
+enum mapping_result {
+	MAPPING_FOUND,
+	MAPPING_NONE,
+	MAPPING_UNSURE,
+};
+
+/* A node is a parent pointer, n pivots, then n + 1 slots. Slot i ends at pivot i, inclusive. */
+#define MAPLE_NODE_SIZE	    256
+#define MAPLE_RANGE_PIVOTS  15
+#define MAPLE_ARANGE_PIVOTS 9
+#define MAPLE_MAX_HEIGHT    8
+
+struct maple_node_copy {
+	__u64 words[MAPLE_NODE_SIZE / 8];
+};
+
+/* A pointer to a node has the node's type in its low byte. */
+static __always_inline enum maple_type maple_type_of(__u64 entry)
+{
+	return (entry >> 3) & 15;
+}
+
+/* Whether the kernel's BTF has pivots at word 1 of a @node, and its slots after @pivots of them. */
+#define HAS_LAYOUT(node, pivots)                                                                  \
+	(bpf_core_field_exists(((node *)0)->pivot) && bpf_core_field_exists(((node *)0)->slot) && \
+	 bpf_core_field_offset(((node *)0)->pivot) == 8 &&                                        \
+	 bpf_core_field_offset(((node *)0)->slot) == 8 * (1 + (pivots)))
+#define HAS_NUMBER(name)                                      \
+	(bpf_core_enum_value_exists(enum maple_type, name) && \
+	 bpf_core_enum_value(enum maple_type, name) == (name))
+
+/* libbpf settles this as it loads the programs, and the verifier drops the test. */
+static __always_inline bool maple_tree_is_as_expected(void)
+{
+	return bpf_core_type_size(struct maple_node) == MAPLE_NODE_SIZE &&
+	       HAS_LAYOUT(struct maple_range_64, MAPLE_RANGE_PIVOTS) &&
+	       HAS_LAYOUT(struct maple_arange_64, MAPLE_ARANGE_PIVOTS) &&
+	       HAS_NUMBER(maple_leaf_64) && HAS_NUMBER(maple_range_64) &&
+	       HAS_NUMBER(maple_arange_64);
+}
+
+/* The slot of node @entry that covers @address. */
+__noinline __u64 maple_descend(__u64 entry, __u64 address, struct maple_node_copy *node)
+{
+	__u32 pivots =
+		maple_type_of(entry) == maple_arange_64 ? MAPLE_ARANGE_PIVOTS : MAPLE_RANGE_PIVOTS;
+	__u32 i;
+
+	if (!node ||
+	    bpf_probe_read_kernel(node, sizeof(*node), (void *)(entry & ~(MAPLE_NODE_SIZE - 1UL))))
+		return 0;
+	/* The pivots of a node that is not full end in a zero. */
+	for (i = 0; i < pivots; i++)
+		if (node->words[1 + i] - 1 >= address - 1)
+			break;
+	return node->words[1 + pivots + i];
+}
+
+static __always_inline enum mapping_result find_vma(struct mm_struct *mm, __u64 address,
+						    struct maple_node_copy *node,
+						    struct vm_area_struct **found, __u64 *start,
+						    __u64 *end)
+{
+	__u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
+
+	if (!maple_tree_is_as_expected()) {
+		losses.strange_tree = true;
+		return MAPPING_UNSURE;
+	}
+	for (int level = 0; level < MAPLE_MAX_HEIGHT; level++) {
+		enum maple_type type = maple_type_of(entry);
+		struct vm_area_struct *vma;
+
+		if (type < maple_leaf_64 || type > maple_arange_64)
+			break;
+		entry = maple_descend(entry, address, node);
+		if (type != maple_leaf_64)
+			continue;
+		if (!entry)
+			return MAPPING_NONE;
+		*found = vma = (void *)entry;
+		*start = BPF_CORE_READ(vma, vm_start);
+		*end = BPF_CORE_READ(vma, vm_end);
+		if (BPF_CORE_READ(vma, vm_mm) == mm && address >= *start && address < *end)
+			return MAPPING_FOUND;
+		break;
+	}
+	return MAPPING_UNSURE;
+}
+
+/* The top bit of the nanoseconds is a flag since Linux 6.13. */
+#define NS_OF(inode, seconds, nanoseconds)               \
+	(BPF_CORE_READ(inode, seconds) * 1000000000ULL + \
+	 (BPF_CORE_READ(inode, nanoseconds) & 0x7fffffff))
+
+/* Linux 6.6 renamed one time and 6.7 the other, and 6.11 split each into two integers. */
+#define TIME_OF(inode, time)                                                              \
+	(bpf_core_field_exists(inode->time##_sec) ? NS_OF(inode, time##_sec, time##_nsec) \
+	 : bpf_core_field_exists(((struct inode___6_7 *)inode)->__##time)                 \
+		 ? NS_OF((struct inode___6_7 *)inode, __##time.tv_sec, __##time.tv_nsec)  \
+		 : NS_OF((struct inode___6_1 *)inode, time.tv_sec, time.tv_nsec))
+
+/*
+ * A code id stands for contents: a rewrite, or a new file under a reused inode, changes it. Its
+ * owner can choose a file's size and modification time, so the secret goes in before those do.
+ */
+static __always_inline void describe_file(struct code_range *range, struct inode *inode)
+{
+	__u64 device = BPF_CORE_READ(inode, i_sb, s_dev), number = BPF_CORE_READ(inode, i_ino);
+	__u64 hash = stir(first_hash(), device << 32 | BPF_CORE_READ(inode, i_generation));
+
+	range->inode = number;
+	range->size = BPF_CORE_READ(inode, i_size);
+	range->modified_ns = TIME_OF(inode, i_mtime);
+	range->changed_ns = TIME_OF(inode, i_ctime);
+	hash = stir(stir(hash, number), range->changed_ns);
+	range->code = finish_id(stir(stir(hash, range->size), range->modified_ns));
+}
+
+/* Describes the executable mapping at @address. Generated code gets the code id 0. */
+__noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
+					       struct maple_node_copy *node,
+					       struct code_range *range)
+{
+	struct mm_struct *mm = (void *)mm_address;
+	struct vm_area_struct *vma;
+	enum mapping_result result;
+	struct file *file;
+	__u64 flags;
+
+	if (!range)
+		return MAPPING_UNSURE;
+	result = find_vma(mm, address, node, &vma, &range->start, &range->end);
+	if (result != MAPPING_FOUND)
+		return result;
+	flags = BPF_CORE_READ(vma, vm_flags);
+	if (!(flags & VM_EXEC))
+		return MAPPING_NONE;
+
+	*range = (struct code_range){ .start = range->start, .end = range->end };
+	file = BPF_CORE_READ(vma, vm_file);
+	/*
+	 * Programs and libraries are mapped privately; JITs share to write through a second view.
+	 * This is the flag that perf and /proc report: VM_SHARED is off if the file is read-only.
+	 */
+	if (file && !(flags & VM_MAYSHARE)) {
+		range->offset = BPF_CORE_READ(vma, vm_pgoff) << settings.page_shift;
+		describe_file(range, BPF_CORE_READ(file, f_inode));
+		range->is_running = file == BPF_CORE_READ(mm, exe_file) &&
+				    BPF_CORE_READ(file, f_inode, i_writecount.counter) < 0;
+	} else if (range->start == (__u64)BPF_CORE_READ(mm, context.vdso) && range->start >> 32) {
+		range->code = VDSO_CODE_ID; /* below 4 GiB it would be the 32-bit one */
+	}
+	return MAPPING_FOUND;
+}
+
+/* The end of the mapping at @address, or 0. */
+__noinline __u64 find_mapping_end(__u64 mm_address, __u64 address, struct maple_node_copy *node)
+{
+	struct vm_area_struct *vma;
+	__u64 start, end;
+
+	if (find_vma((void *)mm_address, address, node, &vma, &start, &end) != MAPPING_FOUND)
+		return 0;
+	return end;
+}
+
+/*
+ * A number that changes whenever the mappings do; false if the kernel keeps none. It came with the
+ * locks for single mappings in Linux 6.4, and became a seqcount in 6.14.
+ */
+static __always_inline bool read_mappings_version(struct mm_struct *mm, __u32 *version)
+{
+	if (bpf_core_field_exists(mm->mm_lock_seq.sequence))
+		*version = mm->mm_lock_seq.sequence;
+	else if (bpf_core_field_exists(((struct mm_struct___6_4 *)mm)->mm_lock_seq))
+		*version = ((struct mm_struct___6_4 *)mm)->mm_lock_seq;
+	else
+		return false;
+	return true;
+}

@@ -1,0 +1,212 @@
+/* Runs the walker on the current task's live stack. */
+#pragma once
+
+#include "arch.h"
+#include "frames.h"
+#include "native/rules.h"
+#include "walk.h"
+
+/* A stack grows this far at most by default; one further away is not the main thread's. */
+#define MAIN_STACK_REACH (8UL << 20)
+#define FRAMES_PER_CALL	 16
+
+/* Brings the block with @address into the walker. Blocks are aligned, so none spans pages. */
+__noinline bool load_block(struct walker *walker, __u64 address)
+{
+	__u64 block = address & ~(STACK_BLOCK_SIZE - 1ULL);
+	bool loaded;
+
+	if (!walker)
+		return false;
+	loaded = !bpf_probe_read_user(walker->block, STACK_BLOCK_SIZE, (void *)block);
+	walker->block_address = loaded ? block : 1;
+	return loaded;
+}
+
+static __always_inline bool walker_read(struct walker *walker, __u64 address, __u64 *word)
+{
+	const __u64 word_in_block = STACK_BLOCK_SIZE - 8;
+
+	if ((address & ~word_in_block) != walker->block_address) {
+		if (address & 7)
+			return !bpf_probe_read_user(word, sizeof(*word), (void *)address);
+		if (!load_block(walker, address))
+			return false;
+	}
+	*word = walker->block[(address & word_in_block) / 8];
+	return true;
+}
+
+static __always_inline __u32 read_instruction(const struct registers *regs)
+{
+	__u32 code;
+
+	bpf_probe_read_user(&code, sizeof(code), (void *)register_value(regs, REGISTER_IP));
+	return code;
+}
+
+static __always_inline __u32 walker_leaf_code(struct walker *walker)
+{
+	return read_instruction(&walker->state.regs);
+}
+
+static __always_inline bool covers(const struct code_range *range, __u64 address)
+{
+	return address - range->start < range->end - range->start;
+}
+
+/* Makes the mapping at @address the current range, and lists it if it is a file's. */
+__noinline enum walk_end enter_range(struct walker *walker, __u64 address)
+{
+	enum mapping_result result;
+	__u64 count;
+
+	if (!walker)
+		return WALK_NEEDS_MAPPING;
+	for (__u32 i = 0; i < MAX_RANGES && i < walker->range_count; i++) {
+		if (covers(&walker->ranges[i], address)) {
+			walker->range = walker->ranges[i];
+			walker->table = walker->range_tables[i];
+			walker->state.in_file = true;
+			return WALK_GOES_ON;
+		}
+	}
+
+	result = find_code_range(walker->mm, address, &walker->node, &walker->range);
+	if (result != MAPPING_FOUND)
+		return result == MAPPING_NONE ? WALK_BAD_RULE : WALK_NEEDS_MAPPING;
+	walker->state.in_file = walker->range.code != 0;
+	if (!walker->state.in_file) {
+		walker->range.code = walker->image;
+		walker->range.offset = walker->range.start;
+		table_of(walker, walker->range.code); /* to see if userspace has met it */
+		return WALK_GOES_ON;
+	}
+
+	walker->table = table_of(walker, walker->range.code);
+	count = walker->range_count;
+	opaque(count);
+	if (count >= MAX_RANGES)
+		return WALK_NEEDS_MAPPING;
+	walker->ranges[count] = walker->range;
+	walker->range_tables[count] = walker->table;
+	walker->range_count++;
+	return WALK_GOES_ON;
+}
+
+static __always_inline __u64 offset_of_code(const struct walker *walker, __u64 address)
+{
+	return address - walker->range.start + walker->range.offset;
+}
+
+static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u64 address,
+						      struct unwind_rule *rule)
+{
+	if (!covers(&walker->range, address)) {
+		enum walk_end end = enter_range(walker, address);
+
+		if (end != WALK_GOES_ON)
+			return end;
+	}
+	if (!settings.use_tables || !walker->state.in_file || is_32bit_task(&walker->state.regs))
+		return WALK_GOES_ON;
+	return find_rule(walker, offset_of_code(walker, address), rule) ? WALK_GOES_ON
+									: WALK_NEEDS_TABLE;
+}
+
+static __always_inline void walker_add_frame(struct walker *walker, __u64 address)
+{
+	push_frame(container_of(walker, struct workspace, walker),
+		   make_frame(walker->state.in_file ? FRAME_FILE : FRAME_GENERATED,
+			      walker->range.code, offset_of_code(walker, address)));
+}
+
+/* Global, so that the verifier checks it once, however often it is called. */
+__noinline int walk_one_frame(struct workspace *workspace)
+{
+	if (!workspace)
+		return 1;
+	workspace->walker.end = walk_step(&workspace->walker);
+	return workspace->walker.end != WALK_GOES_ON;
+}
+
+/* A return is dear where the kernel guards against speculation, so one call takes many frames. */
+static long walk_frames(__u32 index, struct workspace **workspace)
+{
+	for (int i = 0; i < FRAMES_PER_CALL; i++)
+		if (walk_one_frame(*workspace))
+			return 1;
+	return 0;
+}
+
+/* exec() has replaced the address space but not yet the registers while end_code is 0. */
+static __always_inline bool has_user_stack(struct task_struct *task)
+{
+	return !(task->flags & (PF_KTHREAD | PF_EXITING)) && task->mm && task->mm->end_code;
+}
+
+/* Puts the walker in the first frame. False if the task has no user stack. */
+static __always_inline bool find_start_of_walk(struct workspace *workspace,
+					       struct task_struct *task)
+{
+	struct registers *start = &workspace->handover.start;
+	struct walker *walker = &workspace->walker;
+	__u64 main_stack;
+
+	if (!settings.user_stacks || !has_user_stack(task) || !read_user_registers(task, start))
+		return false;
+	main_stack = task->mm->start_stack;
+	walk_begin(&walker->state, start);
+	walker->state.main_stack =
+		main_stack - register_value(start, REGISTER_SP) < MAIN_STACK_REACH ? main_stack : 0;
+	walker->state.max_depth = settings.max_depth;
+	walker->mm = address_of(task->mm);
+	walker->image = workspace->sample.task.image;
+	return true;
+}
+
+/*
+ * Looking mappings up costs as much as the rest of a walk, and a CPU often samples one process
+ * again. Any change of phase ends the reuse, since userspace may have taken a table away.
+ */
+static __always_inline void reuse_ranges(struct walker *walker, struct mm_struct *mm,
+					 union bpf_phase now)
+{
+	__u32 version;
+	__u64 id;
+
+	if (!read_mappings_version(mm, &version))
+		return;
+	id = mix(mix(walker->image, now.word), walker->mm ^ version);
+	if (id == walker->ranges_id)
+		walker->range_count = walker->kept_ranges;
+	walker->ranges_id = id;
+}
+
+/* Not if one still lacks its table, nor if they would crowd out those of the next stack. */
+static __always_inline bool may_keep_ranges(const struct walker *walker)
+{
+	return walker->end < WALK_NEEDS_TABLE && !walker->met_new_code &&
+	       walker->range_count <= MAX_RANGES / 4;
+}
+
+/* Fills the user half of the sample. */
+static __always_inline void walk_user_stack(const struct lease *lease, struct task_struct *task)
+{
+	struct workspace *workspace = lease->workspace;
+	struct walker *walker = &workspace->walker;
+
+	walker->met_new_code = false;
+	walker->block_address = 1;
+	walker->range.start = walker->range.end = 0;
+	walker->range_count = 0;
+	reuse_ranges(walker, task->mm, lease->phase);
+
+	begin_frames(workspace);
+	bpf_loop(settings.max_depth / FRAMES_PER_CALL + 1, walk_frames, &workspace, 0);
+	end_frames(workspace, walker->end);
+
+	walker->kept_ranges = may_keep_ranges(walker) ? walker->range_count : 0;
+	workspace->sample.ranges = walker->range_count;
+	workspace->urgent = walker->met_new_code;
+}

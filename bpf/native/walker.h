@@ -1,0 +1,32 @@
+/* What a walk of a native stack keeps in the kernel: where it stands, and what it has looked up. */
+#pragma once
+
+#include "native/mappings.h"
+#include "unwind_row.h"
+
+#define STACK_BLOCK_SIZE 2048
+#define RULE_CACHE_BITS	 10
+
+struct cached_rule {
+	__u64 tag; /* a rule_tag() */
+	struct unwind_rule rule;
+};
+
+struct walker {
+	struct walk_state state;
+	__u64 mm, image;	 /* of the process */
+	__u64 block_address;	 /* of what @block holds; 1 for nothing */
+	struct code_range range; /* of the current frame */
+	__u32 table;		 /* for @range */
+	__u32 row;		 /* for search_rows() */
+	__u8 end;		 /* enum walk_end */
+	bool met_new_code;	 /* which userspace should open while the process lives */
+	__u16 range_count;
+	__u32 kept_ranges; /* of the last walk, which are good while @ranges_id stays the same */
+	__u64 ranges_id;
+	struct code_range ranges[MAX_RANGES]; /* of the files met */
+	__u32 range_tables[MAX_RANGES];
+	struct maple_node_copy node;
+	__u64 block[STACK_BLOCK_SIZE / 8]; /* of the stack */
+	struct cached_rule rules[1 << RULE_CACHE_BITS];
+};

@@ -1,0 +1,42 @@
+/* The wait that each thread is in. triggers/waits.h says how it is timed. */
+#pragma once
+
+#include "updates.h"
+
+struct wait {
+	__u64 stamp;   /* when it began; 0 while the thread runs */
+	__u64 id;      /* 0 if its description was lost; unused with STAMP_OF_CENSUS */
+	__u64 runtime; /* of the thread, when it began */
+};
+
+/*
+ * An entry for each thread, from its first wait as a target to its death. They are made under the
+ * run queue's lock, hence preallocated. The key is the task's address, as exec() may change a pid.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u64);
+	__type(value, struct wait);
+} waits SEC(".maps");
+
+static __always_inline struct wait *find_wait(struct task_struct *task)
+{
+	return bpf_map_lookup_elem(&waits, &task);
+}
+
+/* Counts the wait as lost if there is no room. A census may have added the entry meanwhile. */
+static __always_inline struct wait *add_wait(struct task_struct *task)
+{
+	struct wait *wait;
+
+	set_entry(&waits, &task, &(struct wait){}, BPF_NOEXIST);
+	wait = find_wait(task);
+	if (!wait)
+		__sync_fetch_and_add(&losses.untimed, 1);
+	return wait;
+}
+
+static __always_inline void forget_wait(struct task_struct *task)
+{
+	delete_entry(&waits, &task);
+}

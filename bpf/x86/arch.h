@@ -1,0 +1,43 @@
+/* What the BPF side knows of x86-64, apart from the walker. */
+#pragma once
+
+#include "common.h"
+
+static __always_inline bool in_user_mode(const struct pt_regs *regs)
+{
+	return regs->cs & 3;
+}
+
+/* Hard and soft interrupts run on a stack of their own. A task's ends in its user registers. */
+static __always_inline bool on_interrupt_stack(struct task_struct *task, const struct pt_regs *regs)
+{
+	return regs->sp < (__u64)BPF_CORE_READ(task, stack) ||
+	       regs->sp > address_of((void *)bpf_task_pt_regs(task));
+}
+
+/* The registers with which @task last entered the kernel. False if it has never left it. */
+static __always_inline bool read_user_registers(struct task_struct *task, struct registers *user)
+{
+	const struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
+
+	user->values[X86_AX] = regs->ax;
+	user->values[X86_DX] = regs->dx;
+	user->values[X86_CX] = regs->cx;
+	user->values[X86_BX] = regs->bx;
+	user->values[X86_SI] = regs->si;
+	user->values[X86_DI] = regs->di;
+	user->values[X86_BP] = regs->bp;
+	user->values[X86_SP] = regs->sp;
+	user->values[X86_R8] = regs->r8;
+	user->values[X86_R9] = regs->r9;
+	user->values[X86_R10] = regs->r10;
+	user->values[X86_R11] = regs->r11;
+	user->values[X86_R12] = regs->r12;
+	user->values[X86_R13] = regs->r13;
+	user->values[X86_R14] = regs->r14;
+	user->values[X86_R15] = regs->r15;
+	user->values[X86_IP] = regs->ip;
+	user->known = ALL_REGISTERS;
+	user->is_32bit = (__u16)regs->cs == USER32_CS;
+	return regs->ip;
+}

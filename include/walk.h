@@ -1,0 +1,52 @@
+/*
+ * The walk of a native stack, a frame at a time. This source runs in the kernel, on the stack
+ * copies that the kernel hands over, and in the tests.
+ *
+ * Whoever includes it first defines struct walker, with a struct walk_state named @state, and then
+ * defines the four functions declared below.
+ */
+#pragma once
+
+#include "unwind_row.h"
+#include "walk_state.h"
+
+/* Reads 8 bytes of the stack. */
+static bool walker_read(struct walker *walker, __u64 address, __u64 *word);
+/* In the first frame: 4 bytes of the instruction at which the thread was sampled, or 0. */
+static __u32 walker_leaf_code(struct walker *walker);
+/* Sets @rule and state.in_file. WALK_BAD_RULE if there is no code at @address. */
+static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
+				      struct unwind_rule *rule);
+/* Keeps a frame. Follows a walker_find_rule() for the same code. */
+static void walker_add_frame(struct walker *walker, __u64 address);
+
+#include "step.h"
+
+/* Keeps the current frame, if it is certain, and finds its rule. */
+static __always_inline enum walk_end take_frame(struct walker *walker, struct unwind_rule *rule)
+{
+	struct walk_state *state = &walker->state;
+	__u64 ip = register_value(&state->regs, REGISTER_IP);
+	/* A return address may belong to the next function; the call before it never does. */
+	__u64 address = ip - !state->interrupted;
+	enum walk_end end = walker_find_rule(walker, address, rule);
+
+	if (end == WALK_BAD_RULE && state->guessed)
+		return WALK_NO_RULE;
+	if (end != WALK_GOES_ON && end != WALK_NEEDS_TABLE)
+		return end;
+	if (state->depth >= state->max_depth)
+		return WALK_TRUNCATED;
+	/* Nothing calls a signal trampoline: the return address is its first instruction. */
+	walker_add_frame(walker, rule_is_signal_frame(*rule) ? ip : address);
+	state->depth++;
+	return end;
+}
+
+static __always_inline enum walk_end walk_step(struct walker *walker)
+{
+	struct unwind_rule rule = NO_RULE;
+	enum walk_end end = take_frame(walker, &rule);
+
+	return end == WALK_GOES_ON ? apply_rule(walker, rule) : end;
+}

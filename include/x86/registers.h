@@ -1,0 +1,66 @@
+/* The registers of a frame on x86-64. Code outside this architecture's folders uses no member. */
+#pragma once
+
+#include "shared_types.h"
+
+/* DWARF's numbering. */
+enum x86_register {
+	X86_AX,
+	X86_DX,
+	X86_CX,
+	X86_BX,
+	X86_SI,
+	X86_DI,
+	X86_BP,
+	X86_SP,
+	X86_R8,
+	X86_R9,
+	X86_R10,
+	X86_R11,
+	X86_R12,
+	X86_R13,
+	X86_R14,
+	X86_R15,
+	X86_IP,
+};
+
+#define REGISTER_COUNT (X86_IP + 1)
+#define REGISTER_IP    X86_IP
+#define REGISTER_SP    X86_SP
+
+#define REGISTER_BIT(number) (1U << (number))
+#define ALL_REGISTERS	     (REGISTER_BIT(REGISTER_COUNT) - 1)
+
+struct registers {
+	__u64 values[REGISTER_COUNT];
+	__u32 known; /* a bit for each register that holds this frame's value */
+	__u32 is_32bit;
+};
+ASSERT_SIZE(struct registers, 144);
+
+static __always_inline bool register_is_known(const struct registers *regs, __u32 number)
+{
+	return regs->known & REGISTER_BIT(number);
+}
+
+static __always_inline __u64 register_value(const struct registers *regs, __u32 number)
+{
+	return regs->values[number];
+}
+
+static __always_inline void register_set(struct registers *regs, __u32 number, __u64 value)
+{
+	regs->values[number] = value;
+	regs->known |= REGISTER_BIT(number);
+}
+
+static __always_inline void register_forget(struct registers *regs, __u32 number)
+{
+	regs->known &= ~REGISTER_BIT(number);
+}
+
+/* Such a task has words of 4 bytes, and no unwind tables. */
+static __always_inline bool is_32bit_task(const struct registers *regs)
+{
+	return regs->is_32bit;
+}

@@ -1,0 +1,183 @@
+/* The step from a frame to its caller on x86-64. Only walk.h includes this, for apply_rule(). */
+#pragma once
+
+#include "abi.h"
+#include "rule.h"
+#include "walk_state.h"
+
+/*
+ * Rows do not say where these are saved, so they are lost at the first step. Scratch registers are
+ * kept: a rule can name one across a call only if the callee is private and leaves it alone, as in
+ * OpenSSL's assembly.
+ */
+#define UNTRACKED_REGISTERS                                                      \
+	(REGISTER_BIT(X86_R12) | REGISTER_BIT(X86_R13) | REGISTER_BIT(X86_R14) | \
+	 REGISTER_BIT(X86_R15))
+
+/* How far below the process's first sp the entry point's own frame may reach. */
+#define ENTRY_FRAME_SIZE 96
+
+/* Moves to a caller whose bp and bx are already in place. */
+static __always_inline enum walk_end return_to(struct walk_state *state, __u64 ip, __u64 sp)
+{
+	state->regs.values[X86_IP] = ip;
+	state->regs.values[X86_SP] = sp;
+	state->regs.known &= ~UNTRACKED_REGISTERS;
+	state->regs.known |= REGISTER_BIT(X86_IP) | REGISTER_BIT(X86_SP);
+	state->interrupted = false;
+	return WALK_GOES_ON;
+}
+
+static __always_inline void restore(struct walker *walker, __u32 number, __u32 slot, __u64 cfa)
+{
+	struct walk_state *state = &walker->state;
+	__u64 address = slot == SLOT_AT_BP ? state->regs.values[X86_BP] : cfa - 8 * (slot + 1ULL);
+
+	if (slot == SLOT_UNCHANGED)
+		return;
+	if (slot != SLOT_UNKNOWN && walker_read(walker, address, &state->regs.values[number]))
+		state->regs.known |= REGISTER_BIT(number);
+	else
+		state->regs.known &= ~REGISTER_BIT(number);
+}
+
+static __always_inline enum walk_end step_by_cfa(struct walker *walker, struct unwind_rule rule)
+{
+	struct walk_state *state = &walker->state;
+	__u64 cfa = state->regs.values[rule.base], ip;
+
+	if (!register_is_known(&state->regs, rule.base))
+		return WALK_NEEDS_FULL_RULE;
+	if (rule.kind == RULE_INDIRECT) {
+		if (!walker_read(walker, cfa + 8LL * (rule.words >> INDIRECT_ADDEND_BITS), &cfa))
+			return WALK_UNREADABLE;
+		cfa += 8LL * (rule.words & ((1 << INDIRECT_ADDEND_BITS) - 1));
+	} else {
+		cfa += 8LL * rule.words;
+	}
+	if (cfa <= state->regs.values[X86_SP])
+		return WALK_BAD_RULE;
+
+	/* In the order of their addresses, so that reading by blocks never turns back. */
+	restore(walker, X86_BX, rule.bx_slot, cfa);
+	restore(walker, X86_BP, rule.bp_slot, cfa);
+	if (!walker_read(walker, cfa - 8, &ip))
+		return WALK_UNREADABLE;
+	state->guessed = false;
+	return return_to(state, ip, cfa);
+}
+
+static __always_inline enum walk_end step_over_signal(struct walker *walker)
+{
+	/* The ucontext's order, four bits each: r8 to r15, di, si, bp, bx, dx, ax, cx, sp. */
+	const __u64 order = 0x72013645fedcba98;
+	struct walk_state *state = &walker->state;
+	__u64 saved = state->regs.values[X86_SP] + UCONTEXT_REGISTERS;
+
+	for (__u64 i = 0; i < REGISTER_COUNT; i++) {
+		__u32 number = i < 16 ? (order >> (4 * i)) & 15 : X86_IP;
+
+		if (!walker_read(walker, saved + 8 * i, &state->regs.values[number]))
+			return WALK_UNREADABLE;
+	}
+	state->regs.known = ALL_REGISTERS;
+	state->interrupted = true;
+	state->guessed = false;
+	return WALK_GOES_ON;
+}
+
+/*
+ * The ABI ends a chain of frames with a null frame pointer. But code that keeps none may hold a
+ * zero in bp anywhere, so believe it only after a real chain, and near the top of a known stack.
+ */
+static __always_inline bool ends_frame_chain(const struct walk_state *state)
+{
+	return state->guessed && state->in_file &&
+	       (!state->main_stack ||
+		state->regs.values[X86_SP] + ENTRY_FRAME_SIZE >= state->main_stack);
+}
+
+static __always_inline enum walk_end step_by_frame_pointer(struct walker *walker, bool same_stack)
+{
+	struct walk_state *state = &walker->state;
+	__u64 word_size = state->regs.is_32bit ? 4 : 8;
+	__u64 frame = state->regs.values[X86_BP], bp, ip;
+
+	if (!register_is_known(&state->regs, X86_BP))
+		return WALK_NEEDS_FULL_RULE;
+	if (!frame)
+		return ends_frame_chain(state) ? WALK_WHOLE : WALK_NO_RULE;
+	if ((frame & (word_size - 1)) || (same_stack && frame < state->regs.values[X86_SP]) ||
+	    !walker_read(walker, frame, &bp))
+		return WALK_NO_RULE;
+	if (state->regs.is_32bit) {
+		ip = bp >> 32;
+		bp = (__u32)bp;
+	} else if (!walker_read(walker, frame + 8, &ip)) {
+		return WALK_NO_RULE;
+	}
+	state->regs.values[X86_BP] = bp;
+	state->regs.known = REGISTER_BIT(X86_BP);
+	state->guessed = true;
+	return return_to(state, ip, frame + 2 * word_size);
+}
+
+/*
+ * At its first and last instructions a function has no frame, and the frame pointer would skip its
+ * caller. Returns the words from sp to the CFA at those, and 0 elsewhere.
+ */
+static __always_inline int words_outside_frame(__u32 code)
+{
+	const __u32 endbr64 = 0xfa1e0ff3, push_bp = 0x55, ret = 0xc3, move_sp_to_bp = 0xe58948;
+	const __u32 uprobe = 0xcc, first = code & 0xff;
+
+	if (code == endbr64 || first == push_bp || first == ret || first == uprobe)
+		return 1;
+	return (code & 0xffffff) == move_sp_to_bp ? 2 : 0;
+}
+
+static __always_inline struct unwind_rule rule_from_sp(int words)
+{
+	return (struct unwind_rule){ .kind = RULE_OFFSET, .base = X86_SP, .words = (__s16)words };
+}
+
+static __always_inline enum walk_end apply_rule(struct walker *walker, struct unwind_rule rule)
+{
+	struct walk_state *state = &walker->state;
+	int words;
+
+	switch (rule.kind) {
+	case RULE_NONE:
+		words = state->depth == 1 && !state->regs.is_32bit
+				? words_outside_frame(walker_leaf_code(walker))
+				: 0;
+		if (!words)
+			return step_by_frame_pointer(walker, true);
+		rule = rule_from_sp(words);
+		break;
+	case RULE_OTHER_STACK:
+		return step_by_frame_pointer(walker, false);
+	case RULE_ENTRY:
+		return WALK_WHOLE;
+	case RULE_SIGNAL:
+		return step_over_signal(walker);
+	case RULE_POPPED:
+		if (!register_is_known(&state->regs, rule.base))
+			return WALK_BAD_RULE;
+		return return_to(state, state->regs.values[rule.base], state->regs.values[X86_SP]);
+	case RULE_CLONE:
+		if (register_is_known(&state->regs, X86_AX) && !state->regs.values[X86_AX])
+			return WALK_WHOLE;
+		rule = rule_from_sp(1);
+		break;
+	case RULE_PLT:
+		rule = rule_from_sp((__s16)(state->regs.values[X86_IP] & 15) >= rule.words ? 2 : 1);
+		break;
+	case RULE_OFFSET:
+	case RULE_INDIRECT:
+		break;
+	default:
+		return WALK_NEEDS_FULL_RULE;
+	}
+	return step_by_cfa(walker, rule);
+}

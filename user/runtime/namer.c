@@ -1,0 +1,34 @@
+#include "runtime/namer.h"
+
+void namer_init(struct namer *namer, size_t budget, int wake_fd)
+{
+	*namer = (struct namer){ jobs_create(1, wake_fd), budget };
+}
+
+void namer_deinit(struct namer *namer)
+{
+	jobs_destroy(namer->jobs);
+}
+
+static void run_naming(struct job *job)
+{
+	struct naming *naming = container_of(job, struct naming, job);
+	struct instance *instance = instance_of(naming->code);
+	struct namer *namer = naming->namer;
+	size_t before = instance->memory, others = namer->memory - before;
+
+	instance->runtime->name(instance, &naming->addresses, &naming->names,
+				namer->budget - MIN(others, namer->budget));
+	namer->memory += instance->memory - before;
+}
+
+void namer_submit(struct namer *namer, struct naming *naming)
+{
+	naming_prepare(naming, namer, run_naming);
+	jobs_submit(namer->jobs, &naming->job);
+}
+
+void namer_forget(struct namer *namer, const struct instance *instance)
+{
+	namer->memory -= instance->memory;
+}

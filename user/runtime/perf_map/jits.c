@@ -1,0 +1,32 @@
+#include "runtime/perf_map/jits.h"
+
+#include <string.h>
+
+#include "base/compiler.h"
+
+static const struct jit jits[] = {
+	{ "node", "node", "--perf-basic-prof" },
+	{ "libnode", "node", "--perf-basic-prof" },
+	{ "deno", "deno", "--v8-flags=--perf-basic-prof" },
+	{ "libjvm", "java", "-XX:+PreserveFramePointer", "jcmd", "Compiler.perfmap" },
+	{ "libcoreclr", ".NET", "DOTNET_PerfMapEnabled=1" },
+	{ "beam", "erl", "+JPperf true" },
+};
+
+const struct jit *jit_of_file(const char *file)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(jits); i++)
+		if (!strncmp(file, jits[i].file, strlen(jits[i].file)))
+			return &jits[i];
+	return NULL;
+}
+
+const struct jit *jit_of_space(const struct address_space *space)
+{
+	const struct jit *jit = NULL;
+
+	vec_for_each(mapping, &space->mappings)
+		if (mapping->file && !jit)
+			jit = jit_of_file(basename(mapping->file->path));
+	return jit;
+}

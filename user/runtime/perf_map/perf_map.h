@@ -1,0 +1,6 @@
+/* Any JIT that lists its code in /tmp/perf-PID.map. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+extern const struct runtime perf_map_runtime;

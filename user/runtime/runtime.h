@@ -1,0 +1,52 @@
+/*
+ * A runtime is whatever makes code as a process runs, which therefore no file can name. Each has a
+ * file or a folder here, behind this interface, and a line in runtime.c.
+ */
+#pragma once
+
+#include "process/layout.h"
+#include "process/pinning.h"
+#include "tables/names.h"
+
+/* A runtime at work in one image. A runtime's own struct starts with it. */
+struct instance {
+	struct code code;
+	const struct runtime *runtime;
+	u64 image; /* see struct task_identity */
+	u32 pid;
+	int highest_fd; /* that it holds, or -1 */
+	size_t memory;	/* as name() has left it */
+};
+
+struct runtime {
+	/*
+	 * On the main thread, so it must not wait. A new instance from malloc(), with its own part
+	 * set; or NULL if the process is not this runtime's.
+	 */
+	struct instance *(*recognise)(const struct layout *layout, const char *comm);
+	/*
+	 * On the inspector's thread, at once: gets hold of what naming will need, since the process
+	 * may soon be gone. False if it does not answer.
+	 */
+	bool (*describe)(struct instance *instance, const struct code_owner *owner,
+			 struct stalls *stalls);
+	/*
+	 * On the namer's thread: adds a function for each address, and keeps within @room bytes.
+	 * With no addresses, it only takes in what is new.
+	 */
+	void (*name)(struct instance *instance, const u64_vec *addresses, struct names *names,
+		     size_t room);
+	/* What the user should do about frames without names. The caller frees it. */
+	char *(*advise)(const struct instance *instance);
+	/* Lets go of all but the instance itself, on which the last three may still be called. */
+	void (*close)(struct instance *instance);
+};
+
+/* Of the first runtime that recognises the process. The last, the perf map, takes any. */
+struct instance *recognise_runtime(const struct layout *layout, const struct task_identity *task);
+
+/* NULL if @code is a binary, or NULL itself. */
+static inline struct instance *instance_of(struct code *code)
+{
+	return code && code->is_generated ? container_of(code, struct instance, code) : NULL;
+}

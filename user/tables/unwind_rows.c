@@ -1,0 +1,29 @@
+#include "tables/unwind_rows.h"
+
+#include "base/io.h"
+#include "row_search.h"
+
+unwind_rows unwind_rows_of(const byte_vec *flat)
+{
+	struct cursor tables = cursor_over_bytes(flat);
+	unwind_rows rows;
+
+	flat_take(&tables, &rows);
+	return rows;
+}
+
+static bool row_starts_by(void *table, __u32 index, __u32 place)
+{
+	return ((const struct unwind_row *)table)[index].offset <= place;
+}
+
+struct unwind_rule unwind_rows_find(unwind_rows rows, u64 offset)
+{
+	u32 best = 0;
+
+	if (!rows.len)
+		return NO_RULE;
+	search_rows((void *)rows.items, &best, rows.len, 1U << (31 - __builtin_clz(rows.len)),
+		    MIN(offset, UINT32_MAX));
+	return rows.items[best].rule;
+}

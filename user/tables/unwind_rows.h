@@ -1,0 +1,11 @@
+/* What a worker makes of a file's unwind information, as flat tables: one array. */
+#pragma once
+
+#include "tables/flat.h"
+#include "unwind_row.h"
+
+typedef FLAT_ARRAY(struct unwind_row) unwind_rows;
+
+/* The rows point into @flat. Damage gives none. */
+unwind_rows unwind_rows_of(const byte_vec *flat);
+struct unwind_rule unwind_rows_find(unwind_rows rows, u64 offset);
