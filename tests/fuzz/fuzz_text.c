@@ -95,7 +95,7 @@ void fuzz_one(struct cursor input)
 	read_perf_map(input);
 	read_growing_perf_map(input);
 	read_maps(input);
-	procfs_parse_status(input, &status);
+	task_status_parse(input, &status);
 	read_kernel_symbols(input);
 	read_cgroup(input);
 }

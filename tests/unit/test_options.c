@@ -25,7 +25,8 @@ static struct error *parse(struct parsed *parsed, const char *line)
 	snprintf(parsed->words, sizeof(parsed->words), "profile%s%s", *line ? " " : "", line);
 	while ((parsed->argv[argc] = strsep(&rest, " ")))
 		argc++;
-	return record_options_parse(&parsed->options, argc, parsed->argv);
+	return record_options_parse(&parsed->options, argc, parsed->argv,
+				    (struct subcommand[]){ { "report" }, { "top" }, { 0 } });
 }
 
 static void assert_output(const struct parsed *parsed, size_t index, const char *path,

@@ -1,4 +1,5 @@
 #include "base/table.h"
+#include "base/tree.h"
 #include "unit.h"
 
 struct pair {
@@ -73,53 +74,35 @@ TEST(random_changes_agree_with_an_array)
 
 TEST(a_tree_gets_the_indexes_that_a_plain_table_would_give)
 {
-	struct table tree = SET_OF(struct pair), plain = SET_OF(struct pair);
+	struct table plain = SET_OF(struct pair);
+	struct tree tree;
 	u64 seed = 1;
 
-	table_intern(&tree, &(struct pair){ TABLE_NONE }, NULL);
+	tree_init(&tree, sizeof(struct pair));
 	table_intern(&plain, &(struct pair){ TABLE_NONE }, NULL);
 	for (int path = 0; path < 5000; path++) {
-		u32 node = 0;
+		u32 node = TREE_ROOT;
 
+		if (path % 1000 == 999)
+			tree_shrink(&tree);
 		for (u32 depth = random_below(&seed, 12); depth > 0; depth--) {
-			struct pair child = { node, random_below(&seed, 4) };
+			u32 label = random_below(&seed, 4);
+			struct pair child = { node, label };
 			bool added, expected;
 
-			node = table_intern_child(&tree, &child, &added);
+			node = tree_child(&tree, node, label, &added);
 			assert_int_equal(node, table_intern(&plain, &child, &expected));
 			assert_int_equal(added, expected);
 		}
 	}
-	assert_true(tree.slot_count < plain.slot_count);
-	table_deinit(&tree);
+	assert_true(tree.branches.used < plain.slots.used);
+	tree_deinit(&tree);
 	table_deinit(&plain);
-}
-
-static bool is_odd(const void *entry, void *context __attribute__((unused)))
-{
-	return *(const u32 *)entry % 2;
-}
-
-TEST(unlisted_entries_stay_but_are_not_found)
-{
-	struct table table = SET_OF(u32);
-
-	for (u32 key = 0; key < 3000; key++)
-		table_intern(&table, &key, NULL);
-	table_unlist(&table, is_odd, NULL);
-	assert_int_equal(table_listed(&table), 1500);
-	for (u32 key = 0; key < 3000; key++) {
-		assert_int_equal(*(u32 *)table_at(&table, key), key);
-		assert_int_equal(table_index(&table, &key), key % 2 ? TABLE_NONE : key);
-	}
-	assert_int_equal(table_intern(&table, &(u32){ 1 }, NULL), 3000);
-	table_deinit(&table);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(unlisted_entries_stay_but_are_not_found),
 		cmocka_unit_test(an_empty_table_has_nothing),
 		cmocka_unit_test(indexes_follow_arrival_and_survive_growth),
 		cmocka_unit_test(random_changes_agree_with_an_array),

@@ -15,7 +15,7 @@ struct jobs {
 	pthread_cond_t submitted, finished;
 	struct job_list waiting, ran;
 	unsigned int unfinished; /* waiting or running */
-	bool closing;
+	bool closing, is_abandoned;
 	VEC(pthread_t) threads;
 	unsigned int max_threads;
 	int wake_fd;
@@ -44,18 +44,30 @@ static void run_first(struct jobs *jobs)
 		eventfd_write(jobs->wake_fd, 1);
 }
 
+static void free_queue(struct jobs *jobs)
+{
+	vec_deinit(&jobs->threads);
+	free(jobs);
+}
+
 static void *serve(void *argument)
 {
 	struct jobs *jobs = argument;
+	bool is_abandoned;
 
 	pthread_mutex_lock(&jobs->lock);
-	while (!jobs->closing) {
+	while (!jobs->closing || jobs->waiting.first) {
 		if (jobs->waiting.first)
 			run_first(jobs);
 		else
 			pthread_cond_wait(&jobs->submitted, &jobs->lock);
 	}
+	is_abandoned = jobs->is_abandoned;
 	pthread_mutex_unlock(&jobs->lock);
+	if (is_abandoned) {
+		jobs_collect(jobs);
+		free_queue(jobs);
+	}
 	return NULL;
 }
 
@@ -82,8 +94,20 @@ void jobs_destroy(struct jobs *jobs)
 	pthread_mutex_unlock(&jobs->lock);
 	vec_for_each(thread, &jobs->threads)
 		pthread_join(*thread, NULL);
-	vec_deinit(&jobs->threads);
-	free(jobs);
+	free_queue(jobs);
+}
+
+void jobs_abandon(struct jobs *jobs)
+{
+	if (!jobs->threads.len) {
+		jobs_destroy(jobs);
+		return;
+	}
+	pthread_detach(jobs->threads.items[0]);
+	pthread_mutex_lock(&jobs->lock);
+	jobs->closing = jobs->is_abandoned = true;
+	pthread_cond_signal(&jobs->submitted);
+	pthread_mutex_unlock(&jobs->lock);
 }
 
 void job_nothing(struct job *job)

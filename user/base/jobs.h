@@ -18,6 +18,11 @@ struct jobs;
 struct jobs *jobs_create(unsigned int max_threads, int wake_fd);
 /* Finishes every job first. */
 void jobs_destroy(struct jobs *jobs);
+/*
+ * The same without waiting, for a queue with one thread, whose job may never return. That thread
+ * finishes the jobs, done() included, if it ever can.
+ */
+void jobs_abandon(struct jobs *jobs);
 
 /* For a job that has nothing to run, since it only waits for its turn; or nothing more to do. */
 void job_nothing(struct job *job);

@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-#include "base/pid.h"
+#include "base/task.h"
 
 #define BATCH 256
 
@@ -22,10 +22,10 @@ void task_maps_prune(const struct programs *programs)
 		if (status && errno != ENOENT)
 			return;
 		for (u32 i = 0; i < found; i++) {
-			pid_t pid;
+			u32 pid;
 
 			memcpy(&pid, values + i * size, sizeof(pid));
-			if (pid_is_gone(pid))
+			if (!task_lives(pid, UNTIL_REAPED))
 				bpf_map_delete_elem(map, &keys[i]);
 		}
 		from = &position;

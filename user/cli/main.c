@@ -10,6 +10,24 @@
 #include "tables/request.h"
 #include "worker/serve.h"
 
+static const struct subcommand subcommands[] = {
+	{ "report", report_command },
+	{ "diff", diff_command },
+	{ "top", top_command },
+	{ "daemon", daemon_command },
+	{ "doctor", doctor_command },
+	{ "cache", cache_command },
+	{ 0 },
+};
+
+static struct error *run_command(int argc, char **argv, int *status)
+{
+	for (const struct subcommand *each = subcommands; argc > 1 && each->name; each++)
+		if (!strcmp(argv[1], each->name))
+			return each->run(argc - 1, argv + 1, status);
+	return record_command(argc, argv, status, subcommands);
+}
+
 /* If one of them is closed, the next file that we open would get our messages. */
 static void occupy_standard_streams(void)
 {
@@ -31,7 +49,7 @@ int main(int argc, char **argv)
 		return inspector_main();
 	occupy_standard_streams();
 	setlocale(LC_CTYPE, "");
-	error = command_dispatch(argc, argv, &status);
+	error = run_command(argc, argv, &status);
 	if (error) {
 		log_error("%s", error->message);
 		status = error->status;

@@ -142,7 +142,7 @@ static struct error *write_results(struct run *run)
 	profile = recorder_take(run->recorder, true);
 	log_clear_progress();
 	recorder_let_workers_go(run->recorder);
-	profile_seal(profile);
+	profile_shrink(profile);
 	if (run->options.target.command)
 		describe_ending(run, &profile->info);
 	error = outputs_write(&run->outputs, profile);
@@ -169,14 +169,14 @@ static int end_command(struct run *run)
 	return run->command.status;
 }
 
-struct error *record_command(int argc, char **argv, int *status)
+struct error *record_command(int argc, char **argv, int *status, const struct subcommand *others)
 {
 	CLEANUP(run_deinit) struct run run = { .signal_fd = -1 };
 	const struct target_settings *target = &run.options.target;
 	struct error *error;
 	u64 start;
 
-	TRY(record_options_parse(&run.options, argc, argv));
+	TRY(record_options_parse(&run.options, argc, argv, others));
 	if (target->command)
 		TRY(command_init(&run.command, target->command, target->user));
 	ignore_write_signals();

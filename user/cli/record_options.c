@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "cli/commands.h"
+#include "base/near_names.h"
 #include "cli/option_groups.h"
 #include "cli/values.h"
 
@@ -14,6 +14,7 @@ enum long_key {
 struct record_input {
 	struct group_input groups;
 	struct record_options *options;
+	const struct subcommand *others;
 };
 
 static const char description[] =
@@ -68,9 +69,37 @@ static struct error *parse_duration(struct record_options *options, const char *
 	return set_duration(options, "--duration", text);
 }
 
-static struct error *parse_word(struct record_options *options, struct argp_state *state,
+/* For a word that is no option and no duration. */
+static struct error *explain_stray_word(const struct subcommand *others, const char *word)
+{
+	CLEANUP(near_names_deinit) struct near_names near = { word };
+	const char *meant;
+
+	for (; others->name; others++)
+		near_names_offer(&near, others->name);
+	meant = near.best[0].name;
+	if (meant && !strcmp(meant, word))
+		return error_usage("the command '%s' follows other words; put it directly after "
+				   "'profile', or write 'profile -- %s' to run a program",
+				   word, word);
+	if (meant)
+		return error_usage("'%s' is neither a command nor a number of seconds; "
+				   "try 'profile %s', or 'profile -- %s' to run it",
+				   word, meant, word);
+	if (format_by_ending(word))
+		return error_usage("'%s' is neither a command nor a number of seconds; "
+				   "write it with -o, or read it with 'profile report'",
+				   word);
+	return error_usage("'%s' is neither a command nor a number of seconds; "
+			   "see 'profile --help', or write 'profile -- %s' to run it",
+			   word, word);
+}
+
+static struct error *parse_word(const struct record_input *input, struct argp_state *state,
 				const char *word)
 {
+	struct record_options *options = input->options;
+
 	if (state->quoted) {
 		options->target.command = state->argv + state->quoted;
 		state->next = state->argc;
@@ -78,7 +107,7 @@ static struct error *parse_word(struct record_options *options, struct argp_stat
 	}
 	if (isdigit((unsigned char)word[*word == '.']))
 		return set_duration(options, "SECONDS", word);
-	return explain_stray_word(word);
+	return explain_stray_word(input->others, word);
 }
 
 static struct error *check_metric(const struct sampling_settings *sampling, const char *wanted)
@@ -138,8 +167,8 @@ static struct error *finish(struct record_options *options, const struct argp_st
 
 static error_t parse_record(int key, char *arg, struct argp_state *state)
 {
-	struct record_options *options =
-		container_of(group_input(state), struct record_input, groups)->options;
+	struct record_input *input = container_of(group_input(state), struct record_input, groups);
+	struct record_options *options = input->options;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -153,7 +182,7 @@ static error_t parse_record(int key, char *arg, struct argp_state *state)
 		return arguments_result(state,
 					set_text_once("--events", arg, &options->events_path));
 	case ARGP_KEY_ARG:
-		return arguments_result(state, parse_word(options, state, arg));
+		return arguments_result(state, parse_word(input, state, arg));
 	case ARGP_KEY_END: /* after that of the children */
 		return arguments_result(state, finish(options, state));
 	default:
@@ -161,7 +190,8 @@ static error_t parse_record(int key, char *arg, struct argp_state *state)
 	}
 }
 
-struct error *record_options_parse(struct record_options *options, int argc, char **argv)
+struct error *record_options_parse(struct record_options *options, int argc, char **argv,
+				   const struct subcommand *others)
 {
 	static const struct argp_child groups[] = {
 		{ &target_group }, { &sampling_group },	    { &output_group },	{ &view_group },
@@ -178,6 +208,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		.groups.view = &options->output.view,
 		.groups.symbols = &options->symbols,
 		.options = options,
+		.others = others,
 	};
 	struct error *error;
 

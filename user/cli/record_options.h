@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/settings.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "symbol/settings.h"
 
@@ -18,5 +19,6 @@ struct record_options {
  * Also sets the log level. --help and --version print, and exit. Strings point into @argv, which
  * ends in NULL. A failure leaves nothing to free, and _deinit is still safe.
  */
-struct error *record_options_parse(struct record_options *options, int argc, char **argv);
+struct error *record_options_parse(struct record_options *options, int argc, char **argv,
+				   const struct subcommand *others);
 void record_options_deinit(struct record_options *options);

@@ -1,10 +1,5 @@
 #include "collect/tally.h"
 
-#include "base/pid.h"
-
-/* So many more, at least, must be listed before it pays to look for those that are done with. */
-#define SAMPLES_WORTH_UNLISTING 40000
-
 struct known_id {
 	u64 id;
 	u32 index;
@@ -176,41 +171,6 @@ bool tally_age_callers(struct tally *tally, u32 most)
 	tally->ids[ID_AGED_USER_CALLERS] = tally->ids[ID_USER_CALLERS];
 	tally->ids[ID_USER_CALLERS] = TABLE_OF(struct known_id, index);
 	return true;
-}
-
-struct exit_check {
-	const struct profile *profile;
-	enum __attribute__((packed)) {
-		UNCHECKED,
-		ALIVE,
-		EXITED
-	} * fates; /* for each task */
-};
-
-static bool has_exited(const void *entry, void *context)
-{
-	const struct exit_check *check = context;
-	u32 task = ((const struct sample *)entry)->task;
-
-	if (check->fates[task] == UNCHECKED) {
-		pid_t pid = (pid_t)profile_task(check->profile, task)->pid;
-
-		check->fates[task] = pid > 0 && pid_is_gone(pid) ? EXITED : ALIVE;
-	}
-	return check->fates[task] == EXITED;
-}
-
-void tally_unlist_exited(struct tally *tally)
-{
-	struct table *samples = &tally->profile->samples;
-	struct exit_check check = { tally->profile };
-
-	if (table_listed(samples) < 2 * (u64)tally->listed_samples + SAMPLES_WORTH_UNLISTING)
-		return;
-	check.fates = must_calloc(tally->profile->tasks.len, sizeof(*check.fates));
-	table_unlist(samples, has_exited, &check);
-	tally->listed_samples = table_listed(samples);
-	free(check.fates);
 }
 
 static struct placement place(struct tally *tally, const struct count_key *key, u32 user,

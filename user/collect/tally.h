@@ -60,7 +60,6 @@ struct tally {
 	u64 whole_census_stacks;      /* beside those, since no sample took them */
 	u64 orphans;		      /* samples whose placement failed */
 	u64 lost_weight[MAX_METRICS]; /* theirs, and at the end that of all which the kernel lost */
-	u32 listed_samples;	      /* after the last tally_unlist_exited() */
 	u32 unfinished;		      /* jobs and walks that will still add to the profile */
 };
 
@@ -83,12 +82,6 @@ void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, 
  * its ids; the counts that it still holds are placed by those set aside.
  */
 bool tally_age_callers(struct tally *tally, u32 most);
-
-/*
- * No sample will be added to those of a process that has exited, so they need no place in the hash
- * table, which in a build would be all but full of them. Most calls find too little to bother.
- */
-void tally_unlist_exited(struct tally *tally);
 
 struct placement tally_place(struct tally *tally, const struct count_key *key);
 /* The same, with these frames in the place of the key's user stack. */

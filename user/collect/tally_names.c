@@ -1,6 +1,6 @@
 #include "collect/tally_names.h"
 
-#include "base/pid.h"
+#include "base/task.h"
 
 /* A JIT may name its code late, and put other code in its place. */
 #define DRAFT_LIFE_NS NS_PER_S
@@ -92,7 +92,7 @@ static void ask(struct tally *tally, const struct services *services, u32 index,
 
 static bool is_live_runtime(struct code *code)
 {
-	return instance_of(code) && !pid_is_gone((pid_t)instance_of(code)->pid);
+	return instance_of(code) && task_lives(instance_of(code)->pid, UNTIL_REAPED);
 }
 
 void tally_name_locations(struct tally *tally, const struct services *services, bool last)

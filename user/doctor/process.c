@@ -28,7 +28,7 @@ static void explain_absence(struct findings *findings, const struct code_owner *
 	else if (fd >= 0 || errno != ENOENT)
 		found(findings, VERDICT_LIMIT,
 		      "its mappings are closed to this user; run as root, or with CAP_SYS_PTRACE");
-	else if (procfs_process_lives(owner->thread.pid))
+	else if (task_lives(owner->thread.pid, UNTIL_PROCESS_EXITS))
 		found(findings, VERDICT_OK, "none, for it is a thread of the kernel");
 	else
 		found(findings, VERDICT_LIMIT, "it has exited; give the pid of one that runs");

@@ -1,7 +1,6 @@
 #include "files/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,7 +11,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/io.h"
+#include "base/task.h"
 
 #define GLANCE_MS 50  /* between looks at a child that has not answered */
 #define DYING_MS  100 /* that a killed child is waited for */
@@ -85,38 +84,26 @@ u64 child_cpu_ns(pid_t pid)
 	return clock_getcpuclockid(pid, &clock) ? 0 : clock_ns(clock);
 }
 
-/* The letter that ps shows. */
-static char state_of(pid_t pid)
-{
-	AUTO_FREE char *path = must_asprintf("/proc/%d/stat", pid);
-	AUTO_BYTES byte_vec text = { 0 };
-	const char *name_end = NULL;
-
-	if (read_file_at(AT_FDCWD, path, &text, MIB))
-		name_end = strrchr((const char *)text.items, ')');
-	return name_end && name_end[1] ? name_end[2] : '?';
-}
-
 enum watchdog_result watchdog_wait(struct watchdog *watchdog, short events)
 {
 	while (watchdog->waited_ns < watchdog->limit_ms * NS_PER_MS) {
 		u64 before = monotonic_ns(), cpu_ns = watchdog->cpu_ns;
 		int ready = poll(&(struct pollfd){ watchdog->socket, events }, 1, GLANCE_MS);
 		u64 elapsed = monotonic_ns() - before;
-		char state;
+		struct task_status child = { 0 };
 
 		elapsed = MIN(elapsed, 2 * GLANCE_MS * NS_PER_MS);
 		watchdog->waited_ns += elapsed;
 		if (ready > 0)
 			return WATCHDOG_READY;
 		/* One that reads slowly uses some CPU time, and one that is starved is runnable. */
-		state = state_of(watchdog->pid);
+		task_status_read(watchdog->pid, &child);
 		watchdog->cpu_ns = child_cpu_ns(watchdog->pid);
-		if (watchdog->cpu_ns != cpu_ns || state == 'R' ||
-		    (state != 'T' && !watchdog->may_stall))
+		if (watchdog->cpu_ns != cpu_ns || child.state == 'R' ||
+		    (child.state != 'T' && !watchdog->may_stall))
 			watchdog->idle_ns = 0;
 		else if ((watchdog->idle_ns += elapsed) >= watchdog->patience_ms * NS_PER_MS)
-			return state == 'T' ? WATCHDOG_STOPPED : WATCHDOG_STALLED;
+			return child.state == 'T' ? WATCHDOG_STOPPED : WATCHDOG_STALLED;
 	}
 	return WATCHDOG_OVERDUE;
 }

@@ -2,13 +2,13 @@
 
 static struct call_node *node_at(struct call_tree *tree, u32 index)
 {
-	return table_at(&tree->nodes, index);
+	return tree_at(&tree->nodes, index);
 }
 
 static u32 add_child(struct call_tree *tree, u32 parent, u32 key)
 {
 	bool added;
-	u32 child = table_intern_child(&tree->nodes, &(struct call_node){ parent, key }, &added);
+	u32 child = tree_child(&tree->nodes, parent, key, &added);
 
 	if (added) {
 		node_at(tree, child)->next_sibling = node_at(tree, parent)->first_child;
@@ -19,9 +19,7 @@ static u32 add_child(struct call_tree *tree, u32 parent, u32 key)
 
 void call_tree_init(struct call_tree *tree, struct view *view, const u32 *keys)
 {
-	tree->nodes = TABLE_OF(struct call_node, first_child);
-	table_insert(&tree->nodes, &(struct call_node){ TABLE_NONE, TABLE_NONE }, NULL);
-
+	tree_init(&tree->nodes, sizeof(struct call_node));
 	view_merge_alike(view);
 	for (u32 i = 0; i < view_size(view); i++) {
 		struct view_sample sample;
@@ -37,7 +35,7 @@ void call_tree_init(struct call_tree *tree, struct view *view, const u32 *keys)
 
 void call_tree_deinit(struct call_tree *tree)
 {
-	table_deinit(&tree->nodes);
+	tree_deinit(&tree->nodes);
 }
 
 static int compare_ends(const void *left, const void *right, void *order)

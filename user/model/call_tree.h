@@ -7,18 +7,17 @@
 #include "model/view.h"
 
 /* The node above all roots. It is nobody's child, so it also ends the lists of children. */
-#define CALL_TREE_TOP 0
+#define CALL_TREE_TOP TREE_ROOT
 
 struct call_node {
 	u32 parent; /* always a lower index */
 	u32 key;
-	/* Not part of the table's key: */
 	u32 first_child, next_sibling; /* in no particular order */
 	u64 self;		       /* the value of the samples that end here */
 };
 
 struct call_tree {
-	struct table nodes;
+	struct tree nodes;
 };
 
 /* @keys has an item for each label of @view. */
@@ -43,5 +42,5 @@ void call_tree_ends(const struct call_tree *tree, enum call_order order, call_en
 
 static inline const struct call_node *call_tree_node(const struct call_tree *tree, u32 index)
 {
-	return table_at(&tree->nodes, index);
+	return tree_at(&tree->nodes, index);
 }

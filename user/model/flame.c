@@ -20,9 +20,9 @@ struct label_match {
 	bool known;
 };
 
-static struct draft *draft_at(const struct table *drafts, u32 index)
+static struct draft *draft_at(const struct tree *drafts, u32 index)
 {
-	return table_at(drafts, index);
+	return tree_at(drafts, index);
 }
 
 static string_id copy_string(struct flame *flame, const struct view *view, string_id id)
@@ -68,7 +68,7 @@ static struct label_match match_label(struct flame *flame, const u32_vec *earlie
 				     copy_string(flame, view, label->file), true };
 }
 
-static void add_view(struct flame *flame, struct table *drafts, struct view *view, size_t column)
+static void add_view(struct flame *flame, struct tree *drafts, struct view *view, size_t column)
 {
 	AUTO_FREE struct label_match *matches = must_calloc(view->labels.len, sizeof(*matches));
 	struct view_sample sample;
@@ -87,9 +87,8 @@ static void add_view(struct flame *flame, struct table *drafts, struct view *vie
 
 			if (!matches[label].known)
 				matches[label] = match_label(flame, &earlier, view, label);
-			node = table_intern_child(drafts, (u32[]){ node, matches[label].frame },
-						  NULL);
-			draft = table_at(drafts, node);
+			node = tree_child(drafts, node, matches[label].frame, NULL);
+			draft = tree_at(drafts, node);
 			draft->totals[column] += sample.value;
 			if (sample.value > draft->heaviest) {
 				draft->heaviest = sample.value;
@@ -116,13 +115,13 @@ static int compare_frames(const void *left, const void *right, void *context)
 }
 
 /* Most drafts have none, and so no order to find. */
-static bool has_siblings(const struct table *drafts, const struct draft *draft)
+static bool has_siblings(const struct tree *drafts, const struct draft *draft)
 {
 	return draft->below + 1 < draft_at(drafts, draft->parent)->below;
 }
 
 /* The drafts that have siblings, by the text of their frames: a counting sort. */
-static void order_drafts(struct flame *flame, const struct table *drafts, u32_vec *order)
+static void order_drafts(struct flame *flame, const struct tree *drafts, u32_vec *order)
 {
 	AUTO_FREE u32 *frames = must_calloc(flame->frames.len, sizeof(u32));
 	AUTO_FREE u32 *starts = must_calloc(flame->frames.len, sizeof(u32));
@@ -151,7 +150,7 @@ static void order_drafts(struct flame *flame, const struct table *drafts, u32_ve
 }
 
 /* A node's place is its parent's, plus one, plus the subtrees of its earlier siblings. */
-static void lay_out(struct flame *flame, struct table *drafts)
+static void lay_out(struct flame *flame, struct tree *drafts)
 {
 	u32_vec order = { 0 };
 	AUTO_FREE u32 *places = must_calloc(drafts->len, sizeof(u32));
@@ -174,7 +173,7 @@ static void lay_out(struct flame *flame, struct table *drafts)
 	flame->totals = must_reallocarray(NULL, drafts->len, flame->columns * sizeof(u64));
 	nodes[FLAME_TOP] = (struct flame_node){ 0 };
 	for (u32 i = 0; i < drafts->len; i++) {
-		const struct draft *draft = table_at(drafts, i);
+		const struct draft *draft = tree_at(drafts, i);
 
 		if (i != FLAME_TOP) {
 			u32 parent = places[draft->parent];
@@ -192,16 +191,15 @@ static void lay_out(struct flame *flame, struct table *drafts)
 
 void flame_init(struct flame *flame, struct view *views, size_t count)
 {
-	struct table drafts = TABLE_OF(struct draft, file);
+	struct tree drafts;
 
 	*flame = (struct flame){ .frames = SET_OF(struct flame_frame), .columns = count };
 	interner_init(&flame->strings);
-	drafts.entry_size += count * sizeof(u64);
-	table_intern(&drafts, (u32[]){ TABLE_NONE, TABLE_NONE }, NULL);
+	tree_init(&drafts, sizeof(struct draft) + count * sizeof(u64));
 	for (size_t i = 0; i < count; i++)
 		add_view(flame, &drafts, &views[i], i);
 	lay_out(flame, &drafts);
-	table_deinit(&drafts);
+	tree_deinit(&drafts);
 }
 
 void flame_deinit(struct flame *flame)

@@ -8,13 +8,12 @@ struct profile *profile_create(void)
 	profile->modules = TABLE_OF(struct module, build_id);
 	profile->frames = SET_OF(struct frame);
 	profile->locations = TABLE_OF(struct location, frame);
-	profile->stacks = SET_OF(struct stack);
+	tree_init(&profile->stacks, sizeof(struct stack));
 	profile->tasks = SET_OF(struct task);
 	profile->samples = TABLE_OF(struct sample, value);
 
 	profile_add_module(profile, (struct module){ 0 });
 	profile_add_frame(profile, (struct frame){ 0 });
-	table_intern(&profile->stacks, &(struct stack){ 0, TABLE_NONE }, NULL);
 	return profile;
 }
 
@@ -26,17 +25,16 @@ void profile_destroy(struct profile *profile)
 	table_deinit(&profile->modules);
 	table_deinit(&profile->frames);
 	table_deinit(&profile->locations);
-	table_deinit(&profile->stacks);
+	tree_deinit(&profile->stacks);
 	table_deinit(&profile->tasks);
 	table_deinit(&profile->samples);
 	vec_deinit(&profile->metrics);
 	free(profile);
 }
 
-void profile_seal(struct profile *profile)
+void profile_shrink(struct profile *profile)
 {
-	table_seal(&profile->stacks);
-	table_seal(&profile->samples);
+	tree_shrink(&profile->stacks);
 }
 
 u64 profile_recorded(const struct profile *profile, u32 metric)
@@ -84,7 +82,7 @@ u32 profile_add_location(struct profile *profile, struct location location)
 
 u32 profile_add_stack(struct profile *profile, u32 callers, u32 location)
 {
-	return table_intern_child(&profile->stacks, &(struct stack){ callers, location }, NULL);
+	return tree_child(&profile->stacks, callers, location, NULL);
 }
 
 u32 profile_add_task(struct profile *profile, struct task task)

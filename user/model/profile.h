@@ -13,6 +13,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "base/tree.h"
 #include "base/vec.h"
 #include "model/runs.h"
 
@@ -135,7 +136,8 @@ struct run_info {
 
 struct profile {
 	struct interner strings;
-	struct table modules, frames, locations, stacks, tasks, samples;
+	struct table modules, frames, locations, tasks, samples;
+	struct tree stacks;
 	VEC(struct metric) metrics;
 	struct run_info info;
 };
@@ -143,8 +145,8 @@ struct profile {
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 
-/* Gives back the memory that only adding needs. No more stacks or samples may be added. */
-void profile_seal(struct profile *profile);
+/* Gives back memory that only adding needs. */
+void profile_shrink(struct profile *profile);
 
 /* The sum of a metric, the lost samples included. 0 if the profile has no metrics. */
 u64 profile_recorded(const struct profile *profile, u32 metric);
@@ -162,7 +164,7 @@ u32 profile_add_frame(struct profile *profile, struct frame frame);
 u32 profile_add_location(struct profile *profile, struct location location);
 u32 profile_add_stack(struct profile *profile, u32 callers, u32 location);
 u32 profile_add_task(struct profile *profile, struct task task);
-/* Adds to the value of an equal sample, if that is still listed. */
+/* Adds to the value of an equal sample. */
 void profile_add_sample(struct profile *profile, struct sample sample);
 
 /* A measure of its memory. */
@@ -199,7 +201,7 @@ static inline struct location *profile_location(const struct profile *profile, u
 
 static inline const struct stack *profile_stack(const struct profile *profile, u32 index)
 {
-	return table_at(&profile->stacks, index);
+	return tree_at(&profile->stacks, index);
 }
 
 static inline const struct task *profile_task(const struct profile *profile, u32 index)

@@ -1,51 +1,41 @@
 #include "model/ranking.h"
 
 #include "base/hash.h"
-#include "base/jobs.h"
 #include "model/culprit.h"
 
 /* This many processes of one name are a crowd: their sum says more than their pids. */
 #define SMALLEST_CROWD 4
 
-/* Each part has a table of paths, so more of them would cost memory. */
-#define MAX_PARTS	 2
-#define SAMPLES_PER_PART 50000
-
 /* All that a frame of a sample touches. It is small, so that millions of samples stay in cache. */
-struct label_tally {
+struct label_sum {
 	string_id text;
 	u32 function; /* 0 for what is not code */
 };
 
 struct functions {
 	struct table table; /* of struct ranked_function */
-	struct label_tally *labels;
+	struct label_sum *labels;
 };
 
-struct function_tally {
+struct function_sum {
 	u64 self, total;
 	u32 last_sample; /* the last that added to the total, plus 1 */
 };
 
 /* A hash stands for the path, so that depth costs no memory. */
-struct path_tally {
+struct path_sum {
 	XXH128_hash_t hash;
 	struct ranked_path path;
 };
 
-/* Of the samples from @first up to @end. */
-struct tally {
-	struct job job;
-	struct tally *whole;
-	struct view view;
-	const struct functions *functions;
-	u32 first, end;
-	bool wants_paths;
-	struct ranking sums;
-	bool *shown; /* for each sample of the view; the parts share it */
+struct ranker {
+	struct view *view;
+	struct ranking *sums;
+	struct functions functions;
+	bool *shown; /* for each sample of the view */
 	struct table paths;
-	struct function_tally *totals; /* in step with the functions */
-	u32_vec texts;		       /* of the current sample */
+	struct function_sum *totals; /* in step with the functions */
+	u32_vec texts;		     /* of the current sample */
 	/* Paths that wait to be looked up together: */
 	XXH128_hash_t hashes[TABLE_BATCH];
 	struct ranked_path batch[TABLE_BATCH];
@@ -65,7 +55,7 @@ static void add_owner(struct table *owners, const struct view *view, const struc
 }
 
 /* From the profile's samples, since the view's may each stand for several tasks. */
-static void tally_owners(struct table *owners, const struct view *view, const bool *shown)
+static void sum_owners(struct table *owners, const struct view *view, const bool *shown)
 {
 	const struct profile *profile = view->profile;
 	AUTO_FREE u64 *values = must_calloc(profile->tasks.len, sizeof(*values));
@@ -82,49 +72,49 @@ static void tally_owners(struct table *owners, const struct view *view, const bo
 	}
 }
 
-static void tally_functions(struct tally *tally, const struct view_sample *sample, u32 index,
-			    u32 culprit)
+static void sum_functions(struct ranker *ranker, const struct view_sample *sample, u32 index,
+			  u32 culprit)
 {
-	const struct label_tally *labels = tally->functions->labels;
+	const struct label_sum *labels = ranker->functions.labels;
 
 	for (u32 level = 0; level < sample->depth; level++) {
-		struct function_tally *entry =
-			&tally->totals[labels[sample->labels[level]].function];
+		struct function_sum *entry =
+			&ranker->totals[labels[sample->labels[level]].function];
 
 		entry->total += entry->last_sample == index + 1 ? 0 : sample->value;
 		entry->last_sample = index + 1;
 	}
-	tally->totals[labels[sample->labels[culprit]].function].self += sample->value;
+	ranker->totals[labels[sample->labels[culprit]].function].self += sample->value;
 }
 
-static void flush_paths(struct tally *tally)
+static void flush_paths(struct ranker *ranker)
 {
-	table_prefetch(&tally->paths, tally->hashes, sizeof(*tally->hashes), tally->batched);
-	for (size_t i = 0; i < tally->batched; i++) {
-		struct path_tally *entry = table_insert(&tally->paths, &tally->hashes[i], NULL);
+	table_prefetch(&ranker->paths, ranker->hashes, sizeof(*ranker->hashes), ranker->batched);
+	for (size_t i = 0; i < ranker->batched; i++) {
+		struct path_sum *entry = table_insert(&ranker->paths, &ranker->hashes[i], NULL);
 
 		if (!entry->path.value)
-			entry->path.sample = tally->batch[i].sample;
-		entry->path.value += tally->batch[i].value;
+			entry->path.sample = ranker->batch[i].sample;
+		entry->path.value += ranker->batch[i].value;
 	}
-	tally->batched = 0;
+	ranker->batched = 0;
 }
 
-static void add_path(struct tally *tally, XXH128_hash_t hash, struct ranked_path path)
+static void add_path(struct ranker *ranker, XXH128_hash_t hash, struct ranked_path path)
 {
-	tally->hashes[tally->batched] = hash;
-	tally->batch[tally->batched] = path;
-	if (++tally->batched == TABLE_BATCH)
-		flush_paths(tally);
+	ranker->hashes[ranker->batched] = hash;
+	ranker->batch[ranker->batched] = path;
+	if (++ranker->batched == TABLE_BATCH)
+		flush_paths(ranker);
 }
 
-static void tally_path(struct tally *tally, const struct view_sample *sample, u32 index)
+static void sum_path(struct ranker *ranker, const struct view_sample *sample, u32 index)
 {
-	u32 *texts = vec_reserve(&tally->texts, sample->depth);
+	u32 *texts = vec_reserve(&ranker->texts, sample->depth);
 
 	for (u32 level = 0; level < sample->depth; level++)
-		texts[level] = tally->functions->labels[sample->labels[level]].text;
-	add_path(tally, XXH3_128bits(texts, sample->depth * sizeof(u32)),
+		texts[level] = ranker->functions.labels[sample->labels[level]].text;
+	add_path(ranker, XXH3_128bits(texts, sample->depth * sizeof(u32)),
 		 (struct ranked_path){ index, sample->value });
 }
 
@@ -215,7 +205,7 @@ static void rank_paths(struct ranking *ranking, const struct table *paths, size_
 {
 	struct ranked_path lightest = { 0 };
 
-	table_for_each(struct path_tally, entry, paths) {
+	table_for_each(struct path_sum, entry, paths) {
 		if (compare_paths(&entry->path, &lightest) > 0)
 			continue;
 		vec_push(&ranking->paths, entry->path);
@@ -244,123 +234,69 @@ static void functions_init(struct functions *functions, const struct view *view)
 	}
 }
 
-static void tally_samples(struct job *job)
+static void sum_samples(struct ranker *ranker, bool wants_paths)
 {
-	struct tally *tally = container_of(job, struct tally, job);
-
-	for (u32 i = tally->first; i < tally->end; i++) {
+	for (u32 i = 0; i < view_size(ranker->view); i++) {
 		struct view_sample sample;
 		u32 culprit;
 
-		if (!view_get(&tally->view, i, &sample))
+		if (!view_get(ranker->view, i, &sample))
 			continue;
-		tally->sums.total += sample.value;
+		ranker->sums->total += sample.value;
 		if (!sample.source)
 			continue;
-		culprit = culprit_level(&tally->view, &sample);
-		add_to_totals(&tally->sums, &tally->view, &sample, culprit);
-		tally->shown[i] = true;
-		tally_functions(tally, &sample, i, culprit);
-		if (tally->wants_paths)
-			tally_path(tally, &sample, i);
+		culprit = culprit_level(ranker->view, &sample);
+		add_to_totals(ranker->sums, ranker->view, &sample, culprit);
+		ranker->shown[i] = true;
+		sum_functions(ranker, &sample, i, culprit);
+		if (wants_paths)
+			sum_path(ranker, &sample, i);
 	}
-	flush_paths(tally);
+	flush_paths(ranker);
 }
 
-static void tally_deinit(struct tally *tally)
+static void ranker_init(struct ranker *ranker, struct view *view, struct ranking *sums)
 {
-	view_leave(&tally->view);
-	table_deinit(&tally->paths);
-	free(tally->totals);
-	vec_deinit(&tally->texts);
+	*ranker = (struct ranker){ view, sums, .paths = TABLE_OF(struct path_sum, path) };
+	functions_init(&ranker->functions, view);
+	ranker->shown = must_calloc(view_size(view), sizeof(*ranker->shown));
+	ranker->totals = must_calloc(ranker->functions.table.len, sizeof(*ranker->totals));
 }
 
-static void add_sums(struct ranking *sums, const struct ranking *part)
+static void ranker_deinit(struct ranker *ranker)
 {
-	sums->total += part->total;
-	sums->kept += part->kept;
-	sums->in_kernel += part->in_kernel;
-	sums->unnamed += part->unnamed;
-	sums->user_stacks += part->user_stacks;
-	sums->not_whole += part->not_whole;
-	for (int state = 0; state < SAMPLE_STATES; state++)
-		sums->in_state[state] += part->in_state[state];
-}
-
-static void merge_tally(struct job *job)
-{
-	struct tally *part = container_of(job, struct tally, job), *whole = part->whole;
-
-	add_sums(&whole->sums, &part->sums);
-	for (u32 i = 0; i < whole->functions->table.len; i++) {
-		whole->totals[i].self += part->totals[i].self;
-		whole->totals[i].total += part->totals[i].total;
-	}
-	table_for_each(struct path_tally, entry, &part->paths)
-		add_path(whole, entry->hash, entry->path);
-	flush_paths(whole);
-	tally_deinit(part);
-}
-
-/* A large profile is divided among threads. The sum of all parts is left in the first. */
-static void tally_view(struct tally parts[MAX_PARTS], const struct view *view,
-		       const struct functions *functions, bool wants_paths)
-{
-	u64 size = view_size(view), count = MIN(1 + size / SAMPLES_PER_PART, MAX_PARTS);
-	struct jobs *jobs = jobs_create(MAX_PARTS - 1, -1);
-	bool *shown = must_calloc(size, sizeof(*shown));
-
-	for (u64 i = 0; i < count; i++) {
-		parts[i] = (struct tally){
-			.job = { tally_samples, merge_tally },
-			.whole = parts,
-			.view = view_share(view),
-			.functions = functions,
-			.first = (u32)(size * i / count),
-			.end = (u32)(size * (i + 1) / count),
-			.wants_paths = wants_paths,
-			.shown = shown,
-			.paths = TABLE_OF(struct path_tally, path),
-			.totals = must_calloc(functions->table.len, sizeof(struct function_tally)),
-		};
-		if (i)
-			jobs_submit(jobs, &parts[i].job);
-	}
-	tally_samples(&parts->job);
-	jobs_destroy(jobs);
+	table_deinit(&ranker->functions.table);
+	free(ranker->functions.labels);
+	free(ranker->shown);
+	table_deinit(&ranker->paths);
+	free(ranker->totals);
+	vec_deinit(&ranker->texts);
 }
 
 void ranking_init(struct ranking *ranking, struct view *view, size_t paths)
 {
-	struct tally parts[MAX_PARTS], *tally = parts;
-	struct table owners = TABLE_OF(struct ranked_owner, value);
-	struct functions functions;
+	CLEANUP(table_deinit) struct table owners = TABLE_OF(struct ranked_owner, value);
+	CLEANUP(ranker_deinit) struct ranker ranker;
 
+	*ranking =
+		(struct ranking){ .recorded = profile_recorded(view->profile, view->metric_index) };
 	view_merge_alike(view);
-	functions_init(&functions, view);
-	tally_view(parts, view, &functions, paths != 0);
-	*ranking = tally->sums;
-	ranking->recorded = profile_recorded(view->profile, view->metric_index);
+	ranker_init(&ranker, view, ranking);
+	sum_samples(&ranker, paths != 0);
 
-	tally_owners(&owners, view, tally->shown);
+	sum_owners(&owners, view, ranker.shown);
 	rank_owners(ranking, &owners, view->options.by == ROOT_COMM);
 	vec_sort_with(&ranking->owners, compare_owners, (void *)view->profile);
-	for (u32 i = 1; i < functions.table.len; i++) {
-		struct ranked_function *function = table_at(&functions.table, i);
+	for (u32 i = 1; i < ranker.functions.table.len; i++) {
+		struct ranked_function *function = table_at(&ranker.functions.table, i);
 
-		function->self = tally->totals[i].self;
-		function->total = tally->totals[i].total;
+		function->self = ranker.totals[i].self;
+		function->total = ranker.totals[i].total;
 		if (function->total)
 			vec_push(&ranking->functions, *function);
 	}
 	vec_sort_with(&ranking->functions, compare_functions, view);
-	rank_paths(ranking, &tally->paths, paths);
-
-	free(tally->shown);
-	tally_deinit(tally);
-	table_deinit(&owners);
-	table_deinit(&functions.table);
-	free(functions.labels);
+	rank_paths(ranking, &ranker.paths, paths);
 }
 
 void ranking_deinit(struct ranking *ranking)

@@ -89,20 +89,6 @@ void view_deinit(struct view *view);
 
 #define AUTO_VIEW CLEANUP(view_deinit)
 
-/* A copy on which another thread may call view_get(). End it with view_leave(), before @view. */
-static inline struct view view_share(const struct view *view)
-{
-	struct view copy = *view;
-
-	copy.path = (u32_vec){ 0 };
-	return copy;
-}
-
-static inline void view_leave(struct view *copy)
-{
-	vec_deinit(&copy->path);
-}
-
 /* Fails, as wrong usage, on what view_init() would not take for --focus or --ignore. */
 struct error *view_check_pattern(const char *pattern);
 

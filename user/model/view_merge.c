@@ -95,7 +95,6 @@ void view_merge_alike(struct view *view)
 	free(hashes.of_task);
 	free(hashes.of_stack);
 
-	table_seal(&merged);
 	view->merged = must_calloc(merged.len, sizeof(*view->merged));
 	for (u32 i = 0; i < merged.len; i++)
 		view->merged[i] = ((const struct merged *)table_at(&merged, i))->sample;

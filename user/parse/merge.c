@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "model/sum.h"
 
 /* sample.value holds billionths. */
 #define FRACTIONS TABLE_OF(struct sample, value)
@@ -36,50 +37,19 @@ static char *describe(const struct profile *profile, const struct metric *metric
 	return text;
 }
 
-static bool match_metrics(struct merge *merge, const struct metric *metrics, size_t count)
+static void note_rates(struct merge *merge, const struct metric *metrics, size_t count)
 {
-	const struct profile *profile = merge->profile;
-
 	for (size_t i = 0; i < count; i++) {
-		const struct metric *known = profile->metrics.items,
-				    *end = known + profile->metrics.len;
+		u64 known = merge->profile->metrics.items[merge->metric_of[i]].period_ns;
 
-		while (known < end &&
-		       (known->name != metrics[i].name || known->unit != metrics[i].unit))
-			known++;
-		if (known == end)
-			return false;
-		merge->metric_of[i] = known - profile->metrics.items;
 		merge->period_of[i] = metrics[i].period_ns;
-		merge->rates_differ |= known->period_ns && metrics[i].period_ns &&
-				       known->period_ns != metrics[i].period_ns;
+		merge->rates_differ |=
+			known && metrics[i].period_ns && known != metrics[i].period_ns;
 	}
-	return count == profile->metrics.len;
 }
 
-static void merge_info(struct merge *merge, const struct run_info *info)
+static void note_time(struct merge *merge, const struct run_info *info)
 {
-	struct run_info *all = &merge->profile->info;
-
-	if (!merge->files)
-		*all = *info;
-	else
-		runs_add(&all->runs, &info->runs);
-	/* What the files do not agree on goes unsaid. */
-	if (all->host != info->host)
-		all->host = 0;
-	if (all->target != info->target)
-		all->target = 0;
-	if (all->cpus != info->cpus || (merge->files && !all->host))
-		all->cpus = 0;
-	all->extent =
-		extent_of_both(all->extent, info->duration_ns ? info->extent : EXTENT_UNKNOWN);
-	if (all->extent != EXTENT_WHOLE)
-		all->runs = (struct runs){ 0 };
-	all->lost_advice = all->lost_advice ?: info->lost_advice;
-	all->unnamed_advice = all->unnamed_advice ?: info->unnamed_advice;
-	all->incomplete_advice = all->incomplete_advice ?: info->incomplete_advice;
-
 	merge->untimed |= !info->duration_ns;
 	if (info->start_ns)
 		vec_push(&merge->spans, { info->start_ns, info->start_ns + info->duration_ns });
@@ -92,11 +62,9 @@ struct error *merge_begin(struct merge *merge, const struct run_info *info,
 {
 	struct profile *profile = merge->profile;
 
-	if (!merge->files) {
-		vec_append(&profile->metrics, metrics, count);
+	if (!merge->files)
 		merge->first_name = must_strdup(merge->name);
-	}
-	if (!match_metrics(merge, metrics, count)) {
+	if (!sum_begin_part(profile, info, metrics, count, merge->metric_of)) {
 		AUTO_FREE char *ours = describe(profile, metrics, count);
 		AUTO_FREE char *theirs =
 			describe(profile, profile->metrics.items, profile->metrics.len);
@@ -105,7 +73,8 @@ struct error *merge_begin(struct merge *merge, const struct run_info *info,
 				 "so report them apart",
 				 ours, merge->first_name, theirs);
 	}
-	merge_info(merge, info);
+	note_rates(merge, metrics, count);
+	note_time(merge, info);
 	merge->files++;
 	merge->has_samples = false;
 	return NULL;

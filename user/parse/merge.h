@@ -1,4 +1,7 @@
-/* A profile that saved files are being read into. Each reader adds straight to it. */
+/*
+ * The sum of saved files. Each reader adds straight to it. This has what files need beyond
+ * model/sum.h: bounds, fractions, and rates and times that may differ or overlap.
+ */
 #pragma once
 
 #include "base/error.h"

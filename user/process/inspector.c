@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/pid.h"
 #include "base/priority.h"
+#include "base/task.h"
 #include "base/usage.h"
 #include "files/child.h"
 
@@ -116,12 +116,12 @@ u64 inspector_peak_rss(const struct inspector *inspector)
 static void forget_the_gone(struct inspector *inspector, u32_vec *stuck)
 {
 	for (size_t i = stuck->len; i-- > 0;)
-		if (pid_is_gone((pid_t)stuck->items[i]))
+		if (!task_lives(stuck->items[i], UNTIL_REAPED))
 			stuck->items[i] = stuck->items[--stuck->len];
 	for (u32 i = inspector->pauses.len; i-- > 0;) {
 		struct pause pause = *(struct pause *)table_at(&inspector->pauses, i);
 
-		if (pid_is_gone((pid_t)pause.pid))
+		if (!task_lives(pause.pid, UNTIL_REAPED))
 			table_remove(&inspector->pauses, &pause);
 	}
 }
@@ -297,7 +297,7 @@ static struct question ask_proc(struct inspector *inspector, enum inspection_kin
 	struct question question = proc_question(kind, thread, name, bytes);
 
 	/* Asking about the dead would only make us later for the living. */
-	if (pid_is_gone((pid_t)thread.pid))
+	if (!task_lives(thread.pid, UNTIL_REAPED))
 		question.error_number = ENOENT;
 	else
 		ask_some(inspector, &question, 1);

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/pid.h"
+#include "base/task.h"
 #include "files/untrusted_path.h"
 #include "process/procfs.h"
 
@@ -55,7 +55,7 @@ static struct thread_id nearest_living(const struct code_owner *owner)
 {
 	struct thread_id thread = owner->thread;
 
-	for (size_t i = 0; thread.pid && pid_is_gone((pid_t)thread.pid); i++)
+	for (size_t i = 0; thread.pid && !task_lives(thread.pid, UNTIL_REAPED); i++)
 		thread.pid = thread.tid =
 			i < ARRAY_SIZE(owner->ancestors) ? owner->ancestors[i] : 0;
 	return thread;

@@ -1,7 +1,7 @@
 #include "process/processes.h"
 
 #include "base/clock.h"
-#include "base/pid.h"
+#include "base/task.h"
 #include "process/procfs.h"
 
 #define REREAD_NS      (100 * NS_PER_MS)
@@ -201,7 +201,7 @@ void processes_sweep(struct processes *processes)
 		struct process *process = table_at(&processes->by_pid, i);
 
 		/* Whatever is gone at two sweeps running has no record left to come. */
-		if (!pid_is_gone((pid_t)process->pid))
+		if (task_lives(process->pid, UNTIL_REAPED))
 			process->missed = false;
 		else if (process->missed)
 			processes_exit(processes, process->pid);

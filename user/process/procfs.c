@@ -8,55 +8,6 @@
 #include "base/clock.h"
 #include "base/io.h"
 
-static bool read_task_file(u32 tid, const char *name, byte_vec *text)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%u/%s", tid, name);
-	return read_file_at(AT_FDCWD, path, text, MIB);
-}
-
-static u32 last_number(struct cursor line)
-{
-	u64 number = 0;
-
-	while (cursor_left(&line)) {
-		cursor_skip_blanks(&line);
-		number = cursor_number(&line, 10);
-	}
-	return (u32)number;
-}
-
-bool procfs_parse_status(struct cursor text, struct task_status *status)
-{
-	*status = (struct task_status){ 0 };
-	while (cursor_left(&text)) {
-		struct cursor line = cursor_until(&text, '\n');
-
-		if (cursor_accept(&line, "State:\t"))
-			status->zombie = cursor_accept(&line, "Z") || cursor_accept(&line, "X");
-		else if (cursor_accept(&line, "Tgid:"))
-			status->own_pid = status->pid = last_number(line);
-		else if (cursor_accept(&line, "NStgid:"))
-			status->own_pid = last_number(line);
-		else if (cursor_accept(&line, "PPid:"))
-			status->parent = last_number(line);
-		else if (cursor_accept(&line, "Uid:"))
-			status->uid = last_number(line);
-		else if (cursor_accept(&line, "Threads:"))
-			status->threads = last_number(line);
-	}
-	return status->pid;
-}
-
-bool procfs_read_status(u32 tid, struct task_status *status)
-{
-	AUTO_BYTES byte_vec text = { 0 };
-
-	return read_task_file(tid, "status", &text) &&
-	       procfs_parse_status(cursor_over_bytes(&text), status);
-}
-
 u64 procfs_start_time(struct inspector *inspector, u32 pid)
 {
 	AUTO_BYTES byte_vec text = { 0 };
@@ -72,21 +23,6 @@ u64 procfs_start_time(struct inspector *inspector, u32 pid)
 		cursor_until(&fields, ' ');
 	since_boot = cursor_number(&fields, 10) * (NS_PER_S / (u64)sysconf(_SC_CLK_TCK));
 	return fields.failed ? 0 : realtime_ns() - clock_ns(CLOCK_BOOTTIME) + since_boot;
-}
-
-bool procfs_thread_lives(u32 tid)
-{
-	struct task_status status;
-
-	return procfs_read_status(tid, &status) && !status.zombie;
-}
-
-bool procfs_process_lives(u32 pid)
-{
-	struct task_status status;
-
-	/* A leader that exits first stays as a zombie, and is counted among the threads. */
-	return procfs_read_status(pid, &status) && (!status.zombie || status.threads > 1);
 }
 
 /* START-END rwxp OFFSET DEVICE INODE PATH. False unless it is executable. */
@@ -164,7 +100,7 @@ u32 procfs_living_thread(u32 pid)
 
 	list_ids(path, &tids);
 	vec_for_each(tid, &tids)
-		if (!living && procfs_thread_lives(*tid))
+		if (!living && task_lives(*tid, UNTIL_THREAD_EXITS))
 			living = *tid;
 	vec_deinit(&tids);
 	return living ?: pid;

@@ -1,32 +1,17 @@
 /*
  * What /proc says of a task. A task may be gone at any moment, so failure needs no reason.
  *
- * Its status, its name and the lists of ids take no lock that it can hold. All else does, even
- * "stat", and goes through the inspector.
+ * Its name and the lists of ids, like its status, take no lock that it can hold. All else does,
+ * even "stat", and goes through the inspector.
  */
 #pragma once
 
-#include "base/cursor.h"
+#include "base/task.h"
 #include "process/address_space.h"
 #include "process/inspector.h"
 
-struct task_status {
-	u32 pid, parent;
-	u32 own_pid; /* in its innermost namespace */
-	u32 uid;     /* the one that owns the files it creates */
-	u32 threads;
-	bool zombie;
-};
-
-bool procfs_read_status(u32 tid, struct task_status *status);
-bool procfs_parse_status(struct cursor text, struct task_status *status);
-
 /* In Unix time, or 0. */
 u64 procfs_start_time(struct inspector *inspector, u32 pid);
-
-/* False for a thread that has exited, and for a process whose threads all have. */
-bool procfs_thread_lives(u32 tid);
-bool procfs_process_lives(u32 pid);
 
 /* The first thread of a process, or if that has exited, another. */
 u32 procfs_living_thread(u32 pid);

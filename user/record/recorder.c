@@ -215,7 +215,6 @@ static void trim(struct recorder *recorder, u64 now)
 	      tally_age_callers(recorder->epochs.open,
 				2 * capture_remembered_ids(recorder->capture)));
 	workers_dismiss_idle(&recorder->workers, now);
-	tally_unlist_exited(recorder->epochs.open);
 }
 
 static void tick(struct recorder *recorder, u64 now)

@@ -13,7 +13,7 @@ static struct error *check_pid(u32 pid)
 {
 	struct task_status status;
 
-	if (!procfs_read_status(pid, &status) || !procfs_process_lives(status.pid))
+	if (!task_status_read(pid, &status) || !task_lives(status.pid, UNTIL_PROCESS_EXITS))
 		return error_new("no process has pid %u; ps -e lists those that run", pid);
 	if (status.pid != pid)
 		return error_new("%u is a thread of process %u; use -L %u or -p %u", pid,
@@ -29,7 +29,7 @@ struct error *targets_init(struct targets *targets, const struct target_settings
 		table_insert(&targets->pids, pid, NULL);
 	}
 	vec_for_each(tid, &settings->tids) {
-		if (!procfs_thread_lives(*tid))
+		if (!task_lives(*tid, UNTIL_THREAD_EXITS))
 			return error_new("no thread has tid %u; ps -eL lists those that run", *tid);
 		table_insert(&targets->tids, tid, NULL);
 	}
@@ -66,8 +66,7 @@ static struct error *add_descendants(struct capture *capture, struct processes *
 	vec_for_each(pid, &pids) {
 		struct task_status status;
 
-		if (*pid != (u32)getpid() && procfs_read_status(*pid, &status) &&
-		    (!status.zombie || status.threads > 1))
+		if (*pid != (u32)getpid() && task_status_read(*pid, &status))
 			vec_push(&others, { *pid, status.parent });
 	}
 	do {
@@ -77,6 +76,8 @@ static struct error *add_descendants(struct capture *capture, struct processes *
 			    !table_find(family, &child->parent))
 				continue;
 			table_insert(family, &child->pid, NULL);
+			if (!task_lives(child->pid, UNTIL_PROCESS_EXITS))
+				continue;
 			error = add_process(capture, processes, child->pid, WANT_PROCESS);
 			*found = true;
 		}
@@ -118,7 +119,7 @@ struct error *targets_register(struct targets *targets, struct capture *capture,
 	vec_for_each(tid, &settings->tids) {
 		struct task_status status;
 
-		if (procfs_read_status(*tid, &status))
+		if (task_status_read(*tid, &status))
 			TRY(add_process(capture, processes, status.pid, WANT_SOME_THREADS));
 	}
 	table_for_each(struct process, process, &processes->by_pid)
@@ -136,20 +137,20 @@ void targets_note_exit(struct targets *targets, const struct record *record)
 		table_remove(&targets->pids, &record->pid);
 }
 
-static void keep_living(struct table *ids, bool (*lives)(u32 id))
+static void keep_living(struct table *ids, enum life life)
 {
 	for (u32 i = ids->len; i-- > 0;) {
 		u32 id = *(u32 *)table_at(ids, i);
 
-		if (!lives(id))
+		if (!task_lives(id, life))
 			table_remove(ids, &id);
 	}
 }
 
 void targets_sweep(struct targets *targets)
 {
-	keep_living(&targets->pids, procfs_process_lives);
-	keep_living(&targets->tids, procfs_thread_lives);
+	keep_living(&targets->pids, UNTIL_PROCESS_EXITS);
+	keep_living(&targets->tids, UNTIL_THREAD_EXITS);
 }
 
 bool targets_gone(const struct targets *targets, const struct processes *processes)
@@ -160,7 +161,7 @@ bool targets_gone(const struct targets *targets, const struct processes *process
 		return false;
 	if (settings->children) {
 		table_for_each(struct process, process, &processes->by_pid)
-			if (procfs_process_lives(process->pid))
+			if (task_lives(process->pid, UNTIL_PROCESS_EXITS))
 				return false;
 	}
 	return true;

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/task.h"
 #include "capture/triggers.h"
-#include "process/procfs.h"
 #include "record/file_search.h"
 
 struct breakpoint {
@@ -35,12 +35,12 @@ static void choose_processes(struct plan *plan)
 
 	vec_append(&plan->owners, target->pids.items, target->pids.len);
 	vec_for_each(tid, &target->tids)
-		if (procfs_read_status(*tid, &status))
+		if (task_status_read(*tid, &status))
 			vec_push(&plan->owners, status.pid);
 	/* A child does not inherit a probe, and the kernel finds a process by its first thread. */
 	plan->everywhere = target->children;
 	vec_for_each(pid, &plan->owners)
-		plan->everywhere |= !procfs_thread_lives(*pid);
+		plan->everywhere |= !task_lives(*pid, UNTIL_THREAD_EXITS);
 	if (!plan->owners.len)
 		vec_push(&plan->owners, 0);
 }

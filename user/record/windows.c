@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "model/absorb.h"
+#include "model/sum.h"
 
 #define STILL_OPEN UINT32_MAX
 /* While this many slices are waiting for their names, a window runs on past its end. */
@@ -117,7 +117,7 @@ static void share_out(struct windows *windows, u32 number, struct profile *slice
 			continue;
 		}
 		window->sum = window->sum ?: profile_create();
-		profile_absorb(window->sum, slice, NULL, NULL);
+		sum_add_profile(window->sum, slice, NULL, NULL);
 	}
 	if (heir)
 		heir->sum = slice;

@@ -4,35 +4,40 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 
 #include "base/atomic_file.h"
+#include "base/jobs.h"
 #include "base/vec.h"
 
 #define CAPACITY   MIB
 #define FILE_CHUNK (64 * KIB)
 
+/* Lines are numbered in the order in which they were put. */
 struct line_writer {
-	pthread_t thread;
+	struct job closing;
+	struct jobs *jobs;
 	int wake_fd;
+	int fd;	       /* the jobs' alone */
 	bool has_file; /* a regular one */
-	/* The thread's alone: */
-	int fd;
-	byte_vec chunk;
-
-	pthread_mutex_t lock;
-	pthread_cond_t changed;
-	byte_vec text;
-	size_t taken; /* of @text */
-	u64 unwritten;
-	int error;
-	bool is_busy; /* in a system call that may never return */
-	bool is_closing, is_abandoned;
+	size_t waiting_bytes;
+	u64 lines, discarded;
+	_Atomic u64 begun; /* the first line that neither a write nor a discard has claimed */
+	_Atomic u64 written;
+	atomic_int error;
 };
 
-static u64 count_lines(const void *text, size_t size)
+struct batch {
+	struct job job;
+	struct line_writer *writer;
+	u64 first_line;
+	size_t size;
+	char text[];
+};
+
+static u64 count_lines(const char *text, size_t size)
 {
 	u64 lines = 0;
 
@@ -41,55 +46,26 @@ static u64 count_lines(const void *text, size_t size)
 	return lines;
 }
 
-static size_t waiting_bytes(const struct line_writer *writer)
+/* A FIFO that has no reader yet is only pinned. */
+static bool await_reader(struct line_writer *writer)
 {
-	return writer->text.len - writer->taken;
-}
+	AUTO_FREE char *path = NULL;
+	AUTO_CLOSE int pinned = -1;
 
-static void free_writer(struct line_writer *writer)
-{
-	close_fd(&writer->fd);
-	close_fd(&writer->wake_fd);
-	vec_deinit(&writer->chunk);
-	vec_deinit(&writer->text);
-	pthread_cond_destroy(&writer->changed);
-	pthread_mutex_destroy(&writer->lock);
-	free(writer);
-}
-
-/* As many lines as one write takes whole, and one at least. */
-static void take_chunk(struct line_writer *writer)
-{
-	size_t limit = MIN(waiting_bytes(writer), writer->has_file ? FILE_CHUNK : PIPE_BUF);
-	const u8 *start = writer->text.items + writer->taken;
-	const u8 *last = memrchr(start, '\n', limit) ?: rawmemchr(start, '\n');
-	bool was_full = waiting_bytes(writer) >= CAPACITY / 2;
-
-	vec_append(&writer->chunk, start, (size_t)(last + 1 - start));
-	writer->taken += writer->chunk.len;
-	if (writer->taken >= waiting_bytes(writer)) {
-		memmove(writer->text.items, last + 1, waiting_bytes(writer));
-		writer->text.len -= writer->taken;
-		writer->taken = 0;
-	}
-	if (was_full && waiting_bytes(writer) < CAPACITY / 2)
-		eventfd_write(writer->wake_fd, 1);
-}
-
-static int await_fifo_reader(struct line_writer *writer)
-{
-	AUTO_FREE char *path = must_asprintf("/proc/self/fd/%d", writer->fd);
-	AUTO_CLOSE int pinned = writer->fd;
-
+	if (writer->error || !(fcntl(writer->fd, F_GETFL) & O_PATH))
+		return !writer->error;
+	path = must_asprintf("/proc/self/fd/%d", writer->fd);
+	pinned = take_fd(&writer->fd);
 	writer->fd = open(path, O_WRONLY | O_CLOEXEC);
-	return writer->fd < 0 ? errno : 0;
+	writer->error = writer->fd < 0 ? errno : 0;
+	return writer->fd >= 0;
 }
 
-/* After @written bytes of the chunk: returns how many of them are whole lines. */
-static size_t cut_to_whole_lines(struct line_writer *writer, size_t written)
+/* After @written bytes of @chunk: returns how many of them are whole lines. */
+static size_t cut_to_whole_lines(struct line_writer *writer, const char *chunk, size_t written)
 {
-	const u8 *last = memrchr(writer->chunk.items, '\n', written);
-	size_t whole = last ? (size_t)(last + 1 - writer->chunk.items) : 0;
+	const char *last = memrchr(chunk, '\n', written);
+	size_t whole = last ? (size_t)(last + 1 - chunk) : 0;
 	off_t end = lseek(writer->fd, 0, SEEK_CUR);
 	struct stat file;
 
@@ -100,12 +76,10 @@ static size_t cut_to_whole_lines(struct line_writer *writer, size_t written)
 	return whole;
 }
 
-/* Returns an errno, and leaves in the chunk what was written. */
-static int write_chunk(struct line_writer *writer)
+static void write_chunk(struct line_writer *writer, const char *chunk, size_t size, u64 lines)
 {
-	for (size_t done = 0; done < writer->chunk.len;) {
-		ssize_t count =
-			write(writer->fd, writer->chunk.items + done, writer->chunk.len - done);
+	for (size_t done = 0; done < size;) {
+		ssize_t count = write(writer->fd, chunk + done, size - done);
 		int error = errno;
 
 		if (count >= 0) {
@@ -113,56 +87,60 @@ static int write_chunk(struct line_writer *writer)
 		} else if (error == EAGAIN) {
 			poll(&(struct pollfd){ writer->fd, POLLOUT }, 1, -1);
 		} else if (error != EINTR) {
-			writer->chunk.len = cut_to_whole_lines(writer, done);
-			return error;
+			writer->written +=
+				count_lines(chunk, cut_to_whole_lines(writer, chunk, done));
+			writer->error = error;
+			return;
 		}
 	}
-	return 0;
+	writer->written += lines;
 }
 
-/* Called with the lock held, which it drops while @step runs. */
-static void run_unlocked(struct line_writer *writer, int (*step)(struct line_writer *))
+/* As many lines as one write takes whole, and one at least. */
+static size_t chunk_size(const struct line_writer *writer, const char *text, size_t size)
 {
-	u64 written;
-	int error;
+	size_t limit = MIN(size, writer->has_file ? FILE_CHUNK : PIPE_BUF);
+	const char *last = memrchr(text, '\n', limit) ?: rawmemchr(text, '\n');
 
-	writer->is_busy = true;
-	pthread_mutex_unlock(&writer->lock);
-	error = step(writer);
-	written = count_lines(writer->chunk.items, writer->chunk.len);
-	writer->chunk.len = 0;
-	pthread_mutex_lock(&writer->lock);
-	writer->is_busy = false;
-	writer->error = error;
-	writer->unwritten -= written;
-	if (error || !writer->unwritten)
-		eventfd_write(writer->wake_fd, 1);
+	return (size_t)(last + 1 - text);
 }
 
-static void *serve(void *argument)
+static void write_batch(struct job *job)
 {
-	struct line_writer *writer = argument;
-	bool is_abandoned;
+	struct batch *batch = container_of(job, struct batch, job);
+	struct line_writer *writer = batch->writer;
+	u64 line = batch->first_line;
 
-	pthread_mutex_lock(&writer->lock);
-	if (!writer->is_closing && (fcntl(writer->fd, F_GETFL) & O_PATH))
-		run_unlocked(writer, await_fifo_reader);
-	while (!writer->is_closing) {
-		if (writer->error || !waiting_bytes(writer)) {
-			pthread_cond_wait(&writer->changed, &writer->lock);
-			continue;
-		}
-		take_chunk(writer);
-		run_unlocked(writer, write_chunk);
+	if (!await_reader(writer))
+		return;
+	for (size_t at = 0, size; at < batch->size && !writer->error; at += size) {
+		u64 lines;
+
+		size = chunk_size(writer, batch->text + at, batch->size - at);
+		lines = count_lines(batch->text + at, size);
+		if (!atomic_compare_exchange_strong(&writer->begun, &line, line + lines))
+			return;
+		write_chunk(writer, batch->text + at, size, lines);
+		line += lines;
 	}
-	is_abandoned = writer->is_abandoned;
-	pthread_mutex_unlock(&writer->lock);
-	if (is_abandoned)
-		free_writer(writer);
-	return NULL;
 }
 
-static struct error *start(struct line_writer *writer, const char *path)
+static void finish_batch(struct job *job)
+{
+	AUTO_FREE struct batch *batch = container_of(job, struct batch, job);
+
+	batch->writer->waiting_bytes -= batch->size;
+}
+
+static void free_writer(struct job *closing)
+{
+	AUTO_FREE struct line_writer *writer = container_of(closing, struct line_writer, closing);
+
+	close_fd(&writer->fd);
+	close_fd(&writer->wake_fd);
+}
+
+static struct error *open_file(struct line_writer *writer, const char *path)
 {
 	struct stat file;
 
@@ -171,8 +149,7 @@ static struct error *start(struct line_writer *writer, const char *path)
 		return error_errno("cannot wait for the writing of %s", path);
 	TRY(growing_file_open(&writer->fd, path));
 	writer->has_file = !fstat(writer->fd, &file) && S_ISREG(file.st_mode);
-	errno = pthread_create(&writer->thread, NULL, serve, writer);
-	return errno ? error_errno("cannot start a thread to write %s", path) : NULL;
+	return NULL;
 }
 
 struct error *line_writer_create(struct line_writer **result, const char *path)
@@ -180,74 +157,59 @@ struct error *line_writer_create(struct line_writer **result, const char *path)
 	struct line_writer *writer = must_calloc(1, sizeof(*writer));
 	struct error *error;
 
-	writer->fd = -1;
-	pthread_mutex_init(&writer->lock, NULL);
-	pthread_cond_init(&writer->changed, NULL);
-	error = start(writer, path);
-	if (error)
-		free_writer(writer);
-	else
-		*result = writer;
-	return error;
+	*writer = (struct line_writer){ { job_nothing, free_writer }, .fd = -1 };
+	error = open_file(writer, path);
+	if (error) {
+		free_writer(&writer->closing);
+		return error;
+	}
+	writer->jobs = jobs_create(1, writer->wake_fd);
+	/* A reader of a FIFO should see its end, even if no line comes. */
+	line_writer_put(writer, "", 0);
+	*result = writer;
+	return NULL;
 }
 
 void line_writer_destroy(struct line_writer *writer)
 {
-	pthread_t thread;
-	bool is_busy;
+	struct jobs *jobs = writer ? writer->jobs : NULL;
 
-	if (!writer)
+	if (!jobs)
 		return;
-	pthread_mutex_lock(&writer->lock);
-	thread = writer->thread;
-	is_busy = writer->is_abandoned = writer->is_busy;
-	writer->is_closing = true;
-	pthread_cond_signal(&writer->changed);
-	pthread_mutex_unlock(&writer->lock);
-	if (is_busy) {
-		pthread_detach(thread);
-		return;
-	}
-	pthread_join(thread, NULL);
-	free_writer(writer);
+	line_writer_discard(writer);
+	jobs_submit(jobs, &writer->closing);
+	jobs_abandon(jobs);
 }
 
 void line_writer_put(struct line_writer *writer, const char *lines, size_t size)
 {
-	u64 count = count_lines(lines, size);
+	struct batch *batch = must_reallocarray(NULL, 1, sizeof(*batch) + size);
 
-	pthread_mutex_lock(&writer->lock);
-	writer->unwritten += count;
-	if (!writer->error)
-		vec_append(&writer->text, lines, size);
-	pthread_cond_signal(&writer->changed);
-	pthread_mutex_unlock(&writer->lock);
+	*batch = (struct batch){ { write_batch, finish_batch }, writer, writer->lines, size };
+	memcpy(batch->text, lines, size);
+	writer->lines += count_lines(lines, size);
+	writer->waiting_bytes += size;
+	jobs_submit(writer->jobs, &batch->job);
 }
 
 u64 line_writer_discard(struct line_writer *writer)
 {
-	u64 count = 0;
+	u64 count = writer->lines - atomic_exchange(&writer->begun, writer->lines);
 
-	pthread_mutex_lock(&writer->lock);
-	if (waiting_bytes(writer))
-		count = count_lines(writer->text.items + writer->taken, waiting_bytes(writer));
-	writer->unwritten -= count;
-	writer->text.len = writer->taken = 0;
-	pthread_mutex_unlock(&writer->lock);
+	writer->discarded += count;
 	return count;
 }
 
 struct line_writer_status line_writer_status(struct line_writer *writer)
 {
-	struct line_writer_status status;
 	eventfd_t wakes;
+	int error;
 
 	eventfd_read(writer->wake_fd, &wakes);
-	pthread_mutex_lock(&writer->lock);
-	status = (struct line_writer_status){ writer->unwritten, writer->error,
-					      writer->error || waiting_bytes(writer) < CAPACITY };
-	pthread_mutex_unlock(&writer->lock);
-	return status;
+	jobs_collect(writer->jobs);
+	error = writer->error;
+	return (struct line_writer_status){ writer->lines - writer->discarded - writer->written,
+					    error, error || writer->waiting_bytes < CAPACITY };
 }
 
 int line_writer_fd(const struct line_writer *writer)

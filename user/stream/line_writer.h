@@ -1,6 +1,7 @@
 /*
- * Writes lines on a thread of its own, so that its user never waits for a reader or a disk. A pipe
- * gets short lines whole or not at all, and a file that fills up is cut back to a whole line.
+ * Writes lines through a job queue of its own, so that its user never waits for a reader or a disk.
+ * A pipe gets short lines whole or not at all, and a file that fills up is cut back to a whole
+ * line.
  */
 #pragma once
 
@@ -25,6 +26,6 @@ void line_writer_put(struct line_writer *writer, const char *lines, size_t size)
 u64 line_writer_discard(struct line_writer *writer);
 
 struct line_writer_status line_writer_status(struct line_writer *writer);
-/* Becomes readable when there is room again, or nothing is left. Asking the status clears it. */
+/* Becomes readable when what one call put has been written. Asking the status clears it. */
 int line_writer_fd(const struct line_writer *writer);
 bool line_writer_has_file(const struct line_writer *writer);

@@ -1,12 +1,11 @@
 #include "top/recent.h"
 
-#include "model/absorb.h"
-#include "process/procfs.h"
+#include "base/task.h"
+#include "model/sum.h"
 
 /* A lone sample lasts for seven intervals. */
 #define FAINTEST (RECENT_ONE / 16)
-/* By now a task's samples have had four fifths of their say, so short lives count nearly in full.
- */
+/* By now a task's samples have had four fifths of their say, so short lives count fairly. */
 #define INTERVALS_AFTER_DEATH 4
 /* A sum of this size is not carried over. */
 #define MAX_ENTRIES (1U << 20)
@@ -39,7 +38,7 @@ static u64 fade(u64 value)
 /* A zombie is dead too. Idle tasks have no entry in /proc, and never die. */
 static bool is_alive(const struct task *task)
 {
-	return !task->pid || procfs_thread_lives(task->tid ?: task->pid);
+	return !task->pid || task_lives(task->tid ?: task->pid, UNTIL_THREAD_EXITS);
 }
 
 static void note_sighting(struct table *sightings, const struct task *task, u64 interval)
@@ -93,7 +92,7 @@ static void fade_sum(struct recent *recent)
 	recent->sum = profile_create();
 	if (profile_entries(old) < MAX_ENTRIES) {
 		old->info.duration_ns = fade(old->info.duration_ns);
-		profile_absorb(recent->sum, old, weigh_old, &recent->sightings);
+		sum_add_profile(recent->sum, old, weigh_old, &recent->sightings);
 	}
 	profile_destroy(old);
 }
@@ -108,7 +107,7 @@ void recent_add(struct recent *recent, const struct profile *interval)
 		vec_push(&recent->totals, { 0 });
 	update_sightings(recent, interval);
 	fade_sum(recent);
-	profile_absorb(recent->sum, interval, weigh_new, recent);
+	sum_add_profile(recent->sum, interval, weigh_new, recent);
 
 	/* Losses do not fade, so they are kept apart. */
 	for (size_t i = 0; i < interval->metrics.len; i++) {
@@ -153,7 +152,7 @@ struct profile *recent_extract(const struct recent *recent, const bool *chosen)
 	AUTO_FREE u64 *remainders = must_calloc(recent->sum->metrics.len, sizeof(u64));
 	struct profile *profile = profile_create();
 
-	profile_absorb(profile, recent->sum, weigh_whole,
-		       &(struct extraction){ chosen, remainders });
+	sum_add_profile(profile, recent->sum, weigh_whole,
+			&(struct extraction){ chosen, remainders });
 	return profile;
 }

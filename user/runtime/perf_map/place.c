@@ -15,7 +15,7 @@ bool map_place_init(struct map_place *place, const struct code_owner *owner, str
 	if (root.is_stalled)
 		return false;
 	/* For a process that has gone, an ancestor tells the user and bounds the start. */
-	if (procfs_read_status(root.holder, &task)) {
+	if (task_status_read(root.holder, &task)) {
 		place->uid = task.uid;
 		place->started_ns = procfs_start_time(owner->inspector, root.holder);
 		if (root.holder == pid)

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "made_profile.h"
-#include "model/absorb.h"
+#include "model/sum.h"
 #include "unit.h"
 
 struct profiles {
@@ -37,8 +37,8 @@ TEST(equal_stacks_add_up_and_others_stay_apart)
 {
 	CLEANUP(profiles_deinit) struct profiles made = profiles_make();
 
-	profile_absorb(made.sum, made.first, NULL, NULL);
-	profile_absorb(made.sum, made.second, NULL, NULL);
+	sum_add_profile(made.sum, made.first, NULL, NULL);
+	sum_add_profile(made.sum, made.second, NULL, NULL);
 	assert_folded(made.sum, "app;main;load;read 5\napp;main;parse 7\nother;start;idle 1\n");
 }
 
@@ -50,8 +50,8 @@ TEST(durations_and_losses_add_up_from_the_first_start)
 	made.second->info.start_ns = 110 * NS_PER_S;
 	made.first->metrics.items[0].lost = 2;
 	made.second->metrics.items[0].lost = 9;
-	profile_absorb(made.sum, made.first, NULL, NULL);
-	profile_absorb(made.sum, made.second, NULL, NULL);
+	sum_add_profile(made.sum, made.first, NULL, NULL);
+	sum_add_profile(made.sum, made.second, NULL, NULL);
 	assert_int_equal(made.sum->info.start_ns, 100 * NS_PER_S);
 	assert_int_equal(made.sum->info.duration_ns, 20 * NS_PER_S);
 	assert_int_equal(made.sum->metrics.len, 1);
@@ -68,7 +68,7 @@ TEST(a_sample_that_weighs_nothing_leaves_nothing_behind)
 {
 	CLEANUP(profiles_deinit) struct profiles made = profiles_make();
 
-	profile_absorb(made.sum, made.second, halve, NULL);
+	sum_add_profile(made.sum, made.second, halve, NULL);
 	assert_folded(made.sum, "app;main;parse 2\n");
 	assert_int_equal(made.sum->tasks.len, 1);
 	assert_int_equal(made.sum->locations.len, 2);
