@@ -19,10 +19,6 @@ struct workspace {
 	__u64 woke_for;	    /* the wake_id() of the last sample that woke the reader */
 	__u32 copy_budget;
 	bool urgent; /* the sample should wake the reader */
-	struct {
-		struct stack_piece_record header;
-		__u64 words[STACK_PIECE_SIZE / 8];
-	} piece;
 	struct sample_record sample;
 	__u64 tail[SAMPLE_TAIL_SIZE / 8];
 };

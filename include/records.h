@@ -9,8 +9,8 @@
 #define MAX_USER_FRAMES	  2048
 /* Distinct file mappings in one stack. Userspace walks a stack that has more. */
 #define MAX_RANGES 32
-/* No page is smaller. */
-#define STACK_PIECE_SIZE 4096
+/* A stack is read and copied in pieces, none of which spans two pages. */
+#define STACK_PIECE_SIZE 2048
 
 /* Ids are odd 64-bit hashes. The vDSO is the same everywhere and has a fixed one. */
 #define VDSO_CODE_ID 0x7664736f00000001ULL

@@ -1,23 +1,53 @@
 """The tree is as docs/architecture.md says, and the documents' links lead somewhere."""
 
+import graphlib
 import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-LAYERS = re.findall(r"^\| `user/(\w+)/`", (ROOT / "docs/architecture.md").read_text(), re.M)
+ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
+ALLOWED = {folder: set(re.findall(r"\w+", others)) for folder, others
+           in re.findall(r"^\| `user/(\w+)/` \|.*\|(.*)\|$", ARCHITECTURE, re.M)}
 
 
-def test_the_architecture_lists_every_folder():
-    assert sorted(LAYERS) == sorted(path.name for path in (ROOT / "user").iterdir())
+def includes():
+    """From each module of user/, which is a .c and a .h of one name, to those that it includes."""
+    found = {}
+    for source in (ROOT / "user").rglob("*.[ch]"):
+        module = str(source.relative_to(ROOT / "user").with_suffix(""))
+        found.setdefault(module, set()).update(
+            set(re.findall(r'^#include "(\w+/.*)\.h"', source.read_text(), re.M)) - {module})
+    return found
+
+
+def test_folders_include_just_what_the_architecture_lists():
+    edges = {path.name: set() for path in (ROOT / "user").iterdir()}
+    for module, others in includes().items():
+        folder = module.split("/")[0]
+        edges[folder] |= {other.split("/")[0] for other in others} - {folder, "base"}
+
+    assert edges == ALLOWED
 
 
 def test_a_folder_includes_only_from_those_above_it():
-    includes = [(source, folder) for source in ROOT.glob("user/*/*.[ch]")
-                for folder in re.findall(r'^#include "(\w+)/', source.read_text(), re.M)]
-    assert includes
-    assert [(str(source), folder) for source, folder in includes
-            if LAYERS.index(folder) > LAYERS.index(source.parent.name)] == []
+    order = list(ALLOWED)
+
+    assert order[0] == "base"
+    assert [(folder, other) for folder, others in ALLOWED.items() for other in others
+            if order.index(other) >= order.index(folder)] == []
+
+
+def test_no_modules_include_each_other():
+    assert "cli/main" in graphlib.TopologicalSorter(includes()).static_order()
+
+
+def test_the_pages_name_only_sources_that_exist():
+    named = {path for page in PAGES for path in re.findall(
+        r"`((?:bpf|include|tests|user|vmlinux)/[\w/.]*)`", page.read_text()) if "ARCH" not in path}
+
+    assert len(named) > 40
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
 def anchors(page):

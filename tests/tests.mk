@@ -1,6 +1,7 @@
 # Make builds; one pytest run then runs and counts everything, units and linters included.
 
-.PHONY: test unit e2e lint workloads unit-programs sanitized-unit-programs sanitized-programs
+.PHONY: test test-all unit e2e lint workloads test-programs e2e-programs unit-programs \
+	replay-programs sanitized-unit-programs sanitized-programs sanitized-profiles
 
 # Debian's Python, which has Debian's pytest, whatever comes first in PATH.
 PYTHON ?= /usr/bin/python3
@@ -11,20 +12,32 @@ SIDE_BY_SIDE = -n 3 --dist loadfile
 PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
 # These build through a make of their own, which inherits it.
-test unit e2e vm sanitized-fuzz-programs: export WERROR = -Werror
+test test-all unit e2e vm sanitized-fuzz-programs: export WERROR = -Werror
+
+# The slow ones first. Those in tests/wide/ take too long for every change.
+USUAL_TESTS = tests/vm $(wildcard tests/test_*.py) \
+	      $(filter-out tests/vm/ tests/wide/,$(wildcard tests/*/))
 
 test: ## install what the tests need, then run units, end-to-end tests and linters
+test-all: ## the same, and the wider and slower tests of tests/wide/
+test test-all:
 	$(Q)scripts/packages install test
-	$(Q)$(MAKE) $(PARALLEL) all workloads agreement-programs unit-programs \
-		sanitized-programs || { echo '0 passed, 1 failed'; exit 1; }
-	$(Q)$(PYTEST) $(SIDE_BY_SIDE) tests/vm $(wildcard tests/test_*.py) $(filter-out tests/vm/,$(wildcard tests/*/))
+	$(Q)$(MAKE) $(PARALLEL) test-programs || { echo '0 passed, 1 failed'; exit 1; }
+	$(Q)$(PYTEST) $(SIDE_BY_SIDE) $(if $(filter test-all,$@),tests/wide) $(USUAL_TESTS)
+
+# One after the other, since two of them make the same build.
+test-programs:
+	$(Q)$(MAKE) --no-print-directory e2e-programs unit-programs
+	$(Q)$(MAKE) --no-print-directory sanitized-programs
+
+e2e-programs: all workloads agreement-programs replay-programs sanitized-profiles
 
 unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs
 	$(Q)$(PYTEST) tests/unit
 
 e2e: ## run the end-to-end tests, as root; PYTEST_FLAGS='-k NAME' chooses some
-	$(Q)$(MAKE) $(PARALLEL) all workloads agreement-programs
+	$(Q)$(MAKE) $(PARALLEL) e2e-programs
 	$(Q)$(PYTEST) tests/e2e
 
 # Workloads. At -O1 the compiler neither merges nor clones functions, nor makes tail calls.
@@ -46,10 +59,18 @@ UNIT_SOURCES  := $(wildcard tests/unit/*.c)
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/test_%,$(UNIT_SOURCES)))
 UNIT_SUPPORT  := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(UNIT_SOURCES)))
 
-# One build serves the units and the fuzzers. ASan's fixed addresses can clash with those of a PIE.
+# One build serves the units, the fuzzers and the whole program.
+# The fixed addresses of a sanitizer can clash with those of a PIE.
 SANITIZE  := -O1 -gline-tables-only -fno-omit-frame-pointer -fno-sanitize-recover=all \
 	     -fsanitize=address,undefined,fuzzer-no-link
 SANITIZED  = BUILD=$(BUILD)/sanitized CC='$(CLANG)' CFLAGS='$(SANITIZE)' LDFLAGS=-no-pie
+
+RACE_CHECKED = BUILD=$(BUILD)/race-checked CC='$(CLANG)' LDFLAGS=-no-pie \
+	       CFLAGS='-O1 -gline-tables-only -fsanitize=thread'
+
+sanitized-profiles:
+	$(Q)$(MAKE) --no-print-directory $(SANITIZED) all
+	$(Q)$(MAKE) --no-print-directory $(RACE_CHECKED) all
 
 unit-programs: $(UNIT_PROGRAMS)
 
@@ -69,6 +90,18 @@ $(UNIT_PROGRAMS): %: %.o $(BUILD)/libprofile.a
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
 -include $(UNIT_SOURCES:%.c=$(BUILD)/%.d)
+
+# One program records a process at each instruction, and the other replays that through the walker.
+
+REPLAY_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/replay/*.c))
+
+replay-programs: $(REPLAY_PROGRAMS)
+
+$(REPLAY_PROGRAMS): %: %.o $(BUILD)/libprofile.a
+	$(say) LINK $@
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+-include $(REPLAY_PROGRAMS:=.d)
 
 # Linters. clang-tidy is the slow one, so it leaves a stamp for each file that passed.
 

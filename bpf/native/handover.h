@@ -12,7 +12,7 @@ struct stack_copy {
 static long send_piece(__u32 index, struct stack_copy *copy)
 {
 	struct workspace *workspace = copy->workspace;
-	struct stack_piece_record *header = &workspace->piece.header;
+	struct stack_piece_record *header = &workspace->walker.piece.header;
 	__u64 size = STACK_PIECE_SIZE - (header->address & (STACK_PIECE_SIZE - 1));
 
 	if (size > workspace->copy_budget)
@@ -22,7 +22,7 @@ static long send_piece(__u32 index, struct stack_copy *copy)
 		return 1;
 	header->size = size;
 	/* A page that a large frame has never touched is not there, and holds nothing of use. */
-	if (!bpf_probe_read_user(workspace->piece.words, size, (void *)header->address) &&
+	if (!bpf_probe_read_user(workspace->walker.piece.words, size, (void *)header->address) &&
 	    !send(copy->ctx, header, sizeof(*header) + size, false))
 		return 1;
 	header->address += size;
@@ -44,7 +44,7 @@ static __noinline void send_stack(void *ctx, struct workspace *workspace, __u64 
 	__u64 bottom = (sp - RED_ZONE) & ~7ULL;
 
 	workspace->copy_budget = stack_copy_size(&workspace->walker, sp & ~7ULL, top);
-	workspace->piece.header = (struct stack_piece_record){
+	workspace->walker.piece.header = (struct stack_piece_record){
 		.type = RECORD_STACK_PIECE,
 		.copy = workspace->handover.copy,
 		.address = bottom,

@@ -10,30 +10,30 @@
 #define MAIN_STACK_REACH (8UL << 20)
 #define FRAMES_PER_CALL	 16
 
-/* Brings the block with @address into the walker. Blocks are aligned, so none spans pages. */
-__noinline bool load_block(struct walker *walker, __u64 address)
+/* Brings the piece with @address into the walker. */
+__noinline bool load_piece(struct walker *walker, __u64 address)
 {
-	__u64 block = address & ~(STACK_BLOCK_SIZE - 1ULL);
+	__u64 piece = address & ~(STACK_PIECE_SIZE - 1ULL);
 	bool loaded;
 
 	if (!walker)
 		return false;
-	loaded = !bpf_probe_read_user(walker->block, STACK_BLOCK_SIZE, (void *)block);
-	walker->block_address = loaded ? block : 1;
+	loaded = !bpf_probe_read_user(walker->piece.words, STACK_PIECE_SIZE, (void *)piece);
+	walker->piece_address = loaded ? piece : 1;
 	return loaded;
 }
 
 static __always_inline bool walker_read(struct walker *walker, __u64 address, __u64 *word)
 {
-	const __u64 word_in_block = STACK_BLOCK_SIZE - 8;
+	const __u64 word_in_piece = STACK_PIECE_SIZE - 8;
 
-	if ((address & ~word_in_block) != walker->block_address) {
+	if ((address & ~word_in_piece) != walker->piece_address) {
 		if (address & 7)
 			return !bpf_probe_read_user(word, sizeof(*word), (void *)address);
-		if (!load_block(walker, address))
+		if (!load_piece(walker, address))
 			return false;
 	}
-	*word = walker->block[(address & word_in_block) / 8];
+	*word = walker->piece.words[(address & word_in_piece) / 8];
 	return true;
 }
 
@@ -197,7 +197,7 @@ static __always_inline void walk_user_stack(const struct lease *lease, struct ta
 	struct walker *walker = &workspace->walker;
 
 	walker->met_new_code = false;
-	walker->block_address = 1;
+	walker->piece_address = 1;
 	walker->range.start = walker->range.end = 0;
 	walker->range_count = 0;
 	reuse_ranges(walker, task->mm, lease->phase);

@@ -4,18 +4,18 @@
 #include "native/mappings.h"
 #include "unwind_row.h"
 
-#define STACK_BLOCK_SIZE 2048
-#define RULE_CACHE_BITS	 10
+#define RULE_CACHE_BITS 10
 
+/* Packed, since a large machine has a thousand workspaces, and each a thousand of these. */
 struct cached_rule {
 	__u64 tag; /* a rule_tag() */
 	struct unwind_rule rule;
-};
+} __attribute__((packed, aligned(4)));
 
 struct walker {
 	struct walk_state state;
 	__u64 mm, image;	 /* of the process */
-	__u64 block_address;	 /* of what @block holds; 1 for nothing */
+	__u64 piece_address;	 /* of what @piece holds during a walk; 1 for nothing */
 	struct code_range range; /* of the current frame */
 	__u32 table;		 /* for @range */
 	__u32 row;		 /* for search_rows() */
@@ -27,6 +27,9 @@ struct walker {
 	struct code_range ranges[MAX_RANGES]; /* of the files met */
 	__u32 range_tables[MAX_RANGES];
 	struct maple_node_copy node;
-	__u64 block[STACK_BLOCK_SIZE / 8]; /* of the stack */
+	struct {
+		struct stack_piece_record header;
+		__u64 words[STACK_PIECE_SIZE / 8];
+	} piece; /* of the stack: for the walk, and then for a copy */
 	struct cached_rule rules[1 << RULE_CACHE_BITS];
 };

@@ -58,7 +58,7 @@ static __always_inline enum walk_end step_by_cfa(struct walker *walker, struct u
 	if (cfa <= state->regs.values[X86_SP])
 		return WALK_BAD_RULE;
 
-	/* In the order of their addresses, so that reading by blocks never turns back. */
+	/* In the order of their addresses, so that reading by pieces never turns back. */
 	restore(walker, X86_BX, rule.bx_slot, cfa);
 	restore(walker, X86_BP, rule.bp_slot, cfa);
 	if (!walker_read(walker, cfa - 8, &ip))

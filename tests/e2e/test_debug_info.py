@@ -12,6 +12,7 @@ import pytest
 from harness.debug_info import (CHAIN, INLINED, RATE, SECONDS, SOURCES, assert_nameless,
                                 assert_spins_in, build_id, build_id_path, compile_inlined, record,
                                 split_off)
+from harness.jit import Jit, entry
 from harness.programs import WORKLOAD_SOURCES, compile_program, output_of, symbol_range
 from harness.sandbox import TIMEOUT, wait_until
 from harness.terminal import run_in_terminal, visible_lines
@@ -295,6 +296,30 @@ def test_a_silent_debuginfod_is_given_ten_seconds(profiler, program, silent_serv
     assert run.wait().stderr.count("timed out") == 1
     assert ";main;outer " in run.stdout
     assert not select.select([silent_server], [], [], 0)[0], "it was asked again"
+
+
+def test_a_download_holds_up_no_other_names(profiler, host, build, static_jit, silent_server,
+                                            tmp_path):
+    """A debug file and a perf map are read while the server keeps a third file waiting."""
+    program = build("described", "split.c", "-g")
+    debug_file = split_off(program, tmp_path / "described.debug", link=True)
+    jit, other = Jit(host, static_jit, tmp_path / "root"), host.start_gated(program, SECONDS)
+    jit.append(entry(0, "compiled"))
+    first = host.start_gated(build("stripped", "split.c", "-s"), SECONDS)
+    env = debuginfod_environment(tmp_path, silent_server.getsockname()[1])
+    run = profiler.attach("--debuginfod", "-U", "-p", f"{first.pid},{jit.pid},{other.pid}",
+                          rate=RATE, env=env | {"DEBUGINFOD_TIMEOUT": str(10 * TIMEOUT)})
+    first.finish()
+    silent_server.settimeout(TIMEOUT)
+    with silent_server, silent_server.accept()[0]:
+        other.finish()
+        jit.play_round()
+        for file in (debug_file, jit.map):
+            wait_until(lambda: str(file) in run.descriptors(), f"{file.name} to be read")
+        jit.map.unlink()
+        jit.process.finish()
+
+    assert {"burn_50", "compiled"} <= run.wait().folded.frames
 
 
 def test_nothing_connects_without_the_flag(profiler, program, silent_server, tmp_path):

@@ -142,7 +142,7 @@ def test_a_command_that_the_limit_killed_is_explained(limited, profiler):
 
 
 def ask_worker(request_type, files, arguments, room):
-    """Speaks user/binary/request.h to a new worker. None means that it lacked memory."""
+    """Speaks user/tables/request.h to a new worker. None means that it lacked memory."""
     ours, theirs = socket.socketpair()
     with theirs:
         worker = subprocess.Popen(["profile-worker"], executable=PROFILE, stdin=theirs,
@@ -159,7 +159,7 @@ def ask_worker(request_type, files, arguments, room):
 @pytest.mark.parametrize("request_type, arguments", [(0, []), (2, []), (3, [12]), (4, [0])],
                          ids=["unwind", "symbols", "units", "inflated"])
 def test_a_worker_gives_the_whole_answer_or_none(request_type, arguments):
-    """libdw goes on without a compressed section that it has no memory for."""
+    """libdw goes on without a compressed section that it has no memory for, or crashes."""
     with open(LIBC, "rb") as main, open(build_id_path(Path("/usr/lib/debug"), LIBC), "rb") as debug:
         def ask(room):
             return ask_worker(request_type, [main, debug], arguments, room)
@@ -167,5 +167,5 @@ def test_a_worker_gives_the_whole_answer_or_none(request_type, arguments):
         whole, room = ask(1024 * MIB), 64 * 1024
         assert whole and ask(0) is None
         while (answer := ask(room)) is None:
-            room += room // 8
+            room += room // (64 if room > 4 * MIB else 4)
         assert answer == whole

@@ -1,5 +1,4 @@
-/* The only cases in which a version decides: bugs that cannot be probed without setting them off.
- */
+/* The only cases in which a version decides: bugs that a probe would set off. */
 #pragma once
 
 #include "base/error.h"

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "runtime/runtimes.h"
 
 /* A file that was missing is sought again for a sample that is taken so much later. */
 #define RETRY_NS NS_PER_S

@@ -26,8 +26,7 @@ struct retry {
 
 struct courier {
 	const char *place; /* for messages: "the folder /var/lib/profile" */
-	/* On the outbox's thread of that number. A failure is final, unless it asks for a @retry.
-	 */
+	/* On the outbox's thread of that number. A failure is final, unless it sets @retry. */
 	struct error *(*deliver)(void *context, u32 thread, const struct parcel *parcel,
 				 struct retry *retry);
 	void *context;

@@ -32,7 +32,7 @@ static void name_debug_package(struct package_query *query, const char *owner)
 	snprintf(query->package, sizeof(query->package), "%.*s-%s", (int)length, owner, ending);
 }
 
-/* "libc6:amd64.list" is the list of libc6. NULL for any other kind of file. */
+/* "libc6:ARCH.list" is the list of libc6. NULL for any other kind of file. */
 static char *owner_of_list(const char *file)
 {
 	int length;

@@ -1,5 +1,4 @@
-/* The figures behind the summary: a view's totals, and its owners, functions and paths by weight.
- */
+/* The figures behind the summary: a view's totals, and its heaviest owners, functions and paths. */
 #pragma once
 
 #include "model/view.h"

@@ -1,5 +1,4 @@
-/* The instances of runtimes that samples have reached: for them what struct binaries is for files.
- */
+/* The instances of runtimes that samples have reached, as struct binaries has the files. */
 #pragma once
 
 #include "runtime/runtime.h"

@@ -1,6 +1,6 @@
 /*
  * A runtime is whatever makes code as a process runs, which therefore no file can name. Each has a
- * file or a folder here, behind this interface, and a line in runtime.c.
+ * file or a folder here, behind this interface, and a line in runtimes.c.
  */
 #pragma once
 
@@ -41,9 +41,6 @@ struct runtime {
 	/* Lets go of all but the instance itself, on which the last three may still be called. */
 	void (*close)(struct instance *instance);
 };
-
-/* Of the first runtime that recognises the process. The last, the perf map, takes any. */
-struct instance *recognise_runtime(const struct layout *layout, const struct task_identity *task);
 
 /* NULL if @code is a binary, or NULL itself. */
 static inline struct instance *instance_of(struct code *code)

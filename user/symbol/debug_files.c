@@ -40,8 +40,7 @@ static bool path_of_fd(int fd, char path[static PATH_MAX])
 	return length > 0;
 }
 
-/* Keeps @candidate, whose facts are in @lookup, if it is the file that is sought; else closes it.
- */
+/* Keeps @candidate, whose facts are in @lookup, if it is the file sought; else closes it. */
 static void consider(struct lookup *lookup, int candidate, const char *path)
 {
 	const struct file_facts *facts = &lookup->facts;

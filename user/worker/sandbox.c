@@ -62,7 +62,7 @@ static void volunteer_for_oom_killer(void)
 	write_all(fd, "1000", strlen("1000"));
 }
 
-bool sandbox_enter(void)
+bool sandbox_enter(u64 most_data)
 {
 	struct rlimit memory;
 	sigset_t alarm_only;
@@ -77,7 +77,7 @@ bool sandbox_enter(void)
 
 	volunteer_for_oom_killer();
 	getrlimit(RLIMIT_DATA, &memory);
-	memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, MOST_WORKER_MEMORY);
+	memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, most_data);
 	return !setrlimit(RLIMIT_DATA, &memory) && drop_privileges() && filter_calls();
 }
 

@@ -3,7 +3,8 @@
 
 #include "base/compiler.h"
 
-bool sandbox_enter(void);
+/* No later limit on the process's data can exceed @most_data. */
+bool sandbox_enter(u64 most_data);
 
 /* From now on, an allocation fails if it takes the process's data past @size. */
 void sandbox_limit_memory(u64 size);

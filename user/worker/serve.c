@@ -1,6 +1,8 @@
 #include "worker/serve.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "base/io.h"
@@ -150,13 +152,24 @@ static void report_no_memory(void)
 	write_all(STDIN_FILENO, &reply, sizeof(reply));
 }
 
+/* libdw does not check every allocation. One that failed may leave errno changed, but no room. */
+static void explain_crash(int number __attribute__((unused)))
+{
+	if (errno == ENOMEM || mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+				    -1, 0) == MAP_FAILED)
+		report_no_memory();
+	_exit(STATUS_FAILED);
+}
+
 int worker_main(void)
 {
 	AUTO_CLOSE int status_fd = open_own_status();
 	struct received request = { 0 };
 	struct server server = { 0 };
 
-	if (!sandbox_enter())
+	signal(SIGSEGV, explain_crash);
+	signal(SIGABRT, explain_crash);
+	if (!sandbox_enter(data_size_from(status_fd) + MOST_WORKER_MEMORY))
 		return STATUS_FAILED;
 	keep_large_blocks_out_of_heap();
 	before_out_of_memory(report_no_memory);

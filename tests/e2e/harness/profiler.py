@@ -123,7 +123,8 @@ def _bpftool_map(verb, map_id, *arguments):
 class Profiler:
     """Runs the profiler in a sandbox. The runs of one test share a cache folder."""
 
-    def __init__(self, sandbox, folder):
+    def __init__(self, sandbox, folder, program=PROFILE):
+        self.program = program
         self.sandbox = sandbox
         self.folder = folder
 
@@ -133,7 +134,8 @@ class Profiler:
         env = {"XDG_CACHE_HOME": str(self.folder / "cache")} | (env or {})
         with open(folder / "stdout", "wb") as stdout, open(folder / "stderr", "wb") as stderr:
             streams = {"stdout": stdout, "stderr": stderr} | streams
-            return Run(self.sandbox.start(*prefix, PROFILE, *arguments, env=env, **streams), folder)
+            process = self.sandbox.start(*prefix, self.program, *arguments, env=env, **streams)
+        return Run(process, folder)
 
     def _new_folder(self):
         return Path(tempfile.mkdtemp(prefix="run-", dir=self.folder))

@@ -1,4 +1,4 @@
-#include "runtime/runtime.h"
+#include "runtime/runtimes.h"
 
 #include "runtime/perf_map/perf_map.h"
 

@@ -1,0 +1,56 @@
+"""The walker at every instruction of real programs, against the callers that a tracer has seen."""
+
+import collections
+
+import pytest
+
+from harness.programs import WORKLOAD_SOURCES, symbol_range
+from harness.replay import replay
+
+SHAPES = ["unwinding/shapes.c", WORKLOAD_SOURCES / "unwinding/odd_frames.S", "-fomit-frame-pointer",
+          "-fno-builtin"]
+STEPS = 40_000  # A static program reaches main() in half as many.
+
+
+def verdicts(walks):
+    return collections.Counter(walk.verdict for walk in walks)
+
+
+def inside(walks, program, function):
+    offsets = symbol_range(program, function)
+    return [walk for walk in walks if walk.file == program.name and walk.offset in offsets]
+
+
+def assert_nothing_is_wrong(walks):
+    assert [walk for walk in walks if walk.verdict not in ("exact", "incomplete")] == []
+
+
+@pytest.mark.parametrize("shape, function", [
+    ("tiny_calls", "tiny_inner"), ("realigned", "leaf"), ("generated", "leaf"),
+    ("computed", "leaf"), ("in_r12", "leaf"), ("clock_calls", "clock_calls"),
+])
+def test_every_instruction_of_a_shape_has_its_true_callers(build, shape, function):
+    program = build("shapes", *SHAPES, "-static-pie")
+    walks = replay(program, shape, 0.001, steps=STEPS)
+
+    assert_nothing_is_wrong(walks)
+    assert set(verdicts(inside(walks, program, function))) == {"exact"}
+    # The C runtime's few stubs have no unwind information.
+    assert verdicts(walks)["exact"] >= 0.98 * len(walks)
+
+
+def test_code_without_rules_cuts_a_stack_but_gives_no_wrong_frame(build):
+    program = build("shapes", *SHAPES, "-static-pie")
+    walks = replay(program, "undescribed", 0.001, steps=STEPS)
+
+    assert_nothing_is_wrong(walks)
+    assert set(verdicts(inside(walks, program, "leaf"))) == {"incomplete"}
+
+
+def test_the_dynamic_linker_and_lazy_binding_have_their_true_callers(build):
+    program = build("shapes", *SHAPES, "-Wl,-z,lazy")
+    walks = replay(program, "sorted", 0.001, steps=5 * STEPS)
+
+    assert_nothing_is_wrong(walks)
+    assert inside(walks, program, "sorted")
+    assert set(verdicts(walk for walk in walks if walk.file != program.name)) == {"exact"}

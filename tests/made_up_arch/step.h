@@ -1,0 +1,22 @@
+/* Moves the walker to the caller. */
+#pragma once
+
+#include "rule.h"
+#include "walk_state.h"
+
+static __always_inline enum walk_end apply_rule(struct walker *walker, struct unwind_rule rule)
+{
+	struct registers *regs = &walker->state.regs;
+	__u64 sp = rule.frame_size ? register_value(regs, REGISTER_SP) + rule.frame_size
+				   : register_value(regs, MADE_UP_FP);
+	__u64 ip;
+
+	if (walker->state.depth == 1 && !walker_leaf_code(walker))
+		return WALK_NO_RULE;
+	if (!walker_read(walker, sp - 8, &ip))
+		return WALK_UNREADABLE;
+	register_set(regs, REGISTER_SP, sp);
+	register_set(regs, REGISTER_IP, ip);
+	walker->state.interrupted = false;
+	return WALK_GOES_ON;
+}
