@@ -56,7 +56,9 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 	if (!find_start_of_walk(workspace, task))
 		return;
 	lease->status->user_stacks++;
+	begin_frames(workspace);
 	walk_user_stack(lease, task);
+	end_frames(workspace, workspace->walker.end);
 	if (workspace->walker.end < WALK_NEEDS_TABLE)
 		lease->status->walked++;
 	else

@@ -6,7 +6,7 @@
 
 #include "shared_types.h"
 
-/* What a frame's two words are: its code id, and its offset. */
+/* What a frame's code id and its offset are. All kinds but the first are a runtime's to name. */
 enum frame_kind {
 	FRAME_FILE,	 /* the id of a file's contents, and an offset in the file */
 	FRAME_GENERATED, /* the id of an image, and an address in that process */

@@ -138,9 +138,11 @@ struct handover {
 	struct registers start; /* in case it must begin again, to restore more registers */
 	struct copy_id copy;
 	__u32 leaf_code;
+	__u32 carried; /* so many frames come before the native walk's, and stay as they are */
+	__u32 reserved;
 	__u32 stack_size; /* SAMPLE_OF_CENSUS: how much to read, from RED_ZONE below sp */
 };
-ASSERT_SIZE(struct handover, sizeof(struct walk_state) + sizeof(struct registers) + 16);
+ASSERT_SIZE(struct handover, sizeof(struct walk_state) + sizeof(struct registers) + 24);
 
 /* @size bytes of a user stack follow. */
 struct stack_piece_record {

@@ -21,7 +21,7 @@ def compile_errors(*arguments):
 
 
 def test_no_portable_file_names_an_architecture_or_a_page_size():
-    words = re.compile(r"(?i:(?<!0)x86|amd64|aarch64|arm64)|\bPAGE_(SHIFT|SIZE)\b|(<<|>>) 12\b")
+    words = re.compile(r"(?i:(?<!0)x86|amd64|aarch64|arm64)|\bPAGE_(SHIFT|SIZE)\b|pgoff.* << \d")
     files = portable_files("bpf", "include", "user", "vmlinux")
 
     assert len(files) > 100
@@ -30,7 +30,8 @@ def test_no_portable_file_names_an_architecture_or_a_page_size():
 
 
 def test_the_bpf_programs_compile_for_a_made_up_architecture():
-    assert compile_errors("-target", "bpf", "-Ibpf", "-Ivmlinux", "bpf/profile.bpf.c") == (0, "")
+    assert compile_errors("-target", "bpf", "-g", "-Ibpf", "-Ivmlinux",
+                          "bpf/profile.bpf.c") == (0, "")
 
 
 def test_the_loader_compiles_for_a_made_up_architecture(build_dir):

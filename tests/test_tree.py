@@ -22,10 +22,11 @@ def includes():
 
 
 def test_folders_include_just_what_the_architecture_lists():
-    edges = {path.name: set() for path in (ROOT / "user").iterdir()}
+    edges = {}
     for module, others in includes().items():
         folder = module.split("/")[0]
-        edges[folder] |= {other.split("/")[0] for other in others} - {folder, "base"}
+        edges.setdefault(folder, set()).update(
+            {other.split("/")[0] for other in others} - {folder, "base"})
 
     assert edges == ALLOWED
 

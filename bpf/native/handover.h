@@ -1,6 +1,7 @@
 /* When the kernel cannot finish a walk, it sends the stack itself, a piece at a time. */
 #pragma once
 
+#include "abi.h"
 #include "native/user_stack.h"
 
 struct stack_copy {
@@ -115,7 +116,7 @@ static __always_inline void hand_over_unread(struct workspace *workspace)
 	struct walker *walker = &workspace->walker;
 
 	handover->stop = walker->state;
-	handover->leaf_code = 0;
+	handover->leaf_code = handover->carried = 0;
 	handover->stack_size = stack_copy_size(
 		walker, register_value(&handover->start, REGISTER_SP), walker->state.main_stack);
 	workspace->sample.flags |= SAMPLE_HANDED_OVER;

@@ -190,7 +190,7 @@ static __always_inline bool may_keep_ranges(const struct walker *walker)
 	       walker->range_count <= MAX_RANGES / 4;
 }
 
-/* Fills the user half of the sample. */
+/* Pushes the native frames, after any that the sample has. */
 static __always_inline void walk_user_stack(const struct lease *lease, struct task_struct *task)
 {
 	struct workspace *workspace = lease->workspace;
@@ -202,9 +202,8 @@ static __always_inline void walk_user_stack(const struct lease *lease, struct ta
 	walker->range_count = 0;
 	reuse_ranges(walker, task->mm, lease->phase);
 
-	begin_frames(workspace);
+	workspace->handover.carried = workspace->sample.user_frames;
 	bpf_loop(settings.max_depth / FRAMES_PER_CALL + 1, walk_frames, &workspace, 0);
-	end_frames(workspace, walker->end);
 
 	walker->kept_ranges = may_keep_ranges(walker) ? walker->range_count : 0;
 	workspace->sample.ranges = walker->range_count;

@@ -5,7 +5,7 @@
 #include "collect/intake.h"
 #include "collect/metrics.h"
 #include "fuzz.h"
-#include "record/workers.h"
+#include "record/background.h"
 
 #define CPUS	  2
 #define RING_SIZE 4096
@@ -15,7 +15,7 @@
 struct reader {
 	struct processes processes;
 	struct cgroups cgroups;
-	struct workers workers;
+	struct background background;
 	struct catalog catalog;
 	struct intake intake;
 	struct tally *tally;
@@ -111,15 +111,16 @@ void fuzz_one(struct cursor input)
 	cgroups_init(&reader.cgroups);
 	free(reader.cgroups.mount);
 	reader.cgroups.mount = NULL;
-	processes_init(&reader.processes, true, &reader.workers.inspector);
-	succeeded(workers_init(&reader.workers, (struct workers_settings){ NULL, &symbols, &memory,
-									   .wake_fd = -1 }));
-	catalog_init(&reader.catalog, reader.workers.services, &memory, false);
+	processes_init(&reader.processes, true, &reader.background.inspector);
+	succeeded(background_init(
+		&reader.background,
+		(struct background_settings){ NULL, &symbols, &memory, .wake_fd = -1 }));
+	catalog_init(&reader.catalog, reader.background.services, &memory, false);
 	intake_init(&reader.intake, &reader.catalog, &reader.processes, &reader.cgroups);
 
 	read_rings(&reader, input);
 	intake_read_stacks(&reader.intake);
-	services_finish(&reader.workers.services);
+	services_finish(&reader.background.services);
 	assert(!reader.tally->unfinished && !reader.intake.held_bytes);
 	finish_metrics(reader.tally, &(struct sampling_settings){ { &clock, 1 }, .frequency = 99 });
 	check_profile(reader.tally->profile);
@@ -127,7 +128,7 @@ void fuzz_one(struct cursor input)
 	tally_destroy(reader.tally);
 	intake_deinit(&reader.intake);
 	processes_deinit(&reader.processes);
-	workers_deinit(&reader.workers);
+	background_deinit(&reader.background);
 	catalog_deinit(&reader.catalog);
 	cgroups_deinit(&reader.cgroups);
 }

@@ -441,6 +441,22 @@ SCENE_TEST(two_walks_that_disagree_are_not_spliced)
 	assert_walk_goes_on(WALK_NO_RULE, LEAF, OUTER);
 }
 
+SCENE_TEST(carried_frames_stay_ahead_of_a_walk_that_begins_again)
+{
+	const struct raw_frame carried[] = { frame_at(IN(GENERATED)), frame_at(IN(GENERATED) + 1) };
+
+	scene->rules[LEAF] = from(X86_SP, 2);
+	scene->rules[MIDDLE] = from(X86_R12, 1);
+	set_full_rule(scene, LEAF, X86_SP, 16, X86_R12);
+	set_full_rule(scene, MIDDLE, X86_R12, 8, X86_IP);
+	put_frame(scene, 0, WORD(9), IN(MIDDLE));
+	scene->stack[9] = IN(ENTRY);
+	scene->handover.start = scene->start->regs;
+	scene->handover.carried = ARRAY_SIZE(carried);
+	hand_over(scene, carried, ARRAY_SIZE(carried));
+	assert_walk_goes_on(WALK_WHOLE, GENERATED, GENERATED, LEAF, MIDDLE, ENTRY);
+}
+
 TEST(a_frame_keeps_its_kind_and_any_address)
 {
 	const u64 addresses[] = { 0, 0x00ffffffffffffff, 0xffffffffff600400 };
@@ -479,6 +495,7 @@ int main(void)
 		cmocka_unit_test(a_walk_goes_on_after_frames_that_only_the_kernel_could_find),
 		cmocka_unit_test(the_kernels_frames_stay_when_a_second_walk_ends_before_them),
 		cmocka_unit_test(two_walks_that_disagree_are_not_spliced),
+		cmocka_unit_test(carried_frames_stay_ahead_of_a_walk_that_begins_again),
 		cmocka_unit_test(a_frame_keeps_its_kind_and_any_address),
 	};
 

@@ -1,5 +1,6 @@
 #include "base/jobs.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
 
@@ -99,10 +100,6 @@ void jobs_destroy(struct jobs *jobs)
 
 void jobs_abandon(struct jobs *jobs)
 {
-	if (!jobs->threads.len) {
-		jobs_destroy(jobs);
-		return;
-	}
 	pthread_detach(jobs->threads.items[0]);
 	pthread_mutex_lock(&jobs->lock);
 	jobs->closing = jobs->is_abandoned = true;
@@ -120,16 +117,29 @@ void job_free(struct job *job)
 	free(job);
 }
 
-void jobs_submit(struct jobs *jobs, struct job *job)
+static bool add_thread(struct jobs *jobs)
 {
 	pthread_t thread;
 
+	errno = pthread_create(&thread, NULL, serve, jobs);
+	if (errno)
+		return false;
+	vec_push(&jobs->threads, thread);
+	return true;
+}
+
+bool jobs_start_thread(struct jobs *jobs)
+{
+	return jobs->threads.len || add_thread(jobs);
+}
+
+void jobs_submit(struct jobs *jobs, struct job *job)
+{
 	pthread_mutex_lock(&jobs->lock);
 	append(&jobs->waiting, job);
 	jobs->unfinished++;
-	if (jobs->threads.len < MIN(jobs->unfinished, jobs->max_threads) &&
-	    !pthread_create(&thread, NULL, serve, jobs))
-		vec_push(&jobs->threads, thread);
+	if (jobs->threads.len < MIN(jobs->unfinished, jobs->max_threads))
+		add_thread(jobs);
 	/* With no thread to be had, late is better than never. */
 	if (!jobs->threads.len)
 		run_first(jobs);

@@ -19,8 +19,8 @@ struct jobs *jobs_create(unsigned int max_threads, int wake_fd);
 /* Finishes every job first. */
 void jobs_destroy(struct jobs *jobs);
 /*
- * The same without waiting, for a queue with one thread, whose job may never return. That thread
- * finishes the jobs, done() included, if it ever can.
+ * The same without waiting, for a queue whose one thread has started, and may be stuck. That
+ * thread finishes the jobs, done() included, if it ever can.
  */
 void jobs_abandon(struct jobs *jobs);
 
@@ -28,6 +28,8 @@ void jobs_abandon(struct jobs *jobs);
 void job_nothing(struct job *job);
 void job_free(struct job *job);
 
+/* A queue that gets no thread runs its jobs in jobs_submit(). False, with errno, if it would. */
+bool jobs_start_thread(struct jobs *jobs);
 void jobs_submit(struct jobs *jobs, struct job *job);
 /*
  * For a run() on a queue with one thread, so that it can do part of their work along with its own:

@@ -39,7 +39,9 @@ static void note_code_in_use(struct handed_walk *sample)
 			if (held->id != frame->code)
 				continue;
 			held->code->used_ns = now;
-			if (!tally_knows(sample->tally, ID_CODE, held->id))
+			/* What the tally knows by this id may have been retired, or missing. */
+			if (!is_missing(held->code) ||
+			    !tally_knows(sample->tally, ID_CODE, held->id))
 				tally_learn_code(sample->tally, held->id, held->code);
 			break;
 		}

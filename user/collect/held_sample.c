@@ -106,7 +106,7 @@ bool held_sample_discover(struct held_sample *held, struct catalog *catalog)
 	vec_for_each(mapping, &held->reached)
 		must_wait |= mapping->file ? discover_file(catalog, site, mapping)
 					   : discover_runtime(catalog, site);
-	if (has_generated_code(raw))
+	if (has_runtime_frames(raw))
 		must_wait |= discover_runtime(catalog, site);
 	return must_wait;
 }

@@ -37,10 +37,10 @@ bool held_sample_discover(struct held_sample *held, struct catalog *catalog);
 void held_sample_prepare_walk(struct held_sample *held, struct catalog *catalog,
 			      struct handed_walk *walk);
 
-static inline bool has_generated_code(const struct raw_sample *sample)
+static inline bool has_runtime_frames(const struct raw_sample *sample)
 {
 	for (u32 i = 0; i < sample->header->user_frames; i++)
-		if (frame_kind(sample->user_frames[i]) == FRAME_GENERATED)
+		if (frame_kind(sample->user_frames[i]) != FRAME_FILE)
 			return true;
 	return false;
 }

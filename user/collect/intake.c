@@ -95,7 +95,7 @@ static void take_walked(struct intake *intake, struct tally *tally, const struct
 
 	for (u32 i = 0; i < header->ranges; i++)
 		learn_code(intake, tally, sample->ranges[i].code);
-	if (has_generated_code(sample))
+	if (has_runtime_frames(sample))
 		learn_code(intake, tally, header->task.image);
 	if (key->user_callers && !tally_knows(tally, ID_USER_CALLERS, key->user_callers))
 		tally_learn_user_callers(tally, key->user_callers, sample->user_frames,
@@ -122,7 +122,7 @@ static void take_over(struct intake *intake, struct held_sample *held)
 				      make_frame(FRAME_FILE, range->code, range->offset),
 				      learn_code(intake, held->tally, range->code));
 	}
-	if (has_generated_code(raw))
+	if (has_runtime_frames(raw))
 		handed_walk_hold(sample, task->image, learn_code(intake, held->tally, task->image));
 	held_sample_prepare_walk(held, intake->catalog, sample);
 	if (held->contradicts_layout)
@@ -240,7 +240,7 @@ static bool has_only_known_code(const struct catalog *catalog, const struct raw_
 	for (u32 i = 0; i < sample->header->ranges; i++)
 		if (!is_discovered(catalog, sample->ranges[i].code))
 			return false;
-	return !has_generated_code(sample) || is_discovered(catalog, sample->header->task.image);
+	return !has_runtime_frames(sample) || is_discovered(catalog, sample->header->task.image);
 }
 
 void intake_sample(struct intake *intake, struct tally *tally, const struct raw_sample *sample,

@@ -43,9 +43,9 @@ struct tally_module {
 	u32_vec unnamed;   /* locations that no job has been given for good; they hold the code */
 	u32 namings;	   /* jobs under way */
 	/* See tally_has_names(): */
-	u32 drafted; /* of the unnamed */
-	bool is_drafting;
-	u64 drafts_expire_ns;
+	u32 interim; /* so many of the unnamed have been asked about */
+	bool asks_interim;
+	u64 interim_expires_ns;
 };
 
 struct tally {

@@ -3,12 +3,12 @@
 #include "base/task.h"
 
 /* A JIT may name its code late, and put other code in its place. */
-#define DRAFT_LIFE_NS NS_PER_S
+#define INTERIM_LIFE_NS NS_PER_S
 
 enum purpose {
 	FOR_GOOD,
-	DRAFT_NEW, /* the locations that have no draft yet */
-	DRAFT_ALL,
+	INTERIM_NEW, /* the locations that have no interim name yet */
+	INTERIM_ALL,
 };
 
 struct module_naming {
@@ -57,9 +57,9 @@ static void take_names(struct naming *naming)
 	if (naming->names.build_id)
 		describe_file(profile, profile_module(profile, job->module), &naming->names);
 	if (job->purpose != FOR_GOOD)
-		module->is_drafting = false;
-	if (job->purpose == DRAFT_ALL)
-		module->drafts_expire_ns = monotonic_ns() + DRAFT_LIFE_NS;
+		module->asks_interim = false;
+	if (job->purpose == INTERIM_ALL)
+		module->interim_expires_ns = monotonic_ns() + INTERIM_LIFE_NS;
 	module->namings--;
 	job->tally->unfinished--;
 	code_release(naming->code);
@@ -105,7 +105,7 @@ void tally_name_locations(struct tally *tally, const struct services *services, 
 		if (last || !is_live_runtime(module->code)) {
 			ask(tally, services, i, 0, FOR_GOOD);
 			vec_deinit(&module->unnamed);
-			module->drafted = 0;
+			module->interim = 0;
 			code_release(module->code);
 		} else if (!module->namings) {
 			/* About none, so that it reads what is new while that is still there. */
@@ -124,14 +124,14 @@ static bool has_name(struct tally *tally, const struct services *services,
 		return true;
 	if (!instance_of(module->code))
 		return location->frame;
-	is_fresh = monotonic_ns() < module->drafts_expire_ns;
+	is_fresh = monotonic_ns() < module->interim_expires_ns;
 	if (location->frame && is_fresh)
 		return true;
-	if (!module->is_drafting && module->unnamed.len > (is_fresh ? module->drafted : 0)) {
-		ask(tally, services, location->module, is_fresh ? module->drafted : 0,
-		    is_fresh ? DRAFT_NEW : DRAFT_ALL);
-		module->drafted = module->unnamed.len;
-		module->is_drafting = true;
+	if (!module->asks_interim && module->unnamed.len > (is_fresh ? module->interim : 0)) {
+		ask(tally, services, location->module, is_fresh ? module->interim : 0,
+		    is_fresh ? INTERIM_NEW : INTERIM_ALL);
+		module->interim = module->unnamed.len;
+		module->asks_interim = true;
 	}
 	return false;
 }

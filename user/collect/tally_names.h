@@ -9,6 +9,6 @@ void tally_name_locations(struct tally *tally, const struct services *services, 
 
 /*
  * Whether all of @stack has names, for one who cannot wait for that last call. This has a live
- * runtime's code named in draft, and again every second, until the last call names it for good.
+ * runtime's code given interim names, anew each second, until the last call names it for good.
  */
 bool tally_has_names(struct tally *tally, const struct services *services, u32 stack);

@@ -151,7 +151,8 @@ static void begin_slice(struct copier *copier, u32 *metric_of)
 		metrics[i].name = copy_string(copier, metrics[i].name);
 		metrics[i].unit = copy_string(copier, metrics[i].unit);
 	}
-	sum_begin_part(copier->sum, &info, metrics, part->metrics.len, metric_of);
+	if (!sum_begin_part(copier->sum, &info, metrics, part->metrics.len, metric_of))
+		abort();
 	/* Unlike files, slices are of one machine, though it be renamed or its CPUs come and go. */
 	sum->host = info.host;
 	sum->cpus = cpus;

@@ -19,8 +19,8 @@ typedef u64 sample_weigher(void *context, const struct profile *profile,
 			   const struct sample *sample);
 
 /*
- * For the slices of one recording. Copies only what the added samples need. With no @weigh, each
- * sample keeps its value.
+ * For the slices of one recording, which have the same metrics. Copies only what the added samples
+ * need. With no @weigh, each sample keeps its value.
  */
 void sum_add_profile(struct profile *sum, const struct profile *part, sample_weigher *weigh,
 		     void *context);

@@ -15,9 +15,9 @@
 #include "collect/eviction.h"
 #include "collect/metrics.h"
 #include "record/advice.h"
+#include "record/background.h"
 #include "record/targets.h"
 #include "record/uprobes.h"
-#include "record/workers.h"
 
 /* Counts are fetched and named this often, so that little is left for the end. */
 #define TICK_NS (250 * NS_PER_MS)
@@ -35,7 +35,7 @@ struct recorder {
 	struct processes processes;
 	struct cgroups cgroups;
 	struct cache *cache; /* or NULL */
-	struct workers workers;
+	struct background background;
 	const struct services *services; /* theirs */
 	struct catalog catalog;
 	struct intake intake;
@@ -93,10 +93,10 @@ static struct error *set_up(struct recorder *recorder)
 	epochs_init(&recorder->epochs, recorder->capture, settings->sampling);
 	TRY(create_wait_set(recorder));
 	recorder->memory.in_kernel = recorder->map_bytes = capture_map_memory(recorder->capture);
-	TRY(workers_init(&recorder->workers,
-			 (struct workers_settings){ recorder->capture, &recorder->symbols,
-						    &recorder->memory, recorder->cache, use_tables,
-						    recorder->wake_fd }));
+	TRY(background_init(&recorder->background,
+			    (struct background_settings){ recorder->capture, &recorder->symbols,
+							  &recorder->memory, recorder->cache,
+							  use_tables, recorder->wake_fd }));
 	catalog_init(&recorder->catalog, *recorder->services, &recorder->memory, use_tables);
 	intake_init(&recorder->intake, &recorder->catalog, &recorder->processes,
 		    &recorder->cgroups);
@@ -125,12 +125,12 @@ struct error *recorder_create(struct recorder **result, struct recorder_settings
 	recorder->symbols = *settings.symbols;
 	recorder->symbols.budget = recorder->memory.shares.symbols;
 	recorder->epoll_fd = recorder->wake_fd = -1;
-	recorder->services = &recorder->workers.services;
+	recorder->services = &recorder->background.services;
 	recorder->dispatch =
 		(struct dispatch){ &recorder->epochs,  &recorder->intake, &recorder->processes,
 				   recorder->services, observe,		  recorder };
 	processes_init(&recorder->processes, !names_tasks(settings.target),
-		       &recorder->workers.inspector);
+		       &recorder->background.inspector);
 	recorder->processes.catch_up = dispatch_catch_up;
 	recorder->processes.context = &recorder->dispatch;
 	cgroups_init(&recorder->cgroups);
@@ -148,7 +148,7 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	recorder->processes.catch_up = NULL;
-	workers_deinit(&recorder->workers);
+	background_deinit(&recorder->background);
 	cache_close(recorder->cache);
 	catalog_deinit(&recorder->catalog);
 	epochs_deinit(&recorder->epochs);
@@ -214,7 +214,7 @@ static void trim(struct recorder *recorder, u64 now)
 	evict(recorder, now,
 	      tally_age_callers(recorder->epochs.open,
 				2 * capture_remembered_ids(recorder->capture)));
-	workers_dismiss_idle(&recorder->workers, now);
+	background_dismiss_idle(&recorder->background, now);
 }
 
 static void tick(struct recorder *recorder, u64 now)
@@ -318,7 +318,7 @@ struct profile *recorder_take(struct recorder *recorder, bool wait)
 static u64 peak_rss_with_workers(const struct recorder *recorder)
 {
 	u64 peak = peak_rss(), running = MAX(recorder->running_rss, present_rss(getpid()));
-	u64 workers = workers_peak_rss(&recorder->workers);
+	u64 workers = background_peak_rss(&recorder->background);
 
 	if (recorder->peak_with_workers)
 		return MAX(peak, recorder->peak_with_workers);
@@ -327,7 +327,7 @@ static u64 peak_rss_with_workers(const struct recorder *recorder)
 
 void recorder_let_workers_go(struct recorder *recorder)
 {
-	workers_stop(&recorder->workers);
+	background_stop(&recorder->background);
 	recorder->peak_with_workers = peak_rss_with_workers(recorder);
 }
 
@@ -352,14 +352,15 @@ const struct run_stats *recorder_stats(struct recorder *recorder)
 	stats->present.bpf_map_bytes =
 		map_bytes + known_files_memory(recorder->services->known_files);
 	stats->present.rss_bytes = present_rss(getpid());
-	stats->present.worker_rss_bytes = workers_present_rss(&recorder->workers);
-	stats->files_parsed = recorder->workers.totals.files_parsed;
-	stats->units_parsed = recorder->workers.totals.units_parsed;
-	stats->cache_hits = recorder->workers.totals.cache_hits;
+	stats->present.worker_rss_bytes = background_present_rss(&recorder->background);
+	stats->files_parsed = recorder->background.totals.files_parsed;
+	stats->units_parsed = recorder->background.totals.units_parsed;
+	stats->cache_hits = recorder->background.totals.cache_hits;
 	stats->pinned_files = recorder->catalog.pool.pinned;
 	stats->tracked_processes = recorder->processes.by_pid.len;
 	stats->tracked_threads = capture_tracked_threads(recorder->capture);
-	stats->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + workers_cpu_ns(&recorder->workers);
+	stats->own_cpu_ns =
+		clock_ns(CLOCK_PROCESS_CPUTIME_ID) + background_cpu_ns(&recorder->background);
 	stats->peak_rss_bytes = peak_rss_with_workers(recorder);
 	return stats;
 }

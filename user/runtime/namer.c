@@ -14,7 +14,7 @@ static void run_naming(struct job *job)
 {
 	struct naming *naming = container_of(job, struct naming, job);
 	struct instance *instance = instance_of(naming->code);
-	struct namer *namer = naming->namer;
+	struct namer *namer = naming->answerer;
 	size_t before = instance->memory, others = namer->memory - before;
 
 	instance->runtime->name(instance, &naming->addresses, &naming->names,

@@ -6,7 +6,7 @@
 
 struct location_text {
 	string_id text;
-	u32 frame; /* that it was made of: a draft's may change */
+	u32 frame; /* that it was made of: an interim name may change */
 };
 
 /* Scripts depend on these names and keys: see docs/stream.md. Add to them, but change none. */

@@ -140,7 +140,7 @@ static void free_writer(struct job *closing)
 	close_fd(&writer->wake_fd);
 }
 
-static struct error *open_file(struct line_writer *writer, const char *path)
+static struct error *start(struct line_writer *writer, const char *path)
 {
 	struct stat file;
 
@@ -149,7 +149,10 @@ static struct error *open_file(struct line_writer *writer, const char *path)
 		return error_errno("cannot wait for the writing of %s", path);
 	TRY(growing_file_open(&writer->fd, path));
 	writer->has_file = !fstat(writer->fd, &file) && S_ISREG(file.st_mode);
-	return NULL;
+	writer->jobs = jobs_create(1, writer->wake_fd);
+	return jobs_start_thread(writer->jobs)
+		       ? NULL
+		       : error_errno("cannot start a thread to write %s", path);
 }
 
 struct error *line_writer_create(struct line_writer **result, const char *path)
@@ -158,12 +161,12 @@ struct error *line_writer_create(struct line_writer **result, const char *path)
 	struct error *error;
 
 	*writer = (struct line_writer){ { job_nothing, free_writer }, .fd = -1 };
-	error = open_file(writer, path);
+	error = start(writer, path);
 	if (error) {
+		jobs_destroy(writer->jobs);
 		free_writer(&writer->closing);
 		return error;
 	}
-	writer->jobs = jobs_create(1, writer->wake_fd);
 	/* A reader of a FIFO should see its end, even if no line comes. */
 	line_writer_put(writer, "", 0);
 	*result = writer;

@@ -41,7 +41,7 @@ static bool path_of_fd(int fd, char path[static PATH_MAX])
 }
 
 /* Keeps @candidate, whose facts are in @lookup, if it is the file sought; else closes it. */
-static void consider(struct lookup *lookup, int candidate, const char *path)
+static void consider(struct lookup *lookup, int candidate, const char *path, bool quiet)
 {
 	const struct file_facts *facts = &lookup->facts;
 	AUTO_CLOSE int fd = candidate;
@@ -55,12 +55,12 @@ static void consider(struct lookup *lookup, int candidate, const char *path)
 				   : !facts->has_crc || facts->crc != lookup->crc)
 		fault = "it is from another build";
 	if (fault) {
-		if (!lookup->search->quiet)
+		if (!quiet)
 			log_warning("%s is not used as the debug file of %s: %s", path,
 				    lookup->binary->path, fault);
 		return;
 	}
-	if (!lookup->search->quiet)
+	if (!quiet)
 		log_verbose("debug file for %s: %s", lookup->binary->path, path);
 	lookup->fd = take_fd(&fd);
 	lookup->found_in = lookup->root_fd;
@@ -92,7 +92,7 @@ static PRINTF_LIKE(2) void try_path(struct lookup *lookup, const char *format, .
 	consider(lookup,
 		 opener_open(route_beside(lookup->binary, pinned, path), !*lookup->build_id,
 			     &lookup->facts),
-		 path);
+		 path, lookup->search->quiet);
 	if (lookup->fd >= 0 && path_of_fd(pinned, real))
 		lookup->real_path = must_strdup(real);
 }
@@ -106,7 +106,7 @@ static void try_debuginfod(struct lookup *lookup)
 		return;
 	/* The library notes each use in the file's times, which must not make it new to us. */
 	lookup->facts.status.st_ctim = lookup->facts.status.st_mtim;
-	consider(lookup, take_fd(&fd), "debuginfod's file");
+	consider(lookup, take_fd(&fd), "debuginfod's file", false);
 }
 
 static void try_build_id(struct lookup *lookup, const char *debug_dir)
@@ -227,17 +227,4 @@ bool find_debug_files(const struct debug_search *search, struct source *source)
 		source_add_file(source, FILE_SHARED_DEBUG, take_fd(&shared.fd),
 				&shared.facts.status, shared.path);
 	return links->has_dwarf;
-}
-
-bool needs_download(const struct symbol_settings *settings, struct binary *binary)
-{
-	bool lacks_file = false;
-	struct debug_search local = { settings, .quiet = true, .lacks_file = &lacks_file };
-	CLEANUP(source_deinit) struct source source = { 0 };
-	struct error *error = source_init(&source, binary);
-
-	if (!error)
-		find_debug_files(&local, &source);
-	error_free(error);
-	return lacks_file;
 }

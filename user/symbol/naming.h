@@ -12,7 +12,7 @@ struct naming {
 	struct names names;		     /* the answer */
 
 	/* For whoever answers: */
-	void *namer;
+	void *answerer;
 	struct job job;
 };
 
@@ -24,8 +24,9 @@ static inline void naming_deliver(struct job *job)
 }
 
 /* Makes a job of it, which @run answers. */
-static inline void naming_prepare(struct naming *naming, void *namer, void (*run)(struct job *job))
+static inline void naming_prepare(struct naming *naming, void *answerer,
+				  void (*run)(struct job *job))
 {
-	naming->namer = namer;
+	naming->answerer = answerer;
 	naming->job = (struct job){ run, naming_deliver };
 }

@@ -99,23 +99,26 @@ static struct file_symbols *get_symbols(struct symbolizer *symbolizer, struct bi
 	struct file_symbols *symbols = find_symbols(symbolizer, binary);
 	struct debug_search search = symbolizer->search;
 	struct symbol_files files;
+	bool lacks_file = false;
 
 	if (symbols)
 		return symbols;
-	if (search.debuginfod && !may_download) {
-		if (needs_download(search.settings, binary))
-			return NULL;
-		search.debuginfod = NULL;
-	}
+	if (search.debuginfod && !may_download)
+		search = (struct debug_search){ search.settings, .lacks_file = &lacks_file };
 	symbol_files_init(&files, &search, binary);
-	return add_symbols(symbolizer, files);
+	if (!lacks_file)
+		return add_symbols(symbolizer, files);
+	symbol_files_deinit(&files);
+	return NULL;
 }
 
 static void run_download(struct job *job)
 {
 	struct download *download = container_of(job, struct download, job);
+	struct debug_search search = download->symbolizer->search;
 
-	symbol_files_init(&download->files, &download->symbolizer->search, download->binary);
+	search.quiet = true;
+	symbol_files_init(&download->files, &search, download->binary);
 }
 
 /* A question that was already queued may have set off a second download of the file. */
@@ -156,7 +159,7 @@ static struct download *find_download(const struct symbolizer *symbolizer, struc
 static void await_download(struct job *job)
 {
 	struct naming *naming = container_of(job, struct naming, job);
-	struct symbolizer *symbolizer = naming->namer;
+	struct symbolizer *symbolizer = naming->answerer;
 	struct download *download = find_download(symbolizer, naming->code);
 
 	if (!download) {
@@ -196,7 +199,7 @@ static void name_without_file(struct naming *naming)
 static void run_naming(struct job *job)
 {
 	struct naming *naming = container_of(job, struct naming, job);
-	struct symbolizer *symbolizer = naming->namer;
+	struct symbolizer *symbolizer = naming->answerer;
 
 	if (!naming->code)
 		kernel_symbols_name(&symbolizer->kernel, &naming->addresses, &naming->names);

@@ -2,8 +2,8 @@
  * Names addresses in files and in the kernel, in the background. All symbol tables belong to its
  * one thread; the main thread only submits questions and collects answers.
  *
- * With debuginfod, a second thread does the downloads. The questions about a file step aside until
- * its own has ended, so that they hold up no others.
+ * With debuginfod, a second thread does the downloads, one at a time. The questions about a file
+ * that needs one step aside until it has ended, so they hold up none that needs no server.
  */
 #pragma once
 

@@ -19,7 +19,8 @@ void replay_init(struct replay *replay, const struct handover *handover,
 	*replay = (struct replay){ .handover = *handover };
 	vec_append(&replay->frames, frames, count);
 	/* A damaged record must neither leave a gap in the frames, nor walk for ever. */
-	stop->depth = MIN(stop->depth, count);
+	replay->handover.carried = MIN(handover->carried, count);
+	stop->depth = MIN(stop->depth, count - replay->handover.carried);
 	stop->max_depth = MIN(stop->max_depth, MAX_USER_FRAMES);
 }
 
@@ -73,6 +74,12 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 	return walker->replay->may_lack_ranges ? WALK_NEEDS_MAPPING : WALK_BAD_RULE;
 }
 
+/* Where in the list the walk's next frame belongs. */
+static size_t next_index(const struct walker *walker)
+{
+	return (size_t)walker->replay->handover.carried + walker->state.depth;
+}
+
 /*
  * A walk that begins again retraces the frames. Those beyond it stay while it agrees with them: the
  * kernel gets further than we can if the stack is larger than its copy.
@@ -81,12 +88,11 @@ static void walker_add_frame(struct walker *walker, __u64 address)
 {
 	struct raw_frame frame = frame_at(walker->range, address);
 	struct replay *replay = walker->replay;
-	u32 depth = walker->state.depth;
+	size_t at = next_index(walker);
 
-	if (depth < replay->frames.len &&
-	    !memcmp(&replay->frames.items[depth], &frame, sizeof(frame)))
+	if (at < replay->frames.len && !memcmp(&replay->frames.items[at], &frame, sizeof(frame)))
 		return;
-	replay->frames.len = depth;
+	replay->frames.len = at;
 	vec_push(&replay->frames, frame);
 }
 
@@ -102,7 +108,7 @@ static enum walk_end step(struct walker *walker)
 	if (!rule_needs_full(rule, replay->restores_all))
 		return apply_rule(walker, rule);
 	full = walker->source->find_full_rule(
-		walker->source, place_of(walker, replay->frames.items[walker->state.depth - 1]));
+		walker->source, place_of(walker, replay->frames.items[next_index(walker) - 1]));
 	return full ? full_rule_step(full, &replay->stack, &walker->state) : WALK_NEEDS_TABLE;
 }
 
@@ -132,6 +138,6 @@ bool replay_run(struct replay *replay, struct rule_source *source)
 	if (replay->end == WALK_NEEDS_FULL_RULE)
 		replay->end = WALK_NO_RULE;
 	else if (replay->end == WALK_WHOLE)
-		replay->frames.len = walker.state.depth;
+		replay->frames.len = next_index(&walker);
 	return true;
 }

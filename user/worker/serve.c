@@ -164,11 +164,12 @@ static void explain_crash(int number __attribute__((unused)))
 int worker_main(void)
 {
 	AUTO_CLOSE int status_fd = open_own_status();
+	const struct sigaction on_crash = { .sa_handler = explain_crash };
 	struct received request = { 0 };
 	struct server server = { 0 };
 
-	signal(SIGSEGV, explain_crash);
-	signal(SIGABRT, explain_crash);
+	sigaction(SIGSEGV, &on_crash, NULL);
+	sigaction(SIGABRT, &on_crash, NULL);
 	if (!sandbox_enter(data_size_from(status_fd) + MOST_WORKER_MEMORY))
 		return STATUS_FAILED;
 	keep_large_blocks_out_of_heap();

@@ -146,7 +146,7 @@ class Checks:
         stats = recordings["tasks"].stats
         assert (stats["tracked_processes"], stats["tracked_threads"]) == (0, 0)
 
-    def test_the_event_stream_has_every_change_of_a_task(self, recordings):
+    def test_the_stream_has_every_change_of_a_task(self, recordings):
         run = recordings["tasks"]
         execs = Counter(event["path"] for event in events_of(run, "exec"))
         assert (execs["/work/alpha"], execs["/work/beta"]) == (1, 1)
@@ -157,7 +157,7 @@ class Checks:
                          for kind in ("fork", "exit"))
         assert ended - forked == {events_of(run, "exec")[0]["pid"]} and forked < ended
 
-    def test_the_event_stream_adds_up_to_the_profile(self, recordings):
+    def test_the_stream_adds_up_to_the_profile(self, recordings):
         run = recordings["tasks"]
         streamed = Counter(sample["pid"] for sample in events_of(run, "sample"))
         assert streamed == run.folded.tally(lambda stack: int(stack[0].rsplit("-", 1)[1]))
@@ -203,6 +203,6 @@ class Checks:
         assert folded.ending("call_there", "call", "probed").total == CALLS
         assert folded.total == 2 * CALLS
 
-    def test_every_program_takes_under_half_of_the_verifiers_limit(self, recordings):
+    def test_every_program_stays_within_the_verifiers_budget(self, recordings):
         run = recordings["probes"]
         verifier.assert_within_budget(run.text("err"), run.stats)

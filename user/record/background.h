@@ -3,7 +3,7 @@
 
 #include "collect/services.h"
 
-struct workers {
+struct background {
 	struct services services;
 	struct inspector inspector;
 	struct namer namer;
@@ -13,7 +13,7 @@ struct workers {
 	struct debuginfod *debuginfod;
 };
 
-struct workers_settings {
+struct background_settings {
 	const struct capture *capture;
 	const struct symbol_settings *symbols;
 	const struct memory_budget *memory;
@@ -23,13 +23,13 @@ struct workers_settings {
 };
 
 /* Nothing starts until it is needed. */
-struct error *workers_init(struct workers *workers, struct workers_settings settings);
+struct error *background_init(struct background *background, struct background_settings settings);
 /* Finishes their jobs first. Safe on zeroes, and after a failure. */
-void workers_deinit(struct workers *workers);
+void background_deinit(struct background *background);
 
-/* These are of the processes, the inspector among them. A later job would start one again. */
-void workers_stop(struct workers *workers);
-void workers_dismiss_idle(struct workers *workers, u64 now);
-u64 workers_cpu_ns(const struct workers *workers);
-u64 workers_peak_rss(const struct workers *workers);
-u64 workers_present_rss(const struct workers *workers);
+/* These are of the workers and the inspector. A later job would start one again. */
+void background_stop(struct background *background);
+void background_dismiss_idle(struct background *background, u64 now);
+u64 background_cpu_ns(const struct background *background);
+u64 background_peak_rss(const struct background *background);
+u64 background_present_rss(const struct background *background);
