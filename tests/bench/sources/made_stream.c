@@ -184,11 +184,12 @@ struct made_stream *made_stream_create(const struct scenario *scenario,
 	machine->sizing = choose_sizing(sampling, MADE_CPUS, &unlimited);
 	machine->frequency = sampling->frequency;
 	machine->next_pid = PID_MAX_LIMIT + MADE_THREADS;
+	/* First, or stale words on it would point into every mapping that is parsed below. */
+	copy_own_stack(machine, USER_FRAMES - 6);
 	machine->space = read_own_maps();
 	machine->ranges[0] = range_at(machine, (u64)made_stream_create);
 	machine->ranges[1] = range_at(machine, (u64)getpid);
 	read_kernel_functions(&machine->kernel_functions);
-	copy_own_stack(machine, USER_FRAMES - 6);
 	machine->seen = map_memory(seen_size(machine), MAP_POPULATE);
 	vec_reserve(&stream->counts, machine->sizing.counts);
 	memset(stream->counts.items, 0xff, stream->counts.cap * vec_item_size(&stream->counts));
