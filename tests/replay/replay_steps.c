@@ -115,26 +115,44 @@ static void walk(struct replayer *replayer, const struct snapshot *snapshot, str
 		continue;
 }
 
-static const char *judge(const struct snapshot *snapshot, const struct replay *replay)
+/* Whether the frames are the leaf and then the outermost @callers, as far as they go. */
+static bool agrees(const struct snapshot *snapshot, const struct replay *replay, size_t callers)
 {
-	size_t callers = snapshot->callers.len;
-
 	for (size_t i = 0; i < replay->frames.len; i++) {
 		u64 address = address_of(replay->frames.items[i]);
 
 		if (i ? i > callers || address != snapshot->callers.items[callers - i] - 1
 		      : address != register_value(&snapshot->head.items->regs, REGISTER_IP))
-			return "wrong";
+			return false;
 	}
-	if (replay->end != WALK_WHOLE)
-		return "incomplete";
-	return replay->frames.len == callers + 1 ? "exact" : "wrong";
+	return replay->end != WALK_WHOLE || replay->frames.len == callers + 1;
+}
+
+static bool lacks_rule(struct replayer *replayer, const struct mapping *leaf, u64 offset)
+{
+	return !leaf->file ||
+	       unwind_rows_find(unwind_rows_of(&file_of(replayer, leaf->file)->table), offset)
+			       .kind == RULE_NONE;
+}
+
+/* A leaf with neither a rule nor a frame has its caller's frame pointer, which skips that caller.
+ */
+static const char *judge(const struct snapshot *snapshot, const struct replay *replay,
+			 bool leaf_lacks_rule)
+{
+	size_t callers = snapshot->callers.len;
+
+	if (agrees(snapshot, replay, callers))
+		return replay->end == WALK_WHOLE ? "exact" : "incomplete";
+	return leaf_lacks_rule && callers && agrees(snapshot, replay, callers - 1) ? "skips"
+										   : "wrong";
 }
 
 static void replay_snapshot(struct replayer *replayer, const struct snapshot *snapshot)
 {
 	u64 ip = register_value(&snapshot->head.items->regs, REGISTER_IP);
 	const struct mapping *leaf = address_space_find(replayer->space, ip);
+	u64 offset = ip - leaf->start + leaf->offset;
 	CLEANUP(replay_deinit) struct replay at_once, in_steps;
 
 	replayer->hesitates = false;
@@ -145,10 +163,9 @@ static void replay_snapshot(struct replayer *replayer, const struct snapshot *sn
 	       at_once.end == in_steps.end && at_once.frames.len == in_steps.frames.len &&
 			       !memcmp(at_once.frames.items, in_steps.frames.items,
 				       at_once.frames.len * sizeof(struct raw_frame))
-		       ? judge(snapshot, &at_once)
+		       ? judge(snapshot, &at_once, lacks_rule(replayer, leaf, offset))
 		       : "unsteady",
-	       snapshot->callers.len, ip - leaf->start + leaf->offset,
-	       leaf->file ? leaf->file->path : "[jit]");
+	       snapshot->callers.len, offset, leaf->file ? leaf->file->path : "[jit]");
 }
 
 int main(int argc, char **argv)
