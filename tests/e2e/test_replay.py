@@ -10,6 +10,8 @@ from harness.replay import replay
 SHAPES = ["unwinding/shapes.c", WORKLOAD_SOURCES / "unwinding/odd_frames.S", "-fomit-frame-pointer",
           "-fno-builtin"]
 STEPS = 40_000  # A static program reaches main() in half as many.
+# Never used up, so the steps alone end a recording, whatever a step costs. tests/wide has exits.
+SECONDS = 3600
 
 
 def verdicts(walks):
@@ -31,7 +33,7 @@ def assert_nothing_is_wrong(walks):
 ])
 def test_every_instruction_of_a_shape_has_its_true_callers(build, shape, function):
     program = build("shapes", *SHAPES, "-static-pie")
-    walks = replay(program, shape, 0.001, steps=STEPS)
+    walks = replay(program, shape, SECONDS, steps=STEPS)
 
     assert_nothing_is_wrong(walks)
     assert set(verdicts(inside(walks, program, function))) == {"exact"}
@@ -41,7 +43,7 @@ def test_every_instruction_of_a_shape_has_its_true_callers(build, shape, functio
 
 def test_code_without_rules_cuts_a_stack_but_gives_no_wrong_frame(build):
     program = build("shapes", *SHAPES, "-static-pie")
-    walks = replay(program, "undescribed", 0.001, steps=STEPS)
+    walks = replay(program, "undescribed", SECONDS, steps=STEPS)
 
     assert_nothing_is_wrong(walks)
     assert set(verdicts(inside(walks, program, "leaf"))) == {"incomplete"}
@@ -49,7 +51,7 @@ def test_code_without_rules_cuts_a_stack_but_gives_no_wrong_frame(build):
 
 def test_the_dynamic_linker_and_lazy_binding_have_their_true_callers(build):
     program = build("shapes", *SHAPES, "-Wl,-z,lazy")
-    walks = replay(program, "sorted", 0.001, steps=5 * STEPS)
+    walks = replay(program, "sorted", SECONDS, steps=5 * STEPS)
 
     assert_nothing_is_wrong(walks)
     assert inside(walks, program, "sorted")
