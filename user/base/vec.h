@@ -48,6 +48,16 @@ static inline void *vec_grow(void *items, size_t *cap, size_t wanted, size_t ite
 			memcpy(vec_extend(vec, appended), from, appended *vec_item_size(vec)); \
 	} while (0)
 
+/* Takes out @count items from number @first on, and keeps the order of the rest. */
+#define vec_remove(vec, first, count)                                             \
+	do {                                                                      \
+		size_t gap = (first), removed = (count);                          \
+		(vec)->len -= removed;                                            \
+		if (removed)                                                      \
+			memmove((vec)->items + gap, (vec)->items + gap + removed, \
+				((vec)->len - gap) * vec_item_size(vec));         \
+	} while (0)
+
 #define vec_last(vec) ((vec)->items[(vec)->len - 1])
 
 #define vec_sort(vec, compare) \

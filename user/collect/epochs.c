@@ -85,16 +85,16 @@ static bool is_complete(struct tally *tally, const struct services *services)
 
 struct tally *epochs_take(struct epochs *epochs, const struct services *services, bool wait)
 {
-	struct tally **ended = epochs->ended.items, *oldest;
+	struct tally *oldest;
 
 	if (!epochs->ended.len)
 		return NULL;
-	oldest = ended[0];
+	oldest = epochs->ended.items[0];
 	while (!is_complete(oldest, services)) {
 		if (!wait)
 			return NULL;
 		services_finish(services);
 	}
-	memmove(ended, ended + 1, --epochs->ended.len * vec_item_size(&epochs->ended));
+	vec_remove(&epochs->ended, 0, 1);
 	return oldest;
 }

@@ -104,9 +104,7 @@ static void prune(struct archive *archive, int folder, u64 coming)
 			log_warning("cannot remove the old profile %s: %m", path);
 		archive->size -= files[gone].size;
 	}
-	archive->files.len -= gone;
-	if (gone)
-		memmove(files, files + gone, archive->files.len * sizeof(*files));
+	vec_remove(&archive->files, 0, gone);
 }
 
 /* After the clock has gone back, a name may be taken. */

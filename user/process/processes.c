@@ -95,7 +95,6 @@ static void settle_origin(struct job *job)
 	AUTO_FREE struct reading *reading = container_of(job, struct reading, job);
 	struct processes *processes = reading->processes;
 	struct address_space *recorded = NULL;
-	struct reading **readings;
 
 	if (reading->result && processes->catch_up) {
 		processes->catch_up(processes->context);
@@ -110,9 +109,7 @@ static void settle_origin(struct job *job)
 	origin_put(reading->origin);
 	address_space_put(reading->at_exit);
 	/* They end in the order in which they began. */
-	readings = processes->readings.items;
-	memmove(readings, readings + 1,
-		--processes->readings.len * vec_item_size(&processes->readings));
+	vec_remove(&processes->readings, 0, 1);
 }
 
 const struct layout *processes_layout(struct processes *processes, struct thread_id thread)

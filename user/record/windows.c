@@ -128,13 +128,13 @@ static void share_out(struct windows *windows, u32 number, struct profile *slice
 static void hand_over_complete(struct windows *windows)
 {
 	for (size_t i = 0; i < windows->all.len;) {
-		struct window *at = &windows->all.items[i], window = *at;
+		struct window window = windows->all.items[i];
 
 		if (window.last_slice >= windows->next_taken) {
 			i++;
 			continue;
 		}
-		memmove(at, at + 1, (--windows->all.len - i) * sizeof(window));
+		vec_remove(&windows->all, i, 1);
 		window.request.done(window.request.context, window.sum);
 	}
 }

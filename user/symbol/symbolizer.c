@@ -136,16 +136,13 @@ static void finish_download(struct job *job)
 {
 	struct download *download = container_of(job, struct download, job);
 	struct symbolizer *symbolizer = download->symbolizer;
-	struct download **downloads = symbolizer->downloads.items;
-	__typeof__(download->waiting) waiting = download->waiting;
 
-	memmove(downloads, downloads + 1,
-		--symbolizer->downloads.len * vec_item_size(&symbolizer->downloads));
+	vec_remove(&symbolizer->downloads, 0, 1);
 	download->job = (struct job){ read_download, job_free };
 	jobs_submit(symbolizer->jobs, &download->job);
-	vec_for_each(naming, &waiting)
+	vec_for_each(naming, &download->waiting)
 		symbolizer_submit(symbolizer, *naming);
-	vec_deinit(&waiting);
+	vec_deinit(&download->waiting);
 }
 
 static struct download *find_download(const struct symbolizer *symbolizer, struct code *code)

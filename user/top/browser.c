@@ -29,7 +29,7 @@ static void drop_place(struct browser *browser, size_t index)
 	clear_subject(&place->question.owner);
 	clear_subject(&place->question.function);
 	clear_subject(&place->selected);
-	memmove(place, place + 1, (--browser->places.len - index) * sizeof(*place));
+	vec_remove(&browser->places, index, 1);
 }
 
 static void drop_places(struct browser *browser)
