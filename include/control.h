@@ -116,7 +116,6 @@ struct bpf_losses {
 	__u64 busy;	    /* samples that found every workspace of their CPU held */
 	__u64 untracked;    /* children that could not be followed */
 	__u64 untimed;	    /* waits of threads that found no room in the `waits` map */
-	__u64 strange_tree; /* not 0 if the kernel's tree of mappings is not laid out as we expect
-			     */
+	__u64 strange_tree; /* not 0 if the kernel's tree of mappings has another layout */
 	__u64 lost_weight[2][MAX_METRICS]; /* by the parity of the epoch */
 };

@@ -10,7 +10,6 @@
 enum frame_kind {
 	FRAME_FILE,	 /* the id of a file's contents, and an offset in the file */
 	FRAME_GENERATED, /* the id of an image, and an address in that process */
-	FRAME_KINDS,
 };
 
 #define FRAME_KIND_BITS 4

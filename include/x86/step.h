@@ -20,10 +20,9 @@
 /* Moves to a caller whose bp and bx are already in place. */
 static __always_inline enum walk_end return_to(struct walk_state *state, __u64 ip, __u64 sp)
 {
-	state->regs.values[X86_IP] = ip;
-	state->regs.values[X86_SP] = sp;
+	register_set(&state->regs, X86_IP, ip);
+	register_set(&state->regs, X86_SP, sp);
 	state->regs.known &= ~UNTRACKED_REGISTERS;
-	state->regs.known |= REGISTER_BIT(X86_IP) | REGISTER_BIT(X86_SP);
 	state->interrupted = false;
 	return WALK_GOES_ON;
 }
@@ -38,7 +37,7 @@ static __always_inline void restore(struct walker *walker, __u32 number, __u32 s
 	if (slot != SLOT_UNKNOWN && walker_read(walker, address, &state->regs.values[number]))
 		state->regs.known |= REGISTER_BIT(number);
 	else
-		state->regs.known &= ~REGISTER_BIT(number);
+		register_forget(&state->regs, number);
 }
 
 static __always_inline enum walk_end step_by_cfa(struct walker *walker, struct unwind_rule rule)

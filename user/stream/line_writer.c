@@ -175,13 +175,11 @@ struct error *line_writer_create(struct line_writer **result, const char *path)
 
 void line_writer_destroy(struct line_writer *writer)
 {
-	struct jobs *jobs = writer ? writer->jobs : NULL;
-
-	if (!jobs)
+	if (!writer)
 		return;
 	line_writer_discard(writer);
-	jobs_submit(jobs, &writer->closing);
-	jobs_abandon(jobs);
+	jobs_submit(writer->jobs, &writer->closing);
+	jobs_abandon(writer->jobs);
 }
 
 void line_writer_put(struct line_writer *writer, const char *lines, size_t size)
