@@ -5,11 +5,10 @@ A report ends the process. A worker has no stderr, so its end shows as a warning
 
 import json
 import signal
-import socket
-import urllib.request
 
 import pytest
 
+from harness.daemon import PPROF, Daemon
 from harness.folded import Folded
 from harness.jit import Jit, entry
 from harness.profiler import Profiler
@@ -68,18 +67,15 @@ def test_waits_and_generated_code_are_streamed(checked, namespace, static_jit, t
 
 
 def test_the_daemon_saves_and_serves_while_processes_come_and_go(checked, namespace, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
     archive = tmp_path / "archive"
-    run = checked.start("daemon", "-F", 499, "--interval", 1, "--dir", archive,
-                        "--listen", address).await_recording()
+    daemon = Daemon(checked, "--interval", 1, "--dir", archive, rate=499)
     namespace.start("sh", "-c", f"while :; do {workload('split')} 0.05; done")
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    assert opener.open(f"http://{address}/debug/pprof/profile?seconds=1").read()
-    assert opener.open(f"http://{address}/metrics").read()
+    status, profile = daemon.get(f"{PPROF}?seconds=1")
+    assert status == 200 and profile
+    assert daemon.metrics()
     wait_until(lambda: len(list(archive.rglob("*.pb.gz"))) >= 2, "two intervals")
     report = checked.run("report", "-f", archive)
 
-    assert_clean(run.stop(signal.SIGTERM))
+    assert_clean(daemon.run.stop(signal.SIGTERM))
     assert_clean(report)
     assert "burn_50" in Folded.parse(report.stdout).frames

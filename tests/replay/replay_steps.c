@@ -130,13 +130,12 @@ static bool agrees(const struct snapshot *snapshot, const struct replay *replay,
 
 static bool lacks_rule(struct replayer *replayer, const struct mapping *leaf, u64 offset)
 {
-	return !leaf->file ||
-	       unwind_rows_find(unwind_rows_of(&file_of(replayer, leaf->file)->table), offset)
-			       .kind == RULE_NONE;
+	const struct file *file = leaf->file ? file_of(replayer, leaf->file) : NULL;
+
+	return !file || rule_is_none(unwind_rows_find(unwind_rows_of(&file->table), offset));
 }
 
-/* A leaf with neither a rule nor a frame has its caller's frame pointer, which skips that caller.
- */
+/* A leaf with no rule and no frame has its caller's frame pointer, which skips that caller. */
 static const char *judge(const struct snapshot *snapshot, const struct replay *replay,
 			 bool leaf_lacks_rule)
 {

@@ -370,7 +370,8 @@ SCENE_TEST(a_replay_waits_for_its_table_and_its_full_rule)
 	assert_walk_goes_on(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
 }
 
-SCENE_TEST(full_rules_restore_a_register_that_rows_do_not_carry)
+/* LEAF has saved r12, which rows do not carry, and MIDDLE's frame is found by it. */
+static void base_middle_on_r12(struct scene *scene)
 {
 	scene->rules[LEAF] = from(X86_SP, 2);
 	scene->rules[MIDDLE] = from(X86_R12, 1);
@@ -378,6 +379,11 @@ SCENE_TEST(full_rules_restore_a_register_that_rows_do_not_carry)
 	set_full_rule(scene, MIDDLE, X86_R12, 8, X86_IP);
 	put_frame(scene, 0, WORD(9), IN(MIDDLE));
 	scene->stack[9] = IN(ENTRY);
+}
+
+SCENE_TEST(full_rules_restore_a_register_that_rows_do_not_carry)
+{
+	base_middle_on_r12(scene);
 	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
 }
 
@@ -445,12 +451,7 @@ SCENE_TEST(carried_frames_stay_ahead_of_a_walk_that_begins_again)
 {
 	const struct raw_frame carried[] = { frame_at(IN(GENERATED)), frame_at(IN(GENERATED) + 1) };
 
-	scene->rules[LEAF] = from(X86_SP, 2);
-	scene->rules[MIDDLE] = from(X86_R12, 1);
-	set_full_rule(scene, LEAF, X86_SP, 16, X86_R12);
-	set_full_rule(scene, MIDDLE, X86_R12, 8, X86_IP);
-	put_frame(scene, 0, WORD(9), IN(MIDDLE));
-	scene->stack[9] = IN(ENTRY);
+	base_middle_on_r12(scene);
 	scene->handover.start = scene->start->regs;
 	scene->handover.carried = ARRAY_SIZE(carried);
 	hand_over(scene, carried, ARRAY_SIZE(carried));
