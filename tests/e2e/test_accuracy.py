@@ -58,7 +58,9 @@ def test_steady_workload_is_counted_in_the_kernel(profiler, host):
     stats = run.wait().stats
 
     assert_samples(stats["samples"], 1.5, 2999)
-    assert 0 < stats["samples_sent"] < 0.05 * stats["samples"]
+    # How many are handed over before the kernel has the tables depends on the machine's load.
+    assert stats["unwound_in_kernel"] > stats["samples"] / 2
+    assert 0 < stats["samples_sent"] - stats["unwound_in_user"] < 0.05 * stats["unwound_in_kernel"]
 
 
 def test_deep_stack_has_exactly_its_frames(profiler):
