@@ -13,7 +13,7 @@ from harness.profiler import RATE
 from harness.programs import PROFILE, compile_program, output_of, workload
 from harness.roots import inside, paused, place, split_debug_file
 from harness.sandbox import wait_until
-from harness.tolerance import assert_samples
+from harness.tolerance import STEAL_IN_TEST, assert_samples, sampling_margin
 
 SECONDS = 0.1
 
@@ -324,15 +324,19 @@ def test_32_bit_program_has_names_and_callers(record, build, kind):
     assert_samples(folded.ending("main", "work").total, SECONDS, RATE)
 
 
-def samples_in_bpf(folded, name):
-    return folded.where(lambda stack: re.fullmatch(f"bpf_prog_[0-9a-f]+_{name}", stack[-1])).total
+def samples_in_bpf(folded, pattern):
+    return folded.where(lambda stack: re.fullmatch(f"bpf_prog_{pattern}", stack[-1])).total
 
 
-def test_bpf_programs_are_named_though_they_come_and_go(record):
-    folded = record(workload("bpf_runner"), 0.4, "first", "second", "third").folded
+@pytest.mark.parametrize("fate", ["keep", "unload"])
+def test_a_bpf_program_has_its_own_name_unless_another_had_its_address(record, fate):
+    names = ("first", "second", "third")
+    folded = record(workload("bpf_runner"), fate, 0.4, *names).folded
+    named = [samples_in_bpf(folded, f"[0-9a-f]+_{name}") for name in names]
 
-    for name in ("first", "second", "third"):
-        assert_samples(samples_in_bpf(folded, name), 0.4, RATE)
+    # Other software loads programs too, so which addresses are reused is not ours to say.
+    assert_samples(sum(named) + samples_in_bpf(folded, r"\[several\]"), 3 * 0.4, RATE)
+    assert max(named) / RATE <= 0.4 + sampling_margin(0.4, RATE) + STEAL_IN_TEST.seconds
 
 
 def test_hidden_kallsyms_costs_only_kernel_names_and_one_warning(isolated_profiler, namespace):

@@ -1,12 +1,14 @@
 /*
- * bpf_runner SECONDS NAME...
+ * bpf_runner keep|unload SECONDS NAME...
  *
- * For each NAME, loads a BPF program of that name, runs it for SECONDS of CPU time and unloads it.
+ * For each NAME, loads a BPF program of that name and runs it for SECONDS of CPU time. It keeps
+ * them until it exits, or unloads each and gives the kernel time to free it.
  * The programs are attached to nothing. Gate: between each loading and its work.
  */
 #include "workload.h"
 
 #include <linux/bpf.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #define MULTIPLICATIONS 2000
@@ -50,14 +52,17 @@ static NOINLINE void run(int fd, double seconds)
 
 int main(int argc, char **argv)
 {
-	if (argc < 3)
-		errx(2, "usage: bpf_runner SECONDS NAME...");
-	for (int i = 2; i < argc; i++) {
+	if (argc < 4)
+		errx(2, "usage: bpf_runner keep|unload SECONDS NAME...");
+	for (int i = 3; i < argc; i++) {
 		int fd = load(argv[i]);
 
 		gate();
-		run(fd, parse_number(argv[1]));
-		close(fd);
+		run(fd, parse_number(argv[2]));
+		if (!strcmp(argv[1], "unload")) {
+			close(fd);
+			usleep(200000);
+		}
 	}
 	return 0;
 }

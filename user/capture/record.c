@@ -114,16 +114,13 @@ static bool parse_mmap(struct record *record, struct cursor *data, u16 misc)
 	return (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 }
 
-static bool parse_kernel_symbol(struct record *record, struct cursor *data)
+static void parse_kernel_symbol(struct record *record, struct cursor *data)
 {
-	u64 flags;
-
 	record->type = RECORD_KERNEL_CODE;
 	record->code.start = cursor_u64(data);
 	record->code.size = cursor_u32(data);
-	flags = cursor_u32(data) >> 16;
+	record->code.is_unloaded = cursor_u32(data) >> 16 & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
 	record->code.name = cursor_string(data);
-	return !(flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
 }
 
 static bool parse_body(struct record *record, struct cursor *data, struct perf_event_header header)
@@ -140,7 +137,8 @@ static bool parse_body(struct record *record, struct cursor *data, struct perf_e
 		record->tid = cursor_u32(data);
 		return header.misc & PERF_RECORD_MISC_COMM_EXEC;
 	case PERF_RECORD_KSYMBOL:
-		return parse_kernel_symbol(record, data);
+		parse_kernel_symbol(record, data);
+		return true;
 	case PERF_RECORD_LOST:
 		record->type = RECORD_LOST;
 		cursor_u64(data); /* the event's id */

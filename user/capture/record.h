@@ -17,6 +17,7 @@ struct mapped_code {
 	u64 start, size, offset;
 	u64 inode;
 	bool shared;
+	bool is_unloaded; /* only the kernel's own code is reported as it goes */
 	const char *name;
 };
 

@@ -29,11 +29,14 @@ static void handle_mmap(struct dispatch *dispatch, const struct record *record)
 	processes_map(dispatch->processes, record->pid, &report);
 }
 
-static void handle_kernel_code(struct dispatch *dispatch, const struct mapped_code *loaded)
+static void handle_kernel_code(struct dispatch *dispatch, const struct mapped_code *text)
 {
-	struct kernel_code code = { loaded->start, loaded->size };
+	struct kernel_code code = { text->start, text->size };
 
-	snprintf(code.name, sizeof(code.name), "%s", loaded->name);
+	reused_text_note(&dispatch->epochs->open->reused_text, text->start, text->size, text->name);
+	if (text->is_unloaded)
+		return;
+	snprintf(code.name, sizeof(code.name), "%s", text->name);
 	symbolizer_announce(dispatch->services->symbolizer, &code);
 }
 

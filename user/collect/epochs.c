@@ -96,5 +96,6 @@ struct tally *epochs_take(struct epochs *epochs, const struct services *services
 		services_finish(services);
 	}
 	vec_remove(&epochs->ended, 0, 1);
+	reused_text_unname(&oldest->reused_text, oldest->profile, oldest->kernel_module);
 	return oldest;
 }

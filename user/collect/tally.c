@@ -22,6 +22,7 @@ struct tally *tally_create(u32 epoch)
 		tally->ids[kind] = TABLE_OF(struct known_id, index);
 	tally->waits = TABLE_OF(struct known_wait, placement);
 	tally->failures = TABLE_OF(struct walk_failure, samples);
+	reused_text_init(&tally->reused_text);
 	tally->kernel_module = profile_add_module(
 		profile, (struct module){ profile_intern(profile, KERNEL_MODULE), CODE_KERNEL });
 	while (tally->modules.len < profile->modules.len)
@@ -44,6 +45,7 @@ void tally_destroy(struct tally *tally)
 		table_deinit(&tally->ids[kind]);
 	table_deinit(&tally->waits);
 	table_deinit(&tally->failures);
+	reused_text_deinit(&tally->reused_text);
 	profile_destroy(tally->profile);
 	free(tally);
 }

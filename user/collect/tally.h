@@ -5,6 +5,7 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "collect/reused_text.h"
 #include "control.h"
 #include "model/profile.h"
 
@@ -55,6 +56,7 @@ struct tally {
 	struct table waits;		  /* the id of a wait -> its placement */
 	VEC(struct tally_module) modules; /* in step with the profile's */
 	u32 kernel_module;
+	struct reused_text reused_text;
 	struct table failures;
 	u64 whole_stacks;
 	u64 whole_census_stacks;      /* beside those, since no sample took them */
