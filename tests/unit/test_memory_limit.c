@@ -81,13 +81,26 @@ TEST(room_is_what_neither_a_process_nor_the_reserve_holds)
 {
 	CLEANUP(memory_budget_deinit) struct memory_budget budget = { .shares.reserve = 200 };
 
-	put("v2/a/memory.max", "10000\n");
-	put("v2/a/memory.stat", "inactive_anon 1\nanon_thp 2\nanon 3000\nfile 6000\nshmem 40\n");
+	put("v2/a/memory.max", "1000000000\n");
+	put("v2/a/memory.stat",
+	    "inactive_anon 1\nanon_thp 2\nanon 300000000\nfile 6000\nshmem 40\n");
 	budget.limit = limit_of("0::/a\n");
 	budget.in_kernel = 5;
-	assert_int_equal(memory_budget_room(&budget), 10000 - 3000 - 40 - 200 - 5);
-	put("v2/a/memory.stat", "anon 9900\n");
-	assert_int_equal(memory_budget_room(&budget), 0);
+	assert_int_equal(memory_budget_room(&budget, 0), 1000000000 - 300000000 - 40 - 200 - 5);
+	put("v2/a/memory.stat", "anon 999999900\n");
+	assert_int_equal(memory_budget_room(&budget, 0), 0);
+}
+
+TEST(our_own_memory_counts_before_the_cgroup_shows_it)
+{
+	CLEANUP(memory_budget_deinit) struct memory_budget budget = { 0 };
+	AUTO_FREE char *used = must_calloc(16, MIB);
+
+	explicit_bzero(used, 16 * MIB);
+	put("v2/a/memory.max", "1000000000\n");
+	put("v2/a/memory.stat", "anon 0\n");
+	budget.limit = limit_of("0::/a\n");
+	assert_in_range(memory_budget_room(&budget, 0), 1, 1000000000 - 16 * MIB);
 }
 
 TEST(kills_are_found_without_a_controller_in_our_own_cgroup)
@@ -108,6 +121,7 @@ int main(void)
 		IN_NEW_FOLDER(v1_counts_where_it_has_the_controller),
 		IN_NEW_FOLDER(a_container_may_see_only_its_own_part_of_the_tree),
 		IN_NEW_FOLDER(room_is_what_neither_a_process_nor_the_reserve_holds),
+		IN_NEW_FOLDER(our_own_memory_counts_before_the_cgroup_shows_it),
 		IN_NEW_FOLDER(kills_are_found_without_a_controller_in_our_own_cgroup),
 	};
 

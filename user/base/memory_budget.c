@@ -1,8 +1,10 @@
 #include "base/memory_budget.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/log.h"
+#include "base/usage.h"
 
 /* Loading the BPF programs takes this, with the kernel's types and then its symbols. */
 #define LOWEST_LIMIT (32 * MIB)
@@ -31,17 +33,22 @@ struct memory_shares share_out_memory(u64 available)
 	};
 }
 
-static u64 left_of(const struct memory_limit *limit, u64 also_taken)
+static u64 left_of(const struct memory_limit *limit, pid_t worker, u64 also_taken)
 {
-	u64 taken = memory_limit_held(limit) + also_taken;
+	u64 held, own;
 
-	return limit->bytes ? limit->bytes - MIN(taken, limit->bytes) : UINT64_MAX;
+	if (!limit->bytes)
+		return UINT64_MAX;
+	/* The kernel sums a cgroup's figures lazily, and they may be many megabytes behind. */
+	held = memory_limit_held(limit);
+	own = anonymous_rss(getpid()) + anonymous_rss(worker);
+	return limit->bytes - MIN(MAX(held, own) + also_taken, limit->bytes);
 }
 
 void memory_budget_init(struct memory_budget *budget)
 {
 	memory_limit_init(&budget->limit);
-	budget->shares = share_out_memory(left_of(&budget->limit, 0));
+	budget->shares = share_out_memory(left_of(&budget->limit, 0, 0));
 	budget->in_kernel = 0;
 	budget->kills_at_start = memory_limit_kills(&budget->limit);
 }
@@ -73,8 +80,8 @@ void memory_budget_warn_of_kills(const struct memory_budget *budget)
 		    kills, kills == 1 ? "" : "es", budget->limit.bytes / MIB);
 }
 
-u64 memory_budget_room(const struct memory_budget *budget)
+u64 memory_budget_room(const struct memory_budget *budget, pid_t worker)
 {
-	return budget ? left_of(&budget->limit, budget->in_kernel + budget->shares.reserve)
+	return budget ? left_of(&budget->limit, worker, budget->in_kernel + budget->shares.reserve)
 		      : UINT64_MAX;
 }

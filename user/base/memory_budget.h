@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "base/memory_limit.h"
 
@@ -41,5 +43,8 @@ struct error *memory_budget_check(const struct memory_budget *budget);
 /* A killed process has only its status 137 to show, and we may have been the cause. */
 void memory_budget_warn_of_kills(const struct memory_budget *budget);
 
-/* What may be allocated now; UINT64_MAX if there is no limit, or no @budget. For any thread. */
-u64 memory_budget_room(const struct memory_budget *budget);
+/*
+ * What may be allocated now; UINT64_MAX if there is no limit, or no @budget. @worker is the one
+ * that runs, or 0. For any thread.
+ */
+u64 memory_budget_room(const struct memory_budget *budget, pid_t worker);

@@ -37,12 +37,22 @@ u64 data_size_from(int status_fd)
 	return status_bytes(status_fd, "\nVmData:");
 }
 
-u64 present_rss(pid_t pid)
+static u64 status_bytes_of(pid_t pid, const char *key)
 {
 	AUTO_FREE char *path = must_asprintf("/proc/%d/status", pid);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	return status_bytes(fd, "\nVmRSS:");
+	return status_bytes(fd, key);
+}
+
+u64 present_rss(pid_t pid)
+{
+	return status_bytes_of(pid, "\nVmRSS:");
+}
+
+u64 anonymous_rss(pid_t pid)
+{
+	return status_bytes_of(pid, "\nRssAnon:");
 }
 
 u64 open_descriptors(void)

@@ -12,6 +12,7 @@ u64 peak_rss_from(int status_fd);
 u64 peak_rss(void);
 /* What RLIMIT_DATA limits. */
 u64 data_size_from(int status_fd);
-/* Of this process or a child. 0 if there is no such process. */
+/* These two are of this process or a child. 0 if there is no such process. */
 u64 present_rss(pid_t pid);
+u64 anonymous_rss(pid_t pid);
 u64 open_descriptors(void);

@@ -45,13 +45,24 @@ void worker_stop(struct worker *worker)
 	end_turn(worker);
 }
 
+/* Of workers that take turns, only the last one runs. */
+static struct worker *running(struct worker *worker)
+{
+	return worker->turns && worker->turns->last ? worker->turns->last : worker;
+}
+
+static u64 free_memory(struct worker *worker)
+{
+	return memory_budget_room(worker->memory, running(worker)->pid);
+}
+
 bool worker_yield_begin(struct worker *worker, u64 size)
 {
 	begin_turn(worker);
-	if (size <= memory_budget_room(worker->memory))
+	if (size <= free_memory(worker))
 		return true;
-	stop(worker->turns && worker->turns->last ? worker->turns->last : worker);
-	return size <= memory_budget_room(worker->memory);
+	stop(running(worker));
+	return size <= free_memory(worker);
 }
 
 void worker_yield_end(struct worker *worker)
@@ -87,11 +98,11 @@ static void note_answer(struct worker *worker, const struct reply_header *header
 	worker->cpu_ns = worker->ended_cpu_ns + child_cpu_ns(worker->pid);
 }
 
-static u64 room_for(const struct worker *worker)
+static u64 room_for(struct worker *worker)
 {
 	u32 workers = worker->memory ? worker->memory->shares.workers : 1;
 
-	return MIN(memory_budget_room(worker->memory) / workers, MOST_WORKER_MEMORY);
+	return MIN(free_memory(worker) / workers, MOST_WORKER_MEMORY);
 }
 
 static u64 kills(const struct worker *worker)
@@ -167,7 +178,7 @@ static struct error *exchange(struct worker *worker, const struct request *reque
 		return error_new("its tables take more than %zu MiB", MAX_REPLY_SIZE / MIB);
 	note_answer(worker, header);
 	if (header->outcome == OUTCOME_NO_MEMORY ||
-	    (header->size > SMALL_REPLY_SIZE && header->size > memory_budget_room(worker->memory)))
+	    (header->size > SMALL_REPLY_SIZE && header->size > free_memory(worker)))
 		return starve(worker);
 	return receive(worker, &watchdog, vec_extend(reply, header->size), header->size);
 }
