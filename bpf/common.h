@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control.h"
+#include "mix.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_tracing.h>
@@ -27,14 +28,7 @@ static __always_inline bool send(void *ctx, void *record, __u64 size, bool urgen
 	return !bpf_perf_event_output(ctx, &records, BPF_F_CURRENT_CPU, record, size);
 }
 
-/* Folds one more word into a hash. */
-static __always_inline __u64 mix(__u64 hash, __u64 word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ (hash >> 29);
-}
-
-/* The same twice over. One round carries a change of the top bit through, whatever the seed. */
+/* mix() twice over. One round carries a change of the top bit through, whatever the seed. */
 static __always_inline __u64 stir(__u64 hash, __u64 word)
 {
 	return mix(mix(hash, word), settings.hash_seed);
@@ -61,9 +55,6 @@ static __always_inline __u64 id_of_words(const void *data, __u32 size)
 		hash = stir(hash, words[i]);
 	return finish_id(hash);
 }
-
-/* Keeps the compiler from moving a bounds check to a copy that the verifier does not follow. */
-#define opaque(variable) asm volatile("" : "+r"(variable))
 
 /* The verifier allows no arithmetic on a typed pointer, so this copies it as a number. */
 static __always_inline __u64 address_of(const void *pointer)

@@ -42,7 +42,8 @@ static __always_inline bool ids_seen(const struct lease *lease, bool mark)
 	__u64 now = lease->phase.word;
 
 	return was_seen(key->task, now, mark) && was_seen(key->user_callers, now, mark) &&
-	       was_seen(key->user_leaf.code, now, mark) && was_seen(key->kernel_callers, now, mark);
+	       was_seen(key->user_leaf.code, now, mark) &&
+	       was_seen(key->kernel_callers, now, mark) && was_seen(key->script, now, mark);
 }
 
 static __always_inline void lose_weight(__u32 epoch, __u8 metric, __u64 weight)
@@ -102,7 +103,8 @@ __noinline __u64 pack_sample(struct workspace *workspace)
 
 	if (!workspace)
 		return 0;
-	frames = frames_size(&workspace->sample);
+	frames = native_frames_size(&workspace->sample) +
+		 workspace->sample.script_frames * sizeof(struct script_frame);
 	ranges = workspace->sample.ranges * sizeof(struct code_range);
 	opaque(frames);
 	opaque(ranges);

@@ -1,10 +1,10 @@
-/* The user stack of a sample. Every frame, of whatever kind, goes through push_frame(). */
+/* The native user stack of a sample. */
 #pragma once
 
 #include "workspace.h"
 
-/* The bytes of the tail that the frames of both stacks take. */
-static __always_inline __u64 frames_size(const struct sample_record *sample)
+/* The bytes of the tail that the kernel's frames and the native user frames take. */
+static __always_inline __u64 native_frames_size(const struct sample_record *sample)
 {
 	return 8ULL * sample->kernel_frames + sizeof(struct raw_frame) * sample->user_frames;
 }
@@ -19,7 +19,7 @@ static __always_inline void begin_frames(struct workspace *workspace)
 static __always_inline void push_frame(struct workspace *workspace, struct raw_frame frame)
 {
 	struct sample_record *sample = &workspace->sample;
-	__u64 at = frames_size(sample);
+	__u64 at = native_frames_size(sample);
 
 	opaque(at);
 	if (at > MAX_FRAMES_SIZE - sizeof(frame))

@@ -5,8 +5,8 @@
  *                           |                  '--------- no --> send the sample
  *                           '-- cannot finish -----------------> send the stack and the sample
  *
- * The programs start in triggers/. The filter is in tasks/, the walk in native/, and the choice
- * between counting and sending in counts.h; sample.h joins them.
+ * The programs start in triggers/. The filter is in tasks/, the walks in native/ and runtime/, and
+ * the choice between counting and sending in counts.h; sample.h joins them.
  *
  * Userspace reads the buffers all the time, and now and then changes sides and empties the idle
  * count table. An id counts as seen only once a record with it is in a buffer, so userspace knows

@@ -1,8 +1,9 @@
-/* Fills a workspace with a sample: who, and both stacks. */
+/* Fills a workspace with a sample: who, and its stacks. */
 #pragma once
 
 #include "counts.h"
 #include "native/handover.h"
+#include "runtime/script_stack.h"
 
 /* Takes a workspace, or counts the sample as lost. */
 static __always_inline bool take_workspace_for(struct lease *lease, __u8 metric, __u64 weight)
@@ -59,6 +60,8 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 	begin_frames(workspace);
 	walk_user_stack(lease, task);
 	end_frames(workspace, workspace->walker.end);
+	if (settings.script_stacks)
+		walk_script_stack(ctx, lease, task);
 	if (workspace->walker.end < WALK_NEEDS_TABLE)
 		lease->status->walked++;
 	else

@@ -7,14 +7,19 @@
 #pragma once
 
 #include "native/walker.h"
+#include "script/state.h"
 
-#define MAX_FRAMES_SIZE (8UL * MAX_KERNEL_FRAMES + MAX_USER_FRAMES * sizeof(struct raw_frame))
+#define MAX_FRAMES_SIZE                                                         \
+	(8UL * MAX_KERNEL_FRAMES + MAX_USER_FRAMES * sizeof(struct raw_frame) + \
+	 (ASSURED_SCRIPT_FRAMES + 1) * sizeof(struct script_frame))
 #define SAMPLE_TAIL_SIZE \
 	(MAX_FRAMES_SIZE + MAX_RANGES * sizeof(struct code_range) + sizeof(struct handover))
 
 struct workspace {
 	struct walker walker;
 	struct handover handover;
+	struct script_walk script;
+	__u64 script_phase; /* in which it sends its names */
 	__u64 callers_hash; /* of the user frames so far */
 	__u64 woke_for;	    /* the wake_id() of the last sample that woke the reader */
 	__u32 copy_budget;
@@ -35,6 +40,12 @@ struct {
 	__type(key, __u32);
 	__type(value, struct workspace_status);
 } statuses SEC(".maps");
+
+/* For the body of a bpf_loop() that sends records. */
+struct sender {
+	void *ctx;
+	struct workspace *workspace;
+};
 
 /* A workspace while a program holds it. */
 struct lease {

@@ -51,9 +51,11 @@ struct bpf_settings {
 	__u8 times_waits;
 	__u8 wait_metric;
 	__u8 seen_shift; /* turns an id into an index of `seen` */
+	__u8 script_stacks;
+	__u8 reserved[7];
 	struct comm_glob comm;
 };
-ASSERT_SIZE(struct bpf_settings, 576);
+ASSERT_SIZE(struct bpf_settings, 584);
 
 enum stage {
 	STAGE_OFF,

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "frame.h"
+#include "script/frame.h"
 #include "walk_state.h"
 
 #define COMM_SIZE	  16
 #define MAX_KERNEL_FRAMES 127
 #define MAX_USER_FRAMES	  2048
+/* Script frames have what room the native ones leave, and so much more. One more may be a mark. */
+#define ASSURED_SCRIPT_FRAMES 512
+#define MAX_SCRIPT_FRAMES     (MAX_USER_FRAMES + 1)
 /* Distinct file mappings in one stack. Userspace walks a stack that has more. */
 #define MAX_RANGES 32
 /* A stack is read and copied in pieces, none of which spans two pages. */
@@ -33,7 +37,8 @@ enum thread_state {
 
 /*
  * A stack is its callers, which repeat often and are hashed, and its leaf, which varies and is
- * spelt out.
+ * spelt out. Script frames have an id of their own, or each mix of them with native callers would
+ * be new.
  */
 struct count_key {
 	union {
@@ -44,13 +49,14 @@ struct count_key {
 	struct raw_frame user_leaf;
 	__u64 kernel_callers; /* 0 if there is no kernel stack */
 	__u64 kernel_leaf;
-	__u8 walk_end; /* enum walk_end */
+	__u64 script;	       /* 0 if there are no script frames */
+	__u32 script_position; /* of the innermost */
+	__u8 walk_end;	       /* enum walk_end */
 	__u8 metric;
 	__u8 state; /* enum thread_state */
 	__u8 is_wait;
-	__u8 reserved[4];
 };
-ASSERT_SIZE(struct count_key, 56);
+ASSERT_SIZE(struct count_key, 64);
 
 struct count {
 	__u64 samples;
@@ -73,6 +79,7 @@ enum record_type {
 	RECORD_SAMPLE,
 	RECORD_COUNT,
 	RECORD_STACK_PIECE,
+	RECORD_NAME_PIECE,
 	RECORD_FORK,
 	RECORD_PROCESS_EXIT,
 	RECORD_THREAD_EXIT,
@@ -94,15 +101,17 @@ enum sample_flag {
 
 /*
  * A sample that was not counted in the kernel; the first with each new id is one. It is followed
- * by kernel addresses (__u64) and user frames (struct raw_frame), each leaf first; then by the
- * ranges of the files that those frames lie in, and perhaps by a struct handover.
+ * by kernel addresses (__u64), user frames (struct raw_frame) and script frames, each leaf first;
+ * then by the ranges of the files that the user frames lie in, and perhaps by a struct handover.
  */
 struct sample_record {
 	__u8 type;
 	__u8 flags;
 	__u16 kernel_frames, user_frames, ranges;
 	__u32 epoch;
-	__u32 reserved;
+	__u16 script_frames;
+	__u8 language; /* of those */
+	__u8 reserved;
 	union {
 		__u64 weight;
 		__u64 wait;
@@ -110,7 +119,7 @@ struct sample_record {
 	struct count_key key;
 	struct task_identity task;
 };
-ASSERT_SIZE(struct sample_record, 136);
+ASSERT_SIZE(struct sample_record, 144);
 
 /* A count whose ids userspace knows: one that fits no table, or an echo of one that did. */
 struct count_record {
@@ -121,7 +130,7 @@ struct count_record {
 	struct count_key key;
 	struct count count;
 };
-ASSERT_SIZE(struct count_record, 80);
+ASSERT_SIZE(struct count_record, 88);
 
 /* Which stack copy a piece belongs to. */
 struct copy_id {
@@ -137,12 +146,12 @@ struct handover {
 	struct walk_state stop; /* from where it goes on */
 	struct registers start; /* in case it must begin again, to restore more registers */
 	struct copy_id copy;
+	__u64 thread_pointer;
+	__u64 switches; /* how often the thread has left a CPU, which shows later if it has run */
 	__u32 leaf_code;
-	__u32 carried; /* so many frames come before the native walk's, and stay as they are */
-	__u32 reserved;
 	__u32 stack_size; /* SAMPLE_OF_CENSUS: how much to read, from RED_ZONE below sp */
 };
-ASSERT_SIZE(struct handover, sizeof(struct walk_state) + sizeof(struct registers) + 24);
+ASSERT_SIZE(struct handover, sizeof(struct walk_state) + sizeof(struct registers) + 32);
 
 /* @size bytes of a user stack follow. */
 struct stack_piece_record {

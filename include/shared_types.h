@@ -11,4 +11,7 @@
 #include <sys/cdefs.h>
 #endif
 
+/* Keeps the compiler from moving a bounds check to a copy that the verifier does not follow. */
+#define opaque(variable) asm volatile("" : "+r"(variable))
+
 #define ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type " changed its size")

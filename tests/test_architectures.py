@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-ARCHITECTURES = {path.name for path in (ROOT / "include").iterdir() if path.is_dir()}
+ARCHITECTURES = {path.parent.name for path in (ROOT / "include").glob("*/registers.h")}
 MADE_UP = ["-fsyntax-only", "-std=gnu11", "-Werror", "-Wall", "-Iinclude", "-Itests/made_up_arch"]
 
 

@@ -216,6 +216,8 @@ struct task_struct {
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	__u64 self_exec_id;
+	unsigned long nvcsw, nivcsw;
+	struct thread_struct thread;
 };
 
 struct bpf_iter_meta {

@@ -4,15 +4,10 @@
 #include "abi.h"
 #include "native/user_stack.h"
 
-struct stack_copy {
-	void *ctx;
-	struct workspace *workspace;
-};
-
 /* Sends from header.address to the next multiple of STACK_PIECE_SIZE, or the end of the budget. */
-static long send_piece(__u32 index, struct stack_copy *copy)
+static long send_piece(__u32 index, struct sender *sender)
 {
-	struct workspace *workspace = copy->workspace;
+	struct workspace *workspace = sender->workspace;
 	struct stack_piece_record *header = &workspace->walker.piece.header;
 	__u64 size = STACK_PIECE_SIZE - (header->address & (STACK_PIECE_SIZE - 1));
 
@@ -24,7 +19,7 @@ static long send_piece(__u32 index, struct stack_copy *copy)
 	header->size = size;
 	/* A page that a large frame has never touched is not there, and holds nothing of use. */
 	if (!bpf_probe_read_user(workspace->walker.piece.words, size, (void *)header->address) &&
-	    !send(copy->ctx, header, sizeof(*header) + size, false))
+	    !send(sender->ctx, header, sizeof(*header) + size, false))
 		return 1;
 	header->address += size;
 	workspace->copy_budget -= size;
@@ -41,7 +36,7 @@ static __always_inline __u32 stack_copy_size(struct walker *walker, __u64 sp, __
 
 static __noinline void send_stack(void *ctx, struct workspace *workspace, __u64 sp, __u64 top)
 {
-	struct stack_copy copy = { ctx, workspace };
+	struct sender sender = { ctx, workspace };
 	__u64 bottom = (sp - RED_ZONE) & ~7ULL;
 
 	workspace->copy_budget = stack_copy_size(&workspace->walker, sp & ~7ULL, top);
@@ -50,7 +45,7 @@ static __noinline void send_stack(void *ctx, struct workspace *workspace, __u64 
 		.copy = workspace->handover.copy,
 		.address = bottom,
 	};
-	bpf_loop(settings.stack_copy_limit / STACK_PIECE_SIZE + 1, send_piece, &copy, 0);
+	bpf_loop(settings.stack_copy_limit / STACK_PIECE_SIZE + 1, send_piece, &sender, 0);
 }
 
 /* Looks @index words below the top of a signal stack for a ucontext whose uc_stack names it. */
@@ -116,7 +111,7 @@ static __always_inline void hand_over_unread(struct workspace *workspace)
 	struct walker *walker = &workspace->walker;
 
 	handover->stop = walker->state;
-	handover->leaf_code = handover->carried = 0;
+	handover->leaf_code = 0;
 	handover->stack_size = stack_copy_size(
 		walker, register_value(&handover->start, REGISTER_SP), walker->state.main_stack);
 	workspace->sample.flags |= SAMPLE_HANDED_OVER;

@@ -4,6 +4,7 @@
 #include "arch.h"
 #include "frames.h"
 #include "native/rules.h"
+#include "runtime/runtimes.h"
 #include "walk.h"
 
 /* A stack grows this far at most by default; one further away is not the main thread's. */
@@ -84,6 +85,7 @@ __noinline enum walk_end enter_range(struct walker *walker, __u64 address)
 	}
 
 	walker->table = table_of(walker, walker->range.code);
+	notice_runtime(walker);
 	count = walker->range_count;
 	opaque(count);
 	if (count >= MAX_RANGES)
@@ -108,6 +110,8 @@ static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u
 		if (end != WALK_GOES_ON)
 			return end;
 	}
+	if (!walker->state.in_file && has_called_loop(walker))
+		*rule = rule_of_trampoline(&walker->state.regs);
 	if (!settings.use_tables || !walker->state.in_file || is_32bit_task(&walker->state.regs))
 		return WALK_GOES_ON;
 	return find_rule(walker, offset_of_code(walker, address), rule) ? WALK_GOES_ON
@@ -119,6 +123,7 @@ static __always_inline void walker_add_frame(struct walker *walker, __u64 addres
 	push_frame(container_of(walker, struct workspace, walker),
 		   make_frame(walker->state.in_file ? FRAME_FILE : FRAME_GENERATED,
 			      walker->range.code, offset_of_code(walker, address)));
+	note_place(walker, address);
 }
 
 /* Global, so that the verifier checks it once, however often it is called. */
@@ -156,6 +161,8 @@ static __always_inline bool find_start_of_walk(struct workspace *workspace,
 	if (!settings.user_stacks || !has_user_stack(task) || !read_user_registers(task, start))
 		return false;
 	main_stack = task->mm->start_stack;
+	workspace->handover.thread_pointer = thread_pointer_of(task);
+	workspace->handover.switches = task->nvcsw + task->nivcsw;
 	walk_begin(&walker->state, start);
 	walker->state.main_stack =
 		main_stack - register_value(start, REGISTER_SP) < MAIN_STACK_REACH ? main_stack : 0;
@@ -190,7 +197,6 @@ static __always_inline bool may_keep_ranges(const struct walker *walker)
 	       walker->range_count <= MAX_RANGES / 4;
 }
 
-/* Pushes the native frames, after any that the sample has. */
 static __always_inline void walk_user_stack(const struct lease *lease, struct task_struct *task)
 {
 	struct workspace *workspace = lease->workspace;
@@ -200,9 +206,11 @@ static __always_inline void walk_user_stack(const struct lease *lease, struct ta
 	walker->piece_address = 1;
 	walker->range.start = walker->range.end = 0;
 	walker->range_count = 0;
+	walker->loops = 0;
 	reuse_ranges(walker, task->mm, lease->phase);
+	if (!walker->range_count)
+		walker->runtime.code = 0;
 
-	workspace->handover.carried = workspace->sample.user_frames;
 	bpf_loop(settings.max_depth / FRAMES_PER_CALL + 1, walk_frames, &workspace, 0);
 
 	walker->kept_ranges = may_keep_ranges(walker) ? walker->range_count : 0;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "native/mappings.h"
+#include "runtime/mapped_runtime.h"
+#include "script/description.h"
 #include "unwind_row.h"
 
 #define RULE_CACHE_BITS 10
@@ -26,6 +28,10 @@ struct walker {
 	__u64 ranges_id;
 	struct code_range ranges[MAX_RANGES]; /* of the files met */
 	__u32 range_tables[MAX_RANGES];
+	struct mapped_runtime runtime; /* among @ranges */
+	struct evaluation_loop loop;   /* of that */
+	__u32 loops;		       /* how many frames lie in it */
+	__u32 places[MAX_USER_FRAMES]; /* a native_place() for each frame */
 	struct maple_node_copy node;
 	struct {
 		struct stack_piece_record header;

@@ -76,10 +76,12 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid)
 {
 	struct process *process = tracked_process(task);
 
-	if (process)
+	if (process) {
 		process->image = image_of(task);
-	else if (settings.only_wanted)
+		process->runtime.code = 0;
+	} else if (settings.only_wanted) {
 		stop_wanting(visible_pid(task), WANT_AFTER_EXEC);
+	}
 	/* A thread that calls exec() takes over the leader's pid. */
 	if (old_pid != task->pid)
 		delete_entry(&threads, &(__u32){ old_pid });

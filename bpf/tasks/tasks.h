@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "runtime/mapped_runtime.h"
 #include "updates.h"
 
 struct process {
@@ -14,11 +15,13 @@ struct process {
 	bool comm_matches;
 	__u64 start_time; /* tells it from an earlier owner of the pid */
 	__u64 image;
+	struct mapped_runtime runtime; /* that one of its stacks has led through */
 	char comm[COMM_SIZE] __attribute__((aligned(8)));
 };
 
 struct thread {
 	__u64 start_time;
+	__u64 script_state; /* where its runtime last kept that */
 	__u32 tid;
 	bool wanted;
 	char comm[COMM_SIZE] __attribute__((aligned(8)));
@@ -185,13 +188,21 @@ static __noinline void describe_thread(struct thread *thread, struct task_struct
 	copy_comm(thread->comm, comm);
 }
 
+static __always_inline struct thread *tracked_thread(struct task_struct *task)
+{
+	__u32 key = task->pid;
+	struct thread *thread = bpf_map_lookup_elem(&threads, &key);
+
+	return thread && thread->start_time == task->start_time ? thread : NULL;
+}
+
 static __always_inline void find_thread(struct task_struct *task, const struct process *process,
 					struct thread *thread)
 {
+	struct thread *tracked = tracked_thread(task);
 	__u32 key = task->pid;
-	struct thread *tracked = bpf_map_lookup_elem(&threads, &key);
 
-	if (tracked && tracked->start_time == task->start_time) {
+	if (tracked) {
 		*thread = *tracked;
 		return;
 	}

@@ -15,6 +15,11 @@ static __always_inline bool on_interrupt_stack(struct task_struct *task, const s
 	       regs->sp > address_of((void *)bpf_task_pt_regs(task));
 }
 
+static __always_inline __u64 thread_pointer_of(struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
 /* The registers with which @task last entered the kernel. False if it has never left it. */
 static __always_inline bool read_user_registers(struct task_struct *task, struct registers *user)
 {

@@ -12,6 +12,9 @@
 /* The kernel puts the vector registers above a signal frame: up to 11 KiB of them, with AMX. */
 #define SIGNAL_FRAME_REACH (16 * 1024UL)
 
+/* How far below the thread pointer a C library may keep what pthread_self() points to. */
+#define PTHREAD_REACH 0
+
 /* Of <elf.h>. */
 #define ELF_MACHINE		EM_X86_64
 #define ELF_RELATIVE_RELOCATION R_X86_64_RELATIVE

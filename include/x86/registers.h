@@ -27,6 +27,8 @@ enum x86_register {
 #define REGISTER_COUNT (X86_IP + 1)
 #define REGISTER_IP    X86_IP
 #define REGISTER_SP    X86_SP
+/* The first of a system call. */
+#define REGISTER_ARGUMENT X86_DI
 
 #define REGISTER_BIT(number) (1U << (number))
 #define ALL_REGISTERS	     (REGISTER_BIT(REGISTER_COUNT) - 1)

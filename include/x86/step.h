@@ -1,4 +1,4 @@
-/* The step from a frame to its caller on x86-64. Only walk.h includes this, for apply_rule(). */
+/* The step from a frame to its caller on x86-64. Only walk.h includes this. */
 #pragma once
 
 #include "abi.h"
@@ -138,6 +138,16 @@ static __always_inline int words_outside_frame(__u32 code)
 static __always_inline struct unwind_rule rule_from_sp(int words)
 {
 	return (struct unwind_rule){ .kind = RULE_OFFSET, .base = X86_SP, .words = (__s16)words };
+}
+
+/* For generated code that does no more than call a function: it pushes bp, or just aligns sp. */
+static __always_inline struct unwind_rule rule_of_trampoline(const struct registers *regs)
+{
+	struct unwind_rule rule = rule_from_sp(2);
+
+	rule.bp_slot =
+		register_is_known(regs, X86_BP) && regs->values[X86_BP] == regs->values[X86_SP];
+	return rule;
 }
 
 static __always_inline enum walk_end apply_rule(struct walker *walker, struct unwind_rule rule)

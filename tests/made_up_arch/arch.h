@@ -13,6 +13,11 @@ static __always_inline bool on_interrupt_stack(struct task_struct *task, const s
 	return regs->saved[REGISTER_SP] < (__u64)BPF_CORE_READ(task, stack);
 }
 
+static __always_inline __u64 thread_pointer_of(struct task_struct *task)
+{
+	return task->thread.own_data;
+}
+
 static __always_inline bool read_user_registers(struct task_struct *task, struct registers *user)
 {
 	const struct pt_regs *regs = (void *)bpf_task_pt_regs(task);

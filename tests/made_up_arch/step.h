@@ -4,6 +4,11 @@
 #include "rule.h"
 #include "walk_state.h"
 
+static __always_inline struct unwind_rule rule_of_trampoline(const struct registers *regs)
+{
+	return (struct unwind_rule){ register_is_known(regs, MADE_UP_FP) ? 0 : 16 };
+}
+
 static __always_inline enum walk_end apply_rule(struct walker *walker, struct unwind_rule rule)
 {
 	struct registers *regs = &walker->state.regs;

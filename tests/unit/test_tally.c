@@ -75,10 +75,10 @@ TEST(a_frame_in_code_that_was_never_told_of_has_no_place)
 	const struct raw_frame frame = make_frame(FRAME_GENERATED, 17, 10);
 	struct tally *tally = tally_with_task_and_callers();
 
-	assert_int_equal(
-		tally_place_walk(tally, &(struct count_key){ { TASK_ID } }, &frame, 1, WALK_WHOLE)
-			.status,
-		PLACEMENT_FAILED);
+	assert_int_equal(tally_place_walk(tally, &(struct count_key){ { TASK_ID } },
+					  &(struct walked_stack){ &frame, 1, WALK_WHOLE })
+				 .status,
+			 PLACEMENT_FAILED);
 	tally_destroy(tally);
 }
 

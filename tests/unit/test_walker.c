@@ -447,17 +447,6 @@ SCENE_TEST(two_walks_that_disagree_are_not_spliced)
 	assert_walk_goes_on(WALK_NO_RULE, LEAF, OUTER);
 }
 
-SCENE_TEST(carried_frames_stay_ahead_of_a_walk_that_begins_again)
-{
-	const struct raw_frame carried[] = { frame_at(IN(GENERATED)), frame_at(IN(GENERATED) + 1) };
-
-	base_middle_on_r12(scene);
-	scene->handover.start = scene->start->regs;
-	scene->handover.carried = ARRAY_SIZE(carried);
-	hand_over(scene, carried, ARRAY_SIZE(carried));
-	assert_walk_goes_on(WALK_WHOLE, GENERATED, GENERATED, LEAF, MIDDLE, ENTRY);
-}
-
 TEST(a_frame_keeps_its_kind_and_any_address)
 {
 	const u64 addresses[] = { 0, 0x00ffffffffffffff, 0xffffffffff600400 };
@@ -496,7 +485,6 @@ int main(void)
 		cmocka_unit_test(a_walk_goes_on_after_frames_that_only_the_kernel_could_find),
 		cmocka_unit_test(the_kernels_frames_stay_when_a_second_walk_ends_before_them),
 		cmocka_unit_test(two_walks_that_disagree_are_not_spliced),
-		cmocka_unit_test(carried_frames_stay_ahead_of_a_walk_that_begins_again),
 		cmocka_unit_test(a_frame_keeps_its_kind_and_any_address),
 	};
 

@@ -44,6 +44,9 @@ bool task_status_parse(struct cursor text, struct task_status *status)
 			status->uid = last_number(line);
 		else if (cursor_accept(&line, "Threads:"))
 			status->threads = last_number(line);
+		else if (cursor_accept(&line, "voluntary_ctxt_switches:") ||
+			 cursor_accept(&line, "nonvoluntary_ctxt_switches:"))
+			status->switches += last_number(line);
 	}
 	return status->pid;
 }

@@ -9,7 +9,8 @@ struct task_status {
 	u32 own_pid; /* in its innermost namespace */
 	u32 uid;     /* the one that owns the files it creates */
 	u32 threads;
-	char state; /* the letter that ps shows */
+	u32 switches; /* how often it has left a CPU: the low half */
+	char state;   /* the letter that ps shows */
 };
 
 bool task_status_read(u32 tid, struct task_status *status);

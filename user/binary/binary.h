@@ -7,6 +7,7 @@
 #include "binary/code.h"
 #include "files/identity.h"
 #include "files/opener.h"
+#include "script/description.h"
 
 enum binary_kind {
 	BINARY_ELF,
@@ -21,9 +22,10 @@ struct binary {
 	int fd;	     /* O_PATH */
 	int root_fd; /* that process's root, or -1 if it is ours */
 	struct stalls *stalls;
-	_Atomic u64 digest;  /* see files/digest.h; once a job has taken it */
-	atomic_bool parsed;  /* a worker has had to read it */
-	atomic_bool starved; /* and had too little memory for that */
+	_Atomic u64 digest;		    /* see files/digest.h; once a job has taken it */
+	atomic_bool parsed;		    /* a worker has had to read it */
+	atomic_bool starved;		    /* and had too little memory for that */
+	struct runtime_description runtime; /* zeroes unless it is known to be an interpreter */
 };
 
 struct binaries {

@@ -142,11 +142,15 @@ bool fetcher_load_cached(struct fetcher *fetcher, const struct source *source, e
 struct error *fetcher_get(struct fetcher *fetcher, const struct source *source,
 			  enum cache_kind kind, byte_vec *flat)
 {
+	static const enum request_type requests[] = {
+		[CACHE_UNWIND] = REQUEST_UNWIND_TABLE,
+		[CACHE_RUNTIME] = REQUEST_RUNTIME,
+		[CACHE_SYMBOLS] = REQUEST_SYMBOLS,
+	};
+
 	if (fetcher_load_cached(fetcher, source, kind, flat))
 		return NULL;
-	TRY(fetcher_parse(fetcher, source,
-			  kind == CACHE_UNWIND ? REQUEST_UNWIND_TABLE : REQUEST_SYMBOLS, NULL,
-			  flat));
+	TRY(fetcher_parse(fetcher, source, requests[kind], NULL, flat));
 	cache_store(fetcher->cache, &source->key, kind, source->binary->path, flat);
 	return NULL;
 }

@@ -401,6 +401,11 @@ int capture_files_map(const struct capture *capture)
 	return bpf_map__fd(capture->programs.bpf->maps.files);
 }
 
+int capture_runtimes_map(const struct capture *capture)
+{
+	return bpf_map__fd(capture->programs.bpf->maps.runtimes);
+}
+
 int capture_tables_map(const struct capture *capture)
 {
 	return bpf_map__fd(capture->programs.bpf->maps.tables);

@@ -84,4 +84,5 @@ u32 capture_tracked_threads(const struct capture *capture);
 
 /* The descriptors of the maps that struct known_files manages. */
 int capture_files_map(const struct capture *capture);
+int capture_runtimes_map(const struct capture *capture);
 int capture_tables_map(const struct capture *capture);

@@ -15,7 +15,7 @@ struct slot {
 };
 
 struct known_files {
-	int files_map, tables_map;
+	int files_map, runtimes_map, tables_map;
 	struct jobs *jobs;
 	VEC(struct slot) slots;
 	size_t budget, memory, peak_memory;
@@ -33,6 +33,7 @@ struct known_files *known_files_create(const struct capture *capture, size_t bud
 	struct known_files *files = must_calloc(1, sizeof(*files));
 
 	files->files_map = capture_files_map(capture);
+	files->runtimes_map = capture_runtimes_map(capture);
 	files->tables_map = capture_tables_map(capture);
 	files->budget = budget;
 	files->jobs = jobs_create(CONCURRENT_CHANGES, wake_fd);
@@ -157,8 +158,15 @@ bool known_files_set(struct known_files *files, u64 code, u32 slot)
 				    BPF_ANY);
 }
 
+bool known_files_set_runtime(struct known_files *files, u64 code,
+			     const struct runtime_description *runtime)
+{
+	return !bpf_map_update_elem(files->runtimes_map, &code, runtime, BPF_ANY);
+}
+
 void known_files_remove(struct known_files *files, u64 code)
 {
+	bpf_map_delete_elem(files->runtimes_map, &code);
 	bpf_map_delete_elem(files->files_map, &code);
 }
 

@@ -1,5 +1,5 @@
 /*
- * Tells the kernel which files we have met, and gives it their unwind tables.
+ * Tells the kernel which files we have met, and gives it their unwind tables and runtimes.
  *
  * Changing the map of tables waits for an RCU grace period, so jobs do that, several at once. The
  * kernel sees the change at its start; only the reuse of the slot has to wait for its end.
@@ -8,6 +8,7 @@
 
 #include "base/jobs.h"
 #include "capture/capture.h"
+#include "script/description.h"
 #include "unwind_row.h"
 
 struct known_files;
@@ -30,6 +31,10 @@ size_t known_files_peak_memory(const struct known_files *files);
 
 /* False if the map is full. The kernel then goes on handing that file's walks to us. */
 bool known_files_set(struct known_files *files, u64 code, u32 slot);
+/* Before the table, if need be: a hand-over can bring its script frames along. */
+bool known_files_set_runtime(struct known_files *files, u64 code,
+			     const struct runtime_description *runtime);
+/* Undoes both. */
 void known_files_remove(struct known_files *files, u64 code);
 /* Whether a sample has reached the code since the last call. */
 bool known_files_was_used(struct known_files *files, u64 code);

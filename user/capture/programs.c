@@ -51,6 +51,7 @@ static struct error *fill_settings(struct bpf_settings *settings,
 		.include_idle = target->include_idle,
 		.user_stacks = !sampling->no_user_stacks,
 		.kernel_stacks = !sampling->no_kernel_stacks,
+		.script_stacks = reads_scripts(sampling),
 		.use_tables = !sampling->frame_pointers_only,
 	};
 	/* A secret seed keeps a profiled process from making its ids collide with another's. */
@@ -115,6 +116,7 @@ static void size_maps(struct programs *programs, const struct target_settings *t
 	bpf_map__set_max_entries(bpf->maps.wanted_cpus, libbpf_num_possible_cpus());
 	bpf_map__set_max_entries(bpf->maps.hits, sampling->triggers.len);
 	bpf_map__set_max_entries(bpf->maps.files, MAX_KNOWN_FILES);
+	bpf_map__set_max_entries(bpf->maps.runtimes, MAX_KNOWN_FILES);
 	bpf_map__set_max_entries(bpf->maps.tables, MAX_KNOWN_FILES);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/cursor.h"
+#include "script/description.h"
 
 static bool is_sound(const struct count_key *key)
 {
@@ -24,7 +25,8 @@ static bool parse_sample(struct record *record, struct cursor *data)
 
 	if (!header || header->kernel_frames > MAX_KERNEL_FRAMES ||
 	    header->user_frames > MAX_USER_FRAMES || header->ranges > MAX_RANGES ||
-	    !is_sound(&header->key))
+	    header->script_frames > MAX_SCRIPT_FRAMES || header->language >= LANGUAGES ||
+	    (header->script_frames && !header->language) || !is_sound(&header->key))
 		return false;
 	record->type = RECORD_SAMPLE;
 	record->pid = header->task.pid;
@@ -32,6 +34,8 @@ static bool parse_sample(struct record *record, struct cursor *data)
 	sample->header = header;
 	sample->kernel_frames = cursor_array(data, header->kernel_frames, sizeof(u64));
 	sample->user_frames = cursor_array(data, header->user_frames, sizeof(struct raw_frame));
+	sample->script_frames =
+		cursor_array(data, header->script_frames, sizeof(struct script_frame));
 	sample->ranges = cursor_array(data, header->ranges, sizeof(struct code_range));
 	if (header->flags & SAMPLE_HANDED_OVER)
 		sample->handover = cursor_take(data, sizeof(struct handover));
@@ -44,6 +48,15 @@ static bool parse_stack_piece(struct record *record, struct cursor *data)
 	record->piece.header = cursor_take(data, sizeof(struct stack_piece_record));
 	if (record->piece.header)
 		record->piece.bytes = cursor_take(data, record->piece.header->size);
+	return true;
+}
+
+static bool parse_name_piece(struct record *record, struct cursor *data)
+{
+	const struct name_piece_record *header = cursor_take(data, sizeof(*header));
+
+	record->type = RECORD_NAME_PIECE;
+	record->name = (struct name_piece){ header, cursor_take(data, header ? header->size : 0) };
 	return true;
 }
 
@@ -83,6 +96,8 @@ static bool parse_bpf_record(struct record *record, struct cursor *data)
 		return parse_count(record, data);
 	case RECORD_STACK_PIECE:
 		return parse_stack_piece(record, data);
+	case RECORD_NAME_PIECE:
+		return parse_name_piece(record, data);
 	case RECORD_FORK:
 		return parse_task(record, data, RECORD_FORK);
 	case RECORD_PROCESS_EXIT:

@@ -8,8 +8,14 @@ struct raw_sample {
 	const struct sample_record *header;
 	const u64 *kernel_frames;
 	const struct raw_frame *user_frames;
+	const struct script_frame *script_frames;
 	const struct code_range *ranges;
 	const struct handover *handover; /* or NULL */
+};
+
+struct name_piece {
+	const struct name_piece_record *header;
+	const u8 *bytes;
 };
 
 /* Executable memory, in a process or in the kernel. */
@@ -33,6 +39,7 @@ struct record {
 			const struct stack_piece_record *header;
 			const u8 *bytes;
 		} piece;
+		struct name_piece name;
 		u32 parent;
 		const struct change_record *change;
 		struct mapped_code code;

@@ -21,7 +21,7 @@ struct target_settings {
 	bool include_idle;
 };
 
-/* Entries in the kernel's maps of files and of their tables. */
+/* Entries in the kernel's maps of files, of their tables and of their runtimes. */
 #define MAX_KNOWN_FILES 4096
 
 enum trigger_kind {
@@ -56,8 +56,14 @@ struct sampling_settings {
 	enum engine engine;
 	bool no_user_stacks, no_kernel_stacks;
 	bool frame_pointers_only;
+	bool native_frames_only;
 	bool streams_samples; /* each one comes through the buffers, though it is counted too */
 };
+
+static inline bool reads_scripts(const struct sampling_settings *sampling)
+{
+	return !sampling->no_user_stacks && !sampling->native_frames_only;
+}
 
 static inline bool times_waits(const struct trigger *trigger)
 {

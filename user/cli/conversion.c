@@ -23,9 +23,13 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 struct error *conversion_parse(struct conversion *conversion, struct conversion_help help, int argc,
 			       char **argv)
 {
-	const struct argp_child groups[] = { { &range_group },	 { &output_group },
-					     { &view_group },	 { &general_group },
-					     { help.own_group }, { 0 } };
+	const struct argp_child groups[] = { { &range_group },
+					     { &output_group },
+					     { &view_group },
+					     { &frames_group },
+					     { &general_group },
+					     { help.own_group },
+					     { 0 } };
 	const struct argp argp = { NULL, parse, help.operands, help.description, groups };
 
 	*conversion = (struct conversion){

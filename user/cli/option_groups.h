@@ -64,6 +64,7 @@ extern const struct argp stack_part_group;
 extern const struct argp target_group, sampling_group, output_group, symbol_group;
 /* --focus, --ignore, --no-inline and --no-demangle. A command with output_group has this too. */
 extern const struct argp view_group;
+extern const struct argp frames_group;
 /* --cache-dir alone. A command that has symbol_group has this too. */
 extern const struct argp cache_folder_group;
 extern const struct argp push_group;

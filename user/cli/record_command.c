@@ -187,8 +187,8 @@ struct error *record_command(int argc, char **argv, int *status, const struct su
 			    (struct recorder_settings){ target, &run.options.sampling,
 							&run.options.symbols, run.command.pid }));
 	if (run.options.events_path) {
-		TRY(stream_create(&run.stream, run.options.events_path, target,
-				  &run.options.sampling));
+		TRY(stream_create(&run.stream, run.options.events_path,
+				  run.options.output.view.frames, target, &run.options.sampling));
 		recorder_stream_to(run.recorder, run.stream);
 	}
 

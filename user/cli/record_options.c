@@ -194,8 +194,9 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 				   const struct subcommand *others)
 {
 	static const struct argp_child groups[] = {
-		{ &target_group }, { &sampling_group },	    { &output_group },	{ &view_group },
-		{ &symbol_group }, { &cache_folder_group }, { &general_group }, { 0 },
+		{ &target_group },	 { &sampling_group }, { &output_group },
+		{ &view_group },	 { &frames_group },   { &symbol_group },
+		{ &cache_folder_group }, { &general_group },  { 0 },
 	};
 	static const struct argp argp = {
 		own_options, parse_record, "[SECONDS] [-- COMMAND [ARG...]]", description, groups,

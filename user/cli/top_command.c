@@ -73,9 +73,11 @@ static void top_run_deinit(struct top_run *run)
 struct error *top_command(int argc, char **argv, int *status)
 {
 	static const struct argp_child groups[] = {
-		{ &live_group },	 { &target_group },  { &sampling_group },
-		{ &stack_part_group },	 { &view_group },    { &symbol_group },
-		{ &cache_folder_group }, { &general_group }, { 0 },
+		{ &live_group },     { &target_group },
+		{ &sampling_group }, { &stack_part_group },
+		{ &view_group },     { &frames_group },
+		{ &symbol_group },   { &cache_folder_group },
+		{ &general_group },  { 0 },
 	};
 	static const struct argp argp = { options, parse, NULL, description, groups };
 	CLEANUP(top_run_deinit)

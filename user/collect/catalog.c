@@ -50,16 +50,32 @@ static u32 slot_of(struct catalog *catalog, struct binary *binary)
 	return known->slot;
 }
 
+/* False until it is known whether the file is an interpreter. */
+static bool publish_runtime(struct catalog *catalog, struct code_id *known)
+{
+	struct binary *binary = binary_of(known->code);
+
+	if (!binary || binary->kind != BINARY_ELF)
+		return true;
+	if (!unwinder_get_runtime(catalog->services.unwinder, binary))
+		return false;
+	if (binary->runtime.language && !known->has_published_runtime)
+		known->has_published_runtime = known_files_set_runtime(
+			catalog->services.known_files, known->id, &binary->runtime);
+	return true;
+}
+
 static void publish(struct catalog *catalog, struct code_id *known)
 {
 	struct binary *binary = binary_of(known->code);
-	bool needs_table = catalog->use_tables && binary;
+	bool needs_table = catalog->use_tables && binary, is_described;
 	u32 slot;
 
 	if (known->published || (is_missing(known->code) && known->misses < MISSES_TO_GIVE_UP))
 		return;
+	is_described = publish_runtime(catalog, known);
 	slot = needs_table ? slot_of(catalog, binary) : NO_TABLE;
-	if (needs_table && slot == NO_TABLE)
+	if (!is_described || (needs_table && slot == NO_TABLE))
 		return;
 	known->published = known_files_set(catalog->services.known_files, known->id, slot);
 	if (!known->published)
@@ -121,10 +137,10 @@ void catalog_set_id(struct catalog *catalog, u64 id, struct code *code)
 
 	known->is_asked = false;
 	if (!known->code || (!says_nothing && code != known->code)) {
-		if (known->published)
+		if (known->published || known->has_published_runtime)
 			known_files_remove(catalog->services.known_files, id);
 		known->code = code;
-		known->published = false;
+		known->published = known->has_published_runtime = false;
 	}
 	note_use(catalog, known);
 }

@@ -87,6 +87,11 @@ static void handle_record(void *context, const struct record *record)
 	case RECORD_STACK_PIECE:
 		intake_stack_piece(dispatch->intake, record);
 		break;
+	case RECORD_NAME_PIECE:
+		script_functions_add(&epochs_tally(dispatch->epochs, record->name.header->epoch)
+					      ->scripts.functions,
+				     record->name.header, record->name.bytes);
+		break;
 	case RECORD_FORK:
 		/* Each may set off a job, and the end waits for all. */
 		if (!dispatch->has_stopped)

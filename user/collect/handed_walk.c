@@ -1,6 +1,7 @@
 #include "collect/handed_walk.h"
 
 #include "base/clock.h"
+#include "base/io.h"
 
 void deliver_sample(struct tally *tally, const struct sample_record *header,
 		    struct placement placement, struct placement *result)
@@ -11,6 +12,33 @@ void deliver_sample(struct tally *tally, const struct sample_record *header,
 		tally_add(tally, placement, (struct count){ 1, header->weight });
 	if (result)
 		*result = placement;
+}
+
+struct handed_walk *handed_walk_create(const struct raw_sample *raw, u64 taken_ns)
+{
+	const struct sample_record *header = raw->header;
+	const struct handover *handover = raw->handover;
+	struct handed_walk *sample = must_calloc(1, sizeof(*sample));
+	struct replay *replay = &sample->walk.replay;
+
+	sample->header = *header;
+	replay_init(replay, handover, raw->user_frames, header->user_frames);
+	/* Script frames need the place of each native one, which the kernel does not send. */
+	if (header->script_frames)
+		replay_begin_again(replay);
+	vec_append(&sample->stacks.script, raw->script_frames, header->script_frames);
+	sample->stacks.places = &replay->places;
+	sample->reading = (struct script_reading){
+		.source.seed = header->task.image,
+		.source.thread_pointer = handover->thread_pointer,
+		.source.sleeps_on = register_value(&handover->start, REGISTER_ARGUMENT),
+		.source.max_depth = replay->handover.stop.max_depth,
+		.stacks = &sample->stacks,
+		.thread = { header->task.pid, header->task.tid },
+		.switches = handover->switches,
+		.taken_ns = taken_ns,
+	};
+	return sample;
 }
 
 void handed_walk_hold(struct handed_walk *sample, u64 id, struct code *code)
@@ -48,27 +76,86 @@ static void note_code_in_use(struct handed_walk *sample)
 	}
 }
 
-static void count_finished(struct deferred_walk *walk)
+static void count(struct handed_walk *finished)
 {
-	AUTO_FREE struct handed_walk *sample = container_of(walk, struct handed_walk, walk);
-	struct replay *replay = &walk->replay;
-	enum walk_end end = replay->end == WALK_UNREADABLE ? sample->if_unreadable : replay->end;
+	AUTO_FREE struct handed_walk *sample = finished;
+	struct replay *replay = &sample->walk.replay;
+	struct two_stacks *stacks = &sample->stacks;
+	struct walked_stack walked = {
+		replay->frames.items,
+		replay->frames.len,
+		replay->end == WALK_UNREADABLE ? sample->if_unreadable : replay->end,
+	};
 
+	/* Those that the kernel alone got to could not be interleaved. */
+	if (stacks->script.len)
+		walked.count = MIN(walked.count, replay->places.len);
+	interleave_stacks(stacks);
+	walked.script = (struct script_frames){ stacks->script.items, stacks->script.len,
+						sample->header.language };
 	note_code_in_use(sample);
 	deliver_sample(sample->tally, &sample->header,
-		       tally_place_walk(sample->tally, &sample->header.key, replay->frames.items,
-					replay->frames.len, end),
+		       tally_place_walk(sample->tally, &sample->header.key, &walked),
 		       sample->result);
 	sample->tally->unfinished--;
 	vec_for_each(held, &sample->codes)
 		code_release(held->code);
 	vec_deinit(&sample->codes);
+	vec_deinit(&stacks->script);
 	replay_deinit(replay);
 }
 
-void handed_walk_submit(struct unwinder *unwinder, struct handed_walk *sample)
+static void count_without_script(struct handed_walk *sample)
+{
+	if (runs_script(&sample->stacks))
+		vec_push(&sample->stacks.script,
+			 { sample->reading.source.runtime.refusal ? LOST_UNKNOWN_VERSION
+								  : LOST_TOO_LATE });
+	count(sample);
+}
+
+static void take_reading(struct script_reading *reading)
+{
+	struct handed_walk *sample = container_of(reading, struct handed_walk, reading);
+	struct cursor pieces = cursor_over_bytes(&reading->pieces);
+	struct name_piece_record piece;
+
+	while (cursor_copy(&pieces, &piece, sizeof(piece)))
+		script_functions_add(&sample->tally->scripts.functions, &piece,
+				     cursor_take(&pieces, piece.size));
+	vec_deinit(&reading->pieces);
+	if (sample->stacks.script.len)
+		count(sample);
+	else
+		count_without_script(sample);
+}
+
+static void finish_walk(struct deferred_walk *walk)
+{
+	struct handed_walk *sample = container_of(walk, struct handed_walk, walk);
+	const struct replay_range *range = walk->replay.runtime_range;
+	struct script_source *source = &sample->reading.source;
+
+	sample->stacks.is_whole = walk->replay.end == WALK_WHOLE;
+	if (sample->stacks.script.len || !range) {
+		count(sample);
+		return;
+	}
+	source->runtime = range->binary->runtime;
+	source->base = range->start - frame_offset(range->first);
+	sample->header.language = source->runtime.language;
+	if (sample->header.key.state == THREAD_SLEEPING)
+		script_reader_submit(sample->reader, &sample->reading);
+	else
+		count_without_script(sample);
+}
+
+void handed_walk_submit(struct unwinder *unwinder, struct script_reader *reader,
+			struct handed_walk *sample)
 {
 	sample->tally->unfinished++;
-	sample->walk.done = count_finished;
+	sample->walk.done = finish_walk;
+	sample->reader = reader;
+	sample->reading.done = take_reading;
 	unwinder_submit(unwinder, &sample->walk);
 }

@@ -10,8 +10,9 @@ struct held_sample *held_sample_create(const struct raw_sample *raw, struct samp
 {
 	const struct sample_record *header = raw->header;
 	size_t frames = header->user_frames * sizeof(*raw->user_frames);
+	size_t script = header->script_frames * sizeof(*raw->script_frames);
 	size_t ranges = header->ranges * sizeof(*raw->ranges);
-	size_t size = sizeof(struct held_sample) + sizeof(*header) + frames + ranges +
+	size_t size = sizeof(struct held_sample) + sizeof(*header) + frames + script + ranges +
 		      sizeof(*raw->handover);
 	struct held_sample *held = must_calloc(1, size);
 	u8 *end = (u8 *)held->data;
@@ -19,6 +20,7 @@ struct held_sample *held_sample_create(const struct raw_sample *raw, struct samp
 	held->size = size;
 	held->raw.header = append(&end, header, sizeof(*header));
 	held->raw.user_frames = append(&end, raw->user_frames, frames);
+	held->raw.script_frames = append(&end, raw->script_frames, script);
 	held->raw.ranges = append(&end, raw->ranges, ranges);
 	if (raw->handover)
 		held->raw.handover = append(&end, raw->handover, sizeof(*raw->handover));

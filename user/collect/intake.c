@@ -45,6 +45,7 @@ void intake_init(struct intake *intake, struct catalog *catalog, struct processe
 		.unwinder = catalog->services.unwinder,
 		.budget = catalog->memory->shares.waiting_walks / 2,
 	};
+	script_reader_init(&intake->script_reader, intake->inspector);
 }
 
 void intake_deinit(struct intake *intake)
@@ -107,14 +108,11 @@ static void take_over(struct intake *intake, struct held_sample *held)
 {
 	const struct raw_sample *raw = &held->raw;
 	const struct task_identity *task = &raw->header->task;
-	struct handed_walk *sample = must_calloc(1, sizeof(*sample));
+	struct handed_walk *sample = handed_walk_create(raw, held->site.taken_ns);
 
 	sample->tally = held->tally;
-	sample->header = *raw->header;
 	sample->result = held->result;
 	sample->if_unreadable = held->if_unreadable;
-	replay_init(&sample->walk.replay, raw->handover, raw->user_frames,
-		    raw->header->user_frames);
 	for (u32 i = 0; i < raw->header->ranges; i++) {
 		const struct code_range *range = &raw->ranges[i];
 
@@ -127,7 +125,7 @@ static void take_over(struct intake *intake, struct held_sample *held)
 	held_sample_prepare_walk(held, intake->catalog, sample);
 	if (held->contradicts_layout)
 		processes_correct(intake->processes, task->pid);
-	handed_walk_submit(intake->unwinder, sample);
+	handed_walk_submit(intake->unwinder, &intake->script_reader, sample);
 }
 
 static void advance_sample(struct job *turn)
@@ -256,6 +254,11 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct raw_
 	if (key->kernel_callers && !tally_knows(tally, ID_KERNEL_CALLERS, key->kernel_callers))
 		tally_learn_kernel_callers(tally, key->kernel_callers, sample->kernel_frames,
 					   header->kernel_frames);
+	if (key->script)
+		tally_learn_script(tally, key->script,
+				   (struct script_frames){ sample->script_frames,
+							   header->script_frames,
+							   header->language });
 	if (!sample->handover && has_only_known_code(intake->catalog, sample)) {
 		take_walked(intake, tally, sample, result);
 		return;

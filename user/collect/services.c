@@ -21,6 +21,7 @@ void services_finish(const struct services *services)
 {
 	jobs_finish(services->inspector->jobs);
 	jobs_finish(unwinder_jobs(services->unwinder));
+	jobs_finish(services->inspector->jobs); /* a walk may end in a reading of script frames */
 	symbolizer_finish(services->symbolizer);
 	jobs_finish(services->namer->jobs);
 }

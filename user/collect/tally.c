@@ -11,6 +11,13 @@ struct known_wait {
 	struct count count; /* what was charged while the placement was pending */
 };
 
+/* With the profile, whose modules are not all code that we hold. */
+static void keep_in_step(struct tally *tally)
+{
+	while (tally->modules.len < tally->profile->modules.len)
+		vec_push(&tally->modules, { 0 });
+}
+
 struct tally *tally_create(u32 epoch)
 {
 	struct tally *tally = must_calloc(1, sizeof(*tally));
@@ -23,10 +30,10 @@ struct tally *tally_create(u32 epoch)
 	tally->waits = TABLE_OF(struct known_wait, placement);
 	tally->failures = TABLE_OF(struct walk_failure, samples);
 	reused_text_init(&tally->reused_text);
+	script_stacks_init(&tally->scripts, profile);
 	tally->kernel_module = profile_add_module(
 		profile, (struct module){ profile_intern(profile, KERNEL_MODULE), CODE_KERNEL });
-	while (tally->modules.len < profile->modules.len)
-		vec_push(&tally->modules, { 0 });
+	keep_in_step(tally);
 	return tally;
 }
 
@@ -46,6 +53,7 @@ void tally_destroy(struct tally *tally)
 	table_deinit(&tally->waits);
 	table_deinit(&tally->failures);
 	reused_text_deinit(&tally->reused_text);
+	script_stacks_deinit(&tally->scripts);
 	profile_destroy(tally->profile);
 	free(tally);
 }
@@ -96,14 +104,20 @@ static u32 module_of(struct tally *tally, struct code *code)
 			.kind = binary ? CODE_USER : CODE_JIT,
 			.instance = code->serial,
 		});
-	vec_push(&tally->modules, { code_get(code) });
+	keep_in_step(tally);
+	tally->modules.items[index].code = code_get(code);
 	learn(tally, ID_CODE, own_code_id(code), index);
 	return index;
 }
 
 void tally_learn_code(struct tally *tally, u64 id, struct code *code)
 {
-	learn(tally, ID_CODE, id, module_of(tally, code));
+	u32 module = module_of(tally, code);
+
+	if (binary_of(code))
+		profile_module(tally->profile, module)->language =
+			binary_of(code)->runtime.language;
+	learn(tally, ID_CODE, id, module);
 }
 
 static u32 call(struct tally *tally, u32 callers, u32 module_index, u64 address)
@@ -155,6 +169,12 @@ void tally_learn_user_callers(struct tally *tally, u64 id, const struct raw_fram
 	learn(tally, ID_USER_CALLERS, id, user_stack(tally, frames, count, 1));
 }
 
+void tally_learn_script(struct tally *tally, u64 id, struct script_frames frames)
+{
+	script_stacks_learn(&tally->scripts, id, frames);
+	keep_in_step(tally);
+}
+
 void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, size_t count)
 {
 	u32 stack = 0;
@@ -167,8 +187,9 @@ void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, 
 
 bool tally_age_callers(struct tally *tally, u32 most)
 {
-	if (tally->ids[ID_USER_CALLERS].len <= most)
+	if (tally->ids[ID_USER_CALLERS].len <= most && !script_stacks_are_many(&tally->scripts))
 		return false;
+	script_stacks_age(&tally->scripts);
 	table_deinit(&tally->ids[ID_AGED_USER_CALLERS]);
 	tally->ids[ID_AGED_USER_CALLERS] = tally->ids[ID_USER_CALLERS];
 	tally->ids[ID_USER_CALLERS] = TABLE_OF(struct known_id, index);
@@ -176,7 +197,7 @@ bool tally_age_callers(struct tally *tally, u32 most)
 }
 
 static struct placement place(struct tally *tally, const struct count_key *key, u32 user,
-			      enum walk_end end)
+			      enum walk_end end, struct script_outcome script)
 {
 	u32 kernel_callers =
 		key->kernel_callers ? index_of(tally, ID_KERNEL_CALLERS, key->kernel_callers) : 0;
@@ -195,11 +216,12 @@ static struct placement place(struct tally *tally, const struct count_key *key, 
 			call(tally, kernel_callers, tally->kernel_module, key->kernel_leaf);
 	if (end != WALK_WHOLE)
 		sample.ending = end == WALK_TRUNCATED ? STACK_TRUNCATED : STACK_INCOMPLETE;
-	return (struct placement){ sample, PLACEMENT_DONE, end };
+	return (struct placement){ sample, PLACEMENT_DONE, end, script };
 }
 
 struct placement tally_place(struct tally *tally, const struct count_key *key)
 {
+	struct script_outcome script = { 0 };
 	u32 stack = 0;
 
 	if (key->is_wait) {
@@ -217,23 +239,35 @@ struct placement tally_place(struct tally *tally, const struct count_key *key)
 				? TABLE_NONE
 				: call(tally, callers, module, frame_offset(key->user_leaf));
 	}
-	return place(tally, key, stack, key->walk_end);
+	if (key->script && stack != TABLE_NONE)
+		stack = script_stacks_join(&tally->scripts, stack, key, &script);
+	return place(tally, key, stack, key->walk_end, script);
 }
 
 struct placement tally_place_walk(struct tally *tally, const struct count_key *key,
-				  const struct raw_frame *frames, size_t count, enum walk_end end)
+				  const struct walked_stack *walked)
 {
-	return place(tally, key, user_stack(tally, frames, count, 0), end);
+	u32 stack = user_stack(tally, walked->frames, walked->count, 0);
+	struct script_outcome script = { 0 };
+
+	if (stack != TABLE_NONE)
+		stack = script_stacks_join_frames(&tally->scripts, stack, walked->script, &script);
+	keep_in_step(tally);
+	return place(tally, key, stack, walked->end, script);
 }
 
 static void note_failure(struct tally *tally, u32 stack, enum walk_end end, u64 samples)
 {
+	const struct profile *profile = tally->profile;
 	struct walk_failure key = { .end = end }, *failure;
 
-	for (; stack; stack = profile_stack(tally->profile, stack)->callers)
-		key.module = profile_location(tally->profile,
-					      profile_stack(tally->profile, stack)->location)
-				     ->module;
+	for (; stack; stack = profile_stack(profile, stack)->callers) {
+		u32 module =
+			profile_location(profile, profile_stack(profile, stack)->location)->module;
+
+		if (!is_script_module(profile_module(profile, module)))
+			key.module = module;
+	}
 	if (end == WALK_NO_RULE && is_missing(tally->modules.items[key.module].code))
 		key.end = WALK_NO_FILE;
 	failure = table_insert(&tally->failures, &key, NULL);
@@ -257,6 +291,7 @@ void tally_add(struct tally *tally, struct placement placement, struct count cou
 		tally->whole_stacks += count.samples;
 	tally->whole_census_stacks +=
 		is_of_census && placement.sample.user_stack && placement.end == WALK_WHOLE;
+	script_stacks_count(&tally->scripts, placement.script, count.samples + is_of_census);
 	placement.sample.value = count.weight;
 	profile_add_sample(tally->profile, placement.sample);
 }

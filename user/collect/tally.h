@@ -6,6 +6,7 @@
 
 #include "binary/binary.h"
 #include "collect/reused_text.h"
+#include "collect/script_stacks.h"
 #include "control.h"
 #include "model/profile.h"
 
@@ -27,6 +28,7 @@ struct placement {
 	struct sample sample; /* without a value */
 	enum placement_status status;
 	enum walk_end end;
+	struct script_outcome script;
 };
 
 /* What an id stands for. Each kind has its own table, so that none is taken for another. */
@@ -40,7 +42,7 @@ enum id_kind {
 };
 
 struct tally_module {
-	struct code *code; /* NULL for the kernel */
+	struct code *code; /* NULL for the kernel, and for scripts */
 	u32_vec unnamed;   /* locations that no job has been given for good; they hold the code */
 	u32 namings;	   /* jobs under way */
 	/* See tally_has_names(): */
@@ -57,6 +59,7 @@ struct tally {
 	VEC(struct tally_module) modules; /* in step with the profile's */
 	u32 kernel_module;
 	struct reused_text reused_text;
+	struct script_stacks scripts;
 	struct table failures;
 	u64 whole_stacks;
 	u64 whole_census_stacks;      /* beside those, since no sample took them */
@@ -77,18 +80,27 @@ void tally_learn_code(struct tally *tally, u64 id, struct code *code);
 void tally_learn_user_callers(struct tally *tally, u64 id, const struct raw_frame *frames,
 			      size_t count);
 void tally_learn_kernel_callers(struct tally *tally, u64 id, const u64 *frames, size_t count);
+void tally_learn_script(struct tally *tally, u64 id, struct script_frames frames);
 
 /*
  * A build has millions of user callers, of which the kernel remembers few. With more than @most,
- * this sets them aside, drops those of the last time, and returns true. The kernel must then forget
- * its ids; the counts that it still holds are placed by those set aside.
+ * or too many script stacks, this sets them aside, drops those of the last time, and returns true.
+ * The kernel must then forget its ids; the counts that it still holds are placed by those set
+ * aside.
  */
 bool tally_age_callers(struct tally *tally, u32 most);
+
+struct walked_stack {
+	const struct raw_frame *frames; /* leaf first */
+	size_t count;
+	enum walk_end end;
+	struct script_frames script;
+};
 
 struct placement tally_place(struct tally *tally, const struct count_key *key);
 /* The same, with these frames in the place of the key's user stack. */
 struct placement tally_place_walk(struct tally *tally, const struct count_key *key,
-				  const struct raw_frame *frames, size_t count, enum walk_end end);
+				  const struct walked_stack *walked);
 
 void tally_add(struct tally *tally, struct placement placement, struct count count);
 /* Places and adds. The time of a wait whose placement is pending follows when that is known. */

@@ -212,6 +212,7 @@ static void pack_series(struct packer *packer, const struct series *series)
 	size_t done = 0, step = MAX_SAMPLES;
 
 	column.type = type;
+	column.frames = packer->settings->frames;
 	put_labels(packer, &labels, series, type);
 	do {
 		struct pprof_part part = { series->samples.items ? series->samples.items + done

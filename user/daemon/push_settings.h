@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "model/frame_choice.h"
 
 /* Pyroscope's default limits. Of its 30 labels for a series, we and it take some. */
 #define MAX_USER_LABELS	       20
@@ -20,6 +21,7 @@ struct push_settings {
 	const char *header_file;
 	struct push_label labels[MAX_USER_LABELS];
 	size_t label_count;
+	enum frame_choice frames;
 };
 
 static inline void push_settings_deinit(struct push_settings *settings)

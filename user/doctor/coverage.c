@@ -2,6 +2,7 @@
 
 #include "base/io.h"
 #include "symbol/file_symbols.h"
+#include "tables/runtime.h"
 #include "tables/unwind_rows.h"
 
 /* Less than this between two functions is padding, or the C runtime's stubs that every file has. */
@@ -84,7 +85,7 @@ struct error *measure_coverage(struct coverage *coverage, struct fetcher *fetche
 			       const struct debug_search *search, struct binary *binary)
 {
 	CLEANUP(source_deinit) struct source source = { 0 };
-	AUTO_BYTES byte_vec sections = { 0 }, table = { 0 };
+	AUTO_BYTES byte_vec sections = { 0 }, table = { 0 }, runtime = { 0 };
 	struct file_symbols symbols;
 	struct cursor reply;
 	code_sections code;
@@ -92,6 +93,7 @@ struct error *measure_coverage(struct coverage *coverage, struct fetcher *fetche
 	TRY(source_init(&source, binary));
 	TRY(fetcher_parse(fetcher, &source, REQUEST_CODE_SECTIONS, NULL, &sections));
 	TRY(fetcher_get(fetcher, &source, CACHE_UNWIND, &table));
+	TRY(fetcher_get(fetcher, &source, CACHE_RUNTIME, &runtime));
 	reply = cursor_over_bytes(&sections);
 	flat_take(&reply, &code);
 
@@ -100,6 +102,7 @@ struct error *measure_coverage(struct coverage *coverage, struct fetcher *fetche
 		.unwound = percent_unwound(&code, &table),
 		.named = percent_named(&code, &symbols.index),
 		.has_lines = symbols.index.unit_ranges.len,
+		.runtime = runtime_of(&runtime),
 		.debug_file = symbols.debug_path ? must_strdup(symbols.debug_path) : NULL,
 	};
 	file_symbols_deinit(&symbols);

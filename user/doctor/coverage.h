@@ -6,6 +6,7 @@
 struct coverage {
 	u32 unwound, named; /* in percent of its code */
 	bool has_lines;
+	struct runtime_description runtime;
 	char *debug_file; /* the separate one, or NULL; the caller frees it */
 };
 

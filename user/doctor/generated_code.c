@@ -76,7 +76,8 @@ static void examine_flag(struct findings *findings, const struct code_owner *own
 }
 
 void examine_generated_code(struct findings *findings, const struct code_owner *owner,
-			    const struct address_space *space, struct stalls *stalls)
+			    const struct address_space *space, struct stalls *stalls,
+			    bool has_scripts)
 {
 	const struct jit *jit = jit_of_space(space);
 	u64 bytes = generated_bytes(space);
@@ -85,6 +86,13 @@ void examine_generated_code(struct findings *findings, const struct code_owner *
 	findings->subject = "generated code";
 	if (!bytes) {
 		found(findings, VERDICT_OK, "none");
+		return;
+	}
+	/* Trampolines, and the callbacks of ctypes. */
+	if (has_scripts && !jit) {
+		found(findings, VERDICT_OK,
+		      "%s KiB are mapped for it; script frames need no perf map",
+		      figure_grouped(&findings->page, bytes / KIB));
 		return;
 	}
 	found(findings, VERDICT_OK, "%s KiB are mapped for it, by %s",

@@ -5,4 +5,5 @@
 #include "process/pinning.h"
 
 void examine_generated_code(struct findings *findings, const struct code_owner *owner,
-			    const struct address_space *space, struct stalls *stalls);
+			    const struct address_space *space, struct stalls *stalls,
+			    bool has_scripts);

@@ -3,6 +3,7 @@
 #include "doctor/coverage.h"
 #include "doctor/debug_packages.h"
 #include "format/text.h"
+#include "tables/runtime.h"
 
 /* Even a sound file has some hand-written assembly, or data among its code. */
 #define ENOUGH_PERCENT 90
@@ -178,7 +179,31 @@ static const char *list_cures(struct page *page, const struct table *rows, row_t
 	return page_format(page, "install%s, and for the rest, %s", packages, rebuild);
 }
 
-static void judge(struct findings *findings, const struct table *rows)
+static bool judge_runtimes(struct findings *findings, const struct table *rows)
+{
+	bool is_read = false;
+
+	findings->subject = "runtime";
+	table_for_each(struct row, row, rows) {
+		const struct runtime_description *runtime = &row->coverage.runtime;
+		AUTO_FREE char *text = NULL;
+
+		if (!runtime->language)
+			continue;
+		text = runtime->refusal ? runtime_refusal(runtime) : runtime_title(runtime);
+		if (runtime->refusal)
+			found(findings, VERDICT_LIMIT, "%s", text);
+		else
+			found(findings, VERDICT_OK,
+			      "%s, in %s, is read: its functions and lines need no flags and no "
+			      "debug files",
+			      text, basename(row->path));
+		is_read |= !runtime->refusal;
+	}
+	return is_read;
+}
+
+static void judge(struct findings *findings, const struct table *rows, bool has_scripts)
 {
 	struct page *page = &findings->page;
 	const char *files = list_files(page, rows, is_unreadable);
@@ -203,7 +228,12 @@ static void judge(struct findings *findings, const struct table *rows)
 
 	findings->subject = "symbols";
 	files = list_files(page, rows, lacks_names);
-	if (*files)
+	if (*files && has_scripts)
+		found(findings, VERDICT_OK,
+		      "only native functions lack names, in %s; to see those too, use the debug "
+		      "files above, or --debuginfod",
+		      files);
+	else if (*files)
 		found(findings, VERDICT_LIMIT, "functions lack names in %s; %s", files,
 		      list_cures(page, rows, lacks_names, "build without stripping"));
 	else
@@ -219,11 +249,12 @@ static void judge(struct findings *findings, const struct table *rows)
 		      "each file that has names has lines and inlined frames");
 }
 
-void examine_mapped_files(struct findings *findings, const struct code_owner *owner,
+bool examine_mapped_files(struct findings *findings, const struct code_owner *owner,
 			  const struct address_space *space, struct binaries *binaries,
 			  struct fetcher *fetcher, const struct debug_search *search)
 {
 	CLEANUP(rows_deinit) struct table rows = TABLE_OF(struct row, path);
+	bool has_scripts;
 
 	vec_for_each(mapping, &space->mappings) {
 		struct binary *binary =
@@ -246,5 +277,7 @@ void examine_mapped_files(struct findings *findings, const struct code_owner *ow
 	}
 	find_packages(&rows, owner);
 	print_table(&findings->page, &rows);
-	judge(findings, &rows);
+	has_scripts = judge_runtimes(findings, &rows);
+	judge(findings, &rows, has_scripts);
+	return has_scripts;
 }

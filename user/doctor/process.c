@@ -42,14 +42,15 @@ static void examine_code(struct findings *findings, const struct code_owner *own
 	struct fetcher fetcher = { .worker.memory = &memory, .totals = &totals };
 	struct binaries binaries;
 	struct code_pool pool;
+	bool has_scripts;
 
 	memory_budget_init(&memory);
 	/* What is wrong with the cache is among the machine's findings. */
 	error_free(cache_open(&fetcher.cache, &search->settings->cache, true));
 	code_pool_init(&pool);
 	binaries_init(&binaries, &pool);
-	examine_mapped_files(findings, owner, space, &binaries, &fetcher, search);
-	examine_generated_code(findings, owner, space, &pool.stalls);
+	has_scripts = examine_mapped_files(findings, owner, space, &binaries, &fetcher, search);
+	examine_generated_code(findings, owner, space, &pool.stalls, has_scripts);
 	binaries_deinit(&binaries);
 	code_pool_deinit(&pool);
 	worker_stop(&fetcher.worker);

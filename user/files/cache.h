@@ -21,6 +21,7 @@ struct cache_settings {
 
 enum cache_kind {
 	CACHE_UNWIND,
+	CACHE_RUNTIME,
 	CACHE_SYMBOLS,
 	CACHE_UNITS,
 	CACHE_INFLATED,

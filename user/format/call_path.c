@@ -103,7 +103,7 @@ static bool show_callee(struct path *path, u32 *level)
  * The root and the leaf always show, and so does the user function that entered the kernel. The
  * room that is left goes to the callers of those last two, in turn.
  */
-static void choose_frames(struct path *path)
+static void pick_frames(struct path *path)
 {
 	u32 leaf = path->sample->depth - 1, entry = leaf;
 	bool grew;
@@ -121,7 +121,7 @@ static void choose_frames(struct path *path)
 }
 
 /* A wait shows its marker and its culprit, then in turn what that called and its callers. */
-static void choose_frames_of_wait(struct path *path)
+static void pick_frames_of_wait(struct path *path)
 {
 	u32 caller = path->culprit, callee = path->culprit;
 	bool grew;
@@ -156,8 +156,8 @@ void call_path_put(struct page *page, const struct view *view, const struct view
 		path.lines = TERMINAL_LINES;
 	}
 	if (sample->source->state == STATE_RUNNING)
-		choose_frames(&path);
+		pick_frames(&path);
 	else
-		choose_frames_of_wait(&path);
+		pick_frames_of_wait(&path);
 	lay_out(&path, true);
 }

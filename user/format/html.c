@@ -52,6 +52,7 @@ static void write_frames(struct json_writer *json, const struct flame *flame)
 	WRITE_COLUMN(json, "module", i, count, flame_frame(flame, i)->module);
 	WRITE_COLUMN(json, "kind", i, count, flame_frame(flame, i)->kind);
 	WRITE_COLUMN(json, "inlined", i, count, flame_frame(flame, i)->inlined);
+	WRITE_COLUMN(json, "language", i, count, flame_frame(flame, i)->language);
 	json_end_object(json);
 }
 
@@ -68,9 +69,9 @@ static void write_own_values(struct json_writer *json, const struct flame *flame
 	WRITE_COLUMN(json, NULL, i, flame->nodes.len, own[i]);
 }
 
-static void write_waits(struct json_writer *json, const struct flame *flame)
+static void write_culprits(struct json_writer *json, const struct flame *flame)
 {
-	json_begin_array(json, "waits");
+	json_begin_array(json, "culprits");
 	for (u32 node = 0; node < flame->nodes.len; node++) {
 		u32 pair[] = { node, flame->nodes.items[node].to_culprit };
 
@@ -90,7 +91,7 @@ static void write_nodes(struct json_writer *json, const struct flame *flame)
 	WRITE_COLUMN(json, "frame", i, count, nodes[i].frame);
 	WRITE_COLUMN(json, "file", i, count, nodes[i].file);
 	WRITE_COLUMN(json, "line", i, count, nodes[i].line);
-	write_waits(json, flame);
+	write_culprits(json, flame);
 	json_begin_array(json, "own");
 	for (size_t column = 0; column < flame->columns; column++)
 		write_own_values(json, flame, column);
@@ -121,6 +122,7 @@ static void write_metric(struct json_writer *json, const struct view *view, u64 
 	json_string(json, "name", profile_string(view->profile, metric->name));
 	json_string(json, "unit",
 		    metric->unit ? profile_string(view->profile, metric->unit) : UNIT_SAMPLES);
+	json_string(json, "frames", frame_choice_name(view->options.frames));
 	json_uint(json, "periodNs", metric->period_ns);
 	json_uint(json, "total", total);
 	json_uint(json, "recorded", profile_recorded(view->profile, view->metric_index));
@@ -129,7 +131,7 @@ static void write_metric(struct json_writer *json, const struct view *view, u64 
 	json_end_object(json);
 }
 
-/* Leaves the data's object open. Each view becomes a metric of the page. */
+/* Leaves the data's object open. Each view becomes a column of the page. */
 static void begin_page(struct json_writer *json, struct view *views, size_t count)
 {
 	struct flame flame;
@@ -170,13 +172,26 @@ static struct error *view_each_metric(struct view *views, size_t *count,
 	return NULL;
 }
 
+/* Likewise for --frames. */
+static struct error *view_each_choice(struct view *views, size_t *count,
+				      const struct profile *profile, struct view_options options)
+{
+	TRY(view_each_metric(views, count, profile, options));
+	for (options.frames = 0; views->has_scripts && options.frames < FRAME_CHOICES;
+	     options.frames++)
+		if (options.frames != views->options.frames)
+			TRY(view_each_metric(views, count, profile, options));
+	return NULL;
+}
+
 struct error *html_write(FILE *out, const struct profile *profile,
 			 const struct format_options *options)
 {
-	AUTO_FREE struct view *views = must_calloc(MAX(profile->metrics.len, 1), sizeof(*views));
+	AUTO_FREE struct view *views =
+		must_calloc(FRAME_CHOICES * MAX(profile->metrics.len, 1), sizeof(*views));
 	struct json_writer json = { .out = out, .compact = true };
 	size_t count = 0;
-	struct error *error = view_each_metric(views, &count, profile, options->view);
+	struct error *error = view_each_choice(views, &count, profile, options->view);
 
 	if (!error) {
 		begin_page(&json, views, count);

@@ -21,6 +21,13 @@ static const char *const kind_names[] = {
 	[LABEL_LOST] = "lost",
 };
 
+static void write_kind(struct json_writer *json, enum label_kind kind, enum language language)
+{
+	json_string(json, "kind", kind_names[kind]);
+	if (language)
+		json_string(json, "language", language_facts(language)->name);
+}
+
 static void write_metric(struct json_writer *json, const char *key, const struct profile *profile,
 			 const struct metric *metric, u32 index)
 {
@@ -102,7 +109,7 @@ static void write_functions(struct json_writer *json, const struct view *view,
 		json_begin_object(json, NULL);
 		json_string(json, "name", view_string(view, function->text));
 		json_string(json, "module", view_string(view, function->module));
-		json_string(json, "kind", kind_names[function->kind]);
+		write_kind(json, function->kind, function->language);
 		json_uint(json, "self", function->self);
 		json_uint(json, "total", function->total);
 		json_end_object(json);
@@ -116,7 +123,7 @@ static void write_frame(struct json_writer *json, const struct view *view,
 	json_begin_object(json, NULL);
 	json_string(json, "name", view_string(view, label->text));
 	json_string(json, "module", view_string(view, label->module));
-	json_string(json, "kind", kind_names[label->kind]);
+	write_kind(json, label->kind, label->language);
 	json_bool(json, "inlined", label->inlined);
 	json_string(json, "file", view_string(view, label->file));
 	json_uint(json, "line", label->line);
@@ -221,7 +228,7 @@ static void write_change(struct json_writer *json, const struct comparison *comp
 	json_begin_object(json, NULL);
 	json_string(json, "name", comparison_string(comparison, function->text));
 	json_string(json, "module", comparison_string(comparison, function->module));
-	json_string(json, "kind", kind_names[function->kind]);
+	write_kind(json, function->kind, function->language);
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		json_begin_object(json, side_names[side]);
 		json_uint(json, "self", function->self[side]);
@@ -250,7 +257,7 @@ static void write_flame_frames(struct json_writer *json, const struct flame *fla
 		json_begin_object(json, NULL);
 		json_string(json, "name", flame_string(flame, frame->text));
 		json_string(json, "module", flame_string(flame, frame->module));
-		json_string(json, "kind", kind_names[frame->kind]);
+		write_kind(json, frame->kind, frame->language);
 		json_bool(json, "inlined", frame->inlined);
 		json_end_object(json);
 	}

@@ -51,6 +51,7 @@ struct encoder {
 	u32_vec column_of; /* for each metric, its first value */
 	VEC(int64_t) values;
 	u64_vec path;
+	struct chosen_stack chosen;
 	u64 *weight_of; /* for each module, the value of the samples whose program it is */
 };
 
@@ -139,6 +140,21 @@ static void push_stack(struct encoder *encoder, u32 stack)
 {
 	for (; stack; stack = profile_stack(encoder->profile, stack)->callers)
 		push_location(encoder, profile_stack(encoder->profile, stack)->location);
+}
+
+static void push_stacks(struct encoder *encoder, const struct sample *sample)
+{
+	const struct pprof_part *part = encoder->part;
+	u32 user = part->no_user_stacks ? 0 : sample->user_stack;
+
+	if (part->column)
+		choose_frames(encoder->profile, user, part->column->frames, &encoder->chosen);
+	if (!part->no_kernel_stacks && !encoder->chosen.is_only_script)
+		push_stack(encoder, sample->kernel_stack);
+	if (!part->column)
+		push_stack(encoder, user);
+	vec_for_each(location, &encoder->chosen.locations)
+		push_location(encoder, *location);
 }
 
 static void push_marker(struct encoder *encoder, enum marker marker)
@@ -284,10 +300,10 @@ static void put_samples(struct encoder *encoder)
 	for (size_t i = 0; i < part->sample_count; i++) {
 		const struct sample *sample = table_at(&profile->samples, part->samples[i]);
 
-		push_stack(encoder, part->no_kernel_stacks ? 0 : sample->kernel_stack);
-		push_stack(encoder, part->no_user_stacks ? 0 : sample->user_stack);
+		push_stacks(encoder, sample);
 		weigh_program(encoder, sample->value);
-		if (sample->ending != STACK_WHOLE && !part->no_user_stacks)
+		if (sample->ending != STACK_WHOLE && !part->no_user_stacks &&
+		    !encoder->chosen.is_only_script)
 			push_marker(encoder, sample->ending == STACK_TRUNCATED ? MARKER_TRUNCATED
 									       : MARKER_INCOMPLETE);
 		if (!part->column) {
@@ -433,6 +449,20 @@ static void put_extent(struct encoder *encoder)
 					  runs.count, runs.status, runs.cpu_ns, runs.deviation_ns));
 }
 
+static void put_interpreters(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+
+	table_for_each(const struct mapping_entry, entry, &encoder->mappings) {
+		const struct module *module = profile_module(profile, entry->module);
+
+		if (module->language && !is_script_module(module))
+			put_comment(encoder, must_asprintf(INTERPRETER_COMMENT "%s: %s",
+							   language_facts(module->language)->name,
+							   profile_string(profile, module->path)));
+	}
+}
+
 static void put_info(struct encoder *encoder)
 {
 	const struct run_info *info = &encoder->profile->info;
@@ -446,6 +476,7 @@ static void put_info(struct encoder *encoder)
 	if (info->cpus)
 		put_comment(encoder, must_asprintf(CPUS_COMMENT "%u", info->cpus));
 	put_extent(encoder);
+	put_interpreters(encoder);
 	for (size_t i = 0; i < ARRAY_SIZE(info_comments); i++) {
 		string_id text = *string_member(info, &info_comments[i]);
 
@@ -497,6 +528,7 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 	vec_deinit(&encoder.column_of);
 	vec_deinit(&encoder.values);
 	vec_deinit(&encoder.path);
+	vec_deinit(&encoder.chosen.locations);
 }
 
 void pprof_pack(const struct profile *profile, byte_vec *out)

@@ -1,14 +1,15 @@
 /* pprof, our saved format. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/frame_choice.h"
 
 /* One metric alone, under the names that a server knows it by, and without sample labels. */
 struct pprof_column {
 	u32 metric; /* of all the samples */
 	u64 start_ns;
 	const char *type, *unit;
-	u64 scale; /* from the metric's unit to this one */
+	u64 scale;		  /* from the metric's unit to this one */
+	enum frame_choice frames; /* a server cannot choose later, as we can in a saved file */
 };
 
 /* Which of a profile goes into a file. */

@@ -32,6 +32,9 @@ enum pprof_field {
 #define RUNS_CPU       ", CPU ns "
 #define RUNS_DEVIATION " +- "
 
+/* "interpreter of python: /usr/bin/python3.11", for each such mapping. */
+#define INTERPRETER_COMMENT "interpreter of "
+
 /* On the samples of waits, and on those of running time that share their metric. */
 #define STATE_LABEL "state"
 /* Derived from the cgroup for other readers. Ours has no need of them. */

@@ -44,6 +44,7 @@ enum paint {
 	PAINT_INLINED,
 	PAINT_KERNEL,
 	PAINT_JIT,
+	PAINT_SCRIPT,
 	PAINT_BLOCKED,
 	PAINT_ROOT,
 	PAINT_FLAW,
@@ -65,6 +66,7 @@ static const struct {
 	[PAINT_INLINED] = { "inlined", { 0xfce7a2, 0xfadf8c, 0xfdecb4, 0xf8e197 } },
 	[PAINT_KERNEL] = { "kernel", { 0xc5b0f2, 0xb8a1ed, 0xd0bff5, 0xc3a5e8 } },
 	[PAINT_JIT] = { "JIT", { 0x97d9a0, 0x86d094, 0xa9e0ae, 0x8dd6ac } },
+	[PAINT_SCRIPT] = { "script", { 0xc6e07a, 0xbbd968, 0xd0e68e, 0xb3dc7c } },
 	[PAINT_BLOCKED] = { "blocked", { 0x93c5f0 } },
 	[PAINT_ROOT] = { "process", { 0xc6ced8 } },
 	[PAINT_FLAW] = { "lost or incomplete", { 0xf2a3b3 } },
@@ -235,6 +237,8 @@ static u32 colour_by_kind(struct picture *picture, u32 node)
 
 	if (node != FLAME_TOP && marks_blocked_time(picture, node))
 		paint = PAINT_BLOCKED;
+	else if (node != FLAME_TOP && frame_of(picture, node)->language)
+		paint = PAINT_SCRIPT;
 	else if (node != FLAME_TOP)
 		paint = frame_of(picture, node)->inlined ? PAINT_INLINED
 							 : by_kind[frame_of(picture, node)->kind];

@@ -113,6 +113,7 @@ static u32 function_of(struct comparison *comparison, struct table *tallies,
 		tally->function.module =
 			intern(&comparison->strings, view_string(view, label->module));
 		tally->function.kind = label->kind;
+		tally->function.language = label->language;
 		tally->function.unnamed = label->unnamed;
 	}
 	return index;

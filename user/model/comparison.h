@@ -28,6 +28,7 @@ struct function_change {
 	string_id text;	  /* the comparison's, and as found: any bytes but NUL */
 	string_id module; /* likewise; AFTER's, if both sides name one */
 	u32 kind;	  /* enum label_kind */
+	u8 language;	  /* of a script's function */
 	bool unnamed;	  /* its text is an offset, which another build does not share */
 	bool significant;
 	u64 self[SIDES], total[SIDES]; /* not scaled */

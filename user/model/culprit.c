@@ -4,6 +4,8 @@
 static const char *const system_libraries[] = {
 	"libc.so", "libc-", "libpthread", "ld-musl", "libstdc++", "libc++", "[vdso]", NULL,
 };
+/* What else an interpreter leans on. */
+static const char *const helper_libraries[] = { "libm.so", "libm-", "ld-", NULL };
 static const char *const scheduler_functions[] = {
 	"__schedule",	  "schedule",		"io_schedule", "preempt_schedule",
 	"__cond_resched", "finish_task_switch", NULL,
@@ -27,6 +29,26 @@ static bool is_scheduler(const struct view *view, const struct label *label)
 {
 	return (label->kind == LABEL_KERNEL || !label->module) &&
 	       starts_with_any(view_string(view, label->name), scheduler_functions);
+}
+
+static bool serves_script(const struct view *view, const struct label *label)
+{
+	const char *module = view_string(view, label->module);
+
+	return label->role == ROLE_RUNTIME || starts_with_any(module, system_libraries) ||
+	       starts_with_any(module, helper_libraries);
+}
+
+/* The script frame for which the interpreter has called all from it to @level; or else @level. */
+static u32 level_of_script(const struct view *view, const struct view_sample *sample, u32 level)
+{
+	u32 caller = level;
+
+	if (!sample->has_script || view->options.frames != FRAMES_MIXED)
+		return level;
+	while (caller && serves_script(view, view_label(view, sample->labels[caller])))
+		caller--;
+	return view_label(view, sample->labels[caller])->kind == LABEL_JIT ? caller : level;
 }
 
 static u32 level_of_waiter(const struct view *view, const struct view_sample *sample, u32 leaf)
@@ -54,7 +76,7 @@ u32 culprit_level(const struct view *view, const struct view_sample *sample)
 
 	while (leaf && !label_is_code(view_label(view, sample->labels[leaf])))
 		leaf--;
-	if (!leaf || sample->source->state == STATE_RUNNING)
-		return leaf;
-	return level_of_waiter(view, sample, leaf);
+	if (leaf && sample->source->state != STATE_RUNNING)
+		leaf = level_of_waiter(view, sample, leaf);
+	return level_of_script(view, sample, leaf);
 }

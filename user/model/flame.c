@@ -60,7 +60,9 @@ static struct label_match match_label(struct flame *flame, const u32_vec *earlie
 				      const struct view *view, u32 index)
 {
 	const struct label *label = view_label(view, index);
-	struct flame_frame frame = { .kind = label->kind, .inlined = label->inlined };
+	struct flame_frame frame = { .kind = label->kind,
+				     .inlined = label->inlined,
+				     .language = label->language };
 
 	frame.text = copy_string(flame, view, label->text);
 	frame.module = copy_string(flame, view, label->module);
@@ -96,7 +98,7 @@ static void add_view(struct flame *flame, struct tree *drafts, struct view *view
 				draft->line = view_label(view, label)->line;
 			}
 		}
-		if (sample.source && sample.source->state != STATE_RUNNING)
+		if (sample.source && (sample.source->state != STATE_RUNNING || sample.has_script))
 			draft_at(drafts, node)->to_culprit =
 				sample.depth - 1 - culprit_level(view, &sample);
 	}

@@ -14,7 +14,8 @@ struct flame_frame {
 	string_id text, module;
 	u8 kind; /* enum label_kind */
 	bool inlined;
-	u16 reserved;
+	u8 language; /* of a script frame */
+	u8 reserved;
 };
 
 struct flame_node {
@@ -24,7 +25,7 @@ struct flame_node {
 	/* Of the heaviest sample through the node; for a caller, the place of the call: */
 	string_id file;
 	u32 line;
-	u32 to_culprit; /* for the marker of a wait, how far up its culprit is; else 0 */
+	u32 to_culprit; /* where a stack ends, how far up its culprit is */
 };
 
 struct flame {

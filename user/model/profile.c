@@ -67,7 +67,19 @@ static u32 add(struct table *table, const void *entry)
 
 u32 profile_add_module(struct profile *profile, struct module module)
 {
-	return add(&profile->modules, &module);
+	u32 index = add(&profile->modules, &module);
+
+	/* Not every part of a sum has found out. */
+	if (module.language)
+		profile_module(profile, index)->language = module.language;
+	return index;
+}
+
+u32 profile_script_module(struct profile *profile, enum language language)
+{
+	string_id path = profile_intern(profile, language_facts(language)->module);
+
+	return profile_add_module(profile, (struct module){ path, CODE_JIT, .language = language });
 }
 
 u32 profile_add_frame(struct profile *profile, struct frame frame)

@@ -15,6 +15,7 @@
 #include "base/interner.h"
 #include "base/tree.h"
 #include "base/vec.h"
+#include "model/language.h"
 #include "model/runs.h"
 
 /* Names that formats write and readers know. */
@@ -39,16 +40,25 @@ enum code_kind {
 	CODE_JIT,
 };
 
-/* A file of code, the kernel with its modules, or the generated code of one process. */
+/*
+ * A file of code, the kernel with its modules, the generated code of one process, or all scripts of
+ * one language. Those are generated code too, and their locations have no address.
+ */
 struct module {
 	string_id path; /* or "[kernel]", "[vdso]", "[jit]" */
 	u32 kind;	/* enum code_kind */
 	u32 instance;	/* tells modules of one path apart */
 	/* Not part of the key: */
-	string_id build_id; /* in hex */
+	string_id build_id;	/* in hex */
+	enum language language; /* of the scripts; or that which the file is an interpreter of */
 	/* Where its code starts, in the file and as the linker placed it; both 0 if unknown. */
 	u64 code_offset, code_address;
 };
+
+static inline bool is_script_module(const struct module *module)
+{
+	return module->kind == CODE_JIT && module->language;
+}
 
 struct frame {
 	string_id name;	  /* demangled; or "libfoo.so+0x1a30" or "[unknown]" */
@@ -160,6 +170,7 @@ static inline const char *state_name(enum sample_state state)
 
 /* Each of these returns the index of an equal entry, which it adds if there is none. */
 u32 profile_add_module(struct profile *profile, struct module module);
+u32 profile_script_module(struct profile *profile, enum language language);
 u32 profile_add_frame(struct profile *profile, struct frame frame);
 u32 profile_add_location(struct profile *profile, struct location location);
 u32 profile_add_stack(struct profile *profile, u32 callers, u32 location);

@@ -133,7 +133,7 @@ static void add_to_totals(struct ranking *ranking, const struct view *view,
 		return;
 	if (source->user_stack || source->ending != STACK_WHOLE)
 		ranking->user_stacks += sample->value;
-	if (source->ending != STACK_WHOLE)
+	if (!sample->is_whole)
 		ranking->not_whole += sample->value;
 }
 
@@ -226,7 +226,8 @@ static void functions_init(struct functions *functions, const struct view *view)
 	table_intern(&functions->table, &(struct ranked_function){ 0 }, NULL);
 	for (u32 i = 0; i < view->labels.len; i++) {
 		const struct label *label = view_label(view, i);
-		struct ranked_function key = { label->text, label->module, label->kind };
+		struct ranked_function key = { label->text, label->module, label->kind,
+					       label->language };
 
 		functions->labels[i].text = label->text;
 		if (label_is_code(label))

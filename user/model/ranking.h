@@ -14,7 +14,7 @@ struct ranked_owner {
 struct ranked_function {
 	string_id text, module; /* the view's */
 	u32 kind;		/* enum label_kind */
-	u32 reserved;
+	u32 language;
 	u64 self;  /* see culprit.h */
 	u64 total; /* of the stacks that have it, however many times */
 };

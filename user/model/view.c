@@ -38,7 +38,8 @@ static const char *annotation(const struct label *label)
 	return label->kind == LABEL_KERNEL ? "_[k]" : label->kind == LABEL_JIT ? "_[j]" : "";
 }
 
-static string_id frame_text(struct view *view, const struct label *label)
+/* Before a whole path and a line, a script frame does without the name of its file. */
+static string_id frame_text(struct view *view, const struct label *label, const struct frame *frame)
 {
 	const char *suffix = view->options.annotations ? annotation(label) : "";
 	const char *name = view_string(view, label->name);
@@ -46,28 +47,36 @@ static string_id frame_text(struct view *view, const struct label *label)
 	AUTO_FREE char *text = NULL;
 
 	if (view->options.lines && label->file && label->line)
-		text = must_asprintf("%s (%s:%u)%s", name, file, label->line, suffix);
+		text = must_asprintf("%s (%s:%u)%s",
+				     label->language ? string_or(view, frame->symbol, name) : name,
+				     file, label->line, suffix);
 	else if (*suffix)
 		text = must_asprintf("%s%s", name, suffix);
 	return text ? intern(&view->strings, text) : label->name;
 }
 
 static u32 add_frame_label(struct view *view, const struct frame *frame,
-			   const struct module *module)
+			   const struct module *module, enum frame_role role)
 {
-	string_id name = view->options.no_demangle && frame->symbol ? frame->symbol : frame->name;
-	const char *path = string_or(view, module->path, "");
+	bool is_script = is_script_module(module);
+	string_id name = view->options.no_demangle && frame->symbol && !is_script ? frame->symbol
+										  : frame->name;
+	const char *file_name = is_script && frame->file
+					? script_file_name(string_or(view, frame->file, ""))
+					: basename(string_or(view, module->path, ""));
 	struct label label = {
 		.name = intern(&view->strings, string_or(view, name, UNKNOWN_NAME)),
-		.module = intern(&view->strings, string_or(view, frame->component, basename(path))),
+		.module = intern(&view->strings, string_or(view, frame->component, file_name)),
 		.file = intern(&view->strings, string_or(view, frame->file, "")),
 		.line = frame->line,
 		.kind = (u8)module->kind,
 		.inlined = frame->inlined_into != 0,
 		.unnamed = !frame->symbol && !frame->inlined_into,
+		.language = is_script ? module->language : LANGUAGE_NONE,
+		.role = role,
 	};
 
-	label.text = frame_text(view, &label);
+	label.text = frame_text(view, &label, frame);
 	return add_label(view, label);
 }
 
@@ -95,6 +104,8 @@ static void label_locations(struct view *view)
 	end_run(runs);
 	table_for_each(const struct location, location, &profile->locations) {
 		const struct module *module = profile_module(profile, location->module);
+		enum frame_role role =
+			view->has_scripts ? role_of_location(profile, runs->only.len) : ROLE_NATIVE;
 		u32 index = location->frame;
 
 		do {
@@ -102,7 +113,7 @@ static void label_locations(struct view *view)
 
 			index = frame->inlined_into;
 			if (!index || !view->options.no_inline)
-				vec_push(&runs->labels, add_frame_label(view, frame, module));
+				vec_push(&runs->labels, add_frame_label(view, frame, module, role));
 		} while (index);
 		end_run(runs);
 	}
@@ -231,6 +242,7 @@ struct error *view_init(struct view *view, const struct profile *profile,
 		.labels = SET_OF(struct label),
 		.samples = (const struct sample *)profile->samples.entries,
 		.sample_count = profile->samples.len,
+		.has_scripts = has_script_frames(profile),
 	};
 	interner_init(&view->strings);
 	TRY(choose_metric(view));
@@ -259,6 +271,7 @@ void view_deinit(struct view *view)
 	free(view->merged_into);
 	vec_deinit(&view->matches);
 	vec_deinit(&view->path);
+	vec_deinit(&view->chosen.locations);
 }
 
 static void push_run(struct view *view, const struct label_runs *runs, u32 index)
@@ -285,6 +298,20 @@ static void push_stack(struct view *view, u32 index)
 	}
 }
 
+static void push_user_stack(struct view *view, u32 index)
+{
+	if (!view->has_scripts)
+		push_stack(view, index);
+	vec_for_each(location, &view->chosen.locations)
+		push_run(view, &view->of_location, *location);
+}
+
+static enum stack_ending ending_of(const struct view *view, const struct sample *sample)
+{
+	return view->options.no_user_stacks || view->chosen.is_only_script ? STACK_WHOLE
+									   : sample->ending;
+}
+
 /* Leaf first, because that is the way stacks are linked. */
 static void push_sample(struct view *view, const struct sample *sample)
 {
@@ -292,14 +319,18 @@ static void push_sample(struct view *view, const struct sample *sample)
 	u32 kernel = options->no_kernel_stacks ? 0 : sample->kernel_stack;
 	u32 user = options->no_user_stacks ? 0 : sample->user_stack;
 
+	if (view->has_scripts)
+		choose_frames(view->profile, user, options->frames, &view->chosen);
+	if (view->chosen.is_only_script)
+		kernel = 0;
 	if (sample->state != STATE_RUNNING)
 		vec_push(&view->path,
 			 sample->state == STATE_SLEEPING ? view->sleeping : view->preempted);
 	push_stack(view, kernel);
 	if (options->delimited && kernel && user)
 		vec_push(&view->path, view->delimiter);
-	push_stack(view, user);
-	if (!options->no_user_stacks && sample->ending != STACK_WHOLE)
+	push_user_stack(view, user);
+	if (ending_of(view, sample) != STACK_WHOLE)
 		vec_push(&view->path,
 			 sample->ending == STACK_TRUNCATED ? view->truncated : view->incomplete);
 	push_run(view, &view->of_task, sample->task);
@@ -369,6 +400,9 @@ bool view_get(struct view *view, u32 index, struct view_sample *sample)
 	*sample = (struct view_sample){
 		.labels = view->path.items,
 		.depth = (u32)view->path.len,
+		.has_script = source && view->chosen.has_script,
+		.is_whole =
+			source && ending_of(view, source) == STACK_WHOLE && !view->chosen.has_gap,
 		.value = source ? source->value : view->metric.lost,
 		.source = source,
 	};

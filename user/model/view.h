@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/profile.h"
+#include "model/frame_choice.h"
 
 enum view_root {
 	ROOT_COMM,   /* comm */
@@ -21,6 +21,7 @@ enum view_root {
 /* All zeroes is the default view. */
 struct view_options {
 	enum view_root by;
+	enum frame_choice frames;
 	bool annotations, delimited;
 	bool no_user_stacks, no_kernel_stacks;
 	bool lines, no_inline, no_demangle;
@@ -43,18 +44,21 @@ enum label_kind {
 struct label {
 	string_id text;	  /* what to show; never empty */
 	string_id name;	  /* the text without annotation, source line or pid */
-	string_id module; /* "libc.so.6", "[kernel]" */
+	string_id module; /* "libc.so.6", "[kernel]", "cart.py" */
 	string_id file;
 	u32 line;
 	u8 kind; /* enum label_kind */
 	bool inlined;
 	bool unnamed; /* code that no symbol covers */
-	u8 reserved;
+	u8 language;  /* of a script frame */
+	u8 role;      /* enum frame_role */
+	u8 reserved[3];
 };
 
 struct view_sample {
 	const u32 *labels; /* root first; they last until the next call of view_get() */
 	u32 depth;	   /* at least 1 */
+	bool has_script, is_whole;
 	u64 value;
 	const struct sample *source; /* NULL for the lost samples */
 };
@@ -80,6 +84,8 @@ struct view {
 	u32 incomplete, truncated, sleeping, preempted, delimiter, lost;
 	byte_vec matches; /* for each label */
 	u32_vec path;
+	bool has_scripts;
+	struct chosen_stack chosen; /* of the sample at hand, if the profile has scripts */
 };
 
 /* @profile must not change while the view lives. Call _deinit even after a failure. */

@@ -21,6 +21,11 @@ struct known_mapping {
 	string_id component;
 };
 
+struct known_interpreter {
+	string_id path;
+	enum language language;
+};
+
 struct known_location {
 	u64 id;
 	u32 index;
@@ -41,7 +46,7 @@ struct pprof_reader {
 	struct metric period_type;
 	string_id default_type;
 	string_id program; /* stands in for the comm that other tools' samples lack */
-	struct table functions, mappings, locations;
+	struct table functions, mappings, locations, interpreters;
 	struct arena scratch; /* for the message at hand */
 };
 
@@ -165,6 +170,22 @@ static void read_runs(struct pprof_reader *reader, struct cursor text)
 	runs_add(&reader->info.runs, &runs);
 }
 
+static void read_interpreter(struct pprof_reader *reader, struct cursor text)
+{
+	for (enum language language = LANGUAGE_NONE + 1; language < LANGUAGES; language++) {
+		struct cursor rest = text;
+		struct known_interpreter known = { 0, language };
+
+		if (!cursor_accept(&rest, language_facts(language)->name) ||
+		    !cursor_accept(&rest, ": "))
+			continue;
+		known.path = intern_n(&reader->profile->strings, (const char *)rest.at,
+				      cursor_left(&rest));
+		*(struct known_interpreter *)table_insert(&reader->interpreters, &known, NULL) =
+			known;
+	}
+}
+
 static struct error *read_comment(struct pprof_reader *reader, u64 index)
 {
 	const char *text = text_of(reader, string_at(reader, index));
@@ -180,6 +201,8 @@ static struct error *read_comment(struct pprof_reader *reader, u64 index)
 		read_extent(reader, text + strlen(EXTENT_COMMENT));
 	} else if (reader->is_ours && cursor_accept(&comment, RUNS_COMMENT)) {
 		read_runs(reader, comment);
+	} else if (reader->is_ours && cursor_accept(&comment, INTERPRETER_COMMENT)) {
+		read_interpreter(reader, comment);
 	}
 	for (size_t i = 0; reader->is_ours && i < ARRAY_SIZE(info_comments); i++)
 		if (!strncmp(text, info_comments[i].name, strlen(info_comments[i].name)))
@@ -300,6 +323,14 @@ static struct error *read_function(struct pprof_reader *reader, const void *mess
 	return NULL;
 }
 
+static enum language language_of_module(const char *path)
+{
+	for (enum language language = LANGUAGE_NONE + 1; language < LANGUAGES; language++)
+		if (!strcmp(path, language_facts(language)->module))
+			return language;
+	return LANGUAGE_NONE;
+}
+
 static struct error *read_mapping(struct pprof_reader *reader, const void *message)
 {
 	const Pprof__Mapping *mapping = message;
@@ -307,13 +338,18 @@ static struct error *read_mapping(struct pprof_reader *reader, const void *messa
 	struct module module = { .path = string_at(reader, mapping->filename),
 				 .build_id = string_at(reader, mapping->build_id) };
 	const char *path = text_of(reader, module.path), *slash = strchr(path, '/');
+	const struct known_interpreter *interpreter =
+		table_find(&reader->interpreters, &module.path);
 
 	if (!strncmp(path, "[kernel", strlen("[kernel"))) {
 		module.kind = CODE_KERNEL;
 		module.path = profile_intern(reader->profile, KERNEL_MODULE);
 		known->component = slash ? profile_intern(reader->profile, slash + 1) : 0;
-	} else if (!strcmp(path, JIT_MODULE)) {
+	} else if (!strcmp(path, JIT_MODULE) || language_of_module(path)) {
 		module.kind = CODE_JIT;
+		module.language = language_of_module(path);
+	} else if (interpreter) {
+		module.language = interpreter->language;
 	} else if (reader->mappings.len == 1 && !reader->is_ours) {
 		reader->program = profile_intern(reader->profile, basename(path));
 	}
@@ -476,6 +512,7 @@ static void pprof_reader_deinit(struct pprof_reader *reader)
 	table_deinit(&reader->functions);
 	table_deinit(&reader->mappings);
 	table_deinit(&reader->locations);
+	table_deinit(&reader->interpreters);
 	arena_deinit(&reader->scratch);
 }
 
@@ -489,6 +526,7 @@ struct error *read_pprof(struct merge *merge, struct cursor bytes)
 		.functions = TABLE_OF(struct known_function, name),
 		.mappings = TABLE_OF(struct known_mapping, bias),
 		.locations = TABLE_OF(struct known_location, index),
+		.interpreters = TABLE_OF(struct known_interpreter, language),
 	};
 
 	read_strings(&reader);

@@ -1,8 +1,11 @@
 #include "record/advice.h"
 
 #include "base/clock.h"
+#include "model/frame_choice.h"
+#include "record/stats.h"
 #include "record/targets.h"
 #include "runtime/runtime.h"
+#include "tables/runtime.h"
 
 static const char *module_name(const struct profile *profile, u32 module)
 {
@@ -55,24 +58,47 @@ static char *about_missing(const struct binary *binary)
 			     *binary->path ? basename(binary->path) : "a file");
 }
 
+static enum script_mark worst_script_loss(const struct tally *tally)
+{
+	enum script_mark worst = MARK_NONE;
+
+	for (enum script_mark loss = FIRST_SCRIPT_LOSS; loss < SCRIPT_MARKS; loss++)
+		if (tally->scripts.lost[loss] > tally->scripts.lost[worst])
+			worst = loss;
+	return worst;
+}
+
+static char *about_script_loss(enum script_mark loss, const struct sampling_settings *sampling)
+{
+	if (loss == LOST_TOO_DEEP)
+		return must_asprintf("raise --max-depth above %u", sampling->max_depth);
+	return must_asprintf("script frames were lost, as %s%s", run_stats_script_loss(loss),
+			     loss == LOST_TOO_LATE ? "; record for longer" : "");
+}
+
 static char *about_incomplete(const struct tally *tally, const struct sampling_settings *sampling)
 {
 	const struct walk_failure *worst = NULL;
+	enum script_mark loss = worst_script_loss(tally);
+	const struct instance *instance;
 	const struct binary *binary;
 	const char *name;
 
 	table_for_each(struct walk_failure, failure, &tally->failures)
 		if (!worst || failure->samples > worst->samples)
 			worst = failure;
+	/* The others leave no script frame, so the stack is shown as a whole native one. */
+	if (loss > LOST_NO_THREAD && (!worst || tally->scripts.lost[loss] > worst->samples))
+		return about_script_loss(loss, sampling);
 	if (!worst)
 		return must_strdup("");
 	if (worst->end == WALK_TRUNCATED)
 		return must_asprintf("raise --max-depth above %u", sampling->max_depth);
 	if (sampling->frame_pointers_only)
 		return must_strdup("frame pointers are missing; try without --unwind fp");
-	if (profile_module(tally->profile, worst->module)->kind == CODE_JIT)
-		return must_strdup("generated code keeps no frame pointers; "
-				   "for Java, use -XX:+PreserveFramePointer");
+	instance = instance_of(tally->modules.items[worst->module].code);
+	if (instance)
+		return instance->runtime->advise(instance, LACKS_CALLERS);
 	binary = binary_of(tally->modules.items[worst->module].code);
 	if (binary && binary->kind == BINARY_MISSING)
 		return about_missing(binary);
@@ -84,10 +110,25 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 	return must_strdup("-v says where and why");
 }
 
+/* Generated code counts for more, as one flag cures its callers too; what a view hides, for less.
+ */
+static u64 weight_of_unnamed(const struct profile *profile, u32 stack, struct chosen_stack *mixed)
+{
+	u32 leaf = profile_stack(profile, stack)->location;
+
+	if (role_of_location(profile, leaf) == ROLE_NATIVE)
+		return 1024;
+	choose_frames(profile, stack, FRAMES_MIXED, mixed);
+	if (mixed->locations.items[0] != leaf)
+		return 1;
+	return role_of_location(profile, leaf) == ROLE_NAMELESS_GENERATED ? 16 * 1024 : 1024;
+}
+
 /* The module with the most samples whose leaf has no name; 0 if there is none. */
 static u32 worst_unnamed_module(const struct profile *profile)
 {
 	AUTO_FREE u64 *unnamed = must_calloc(profile->modules.len, sizeof(*unnamed));
+	struct chosen_stack mixed = { 0 };
 	u32 worst = 0;
 
 	table_for_each(struct sample, sample, &profile->samples) {
@@ -99,18 +140,33 @@ static u32 worst_unnamed_module(const struct profile *profile)
 
 			if (!leaf || profile_frame(profile, leaf->frame)->symbol)
 				continue;
-			/* Generated code counts for more: one flag cures its callers too. */
 			unnamed[leaf->module] +=
-				sample->value *
-				(profile_module(profile, leaf->module)->kind == CODE_JIT ? 16 : 1);
+				sample->value * weight_of_unnamed(profile, leaves[i], &mixed);
 			if (unnamed[leaf->module] > unnamed[worst])
 				worst = leaf->module;
 		}
 	}
+	vec_deinit(&mixed.locations);
 	return worst;
 }
 
-static char *about_unnamed(const struct tally *tally)
+/* Its nameless code shows only in stacks that have no script frames. */
+static char *about_interpreter(const struct tally *tally, const struct binary *binary,
+			       const struct sampling_settings *sampling)
+{
+	enum script_mark loss = worst_script_loss(tally);
+	AUTO_FREE char *title = runtime_title(&binary->runtime);
+
+	if (binary->runtime.refusal)
+		return runtime_refusal(&binary->runtime);
+	if (tally->scripts.lost[loss] > tally->scripts.samples / 100)
+		return about_script_loss(loss, sampling);
+	return must_asprintf("the frames of %s are read; only the interpreter's own code, as at "
+			     "its start, lacks names",
+			     title);
+}
+
+static char *about_unnamed(const struct tally *tally, const struct sampling_settings *sampling)
 {
 	u32 module = worst_unnamed_module(tally->profile);
 	struct code *code = tally->modules.items[module].code;
@@ -118,9 +174,11 @@ static char *about_unnamed(const struct tally *tally)
 	const struct binary *binary = binary_of(code);
 
 	if (!module)
-		return must_strdup("");
+		return worst_script_loss(tally)
+			       ? about_script_loss(worst_script_loss(tally), sampling)
+			       : must_strdup("");
 	if (instance)
-		return instance->runtime->advise(instance);
+		return instance->runtime->advise(instance, LACKS_NAMES);
 	if (!binary)
 		return must_strdup(
 			"kernel names take CAP_SYSLOG, and kernel.kptr_restrict below 2");
@@ -128,6 +186,8 @@ static char *about_unnamed(const struct tally *tally)
 		return about_missing(binary);
 	if (binary->starved)
 		return about_starved(binary);
+	if (binary->runtime.language)
+		return about_interpreter(tally, binary, sampling);
 	return must_asprintf("install the debug symbols of %s, or try --debuginfod; "
 			     "profile doctor -p PID names the package",
 			     basename(binary->path));
@@ -154,5 +214,5 @@ void give_advice(struct tally *tally, const struct target_settings *target,
 				 ? "the buffers were full; lower -F"
 				 : "the buffers were full; narrow the target, or raise -c");
 	info->incomplete_advice = keep(profile, about_incomplete(tally, sampling));
-	info->unnamed_advice = keep(profile, about_unnamed(tally));
+	info->unnamed_advice = keep(profile, about_unnamed(tally, sampling));
 }

@@ -19,9 +19,11 @@ struct error *background_init(struct background *background, struct background_s
 	namer_init(&background->namer, runtime_budget(settings.symbols), wake_fd);
 	background->services = (struct services){
 		.inspector = &background->inspector,
-		.unwinder =
-			unwinder_create(settings.use_tables ? &background->unwind_fetcher : NULL,
-					shares->waiting_walks, wake_fd),
+		.unwinder = unwinder_create((struct unwinder_settings){ &background->unwind_fetcher,
+									settings.use_tables,
+									settings.reads_scripts,
+									shares->waiting_walks },
+					    wake_fd),
 		.symbolizer = symbolizer_create(&background->symbol_fetcher, search, wake_fd),
 		.namer = &background->namer,
 		.known_files = known_files_create(settings.capture, shares->tables, wake_fd),
@@ -32,6 +34,10 @@ struct error *background_init(struct background *background, struct background_s
 /* In the order in which the end of one's job may give another a job. */
 void background_deinit(struct background *background)
 {
+	if (background->services.unwinder) {
+		jobs_finish(background->inspector.jobs);
+		jobs_finish(unwinder_jobs(background->services.unwinder));
+	}
 	inspector_deinit(&background->inspector);
 	unwinder_destroy(background->services.unwinder);
 	symbolizer_destroy(background->services.symbolizer);

@@ -18,7 +18,7 @@ struct background_settings {
 	const struct symbol_settings *symbols;
 	const struct memory_budget *memory;
 	struct cache *cache;
-	bool use_tables;
+	bool use_tables, reads_scripts;
 	int wake_fd; /* an eventfd, written when services_collect() has something to do */
 };
 

@@ -94,9 +94,10 @@ static struct error *set_up(struct recorder *recorder)
 	TRY(create_wait_set(recorder));
 	recorder->memory.in_kernel = recorder->map_bytes = capture_map_memory(recorder->capture);
 	TRY(background_init(&recorder->background,
-			    (struct background_settings){ recorder->capture, &recorder->symbols,
-							  &recorder->memory, recorder->cache,
-							  use_tables, recorder->wake_fd }));
+			    (struct background_settings){
+				    recorder->capture, &recorder->symbols, &recorder->memory,
+				    recorder->cache, use_tables, reads_scripts(settings->sampling),
+				    recorder->wake_fd }));
 	catalog_init(&recorder->catalog, *recorder->services, &recorder->memory, use_tables);
 	intake_init(&recorder->intake, &recorder->catalog, &recorder->processes,
 		    &recorder->cgroups);

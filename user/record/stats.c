@@ -28,6 +28,24 @@ static const struct {
 	[WALK_NO_FILE] = { "file_missing", "the file was gone, changed or out of reach" },
 };
 
+static const struct {
+	const char *key, *text;
+} script_losses[SCRIPT_MARKS] = {
+	[LOST_UNKNOWN_VERSION] = { "unknown_version", "that version of the runtime is not read" },
+	[LOST_TOO_LATE] = { "runtime_too_late", "the runtime had only just been met" },
+	[LOST_NO_THREAD] = { "thread_not_found", "the runtime did not list the thread" },
+	[LOST_UNREADABLE] = { "state_unreadable", "the runtime's state was paged out, or damaged" },
+	[LOST_GARBAGE] = { "state_corrupt", "the runtime's state made no sense" },
+	[LOST_TOO_DEEP] = { "depth_limit", "the stack is deeper than --max-depth" },
+	[LOST_NAME_UNREADABLE] = { "name_unreadable", "a function's name was paged out" },
+	[LOST_NAME_NOT_SENT] = { "name_not_sent", "a buffer had no room for a function's name" },
+};
+
+const char *run_stats_script_loss(enum script_mark loss)
+{
+	return script_losses[loss].text;
+}
+
 const char *run_stats_cause(u32 end)
 {
 	return causes[end].key;
@@ -52,6 +70,9 @@ void run_stats_add_tally(struct run_stats *stats, const struct tally *tally)
 	stats->whole_stacks += tally->whole_stacks;
 	stats->whole_census_stacks += tally->whole_census_stacks;
 	stats->lost_as_orphans += tally->orphans;
+	stats->script_stacks += tally->scripts.samples;
+	for (int loss = FIRST_SCRIPT_LOSS; loss < SCRIPT_MARKS; loss++)
+		stats->script_frames_lost[loss] += tally->scripts.lost[loss];
 	table_for_each(struct walk_failure, failure, &tally->failures) {
 		string_id path = profile_module(profile, failure->module)->path;
 		struct file_failure key = { .end = failure->end }, *sum;
@@ -123,6 +144,11 @@ void run_stats_write_json(const struct run_stats *stats, FILE *out)
 	json_uint(&json, "unwound_in_user", stats->unwound_in_user);
 	json_uint(&json, "whole_census_stacks", stats->whole_census_stacks);
 	write_failures(stats, &json);
+	json_uint(&json, "script_stacks", stats->script_stacks);
+	json_begin_object(&json, "script_frames_lost_by_cause");
+	for (int loss = FIRST_SCRIPT_LOSS; loss < SCRIPT_MARKS; loss++)
+		json_uint(&json, script_losses[loss].key, stats->script_frames_lost[loss]);
+	json_end_object(&json);
 	json_uint(&json, "buffer_bytes", stats->buffer_bytes);
 	json_uint(&json, "bpf_map_bytes", stats->bpf_map_bytes);
 	json_uint(&json, "verifier_steps", stats->verifier_steps);
@@ -153,4 +179,8 @@ void run_stats_log(const struct run_stats *stats)
 		log_verbose("%" PRIu64 " walks ended in %s: %s", failures[i].samples,
 			    interned(&stats->paths, failures[i].path),
 			    causes[failures[i].end].text);
+	for (int loss = FIRST_SCRIPT_LOSS; loss < SCRIPT_MARKS; loss++)
+		if (stats->script_frames_lost[loss])
+			log_verbose("script frames were lost %" PRIu64 " times: %s",
+				    stats->script_frames_lost[loss], script_losses[loss].text);
 }

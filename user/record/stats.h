@@ -16,6 +16,7 @@ struct run_stats {
 	u64 events_lost;  /* from the stream of --events */
 	u64 user_stacks, whole_stacks, unwound_in_kernel, unwound_in_user;
 	u64 whole_census_stacks; /* beside those, since no sample took them */
+	u64 script_stacks, script_frames_lost[SCRIPT_MARKS];
 	u64 buffer_bytes, bpf_map_bytes, verifier_steps;
 	u64 files_parsed, units_parsed, cache_hits;
 	u64 pinned_files, tracked_processes, tracked_threads;
@@ -41,6 +42,9 @@ static inline u64 run_stats_lost(const struct run_stats *stats)
 
 /* The name of an index of failures_by_end, or NULL if that end is no failure. */
 const char *run_stats_cause(u32 end);
+
+/* Why script frames were lost with that mark, as a clause. */
+const char *run_stats_script_loss(enum script_mark loss);
 
 void run_stats_write_json(const struct run_stats *stats, FILE *out);
 /* What -v shows. */

@@ -18,6 +18,11 @@ struct instance {
 	size_t memory;	/* as name() has left it */
 };
 
+enum lack {
+	LACKS_NAMES,
+	LACKS_CALLERS,
+};
+
 struct runtime {
 	/*
 	 * On the main thread, so it must not wait. A new instance from malloc(), with its own part
@@ -36,8 +41,8 @@ struct runtime {
 	 */
 	void (*name)(struct instance *instance, const u64_vec *addresses, struct names *names,
 		     size_t room);
-	/* What the user should do about frames without names. The caller frees it. */
-	char *(*advise)(const struct instance *instance);
+	/* What the user should do about frames that lack something. The caller frees it. */
+	char *(*advise)(const struct instance *instance, enum lack lack);
 	/* Lets go of all but the instance itself, on which the last three may still be called. */
 	void (*close)(struct instance *instance);
 };

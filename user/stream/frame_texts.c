@@ -16,9 +16,9 @@ static const char *const kind_names[] = {
 	[CODE_JIT] = "jit",
 };
 
-void frame_texts_init(struct frame_texts *frames, const struct profile *profile)
+void frame_texts_init(struct frame_texts *frames, enum frame_choice choice)
 {
-	*frames = (struct frame_texts){ .profile = profile };
+	*frames = (struct frame_texts){ .choice = choice };
 	interner_init(&frames->texts);
 }
 
@@ -26,7 +26,7 @@ void frame_texts_deinit(struct frame_texts *frames)
 {
 	interner_deinit(&frames->texts);
 	vec_deinit(&frames->by_location);
-	vec_deinit(&frames->path);
+	vec_deinit(&frames->chosen.locations);
 }
 
 static struct location_text *text_of(struct frame_texts *frames, u32 location)
@@ -42,6 +42,7 @@ static string_id render(struct frame_texts *frames, const struct location *locat
 {
 	const struct profile *profile = frames->profile;
 	const struct module *module = profile_module(profile, location->module);
+	string_id script_file = is_script_module(module) ? frame->file : 0;
 	char address[sizeof("0x") + 16];
 	AUTO_FREE char *text = NULL;
 	size_t size;
@@ -51,8 +52,10 @@ static string_id render(struct frame_texts *frames, const struct location *locat
 	json_begin_object(&json, NULL);
 	json_string(&json, "name",
 		    frame->name ? profile_string(profile, frame->name) : UNKNOWN_NAME);
-	json_string(&json, "module", profile_string(profile, frame->component ?: module->path));
+	json_string(&json, "module", profile_string(profile, frame->component ?: script_file ?: module->path));
 	json_string(&json, "kind", kind_names[module->kind]);
+	if (is_script_module(module))
+		json_string(&json, "language", language_facts(module->language)->name);
 	json_string(&json, "address", address);
 	json_bool(&json, "inlined", frame->inlined_into != 0);
 	json_string(&json, "file", profile_string(profile, frame->file));
@@ -79,14 +82,14 @@ static string_id render_location(struct frame_texts *frames, const struct locati
 	return text;
 }
 
-void frame_texts_write(struct frame_texts *frames, struct json_writer *json, u32 stack)
+static void write_stack(struct frame_texts *frames, struct json_writer *json, u32 stack)
 {
 	const struct profile *profile = frames->profile;
+	u32_vec *path = &frames->chosen.locations;
 
-	for (; stack; stack = profile_stack(profile, stack)->callers)
-		vec_push(&frames->path, profile_stack(profile, stack)->location);
-	while (frames->path.len) {
-		u32 index = frames->path.items[--frames->path.len];
+	choose_frames(profile, stack, frames->choice, &frames->chosen);
+	while (path->len) {
+		u32 index = path->items[--path->len];
 		const struct location *location = profile_location(profile, index);
 		struct location_text *text = text_of(frames, index);
 
@@ -95,4 +98,12 @@ void frame_texts_write(struct frame_texts *frames, struct json_writer *json, u32
 							location->frame };
 		json_verbatim(json, NULL, interned(&frames->texts, text->text));
 	}
+}
+
+void frame_texts_write(struct frame_texts *frames, struct json_writer *json,
+		       const struct sample *sample)
+{
+	write_stack(frames, json, sample->user_stack);
+	if (!frames->chosen.is_only_script)
+		write_stack(frames, json, sample->kernel_stack);
 }

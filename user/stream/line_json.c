@@ -88,8 +88,7 @@ static void write_sample(struct json_writer *json, const struct line *line,
 	json_string(json, "state", state_names[sample.state]);
 	json_string(json, "unwound", ending_names[sample.ending]);
 	json_begin_array(json, "stack");
-	frame_texts_write(frames, json, sample.user_stack);
-	frame_texts_write(frames, json, sample.kernel_stack);
+	frame_texts_write(frames, json, &sample);
 	json_end_array(json);
 }
 

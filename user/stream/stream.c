@@ -44,7 +44,7 @@ struct stream {
 	u64 lost;
 };
 
-struct error *stream_create(struct stream **result, const char *path,
+struct error *stream_create(struct stream **result, const char *path, enum frame_choice frames,
 			    const struct target_settings *target,
 			    const struct sampling_settings *sampling)
 {
@@ -58,7 +58,7 @@ struct error *stream_create(struct stream **result, const char *path,
 	stream->writer = writer;
 	stream->targets = TABLE_OF(struct target_process, want);
 	line_queue_init(&stream->queue);
-	frame_texts_init(&stream->frames, NULL);
+	frame_texts_init(&stream->frames, frames);
 	stream->batch = must_open_text(&stream->batch_text, &stream->batch_size);
 	__fsetlocking(stream->batch, FSETLOCKING_BYCALLER);
 	return NULL;

@@ -11,10 +11,11 @@
 
 #include "capture/capture.h"
 #include "collect/tally_names.h"
+#include "model/frame_choice.h"
 
 struct stream;
 
-struct error *stream_create(struct stream **result, const char *path,
+struct error *stream_create(struct stream **result, const char *path, enum frame_choice frames,
 			    const struct target_settings *target,
 			    const struct sampling_settings *sampling);
 /* After the recorder, whose jobs point into it. */

@@ -13,6 +13,7 @@ enum request_type {
 	REQUEST_UNITS,	  /* each unit of a list, after its id */
 	REQUEST_INFLATED, /* the piece at one offset; none if there is no such copy to be had */
 	REQUEST_CODE_SECTIONS, /* a struct segment for each */
+	REQUEST_RUNTIME,
 };
 
 enum request_file {

@@ -19,9 +19,13 @@ void replay_init(struct replay *replay, const struct handover *handover,
 	*replay = (struct replay){ .handover = *handover };
 	vec_append(&replay->frames, frames, count);
 	/* A damaged record must neither leave a gap in the frames, nor walk for ever. */
-	replay->handover.carried = MIN(handover->carried, count);
-	stop->depth = MIN(stop->depth, count - replay->handover.carried);
+	stop->depth = MIN(stop->depth, count);
 	stop->max_depth = MIN(stop->max_depth, MAX_USER_FRAMES);
+}
+
+void replay_begin_again(struct replay *replay)
+{
+	walk_begin(&replay->handover.stop, &replay->handover.start);
 }
 
 void replay_deinit(struct replay *replay)
@@ -29,6 +33,7 @@ void replay_deinit(struct replay *replay)
 	stack_copy_deinit(&replay->stack);
 	vec_deinit(&replay->ranges);
 	vec_deinit(&replay->frames);
+	vec_deinit(&replay->places);
 }
 
 static bool walker_read(struct walker *walker, __u64 address, __u64 *word)
@@ -57,6 +62,14 @@ static struct file_offset place_of(const struct walker *walker, struct raw_frame
 	return (struct file_offset){ walker->range->binary, frame_offset(frame) };
 }
 
+static bool has_called_loop(const struct walker *walker)
+{
+	const u32_vec *places = &walker->replay->places;
+	u32 callee = walker->state.depth - 1;
+
+	return callee < places->len && (places->items[callee] & PLACE_IN_LOOP);
+}
+
 static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 				      struct unwind_rule *rule)
 {
@@ -65,6 +78,8 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 			continue;
 		walker->range = range;
 		walker->state.in_file = frame_kind(range->first) == FRAME_FILE;
+		if (!walker->state.in_file && has_called_loop(walker))
+			*rule = rule_of_trampoline(&walker->state.regs);
 		if (!walker->source || !range->binary || is_32bit_task(&walker->state.regs) ||
 		    walker->source->find_rule(walker->source,
 					      place_of(walker, frame_at(range, address)), rule))
@@ -74,10 +89,20 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 	return walker->replay->may_lack_ranges ? WALK_NEEDS_MAPPING : WALK_BAD_RULE;
 }
 
-/* Where in the list the walk's next frame belongs. */
-static size_t next_index(const struct walker *walker)
+static void note_place(struct walker *walker, struct raw_frame frame)
 {
-	return (size_t)walker->replay->handover.carried + walker->state.depth;
+	const struct replay_range *range = walker->range;
+	const struct evaluation_loop *loop = range->binary ? &range->binary->runtime.loop : NULL;
+	struct replay *replay = walker->replay;
+
+	if (!replay->runtime_range && loop && range->binary->runtime.language &&
+	    maps_loop(loop, frame_offset(range->first), range->end - range->start))
+		replay->runtime_range = range;
+	while (replay->places.len < walker->state.depth)
+		vec_push(&replay->places, 0);
+	replay->places.len = walker->state.depth;
+	vec_push(&replay->places, native_place(register_value(&walker->state.regs, REGISTER_SP),
+					       loop && is_in_loop(loop, frame_offset(frame))));
 }
 
 /*
@@ -88,8 +113,9 @@ static void walker_add_frame(struct walker *walker, __u64 address)
 {
 	struct raw_frame frame = frame_at(walker->range, address);
 	struct replay *replay = walker->replay;
-	size_t at = next_index(walker);
+	size_t at = walker->state.depth;
 
+	note_place(walker, frame);
 	if (at < replay->frames.len && !memcmp(&replay->frames.items[at], &frame, sizeof(frame)))
 		return;
 	replay->frames.len = at;
@@ -108,7 +134,7 @@ static enum walk_end step(struct walker *walker)
 	if (!rule_needs_full(rule, replay->restores_all))
 		return apply_rule(walker, rule);
 	full = walker->source->find_full_rule(
-		walker->source, place_of(walker, replay->frames.items[next_index(walker) - 1]));
+		walker->source, place_of(walker, replay->frames.items[walker->state.depth - 1]));
 	return full ? full_rule_step(full, &replay->stack, &walker->state) : WALK_NEEDS_TABLE;
 }
 
@@ -138,6 +164,6 @@ bool replay_run(struct replay *replay, struct rule_source *source)
 	if (replay->end == WALK_NEEDS_FULL_RULE)
 		replay->end = WALK_NO_RULE;
 	else if (replay->end == WALK_WHOLE)
-		replay->frames.len = next_index(&walker);
+		replay->frames.len = walker.state.depth;
 	return true;
 }

@@ -20,6 +20,10 @@ struct replay_range {
 struct replay {
 	VEC(struct raw_frame) frames; /* leaf first: the kernel's, and then ours */
 	enum walk_end end;
+	u32_vec places; /* a native_place() for each frame that we have got to; 0 if only the kernel
+			   has */
+	const struct replay_range
+		*runtime_range; /* the first with an interpreter's loop, or NULL */
 	/* For the caller to fill: */
 	struct stack_copy stack;
 	VEC(struct replay_range) ranges; /* of all code that the stack may lead to */
@@ -39,6 +43,8 @@ struct rule_source {
 /* @frames are those that the kernel has found. */
 void replay_init(struct replay *replay, const struct handover *handover,
 		 const struct raw_frame *frames, size_t count);
+/* Has the walk retrace those. */
+void replay_begin_again(struct replay *replay);
 void replay_deinit(struct replay *replay);
 
 /* False if it had to stop; the next call goes on. Without a @source, goes by frame pointers. */

@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "base/log.h"
+#include "tables/runtime.h"
 
 #define MAX_FULL_RULES_PER_FILE 4096
 
@@ -14,15 +15,15 @@ struct answer {
 struct file_rules {
 	struct answer table;
 	struct table full_rules; /* of struct answer */
+	bool has_asked_for_table, is_described;
 };
 
 struct unwinder {
 	struct rule_source source;
-	struct fetcher *fetcher;
+	struct unwinder_settings settings;
 	struct jobs *jobs;
 	struct table files; /* of struct file_rules */
 	VEC(struct deferred_walk *) waiting;
-	size_t waiting_budget; /* beyond it, a walk keeps the frames that it has */
 	size_t waiting_bytes, table_bytes;
 	struct binary *awaited; /* what the latest replay stopped for */
 	table_handler *table_ready;
@@ -46,11 +47,13 @@ static struct file_rules *rules_of(const struct unwinder *unwinder, const struct
 static struct error *get_answer(struct question *question)
 {
 	CLEANUP(source_deinit) struct source source = { 0 };
-	struct fetcher *fetcher = question->unwinder->fetcher;
+	struct fetcher *fetcher = question->unwinder->settings.fetcher;
 
 	TRY(source_init(&source, question->binary));
 	if (question->type == REQUEST_UNWIND_TABLE)
 		return fetcher_get(fetcher, &source, CACHE_UNWIND, &question->flat);
+	if (question->type == REQUEST_RUNTIME)
+		return fetcher_get(fetcher, &source, CACHE_RUNTIME, &question->flat);
 	return fetcher_parse(fetcher, &source, question->type, &(u64_vec){ &question->offset, 1 },
 			     &question->flat);
 }
@@ -61,7 +64,8 @@ static void run_question(struct job *job)
 	struct error *error = get_answer(question);
 	bool is_news = question->type == REQUEST_UNWIND_TABLE && question->binary->starved;
 
-	if (error)
+	/* What keeps a file from being described keeps it from having a table too. */
+	if (error && question->type != REQUEST_RUNTIME)
 		(is_news ? log_warning : log_verbose)("no unwind information for %s: %s",
 						      question->binary->path, error->message);
 	error_free(error);
@@ -104,25 +108,64 @@ static void finish_question(struct job *job)
 	code_release(&question->binary->code);
 }
 
+static void finish_description(struct job *job)
+{
+	AUTO_FREE struct question *question = container_of(job, struct question, job);
+	struct unwinder *unwinder = question->unwinder;
+	struct binary *binary = question->binary;
+
+	binary->runtime = runtime_of(&question->flat);
+	vec_deinit(&question->flat);
+	if (binary->runtime.refusal) {
+		AUTO_FREE char *refusal = runtime_refusal(&binary->runtime);
+
+		log_warning("%s: %s", binary->path, refusal);
+	}
+	rules_of(unwinder, binary)->is_described = true;
+	unwinder->table_ready(unwinder->context, binary);
+	code_release(&binary->code);
+}
+
 static void ask(struct unwinder *unwinder, enum request_type type, struct file_offset code)
 {
 	struct question *question = must_calloc(1, sizeof(*question));
 
 	*question = (struct question){
-		{ run_question, finish_question }, unwinder, code.binary, type, code.offset,
+		{ run_question, type == REQUEST_RUNTIME ? finish_description : finish_question },
+		unwinder,
+		code.binary,
+		type,
+		code.offset,
 	};
 	code_hold(&code.binary->code);
 	jobs_submit(unwinder->jobs, &question->job);
 }
 
-bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary, unwind_rows *rows)
+/* Has the file described, if it is new. */
+static struct file_rules *meet(struct unwinder *unwinder, struct binary *binary)
 {
 	bool added;
 	struct file_rules *rules =
 		table_insert(&unwinder->files, &(u64){ binary->code.serial }, &added);
 
-	if (added) {
+	if (added)
 		rules->full_rules = TABLE_OF(struct answer, flat);
+	if (added && unwinder->settings.describes_runtimes)
+		ask(unwinder, REQUEST_RUNTIME, (struct file_offset){ binary });
+	return rules;
+}
+
+bool unwinder_get_runtime(struct unwinder *unwinder, struct binary *binary)
+{
+	return !unwinder->settings.describes_runtimes || meet(unwinder, binary)->is_described;
+}
+
+bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary, unwind_rows *rows)
+{
+	struct file_rules *rules = meet(unwinder, binary);
+
+	if (!rules->has_asked_for_table) {
+		rules->has_asked_for_table = true;
 		ask(unwinder, REQUEST_UNWIND_TABLE, (struct file_offset){ binary });
 	}
 	*rows = unwind_rows_of(&rules->table.flat);
@@ -157,13 +200,12 @@ static const byte_vec *find_full_rule(struct rule_source *source, struct file_of
 	return NULL;
 }
 
-struct unwinder *unwinder_create(struct fetcher *fetcher, size_t waiting_budget, int wake_fd)
+struct unwinder *unwinder_create(struct unwinder_settings settings, int wake_fd)
 {
 	struct unwinder *unwinder = must_calloc(1, sizeof(*unwinder));
 
 	unwinder->source = (struct rule_source){ find_rule, find_full_rule };
-	unwinder->fetcher = fetcher;
-	unwinder->waiting_budget = waiting_budget;
+	unwinder->settings = settings;
 	unwinder->jobs = jobs_create(1, wake_fd);
 	unwinder->files = TABLE_OF(struct file_rules, table.flat);
 	return unwinder;
@@ -197,8 +239,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 
 void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk)
 {
-	if (replay_run(&walk->replay, unwinder->fetcher ? &unwinder->source : NULL) ||
-	    unwinder->waiting_bytes > unwinder->waiting_budget) {
+	if (replay_run(&walk->replay, unwinder->settings.use_tables ? &unwinder->source : NULL) ||
+	    unwinder->waiting_bytes > unwinder->settings.waiting_budget) {
 		walk->done(walk);
 		return;
 	}

@@ -19,11 +19,17 @@ struct deferred_walk {
 
 typedef void table_handler(void *context, struct binary *binary);
 
-/* With no @fetcher, walks go by frame pointers. */
-struct unwinder *unwinder_create(struct fetcher *fetcher, size_t waiting_budget, int wake_fd);
+struct unwinder_settings {
+	struct fetcher *fetcher;
+	bool use_tables; /* or else frame pointers */
+	bool describes_runtimes;
+	size_t waiting_budget; /* beyond it, a walk keeps the frames that it has */
+};
+
+struct unwinder *unwinder_create(struct unwinder_settings settings, int wake_fd);
 void unwinder_destroy(struct unwinder *unwinder);
 
-/* Before the first walk: @table_ready is called for each new table. */
+/* Before the first walk: @table_ready is called for each new table, and each description. */
 void unwinder_watch(struct unwinder *unwinder, table_handler *table_ready, void *context);
 
 /* Calls done() at once if it can. */
@@ -33,6 +39,8 @@ struct jobs *unwinder_jobs(struct unwinder *unwinder);
 
 /* False while the table is on its way, which this call sets off. Valid until _forget. */
 bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary, unwind_rows *rows);
+/* The same for binary->runtime. It takes a moment, so it is asked for before the table. */
+bool unwinder_get_runtime(struct unwinder *unwinder, struct binary *binary);
 /* Frees the table of a binary that is being retired. */
 void unwinder_forget(struct unwinder *unwinder, struct binary *binary);
 /* What all tables take, what one does, and what the stacks do that wait for them. */

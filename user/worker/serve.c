@@ -10,6 +10,7 @@
 #include "files/opener.h"
 #include "tables/request.h"
 #include "worker/inflated.h"
+#include "worker/runtime.h"
 #include "worker/sandbox.h"
 #include "worker/symbols.h"
 #include "worker/unwind_table.h"
@@ -111,6 +112,9 @@ static struct error *answer(struct server *server, struct received *request, byt
 		return NULL;
 	case REQUEST_CODE_SECTIONS:
 		list_code_sections(set, flat);
+		return NULL;
+	case REQUEST_RUNTIME:
+		describe_runtime(set, flat);
 		return NULL;
 	default:
 		return error_new("the worker does not know request %u", request->header.type);

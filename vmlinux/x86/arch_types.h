@@ -6,4 +6,8 @@ struct pt_regs {
 	__u64 orig_ax, ip, cs, flags, sp, ss;
 };
 
+struct thread_struct {
+	unsigned long fsbase;
+} __attribute__((preserve_access_index));
+
 #define USER32_CS 0x23

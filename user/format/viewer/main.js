@@ -13,6 +13,7 @@ class Viewer {
     this.darkSystem = matchMedia('(prefers-color-scheme: dark)');
     this.state = new State({
       metric: 0,
+      frames: profile.frameChoices[0],
       process: 0,
       bottomUp: false,
       merged: NO_FRAME,
@@ -39,6 +40,7 @@ class Viewer {
     byId('top-down').onclick = () => this.turn(false);
     byId('bottom-up').onclick = () => this.turn(true);
     byId('metric').onchange = ({ target }) => state.go({ metric: Number(target.value) });
+    byId('frames').onchange = ({ target }) => state.go({ frames: target.value, zoom: '' });
     byId('process').onchange = ({ target }) =>
       state.go({ process: Number(target.value), zoom: '' });
     byId('search').oninput = ({ target }) =>
@@ -91,12 +93,13 @@ class Viewer {
 
   update() {
     const { profile, isDark } = this;
-    const { metric, process, bottomUp, merged, zoom, search, selected } = this.state.values;
-    const choice = metric < (profile.comparison ? 3 : profile.metrics.length) ? metric : 0;
+    const { metric, frames, process, bottomUp, merged, zoom, search, selected } = this.state.values;
+    const choice = metric < (profile.comparison ? 3 : profile.metricCount) ? metric : 0;
+    const column = choice + Math.max(0, profile.frameChoices.indexOf(frames)) * profile.metricCount;
     const selectedFn = this.functionOf(selected);
 
-    const stacks = this.cached('stacks', [choice, process], () =>
-      new Stacks(profile, choice, process));
+    const stacks = this.cached('stacks', [column, process], () =>
+      new Stacks(profile, column, process));
     const root = this.cached('root', [stacks, bottomUp, merged], () =>
       rootBox(stacks, bottomUp, this.functionOf(merged)));
     const found = this.cached('found', [stacks, search], () =>

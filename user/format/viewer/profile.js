@@ -9,7 +9,10 @@ const KINDS = ['user', 'kernel', 'jit', 'process', 'marker', 'marker', 'lost'];
 
 class Profile {
   constructor(data) {
+    // One for each column of values: all metrics with the first choice of frames, and so on.
     this.metrics = data.metrics;
+    this.frameChoices = [...new Set(data.metrics.map(({ frames }) => frames))];
+    this.metricCount = data.metrics.length / this.frameChoices.length;
     this.comparison = data.comparison;
     this.strings = data.strings;
     this.nodes = data.nodes;
@@ -19,7 +22,7 @@ class Profile {
   }
 
   /* A function is a name in a module, inlined or not. The first of its frames stands for it. */
-  readFrames({ text, module, kind, inlined }) {
+  readFrames({ text, module, kind, inlined, language }) {
     const functions = new Map();
     this.frames = text.map((_, id) => {
       const key = text[id] * this.strings.length + module[id];
@@ -27,7 +30,7 @@ class Profile {
         id,
         text: this.strings[text[id]],
         module: this.strings[module[id]],
-        kind: KINDS[kind[id]],
+        kind: language[id] ? 'script' : KINDS[kind[id]],
         inlined: Boolean(inlined[id]),
         isCode: kind[id] < KINDS.indexOf('process'),
         fn: functions.get(key),

@@ -111,24 +111,30 @@ class Stacks {
     return calls;
   }
 
-  /* All waits end in the scheduler, so each moves up to the function that asked for it. */
+  /*
+   * All waits end in the scheduler, so each moves up to the function that asked for it. So does the
+   * work of an interpreter, to the script's function.
+   */
   ownByCulprit() {
     const { parent, nodes, comparison } = this.profile;
-    if (!nodes.waits.length) return this.own;
+    if (!nodes.culprits.length) return this.own;
     const own = this.own.map(values => values.slice());
-    for (const [marker, levels] of nodes.waits) {
-      let culprit = marker;
+    for (const [end, levels] of nodes.culprits) {
+      const blocked = BLOCKED_CHANNELS.get(this.profile.frameOf(end).text);
+      let culprit = end;
       for (let level = 0; level < levels; level++) culprit = parent[culprit];
       const move = (channel, from, value) => {
         own[channel][from] -= value;
         own[channel][culprit] += value;
       };
       if (comparison) {
-        this.own.forEach((values, channel) => move(channel, marker, values[marker]));
-      } else {
-        const blocked = BLOCKED_CHANNELS.get(this.profile.frameOf(marker).text);
-        const from = parent[marker];
+        this.own.forEach((values, channel) => move(channel, end, values[end]));
+      } else if (blocked) {
+        const from = parent[end];
         for (const channel of [WIDTH, blocked]) move(channel, from, this.own[blocked][from]);
+      } else {
+        const [width, sleeping, preempted] = this.own.map(values => values[end]);
+        move(WIDTH, end, width - sleeping - preempted);
       }
     }
     return own;

@@ -4,6 +4,12 @@
 
 const LONGEST_TRAIL = 4;
 const MOST_PROCESSES = 1000;
+const FRAME_CHOICES = {
+  mixed: 'Mixed frames',
+  script: 'Script frames',
+  all: 'All frames',
+  native: 'Native frames',
+};
 
 function formatTime(milliseconds) {
   const time = new Date(milliseconds);
@@ -45,12 +51,16 @@ function showHeader({ profile: { metrics, comparison }, metric }) {
   fill(byId('facts'), facts);
 }
 
-function showSelectors({ profile, processes, process }, choice) {
+function showSelectors({ profile, metric, processes, process }, choice) {
   const choices = profile.comparison
     ? ['Widths: both runs', 'Widths: before', 'Widths: after']
-    : profile.metrics.map(metric => metric.name);
+    : profile.metrics.slice(0, profile.metricCount).map(({ name }) => name);
   fill(byId('metric'), choices.map((text, i) => new Option(text, i, false, i === choice)));
   byId('metric').hidden = choices.length < 2;
+
+  fill(byId('frames'), Object.entries(FRAME_CHOICES).map(([name, text]) =>
+    new Option(text, name, false, name === metric.frames)));
+  byId('frames').hidden = profile.frameChoices.length < 2;
 
   const listed = processes.filter(({ node }, i) => i < MOST_PROCESSES || node === process);
   fill(byId('process'), [new Option('All processes', 0), ...listed.map(({ node, text, share }) =>

@@ -55,10 +55,16 @@ static void name(struct instance *instance, const u64_vec *addresses, struct nam
 	instance->memory = perf_map_memory(&self->map);
 }
 
-static char *advise(const struct instance *instance)
+static char *advise(const struct instance *instance, enum lack lack)
 {
 	const struct jit *jit = self_of(instance)->jit;
 
+	/* The flag of one that writes its map only on request is for its frame pointers. */
+	if (lack == LACKS_CALLERS && jit && jit->map_tool)
+		return must_asprintf("generated code keeps no frame pointers; run %s with %s",
+				     jit->name, jit->flag);
+	if (lack == LACKS_CALLERS)
+		return must_strdup("generated code keeps no frame pointers");
 	if (!jit)
 		return must_asprintf("the JIT must list its code in /tmp/perf-PID.map; "
 				     "profile doctor -p %u says more",

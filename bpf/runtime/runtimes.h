@@ -1,0 +1,54 @@
+/* The interpreters that userspace has described, and how a native walk comes to know of one. */
+#pragma once
+
+#include "native/walker.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, __u64); /* a code id */
+	__type(value, struct runtime_description);
+} runtimes SEC(".maps");
+
+/* For a range of a file that the walk has just come to. The innermost runtime is the one to read.
+ */
+static __always_inline void notice_runtime(struct walker *walker)
+{
+	const struct code_range *range = &walker->range;
+	const struct runtime_description *runtime;
+
+	if (!settings.script_stacks || walker->runtime.code)
+		return;
+	runtime = bpf_map_lookup_elem(&runtimes, &(__u64){ range->code });
+	if (!runtime || !maps_loop(&runtime->loop, range->offset, range->end - range->start))
+		return;
+	walker->runtime = (struct mapped_runtime){ range->code, range->start - range->offset };
+	walker->loop = runtime->loop;
+}
+
+static __always_inline __u32 *place_of(struct walker *walker, __u32 depth)
+{
+	__u64 index = depth % MAX_USER_FRAMES;
+
+	opaque(index);
+	return &walker->places[index];
+}
+
+/* Keeps what interleaving will need of the current frame, whose code is at @address. */
+static __always_inline void note_place(struct walker *walker, __u64 address)
+{
+	bool in_loop =
+		walker->runtime.code && is_in_loop(&walker->loop, address - walker->runtime.base);
+
+	if (!settings.script_stacks)
+		return;
+	*place_of(walker, walker->state.depth) =
+		native_place(register_value(&walker->state.regs, REGISTER_SP), in_loop);
+	walker->loops += in_loop;
+}
+
+static __always_inline bool has_called_loop(struct walker *walker)
+{
+	return settings.script_stacks && walker->state.depth &&
+	       (*place_of(walker, walker->state.depth - 1) & PLACE_IN_LOOP);
+}

@@ -1,0 +1,183 @@
+/*
+ * Runs the script walker on the current task's memory. That comes after the native walk and not
+ * within it, which has taken most of the levels of calls that the verifier allows.
+ */
+#pragma once
+
+#include "counts.h"
+#include "native/user_stack.h"
+#include "script/interleave.h"
+#include "script/walk.h"
+#include "tasks/tasks.h"
+
+#define PLACINGS_PER_CALL 4
+
+static __always_inline struct workspace *workspace_of(struct script_walk *walk)
+{
+	return container_of(walk, struct workspace, script);
+}
+
+static __always_inline bool script_read(struct script_walk *walk, void *to, __u32 size,
+					__u64 address)
+{
+	return !bpf_probe_read_user(to, size, (void *)address);
+}
+
+static __always_inline bool script_knows(struct script_walk *walk, __u64 function, bool learn)
+{
+	return was_seen(function, workspace_of(walk)->script_phase, learn);
+}
+
+/* They follow the other frames in the tail. */
+static __always_inline struct script_frame *script_frame_at(struct script_walk *walk, __u32 index)
+{
+	struct workspace *workspace = workspace_of(walk);
+	__u64 at = native_frames_size(&workspace->sample) + sizeof(struct script_frame) * index;
+
+	opaque(at);
+	if (at > MAX_FRAMES_SIZE - sizeof(struct script_frame))
+		return NULL;
+	return (void *)workspace->tail + at;
+}
+
+static __always_inline __u32 script_native_place(struct script_walk *walk, __u32 index)
+{
+	return *place_of(&workspace_of(walk)->walker, index);
+}
+
+__noinline int take_script_step(struct workspace *workspace)
+{
+	if (workspace)
+		script_walk_step(&workspace->script);
+	return 0;
+}
+
+/* Only a static function may be given the context of whichever program calls it. */
+static long walk_script(__u32 index, struct sender *sender)
+{
+	struct script_walk *walk = &sender->workspace->script;
+	__u64 size;
+
+	take_script_step(sender->workspace);
+	if (walk->stage != SCRIPT_HAS_PIECE)
+		return walk->stage == SCRIPT_HAS_ENDED;
+	size = walk->piece.header.size;
+	opaque(size);
+	walk->was_sent = size <= NAME_PIECE_SIZE &&
+			 send(sender->ctx, &walk->piece, sizeof(walk->piece.header) + size, false);
+	return 0;
+}
+
+/* Hashes the frames as they get their levels. The position of the innermost is spelt out. */
+__noinline int place_script_frames(struct workspace *workspace)
+{
+	if (!workspace)
+		return 1;
+	for (int i = 0; i < PLACINGS_PER_CALL; i++) {
+		struct script_walk *walk = &workspace->script;
+		struct count_key *key = &workspace->sample.key;
+		const struct script_frame *frame;
+
+		if (walk->placed >= walk->depth)
+			return 1;
+		frame = interleave_step(walk);
+		if (!frame)
+			continue;
+		key->script = mix(mix(key->script, frame->function), frame->level);
+		if (walk->placed > 1)
+			key->script = mix(key->script, frame->position);
+		else
+			key->script_position = frame->position;
+	}
+	return 0;
+}
+
+static long interleave(__u32 index, struct workspace **workspace)
+{
+	return place_script_frames(*workspace) ? 1 : 0;
+}
+
+/* A native walk that broke off may not have come to the runtime, so its process remembers that. */
+static __always_inline const struct runtime_description *
+find_runtime(struct walker *walker, struct task_struct *task, __u64 *base)
+{
+	struct mapped_runtime mapped = walker->runtime;
+	struct process *process;
+
+	if (!mapped.code && walker->end == WALK_WHOLE)
+		return NULL;
+	process = tracked_process(task);
+	if (process && !mapped.code)
+		mapped = process->runtime;
+	else if (process && process->runtime.code != mapped.code)
+		process->runtime = mapped;
+	*base = mapped.base;
+	return mapped.code ? bpf_map_lookup_elem(&runtimes, &mapped.code) : NULL;
+}
+
+__noinline int prepare_script_walk(struct workspace *workspace)
+{
+	const struct sample_record *sample;
+	struct script_walk *walk;
+	__u32 room;
+
+	if (!workspace)
+		return 0;
+	sample = &workspace->sample;
+	walk = &workspace->script;
+	room = MAX_USER_FRAMES + ASSURED_SCRIPT_FRAMES - sample->user_frames;
+	walk->seed = stir(first_hash(), sample->task.image);
+	walk->thread_pointer = workspace->handover.thread_pointer;
+	walk->sleeps_on = sample->key.state == THREAD_SLEEPING
+				  ? register_value(&workspace->handover.start, REGISTER_ARGUMENT)
+				  : 0;
+	walk->max_depth = room < settings.max_depth ? room : settings.max_depth;
+	walk->name_budget = settings.stack_copy_limit;
+	walk->native = (struct native_stack){ sample->user_frames, workspace->walker.loops,
+					      workspace->walker.end == WALK_WHOLE };
+	walk->piece.header.type = RECORD_NAME_PIECE;
+	walk->piece.header.epoch = sample->epoch;
+	script_walk_begin(walk);
+	return 0;
+}
+
+__noinline int finish_script_walk(struct workspace *workspace)
+{
+	if (!workspace)
+		return 0;
+	script_walk_end(&workspace->script);
+	workspace->sample.script_frames = workspace->script.depth;
+	workspace->sample.language = workspace->script.runtime.language;
+	interleave_begin(&workspace->script);
+	return 0;
+}
+
+/* Adds the script frames, if there are any. Those of a hand-over keep their anchors. */
+static __noinline void walk_script_stack(void *ctx, const struct lease *lease,
+					 struct task_struct *task)
+{
+	struct sender sender = { ctx, lease->workspace };
+	struct workspace *workspace = lease->workspace;
+	struct script_walk *walk = &workspace->script;
+	struct count_key *key = &workspace->sample.key;
+	const struct runtime_description *runtime =
+		find_runtime(&workspace->walker, task, &walk->base);
+	struct thread *thread;
+
+	if (!runtime)
+		return;
+	thread = tracked_thread(task);
+	walk->runtime = *runtime;
+	walk->thread = thread ? thread->script_state : 0;
+	workspace->script_phase = lease->phase.word;
+	prepare_script_walk(workspace);
+	bpf_loop(MAX_SCRIPT_STEPS, walk_script, &sender, 0);
+	finish_script_walk(workspace);
+	if (thread)
+		thread->script_state = walk->thread;
+	if (!walk->depth || workspace->walker.end >= WALK_NEEDS_TABLE)
+		return;
+	key->script = first_hash() + walk->runtime.language;
+	bpf_loop(2 * MAX_USER_FRAMES / PLACINGS_PER_CALL + 1, interleave, &workspace, 0);
+	key->script = finish_id(key->script);
+}

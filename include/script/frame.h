@@ -1,0 +1,74 @@
+/* A frame of an interpreter, before it has a name; and the records that bring the name. */
+#pragma once
+
+#include "shared_types.h"
+
+/* These stand in a frame for the id of a function. */
+enum script_mark {
+	MARK_NONE,
+	MARK_GLOBAL_LOCK, /* the thread waits for its turn in the interpreter */
+	/* Each of these stands for all the frames that remain: */
+	LOST_UNKNOWN_VERSION,
+	LOST_TOO_LATE, /* the runtime had not been described yet */
+	LOST_NO_THREAD,
+	LOST_UNREADABLE,
+	LOST_GARBAGE,
+	LOST_TOO_DEEP,
+	/* And these for one frame: */
+	LOST_NAME_UNREADABLE,
+	LOST_NAME_NOT_SENT,
+	SCRIPT_MARKS,
+};
+
+#define FIRST_SCRIPT_LOSS LOST_UNKNOWN_VERSION
+
+/*
+ * One call of the evaluation loop runs a group of frames. The innermost of a group says which call:
+ * by the low half of an address in that call's native frame, or else by one of these.
+ */
+#define ANCHOR_SAME_CALL   0 /* as the frame before */
+#define ANCHOR_NEXT_CALL   1
+#define ANCHOR_AT(address) ((__u32)(address) | 2)
+
+struct script_frame {
+	__u64 function; /* an id, or an enum script_mark */
+	__u32 position; /* in its bytecode */
+	union {
+		__u32 anchor;
+		__u32 level; /* once it is interleaved: so many native frames lie outside it */
+	};
+};
+ASSERT_SIZE(struct script_frame, 16);
+
+/* What interleaving needs of a native frame: the low half of its sp, and whether it is the loop. */
+#define PLACE_IN_LOOP 1U
+
+static __always_inline __u32 native_place(__u64 sp, bool in_loop)
+{
+	return ((__u32)sp & ~PLACE_IN_LOOP) | in_loop;
+}
+
+/* What a function is named from, in the order of sending. It is known once its name has come. */
+enum function_part {
+	PART_LINES,
+	PART_FILE,
+	PART_NAME,
+	FUNCTION_PARTS,
+};
+
+#define NAME_PIECE_SIZE	   1024
+#define LONGEST_TEXT	   512 /* in bytes, of a name or a file's path */
+#define LONGEST_LINE_TABLE (32 * 1024)
+
+/* @size bytes of a function's part follow, as they lay in the process. */
+struct name_piece_record {
+	__u8 type;
+	__u8 part; /* enum function_part */
+	__u8 form; /* of a text, the bytes in a character; of lines, the language's minor version */
+	__u8 is_cut;
+	__u32 epoch;
+	__u64 function;
+	__u16 offset, size;
+	__u32 first_line;
+};
+ASSERT_SIZE(struct name_piece_record, 24);

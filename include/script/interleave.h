@@ -1,0 +1,43 @@
+/*
+ * Puts script frames in their places among the native ones. A group goes just outside the call of
+ * the loop that runs it, so that the interpreter's work shows below the function that it is for.
+ *
+ * An anchor is an address, where the runtime leaves one: that holds whatever the compiler has made
+ * of the loop. Groups beyond the end of a broken native stack go outside all of it.
+ */
+#pragma once
+
+#include "script/state.h"
+
+/* Once the native and the script frames are both complete. */
+static __always_inline void interleave_begin(struct script_walk *walk)
+{
+	walk->placed = 0;
+	/* Where each call runs one frame, a call too many is a leaf that has none at the moment. */
+	walk->passed = walk->native.is_whole && walk->native.loops == walk->depth + 1 &&
+		       (script_native_place(walk, 0) & PLACE_IN_LOOP);
+}
+
+static __always_inline bool holds_anchor(struct script_walk *walk, __u32 native, __u32 anchor)
+{
+	__u32 bottom = script_native_place(walk, native);
+
+	if (anchor == ANCHOR_NEXT_CALL)
+		return bottom & PLACE_IN_LOOP;
+	return anchor - bottom < script_native_place(walk, native + 1) - bottom;
+}
+
+/* Passes one native frame, or none. Returns the script frame that now has its level, or NULL. */
+static __always_inline struct script_frame *interleave_step(struct script_walk *walk)
+{
+	struct script_frame *frame = script_frame_at(walk, walk->placed);
+
+	if (!frame)
+		return NULL;
+	if (frame->anchor != ANCHOR_SAME_CALL && walk->passed < walk->native.frames &&
+	    !holds_anchor(walk, walk->passed++, frame->anchor))
+		return NULL;
+	frame->level = walk->native.frames - walk->passed;
+	walk->placed++;
+	return frame;
+}

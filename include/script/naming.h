@@ -1,0 +1,102 @@
+/*
+ * A script's function may be freed at any time, and its process may exit. So it is named while a
+ * frame holds it: the first walk to meet it sends its parts, a piece at a time, under an id.
+ */
+#pragma once
+
+#include "script/state.h"
+
+static __always_inline __u64 function_id(__u64 hash)
+{
+	return mix(hash, 0) | 1ULL << 32 | 1; /* never a mark */
+}
+
+static __always_inline bool is_new_function(struct script_walk *walk, __u64 function)
+{
+	return function >= SCRIPT_MARKS && !script_knows(walk, function, false);
+}
+
+/* Odd, or 0 if it cannot be read. */
+static __always_inline __u64 hash_remote_text(struct script_walk *walk,
+					      const struct remote_bytes *text)
+{
+	__u64 size = text->size, hash = mix(size, text->form), *words = walk->piece.words;
+
+	opaque(size);
+	if (size > LONGEST_TEXT)
+		return 0;
+	/* Four words at a time are a quarter of the turns for the verifier to follow. */
+	__builtin_memset(&words[size / 32 * 4], 0, 32);
+	if (!script_read(walk, words, size, text->address))
+		return 0;
+	for (__u32 i = 0; i < LONGEST_TEXT / 8 && 8 * i < text->size; i += 4)
+		hash = mix(mix(mix(mix(hash, words[i]), words[i + 1]), words[i + 2]), words[i + 3]);
+	return hash | 1;
+}
+
+/* For the frame that is added next, whose function has its parts in the walk. */
+static __always_inline void begin_naming(struct script_walk *walk)
+{
+	struct name_piece_record *header = &walk->piece.header;
+
+	header->function = walk->function;
+	header->part = PART_LINES;
+	header->offset = 0;
+	walk->stage = SCRIPT_NAMES_FUNCTION;
+}
+
+static __always_inline void lose_name(struct script_walk *walk, enum script_mark loss)
+{
+	struct script_frame *frame = script_frame_at(walk, walk->depth - 1);
+
+	if (frame)
+		frame->function = loss;
+	walk->function = loss;
+	walk->stage = SCRIPT_TAKES_FRAMES;
+}
+
+static __always_inline void next_part(struct name_piece_record *header)
+{
+	header->part++;
+	header->offset = 0;
+}
+
+static __always_inline void read_piece(struct script_walk *walk)
+{
+	struct name_piece_record *header = &walk->piece.header;
+	const struct remote_bytes *part = &walk->parts[header->part > PART_NAME ? 0 : header->part];
+	__u64 size = part->size - header->offset;
+
+	opaque(size);
+	if (size > NAME_PIECE_SIZE)
+		size = NAME_PIECE_SIZE;
+	if (walk->name_budget < sizeof(*header) + size)
+		return lose_name(walk, LOST_NAME_NOT_SENT);
+	walk->name_budget -= sizeof(*header) + size;
+	header->size = size;
+	header->form = part->form;
+	header->is_cut = part->is_cut;
+	if (script_read(walk, walk->piece.words, size, part->address + header->offset))
+		walk->stage = SCRIPT_HAS_PIECE;
+	else if (header->part == PART_LINES)
+		next_part(header);
+	else
+		lose_name(walk, LOST_NAME_UNREADABLE);
+}
+
+static __always_inline void leave_piece(struct script_walk *walk)
+{
+	struct name_piece_record *header = &walk->piece.header;
+
+	if (!walk->was_sent)
+		return lose_name(walk, LOST_NAME_NOT_SENT);
+	if (header->part == PART_NAME) {
+		script_knows(walk, header->function, true);
+		walk->stage = SCRIPT_TAKES_FRAMES;
+		return;
+	}
+	header->offset += header->size;
+	if (header->part != PART_LINES || header->offset >= walk->parts[PART_LINES].size)
+		next_part(header);
+	walk->stage = SCRIPT_NAMES_FUNCTION;
+}

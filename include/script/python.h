@@ -1,0 +1,249 @@
+/*
+ * Walks the frames of a CPython thread.
+ *
+ *   _PyRuntime -> interpreter -> thread state -> frame -> frame -> ...
+ *                      |              |            '-> code object -> name, file, lines
+ *                   the next       the next
+ *
+ * The thread is stopped, but anywhere: the interpreter may be half way through a call. And its
+ * memory may hold anything. So each step checks what it can, and none follows more than one link.
+ */
+#pragma once
+
+#include "abi.h"
+#include "script/python_objects.h"
+
+#define MAX_PYTHON_THREADS 4096
+
+#define PYTHON_OWNED_BY_GENERATOR 1
+#define PYTHON_OWNED_BY_LOOP	  3 /* or more. From 3.12 each call of it has such a frame */
+#define PYTHON_REFERENCE_TAGS	  3ULL
+#define PYTHON_CODE_UNIT	  2
+#define PYTHON_COPY_ENTRIES	  8
+
+#define PYTHON_GIL_SIZE 216
+/* musl's threads sleep on a word of their own, in a list that a condition variable points to. */
+#define MUSL_FIRST_WAITER 8
+#define MUSL_WAITER_SIZE  32
+
+/* Whether @state is this thread's, and runs code. Leaves it in walk->copy, or else zeroes. */
+static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 state)
+{
+	const struct python_layout *layout = &walk->runtime.python;
+	struct python_walk *python = &walk->python;
+	__u64 frame;
+
+	if (!script_read(walk, &walk->copy, layout->thread.size, state))
+		return false;
+	python->next_thread = word_at(&walk->copy, layout->thread.next);
+	/* Unlike the kernel's id of a thread, its pthread_t outlasts fork() and knows no namespace.
+	 */
+	if (walk->thread_pointer - word_at(&walk->copy, layout->thread.id) > PTHREAD_REACH)
+		return false;
+	frame = python->cframe = word_at(&walk->copy, layout->thread.frame);
+	if (layout->cframe.previous)
+		frame = script_word(walk, python->cframe + layout->cframe.frame);
+	if (!frame ||
+	    (layout->thread.base_frame && frame == word_at(&walk->copy, layout->thread.base_frame)))
+		return false;
+	python->frame = frame;
+	python->interpreter = word_at(&walk->copy, layout->thread.interpreter);
+	walk->thread = state;
+	return true;
+}
+
+static __always_inline __u64 python_first_interpreter(struct script_walk *walk)
+{
+	return script_word(walk,
+			   walk->base + walk->runtime.state + walk->runtime.python.interpreters);
+}
+
+static __always_inline void python_enter_interpreter(struct script_walk *walk, __u64 interpreter)
+{
+	walk->python.interpreter = interpreter;
+	walk->python.next_thread = script_word(walk, interpreter + walk->runtime.python.threads);
+}
+
+static __always_inline void python_begin(struct script_walk *walk)
+{
+	struct python_walk *python = &walk->python;
+
+	python->frame = python->code = python->file = python->file_hash = 0;
+	python->interpreter = 0;
+	python->next_thread = walk->thread;
+	begin_stage(walk, SCRIPT_SEEKS_THREAD);
+}
+
+/* Tries the state that the thread had the last time, and then all that there are. */
+static __always_inline void python_seek_thread(struct script_walk *walk)
+{
+	struct python_walk *python = &walk->python;
+	__u64 state = python->next_thread;
+	bool is_first_try = !walk->steps++;
+
+	python->next_thread = 0;
+	if (!state || !python_enter_thread(walk, state)) {
+		if (is_first_try && may_run_script(walk))
+			python_enter_interpreter(walk, python_first_interpreter(walk));
+		else if (!is_first_try && !python->next_thread)
+			python_enter_interpreter(
+				walk,
+				script_word(walk, python->interpreter +
+							  walk->runtime.python.next_interpreter));
+		if (python->interpreter && walk->steps <= MAX_PYTHON_THREADS)
+			return;
+		python->interpreter = 0;
+	}
+	begin_stage(walk, walk->sleeps_on ? SCRIPT_ASKS_LOCK : SCRIPT_TAKES_FRAMES);
+}
+
+static __always_inline __u64 python_gil(struct script_walk *walk)
+{
+	const struct python_layout *layout = &walk->runtime.python;
+
+	if (walk->runtime.minor <= 11)
+		return walk->base + walk->runtime.state + layout->gil;
+	return script_word(walk, (walk->python.interpreter ?: python_first_interpreter(walk)) +
+					 layout->gil);
+}
+
+/* Marks the wait if it is on a word of the GIL, or of one of those who are listed there. */
+static __always_inline void python_ask_lock(struct script_walk *walk)
+{
+	__u64 *waiter = &walk->python.next_thread, size = MUSL_WAITER_SIZE;
+	__u64 link = MUSL_FIRST_WAITER;
+
+	if (!walk->steps++) {
+		*waiter = python_gil(walk);
+		size = PYTHON_GIL_SIZE;
+		link += walk->runtime.python.gil_waiters;
+	}
+	if (*waiter && walk->sleeps_on - *waiter < size)
+		push_script_frame(walk, MARK_GLOBAL_LOCK, 0, ANCHOR_SAME_CALL);
+	else if ((*waiter = script_word(walk, *waiter + link)) && walk->steps < MAX_PYTHON_THREADS)
+		return;
+	begin_stage(walk, SCRIPT_TAKES_FRAMES);
+}
+
+/* In bytes, for the frame in walk->copy. It is below 0 before the first instruction. */
+static __always_inline __s64 python_position(struct script_walk *walk)
+{
+	const struct python_layout *layout = &walk->runtime.python;
+	const struct python_walk *python = &walk->python;
+	__s64 index = (__s32)half_at(&walk->copy, layout->frame.instruction);
+	__u64 copy = layout->frame.copy ? half_at(&walk->copy, layout->frame.copy) : 0;
+	__u64 bytecode = python->code + layout->code.size;
+
+	if (walk->runtime.minor <= 10)
+		return walk->runtime.minor == 10 ? index * PYTHON_CODE_UNIT : index;
+	if (copy)
+		bytecode = script_word(walk, word_at(&python->code_copy, layout->code.copies) +
+						     PYTHON_COPY_ENTRIES + 8 * copy);
+	return (__s64)(word_at(&walk->copy, layout->frame.instruction) - bytecode);
+}
+
+static __always_inline bool python_is_within_code(const struct script_walk *walk, __s64 position)
+{
+	__u64 units = word_at(&walk->python.code_copy, walk->runtime.python.header);
+
+	return position >= -PYTHON_CODE_UNIT && (walk->runtime.minor <= 10 || position < 0 ||
+						 (__u64)position / PYTHON_CODE_UNIT <= units);
+}
+
+/* A traceback leaves out a frame that is being set up, and the interpreter's own never get further.
+ */
+static __always_inline bool python_has_started(const struct script_walk *walk, __s64 position)
+{
+	const struct python_layout *layout = &walk->runtime.python;
+	__s64 first = half_at(&walk->python.code_copy, layout->code.first_traceable);
+
+	return walk->runtime.minor <= 10 || position >= first * PYTHON_CODE_UNIT ||
+	       walk->copy.bytes[layout->frame.owner] == PYTHON_OWNED_BY_GENERATOR;
+}
+
+/* In 3.11 each call of the loop has a _PyCFrame. A generator that is thrown into has only the flag.
+ */
+static __always_inline void python_leave_cframe(struct script_walk *walk)
+{
+	const struct python_layout *layout = &walk->runtime.python;
+	struct python_walk *python = &walk->python;
+	__u64 outer = script_word(walk, python->cframe + layout->cframe.previous);
+
+	if (!outer || script_word(walk, outer + layout->cframe.frame) != python->frame)
+		return;
+	end_group(walk, ANCHOR_AT(python->cframe));
+	python->cframe = outer;
+}
+
+/* Adds the frame in walk->copy, which runs @code. Returns MARK_NONE, or why the walk must end. */
+static __always_inline enum script_mark python_add_frame(struct script_walk *walk, __u64 code)
+{
+	struct python_walk *python = &walk->python;
+	enum script_mark loss = MARK_NONE;
+	__s64 position;
+
+	if (code != python->code) {
+		if (!script_read(walk, &python->code_copy, walk->runtime.python.code.size, code))
+			return LOST_UNREADABLE;
+		python->code = code;
+		walk->function = MARK_NONE;
+	}
+	position = python_position(walk);
+	if (!code || !python_is_within_code(walk, position))
+		return LOST_GARBAGE;
+	if (!python_has_started(walk, position))
+		return MARK_NONE;
+	if (walk->depth >= walk->max_depth)
+		return LOST_TOO_DEEP;
+
+	if (!walk->function && is_new_function(walk, walk->function = python_function_id(walk))) {
+		loss = python_find_parts(walk);
+		if (loss == LOST_GARBAGE)
+			return loss;
+		if (loss)
+			walk->function = loss;
+		else
+			begin_naming(walk);
+	}
+	add_to_group(walk, walk->function, position < 0 ? 0 : position);
+	return MARK_NONE;
+}
+
+static __always_inline void python_end(struct script_walk *walk)
+{
+	/* Every chain ends in a call of the loop. One that does not was not this thread's. */
+	if (walk->in_group)
+		disown_frames(walk);
+	else
+		end_script_walk(walk,
+				!walk->steps && must_run_script(walk) ? LOST_NO_THREAD : MARK_NONE);
+}
+
+static __always_inline void python_take_frame(struct script_walk *walk)
+{
+	const struct python_layout *layout = &walk->runtime.python;
+	__u64 frame = walk->python.frame;
+	__u8 minor = walk->runtime.minor;
+	enum script_mark loss;
+	bool is_entry;
+
+	if (!frame)
+		return python_end(walk);
+	if (goes_in_circles(walk, frame))
+		return disown_frames(walk);
+	if (!script_read(walk, &walk->copy, layout->frame.size, frame))
+		return end_script_walk(walk, LOST_UNREADABLE);
+	walk->python.frame = word_at(&walk->copy, layout->frame.previous);
+	if (minor >= 12 && walk->copy.bytes[layout->frame.owner] >= PYTHON_OWNED_BY_LOOP)
+		return end_group(walk, ANCHOR_AT(frame));
+
+	is_entry = minor == 11 && walk->copy.bytes[layout->frame.is_entry];
+	loss = python_add_frame(walk,
+				word_at(&walk->copy, layout->frame.code) & ~PYTHON_REFERENCE_TAGS);
+	if (loss)
+		end_script_walk(walk, loss);
+	else if (minor <= 10)
+		end_group(walk, ANCHOR_NEXT_CALL);
+	else if (is_entry)
+		python_leave_cframe(walk);
+}

@@ -1,0 +1,184 @@
+/*
+ * Where the walk of a thread's script frames stands, and what each language's walker may do to it.
+ *
+ * Whoever includes this also defines the four functions that are declared in it.
+ */
+#pragma once
+
+#include "mix.h"
+#include "script/description.h"
+#include "script/frame.h"
+
+/* The verifier checks a global function once, wherever it is called from. */
+#ifdef __bpf__
+#define SCRIPT_SUBPROGRAM __noinline
+#else
+#define SCRIPT_SUBPROGRAM static
+#endif
+
+enum script_stage {
+	SCRIPT_BEGINS,
+	SCRIPT_SEEKS_THREAD,
+	SCRIPT_ASKS_LOCK,
+	SCRIPT_TAKES_FRAMES,
+	SCRIPT_NAMES_FUNCTION,
+	SCRIPT_HAS_PIECE, /* for the caller to send, before the next step */
+	SCRIPT_HAS_ENDED,
+};
+
+/* The start of an object in the process. No offset of 8 bits leads out of it. */
+union object_copy {
+	__u64 words[32];
+	__u32 halves[64];
+	__u8 bytes[256];
+};
+
+/* Some bytes in the process. */
+struct remote_bytes {
+	__u64 address;
+	__u32 size;
+	__u8 form, is_cut; /* as in struct name_piece_record */
+};
+
+struct python_walk {
+	__u64 interpreter, next_thread;
+	__u64 frame, cframe;   /* the next of each */
+	__u64 code;	       /* of the last frame, */
+	__u64 file, file_hash; /* and its file */
+	union object_copy code_copy;
+};
+
+struct script_walk {
+	/* For the caller to set: */
+	struct runtime_description runtime;
+	__u64 base; /* where the mapping of the loop puts file offset 0 */
+	__u64 seed; /* of ids; each image needs its own */
+	__u64 thread_pointer;
+	__u64 thread;	   /* where its state was found the last time, or 0; the walk updates it */
+	__u64 sleeps_on;   /* the first argument of the system call that it sleeps in, or 0 */
+	__u32 max_depth;   /* there must be room for one frame more */
+	__u32 name_budget; /* the bytes that may be sent */
+	struct native_stack {
+		__u32 frames, loops;
+		bool is_whole;
+	} native;
+	bool was_sent; /* after SCRIPT_HAS_PIECE */
+
+	/* The walk's own: */
+	__u8 stage; /* enum script_stage */
+	__u8 loss;  /* enum script_mark */
+	bool in_group;
+	__u32 depth;	   /* frames so far */
+	__u32 group_start; /* the first of those that have no anchor yet */
+	__u32 steps;	   /* along the list at hand */
+	__u64 checkpoint;  /* an earlier member of that list */
+	__u64 function;	   /* of the last frame */
+	struct remote_bytes parts[FUNCTION_PARTS];
+	__u32 placed, passed; /* see interleave.h */
+	struct python_walk python;
+	union object_copy copy;
+	struct {
+		struct name_piece_record header;
+		__u64 words[NAME_PIECE_SIZE / 8];
+	} piece;
+};
+
+static bool script_read(struct script_walk *walk, void *to, __u32 size, __u64 address);
+/* Whether the function has been sent; with @learn, it now has. */
+static bool script_knows(struct script_walk *walk, __u64 function, bool learn);
+/* NULL if there is no room for it. */
+static struct script_frame *script_frame_at(struct script_walk *walk, __u32 index);
+/* The native_place() of a native frame, counted from the leaf. */
+static __u32 script_native_place(struct script_walk *walk, __u32 index);
+
+static __always_inline __u64 word_at(const union object_copy *copy, __u8 offset)
+{
+	return copy->words[offset / 8];
+}
+
+static __always_inline __u32 half_at(const union object_copy *copy, __u8 offset)
+{
+	return copy->halves[offset / 4];
+}
+
+/* 0 if it cannot be read. */
+static __always_inline __u64 script_word(struct script_walk *walk, __u64 address)
+{
+	__u64 word;
+
+	return script_read(walk, &word, sizeof(word), address) ? word : 0;
+}
+
+static __always_inline void push_script_frame(struct script_walk *walk, __u64 function,
+					      __u32 position, __u32 anchor)
+{
+	struct script_frame *frame = script_frame_at(walk, walk->depth);
+
+	if (frame) {
+		*frame = (struct script_frame){ function, position, { anchor } };
+		walk->depth++;
+	}
+}
+
+/* Adds a frame to the group at hand, or begins one. */
+static __always_inline void add_to_group(struct script_walk *walk, __u64 function, __u32 position)
+{
+	if (!walk->in_group)
+		walk->group_start = walk->depth;
+	push_script_frame(walk, function, position,
+			  walk->in_group ? ANCHOR_SAME_CALL : ANCHOR_NEXT_CALL);
+	walk->in_group = true;
+}
+
+static __always_inline void end_group(struct script_walk *walk, __u32 anchor)
+{
+	struct script_frame *first = script_frame_at(walk, walk->group_start);
+
+	if (first && walk->in_group)
+		first->anchor = anchor;
+	walk->in_group = false;
+}
+
+/* @loss stands for the frames that remain, unless it is MARK_NONE. */
+static __always_inline void end_script_walk(struct script_walk *walk, enum script_mark loss)
+{
+	walk->loss = loss;
+	walk->stage = SCRIPT_HAS_ENDED;
+}
+
+/* For a chain that turns out to be none, so that no frame of it can be believed. */
+static __always_inline void disown_frames(struct script_walk *walk)
+{
+	walk->depth = 0;
+	walk->in_group = false;
+	end_script_walk(walk, LOST_GARBAGE);
+}
+
+/* A call of the loop that is the leaf may not have got as far as its frame, or be done with it. */
+static __always_inline bool must_run_script(struct script_walk *walk)
+{
+	return walk->native.loops > (script_native_place(walk, 0) & PLACE_IN_LOOP);
+}
+
+static __always_inline bool may_run_script(const struct script_walk *walk)
+{
+	return walk->native.loops || !walk->native.is_whole;
+}
+
+static __always_inline void begin_stage(struct script_walk *walk, enum script_stage stage)
+{
+	walk->stage = stage;
+	walk->steps = 0;
+	walk->checkpoint = 0;
+}
+
+/* Counts a step to @member of a list. Brent's method finds a circle in a few rounds of it. */
+static __always_inline bool goes_in_circles(struct script_walk *walk, __u64 member)
+{
+	if (member == walk->checkpoint)
+		return true;
+	if (!(walk->steps & (walk->steps + 1)))
+		walk->checkpoint = member;
+	walk->steps++;
+	return false;
+}

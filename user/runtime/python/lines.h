@@ -1,0 +1,7 @@
+/* CPython's tables from a position in bytecode to a line. */
+#pragma once
+
+#include "base/cursor.h"
+
+/* @table is that of version 3.@minor. 0 if it has no line there, or ends before. */
+u32 python_line_at(struct cursor table, u8 minor, u32 first_line, u32 position);

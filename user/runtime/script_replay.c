@@ -1,0 +1,104 @@
+#include "runtime/script_replay.h"
+
+#include "base/table.h"
+#include "script/interleave.h"
+#include "script/walk.h"
+
+/* The kernel's is less, since it has interrupts off meanwhile. */
+#define NAME_BUDGET (1 * MIB)
+
+struct host_walk {
+	struct script_walk walk;
+	struct two_stacks *stacks;
+	struct script_source *source;
+	struct table sent; /* the ids of functions */
+};
+
+static struct host_walk *host_of(struct script_walk *walk)
+{
+	return container_of(walk, struct host_walk, walk);
+}
+
+static bool script_read(struct script_walk *walk, void *to, __u32 size, __u64 address)
+{
+	struct script_source *source = host_of(walk)->source;
+
+	return source->read(source, to, size, address);
+}
+
+static bool script_knows(struct script_walk *walk, __u64 function, bool learn)
+{
+	struct table *sent = &host_of(walk)->sent;
+
+	return learn ? table_insert(sent, &function, NULL) : table_find(sent, &function);
+}
+
+static struct script_frame *script_frame_at(struct script_walk *walk, __u32 index)
+{
+	struct two_stacks *stacks = host_of(walk)->stacks;
+
+	return index < stacks->script.len ? &stacks->script.items[index] : NULL;
+}
+
+static __u32 script_native_place(struct script_walk *walk, __u32 index)
+{
+	const u32_vec *places = host_of(walk)->stacks->places;
+
+	return index < places->len ? places->items[index] : 0;
+}
+
+static struct host_walk walk_of(const struct two_stacks *stacks)
+{
+	struct host_walk host = { .stacks = (struct two_stacks *)stacks, .sent = SET_OF(u64) };
+
+	host.walk.native = (struct native_stack){ stacks->places->len, 0, stacks->is_whole };
+	vec_for_each(place, stacks->places)
+		host.walk.native.loops += *place & PLACE_IN_LOOP;
+	return host;
+}
+
+bool runs_script(const struct two_stacks *stacks)
+{
+	struct host_walk host = walk_of(stacks);
+
+	return must_run_script(&host.walk);
+}
+
+void replay_script(struct script_source *source, struct two_stacks *stacks, byte_vec *pieces)
+{
+	struct host_walk host = walk_of(stacks);
+	struct script_walk *walk = &host.walk;
+
+	host.source = source;
+	walk->runtime = source->runtime;
+	walk->base = source->base;
+	walk->seed = source->seed;
+	walk->thread_pointer = source->thread_pointer;
+	walk->sleeps_on = source->sleeps_on;
+	walk->max_depth = source->max_depth;
+	walk->name_budget = NAME_BUDGET;
+	walk->was_sent = true;
+	stacks->script.len = 0;
+	(void)vec_extend(&stacks->script, source->max_depth + 1);
+
+	script_walk_begin(walk);
+	for (int i = 0; i < MAX_SCRIPT_STEPS && walk->stage != SCRIPT_HAS_ENDED; i++) {
+		script_walk_step(walk);
+		if (walk->stage == SCRIPT_HAS_PIECE)
+			vec_append(pieces, &walk->piece,
+				   sizeof(walk->piece.header) + walk->piece.header.size);
+	}
+	script_walk_end(walk);
+	stacks->script.len = walk->depth;
+	table_deinit(&host.sent);
+}
+
+void interleave_stacks(struct two_stacks *stacks)
+{
+	struct host_walk host = walk_of(stacks);
+
+	host.walk.depth = stacks->script.len;
+	interleave_begin(&host.walk);
+	while (host.walk.placed < host.walk.depth)
+		interleave_step(&host.walk);
+}

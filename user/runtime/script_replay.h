@@ -1,0 +1,29 @@
+/* Runs the kernel's script walker, and its interleaving, on the host. */
+#pragma once
+
+#include "base/vec.h"
+#include "script/description.h"
+#include "script/frame.h"
+
+/* A thread's two stacks, each leaf first. */
+struct two_stacks {
+	VEC(struct script_frame) script;
+	const u32_vec *places; /* a native_place() for each native frame */
+	bool is_whole;	       /* the native one */
+};
+
+struct script_source {
+	bool (*read)(struct script_source *source, void *to, size_t size, u64 address);
+	struct runtime_description runtime;
+	/* As in struct script_walk: */
+	u64 base, seed, thread_pointer, sleeps_on;
+	u32 max_depth;
+};
+
+/* Whether the native frames show that there are script frames to be had. */
+bool runs_script(const struct two_stacks *stacks);
+
+/* Finds the script frames. Appends to @pieces each struct name_piece_record, and its bytes. */
+void replay_script(struct script_source *source, struct two_stacks *stacks, byte_vec *pieces);
+/* Turns their anchors into levels. */
+void interleave_stacks(struct two_stacks *stacks);

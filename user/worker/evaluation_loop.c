@@ -1,0 +1,70 @@
+#include "worker/evaluation_loop.h"
+
+#include "base/io.h"
+#include "worker/cfi.h"
+#include "worker/unwind_table.h"
+
+/* The loop's is some ten times this, and that of nearly any other function is less. */
+#define SMALLEST_COLD_PART 1024
+
+struct cold_search {
+	struct elf_set *set;
+	byte_vec body_rule;
+	u64 start, size;
+};
+
+static void get_rule(struct elf_set *set, u64 address, byte_vec *rule)
+{
+	u64 offset;
+
+	if (elf_set_offset(set, address, &offset))
+		build_full_rule(set, offset, rule);
+}
+
+static void consider(void *context, const struct fde *fde)
+{
+	struct cold_search *search = context;
+	AUTO_BYTES byte_vec rule = { 0 };
+
+	if (fde->end - fde->start <= MAX(search->size, SMALLEST_COLD_PART))
+		return;
+	get_rule(search->set, fde->start, &rule);
+	if (rule.len && rule.len == search->body_rule.len &&
+	    !memcmp(rule.items, search->body_rule.items, rule.len)) {
+		search->start = fde->start;
+		search->size = fde->end - fde->start;
+	}
+}
+
+/* In a stripped file it is the largest piece of code that begins within a frame like the loop's. */
+static GElf_Sym find_cold_part(struct elf_set *set, const GElf_Sym *loop)
+{
+	struct cold_search search = { set };
+
+	get_rule(set, loop->st_value + loop->st_size / 2, &search.body_rule);
+	cfi_visit(set, consider, &search);
+	vec_deinit(&search.body_rule);
+	return (GElf_Sym){ .st_value = search.start, .st_size = search.size };
+}
+
+bool locate_loop(struct elf_set *set, const struct named_symbol *loop,
+		 const struct named_symbol *cold, u64 state_address,
+		 struct runtime_description *runtime)
+{
+	struct section section;
+	bool is_stripped = !find_section(set->files[FILE_MAIN], ".symtab", &section);
+	GElf_Sym parts[] = { loop->symbol,
+			     is_stripped ? find_cold_part(set, &loop->symbol) : cold->symbol };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		u64 offset;
+
+		if (!parts[i].st_size || !elf_set_offset(set, parts[i].st_value, &offset))
+			continue;
+		runtime->loop.parts[i].offset = offset;
+		runtime->loop.parts[i].size = parts[i].st_size;
+	}
+	runtime->state =
+		(s64)(state_address - loop->symbol.st_value + runtime->loop.parts[0].offset);
+	return runtime->loop.parts[0].size;
+}

@@ -1,0 +1,13 @@
+/* Finds the code of an interpreter's evaluation loop. */
+#pragma once
+
+#include "script/description.h"
+#include "worker/named_symbols.h"
+
+/*
+ * Sets the loop of @runtime, and where its state is from that. @cold need not be defined. False if
+ * @loop is no code of this file.
+ */
+bool locate_loop(struct elf_set *set, const struct named_symbol *loop,
+		 const struct named_symbol *cold, u64 state_address,
+		 struct runtime_description *runtime);

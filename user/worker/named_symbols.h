@@ -1,0 +1,21 @@
+/* Finds a few symbols of a file by name, whether it exports them or only lists them. */
+#pragma once
+
+#include "worker/elf_file.h"
+
+struct named_symbol {
+	const char *name;
+	GElf_Sym symbol; /* zeroes if the file does not define it */
+};
+
+/* Looks only in a table that has the word @telltale, which spares most files the search. */
+void find_named_symbols(const struct elf_set *set, const char *telltale,
+			struct named_symbol *wanted, size_t count);
+
+static inline bool is_defined(const struct named_symbol *named)
+{
+	return named->symbol.st_shndx != SHN_UNDEF;
+}
+
+/* What the file has from the symbol's address to the end of its section. */
+struct cursor initial_value(const struct elf_set *set, const struct named_symbol *named);
