@@ -1,7 +1,7 @@
 # Make builds; one pytest run then runs and counts everything, units and linters included.
 
 .PHONY: test test-all unit e2e lint workloads test-programs e2e-programs unit-programs \
-	replay-programs sanitized-unit-programs sanitized-programs sanitized-profiles
+	wide-programs replay-programs sanitized-unit-programs sanitized-programs sanitized-profiles
 
 # Debian's Python, which has Debian's pytest, whatever comes first in PATH.
 PYTHON ?= /usr/bin/python3
@@ -18,11 +18,14 @@ test test-all unit e2e vm sanitized-fuzz-programs: export WERROR = -Werror
 USUAL_TESTS = tests/vm $(wildcard tests/test_*.py) \
 	      $(filter-out tests/vm/ tests/wide/,$(wildcard tests/*/))
 
+# Has the tests of Python take every version, and not just Debian's.
+test-all: export PROFILE_ALL_PYTHONS = 1
+
 test: ## install what the tests need, then run units, end-to-end tests and linters
 test-all: ## the same, and the wider and slower tests of tests/wide/
 test test-all:
-	$(Q)scripts/packages install test
-	$(Q)$(MAKE) $(PARALLEL) test-programs || { echo '0 passed, 1 failed'; exit 1; }
+	$(Q)scripts/packages install $@
+	$(Q)$(MAKE) $(PARALLEL) test-programs $(if $(filter test-all,$@),wide-programs) || { echo '0 passed, 1 failed'; exit 1; }
 	$(Q)$(PYTEST) $(SIDE_BY_SIDE) $(if $(filter test-all,$@),tests/wide) $(USUAL_TESTS)
 
 # One after the other, since two of them make the same build.
@@ -30,7 +33,10 @@ test-programs:
 	$(Q)$(MAKE) --no-print-directory e2e-programs unit-programs
 	$(Q)$(MAKE) --no-print-directory sanitized-programs
 
-e2e-programs: all workloads agreement-programs replay-programs sanitized-profiles
+wide-programs: test-programs
+	$(Q)$(MAKE) --no-print-directory all-pythons
+
+e2e-programs: all usual-pythons workloads agreement-programs replay-programs sanitized-profiles
 
 unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs

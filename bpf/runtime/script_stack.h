@@ -5,10 +5,9 @@
 #pragma once
 
 #include "counts.h"
-#include "native/user_stack.h"
+#include "runtime/search.h"
 #include "script/interleave.h"
 #include "script/walk.h"
-#include "tasks/tasks.h"
 
 #define PLACINGS_PER_CALL 4
 
@@ -97,24 +96,6 @@ static long interleave(__u32 index, struct workspace **workspace)
 	return place_script_frames(*workspace) ? 1 : 0;
 }
 
-/* A native walk that broke off may not have come to the runtime, so its process remembers that. */
-static __always_inline const struct runtime_description *
-find_runtime(struct walker *walker, struct task_struct *task, __u64 *base)
-{
-	struct mapped_runtime mapped = walker->runtime;
-	struct process *process;
-
-	if (!mapped.code && walker->end == WALK_WHOLE)
-		return NULL;
-	process = tracked_process(task);
-	if (process && !mapped.code)
-		mapped = process->runtime;
-	else if (process && process->runtime.code != mapped.code)
-		process->runtime = mapped;
-	*base = mapped.base;
-	return mapped.code ? bpf_map_lookup_elem(&runtimes, &mapped.code) : NULL;
-}
-
 __noinline int prepare_script_walk(struct workspace *workspace)
 {
 	const struct sample_record *sample;
@@ -160,14 +141,16 @@ static __noinline void walk_script_stack(void *ctx, const struct lease *lease,
 	struct workspace *workspace = lease->workspace;
 	struct script_walk *walk = &workspace->script;
 	struct count_key *key = &workspace->sample.key;
+	struct mapped_runtime mapped = find_runtime(workspace, task);
 	const struct runtime_description *runtime =
-		find_runtime(&workspace->walker, task, &walk->base);
+		mapped.code ? bpf_map_lookup_elem(&runtimes, &mapped.code) : NULL;
 	struct thread *thread;
 
 	if (!runtime)
 		return;
 	thread = tracked_thread(task);
 	walk->runtime = *runtime;
+	walk->base = mapped.base;
 	walk->thread = thread ? thread->script_state : 0;
 	workspace->script_phase = lease->phase.word;
 	prepare_script_walk(workspace);

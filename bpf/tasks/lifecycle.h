@@ -78,7 +78,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid)
 
 	if (process) {
 		process->image = image_of(task);
-		process->runtime.code = 0;
+		process->runtime.code = process->broken_walks = 0;
 	} else if (settings.only_wanted) {
 		stop_wanting(visible_pid(task), WANT_AFTER_EXEC);
 	}

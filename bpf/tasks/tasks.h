@@ -13,7 +13,8 @@ struct process {
 	__u32 pid; /* first, for task_maps_prune() */
 	__u8 want; /* enum want; 0 for the profiler's own helpers */
 	bool comm_matches;
-	__u64 start_time; /* tells it from an earlier owner of the pid */
+	__u16 broken_walks; /* while it knows of no runtime */
+	__u64 start_time;   /* tells it from an earlier owner of the pid */
 	__u64 image;
 	struct mapped_runtime runtime; /* that one of its stacks has led through */
 	char comm[COMM_SIZE] __attribute__((aligned(8)));

@@ -23,8 +23,8 @@
 
 #define PYTHON_GIL_SIZE 216
 /* musl's threads sleep on a word of their own, in a list that a condition variable points to. */
-#define MUSL_FIRST_WAITER 8
-#define MUSL_WAITER_SIZE  32
+#define MUSL_NEXT_WAITER 8
+#define MUSL_WAITER_SIZE 32
 
 /* Whether @state is this thread's, and runs code. Leaves it in walk->copy, or else zeroes. */
 static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 state)
@@ -74,7 +74,7 @@ static __always_inline void python_begin(struct script_walk *walk)
 	begin_stage(walk, SCRIPT_SEEKS_THREAD);
 }
 
-/* Tries the state that the thread had the last time, and then all that there are. */
+/* Tries the state that the thread had the last time; then all, if it may be running a script. */
 static __always_inline void python_seek_thread(struct script_walk *walk)
 {
 	struct python_walk *python = &walk->python;
@@ -83,7 +83,7 @@ static __always_inline void python_seek_thread(struct script_walk *walk)
 
 	python->next_thread = 0;
 	if (!state || !python_enter_thread(walk, state)) {
-		if (is_first_try && may_run_script(walk))
+		if (is_first_try && (walk->native.loops || !walk->native.is_whole))
 			python_enter_interpreter(walk, python_first_interpreter(walk));
 		else if (!is_first_try && !python->next_thread)
 			python_enter_interpreter(
@@ -110,17 +110,20 @@ static __always_inline __u64 python_gil(struct script_walk *walk)
 /* Marks the wait if it is on a word of the GIL, or of one of those who are listed there. */
 static __always_inline void python_ask_lock(struct script_walk *walk)
 {
-	__u64 *waiter = &walk->python.next_thread, size = MUSL_WAITER_SIZE;
-	__u64 link = MUSL_FIRST_WAITER;
+	__u64 *next = &walk->python.next_thread, waiter = *next;
+	__u64 size = MUSL_WAITER_SIZE, link = MUSL_NEXT_WAITER;
+	bool is_there;
 
 	if (!walk->steps++) {
-		*waiter = python_gil(walk);
+		waiter = python_gil(walk);
 		size = PYTHON_GIL_SIZE;
 		link += walk->runtime.python.gil_waiters;
 	}
-	if (*waiter && walk->sleeps_on - *waiter < size)
+	/* Where musl has that link, glibc has a counter. */
+	is_there = script_read(walk, next, sizeof(*next), waiter + link);
+	if (is_there && walk->sleeps_on - waiter < size)
 		push_script_frame(walk, MARK_GLOBAL_LOCK, 0, ANCHOR_SAME_CALL);
-	else if ((*waiter = script_word(walk, *waiter + link)) && walk->steps < MAX_PYTHON_THREADS)
+	else if (is_there && *next && walk->steps < MAX_PYTHON_THREADS)
 		return;
 	begin_stage(walk, SCRIPT_TAKES_FRAMES);
 }
@@ -216,7 +219,7 @@ static __always_inline void python_end(struct script_walk *walk)
 		disown_frames(walk);
 	else
 		end_script_walk(walk,
-				!walk->steps && must_run_script(walk) ? LOST_NO_THREAD : MARK_NONE);
+				!walk->steps && walk->native.loops ? LOST_NO_THREAD : MARK_NONE);
 }
 
 static __always_inline void python_take_frame(struct script_walk *walk)

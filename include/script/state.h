@@ -154,17 +154,6 @@ static __always_inline void disown_frames(struct script_walk *walk)
 	end_script_walk(walk, LOST_GARBAGE);
 }
 
-/* A call of the loop that is the leaf may not have got as far as its frame, or be done with it. */
-static __always_inline bool must_run_script(struct script_walk *walk)
-{
-	return walk->native.loops > (script_native_place(walk, 0) & PLACE_IN_LOOP);
-}
-
-static __always_inline bool may_run_script(const struct script_walk *walk)
-{
-	return walk->native.loops || !walk->native.is_whole;
-}
-
 static __always_inline void begin_stage(struct script_walk *walk, enum script_stage stage)
 {
 	walk->stage = stage;

@@ -27,8 +27,7 @@ static __always_inline void script_walk_step(struct script_walk *walk)
 	case SCRIPT_BEGINS:
 		if (!walk->runtime.refusal)
 			return python_begin(walk);
-		return end_script_walk(walk,
-				       must_run_script(walk) ? LOST_UNKNOWN_VERSION : MARK_NONE);
+		return end_script_walk(walk, walk->native.loops ? LOST_UNKNOWN_VERSION : MARK_NONE);
 	case SCRIPT_SEEKS_THREAD:
 		return python_seek_thread(walk);
 	case SCRIPT_ASKS_LOCK:

@@ -22,6 +22,7 @@ struct handed_walk *handed_walk_create(const struct raw_sample *raw, u64 taken_n
 	struct replay *replay = &sample->walk.replay;
 
 	sample->header = *header;
+	sample->walk.seeks_runtime = header->key.state == THREAD_SLEEPING && !header->script_frames;
 	replay_init(replay, handover, raw->user_frames, header->user_frames);
 	/* Script frames need the place of each native one, which the kernel does not send. */
 	if (header->script_frames)

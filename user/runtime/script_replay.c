@@ -47,37 +47,40 @@ static __u32 script_native_place(struct script_walk *walk, __u32 index)
 	return index < places->len ? places->items[index] : 0;
 }
 
-static struct host_walk walk_of(const struct two_stacks *stacks)
+static struct native_stack native_stack_of(const struct two_stacks *stacks)
 {
-	struct host_walk host = { .stacks = (struct two_stacks *)stacks, .sent = SET_OF(u64) };
+	struct native_stack native = { stacks->places->len, 0, stacks->is_whole };
 
-	host.walk.native = (struct native_stack){ stacks->places->len, 0, stacks->is_whole };
 	vec_for_each(place, stacks->places)
-		host.walk.native.loops += *place & PLACE_IN_LOOP;
-	return host;
+		native.loops += *place & PLACE_IN_LOOP;
+	return native;
 }
 
 bool runs_script(const struct two_stacks *stacks)
 {
-	struct host_walk host = walk_of(stacks);
-
-	return must_run_script(&host.walk);
+	return native_stack_of(stacks).loops;
 }
 
 void replay_script(struct script_source *source, struct two_stacks *stacks, byte_vec *pieces)
 {
-	struct host_walk host = walk_of(stacks);
+	struct host_walk host = {
+		.walk = {
+			.runtime = source->runtime,
+			.base = source->base,
+			.seed = source->seed,
+			.thread_pointer = source->thread_pointer,
+			.sleeps_on = source->sleeps_on,
+			.max_depth = source->max_depth,
+			.name_budget = NAME_BUDGET,
+			.native = native_stack_of(stacks),
+			.was_sent = true,
+		},
+		.stacks = stacks,
+		.source = source,
+		.sent = SET_OF(u64),
+	};
 	struct script_walk *walk = &host.walk;
 
-	host.source = source;
-	walk->runtime = source->runtime;
-	walk->base = source->base;
-	walk->seed = source->seed;
-	walk->thread_pointer = source->thread_pointer;
-	walk->sleeps_on = source->sleeps_on;
-	walk->max_depth = source->max_depth;
-	walk->name_budget = NAME_BUDGET;
-	walk->was_sent = true;
 	stacks->script.len = 0;
 	(void)vec_extend(&stacks->script, source->max_depth + 1);
 
@@ -95,9 +98,10 @@ void replay_script(struct script_source *source, struct two_stacks *stacks, byte
 
 void interleave_stacks(struct two_stacks *stacks)
 {
-	struct host_walk host = walk_of(stacks);
+	struct host_walk host = {
+		{ .native = native_stack_of(stacks), .depth = stacks->script.len }, stacks
+	};
 
-	host.walk.depth = stacks->script.len;
 	interleave_begin(&host.walk);
 	while (host.walk.placed < host.walk.depth)
 		interleave_step(&host.walk);

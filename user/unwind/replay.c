@@ -89,20 +89,26 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 	return walker->replay->may_lack_ranges ? WALK_NEEDS_MAPPING : WALK_BAD_RULE;
 }
 
+void replay_notice_runtime(struct replay *replay, const struct replay_range *range)
+{
+	if (!replay->runtime_range && range->binary && range->binary->runtime.language &&
+	    maps_loop(&range->binary->runtime.loop, frame_offset(range->first),
+		      range->end - range->start))
+		replay->runtime_range = range;
+}
+
 static void note_place(struct walker *walker, struct raw_frame frame)
 {
-	const struct replay_range *range = walker->range;
-	const struct evaluation_loop *loop = range->binary ? &range->binary->runtime.loop : NULL;
+	const struct binary *binary = walker->range->binary;
 	struct replay *replay = walker->replay;
 
-	if (!replay->runtime_range && loop && range->binary->runtime.language &&
-	    maps_loop(loop, frame_offset(range->first), range->end - range->start))
-		replay->runtime_range = range;
+	replay_notice_runtime(replay, walker->range);
 	while (replay->places.len < walker->state.depth)
 		vec_push(&replay->places, 0);
 	replay->places.len = walker->state.depth;
-	vec_push(&replay->places, native_place(register_value(&walker->state.regs, REGISTER_SP),
-					       loop && is_in_loop(loop, frame_offset(frame))));
+	vec_push(&replay->places,
+		 native_place(register_value(&walker->state.regs, REGISTER_SP),
+			      binary && is_in_loop(&binary->runtime.loop, frame_offset(frame))));
 }
 
 /*

@@ -47,5 +47,8 @@ void replay_init(struct replay *replay, const struct handover *handover,
 void replay_begin_again(struct replay *replay);
 void replay_deinit(struct replay *replay);
 
+/* Makes @range the runtime_range, if it has a loop and there is none yet. */
+void replay_notice_runtime(struct replay *replay, const struct replay_range *range);
+
 /* False if it had to stop; the next call goes on. Without a @source, goes by frame pointers. */
 bool replay_run(struct replay *replay, struct rule_source *source);

@@ -123,6 +123,7 @@ static void finish_description(struct job *job)
 	}
 	rules_of(unwinder, binary)->is_described = true;
 	unwinder->table_ready(unwinder->context, binary);
+	resume_walks(unwinder, binary);
 	code_release(&binary->code);
 }
 
@@ -237,9 +238,27 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+/* False if it must wait for a file to be described. */
+static bool seek_runtime(struct unwinder *unwinder, struct replay *replay)
+{
+	/* A walk by tables has waited for the description of each file that it came to. */
+	if (replay->end == WALK_WHOLE && unwinder->settings.use_tables)
+		return true;
+	vec_for_each(range, &replay->ranges) {
+		if (replay->runtime_range || !range->binary)
+			continue;
+		unwinder->awaited = range->binary;
+		if (!unwinder_get_runtime(unwinder, range->binary))
+			return false;
+		replay_notice_runtime(replay, range);
+	}
+	return true;
+}
+
 void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk)
 {
-	if (replay_run(&walk->replay, unwinder->settings.use_tables ? &unwinder->source : NULL) ||
+	if ((replay_run(&walk->replay, unwinder->settings.use_tables ? &unwinder->source : NULL) &&
+	     (!walk->seeks_runtime || seek_runtime(unwinder, &walk->replay))) ||
 	    unwinder->waiting_bytes > unwinder->settings.waiting_budget) {
 		walk->done(walk);
 		return;

@@ -14,6 +14,7 @@ struct unwinder;
 struct deferred_walk {
 	struct replay replay;			  /* the caller holds its binaries */
 	void (*done)(struct deferred_walk *walk); /* may free it */
+	bool seeks_runtime; /* among all the ranges, if the walk does not come to one */
 	struct binary *waiting_for;
 };
 
