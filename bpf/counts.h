@@ -22,18 +22,22 @@ struct {
 } seen SEC(".maps");
 
 /* Says whether @id has been sent in this phase, and if @mark, notes that it now has. */
-__noinline bool was_seen(__u64 id, __u64 phase_word, bool mark)
+static __always_inline bool check_seen(__u64 id, __u64 phase_word, bool mark)
 {
 	union bpf_phase now = { .word = phase_word };
 	__u64 tag = id ^ mix(now.epoch, (__u64)now.memory << 32), *slot;
 
-	if (!id)
-		return true;
 	slot = bpf_map_lookup_elem(&seen, &(__u32){ id >> settings.seen_shift });
 	/* All CPUs read the slots of common ids; even an idle write takes their line away. */
 	if (slot && mark && *slot != tag)
 		*slot = tag;
 	return slot && *slot == tag;
+}
+
+/* The same, where a call costs less than the verifier's time. */
+__noinline bool was_seen(__u64 id, __u64 phase_word, bool mark)
+{
+	return !id || check_seen(id, phase_word, mark);
 }
 
 static __always_inline bool ids_seen(const struct lease *lease, bool mark)
@@ -93,6 +97,19 @@ static __noinline void add_count(void *ctx, struct lease *lease, struct count_re
 		lease->status->dropped += record->count.samples;
 		lose_weight(record->epoch, record->key.metric, record->count.weight);
 	}
+}
+
+/* Not inline, since a program that makes a tail call may take only half of the stack. */
+static __noinline void add_sample(void *ctx, struct lease *lease)
+{
+	const struct sample_record *sample = &lease->workspace->sample;
+	struct count_record record = {
+		.epoch = sample->epoch,
+		.key = sample->key,
+		.count = { 1, sample->weight },
+	};
+
+	add_count(ctx, lease, &record);
 }
 
 /* Puts the ranges and the handover after the frames. Returns the size of the whole record. */
@@ -161,13 +178,7 @@ static __always_inline void count_sample(void *ctx, struct lease *lease, __u64 w
 	if (sum) {
 		add_to(sum, (struct count){ 1, weight });
 	} else if (!handed_over && ids_seen(lease, false)) {
-		struct count_record record = {
-			.epoch = sample->epoch,
-			.key = sample->key,
-			.count = { 1, weight },
-		};
-
-		add_count(ctx, lease, &record);
+		add_sample(ctx, lease);
 	} else if (!send_sample(ctx, lease)) {
 		lease->status->dropped++;
 		lose_weight(sample->epoch, sample->key.metric, weight);

@@ -3,7 +3,7 @@
 
 #include "counts.h"
 #include "native/handover.h"
-#include "runtime/script_stack.h"
+#include "runtime/tick_walker.h"
 
 /* Takes a workspace, or counts the sample as lost. */
 static __always_inline bool take_workspace_for(struct lease *lease, __u8 metric, __u64 weight)
@@ -45,7 +45,7 @@ __noinline int add_kernel_stack(struct workspace *workspace, long size)
 }
 
 /* Of the current task. */
-static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_kernel)
+static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_kernel, bool is_tick)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct workspace *workspace = lease->workspace;
@@ -60,8 +60,12 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 	begin_frames(workspace);
 	walk_user_stack(lease, task);
 	end_frames(workspace, workspace->walker.end);
-	if (settings.script_stacks)
-		walk_script_stack(ctx, lease, task);
+	if (settings.script_stacks && meets_runtime(lease, task)) {
+		if (is_tick)
+			call_tick_walker(ctx, workspace);
+		else
+			walk_script_stack(ctx, workspace);
+	}
 	if (workspace->walker.end < WALK_NEEDS_TABLE)
 		lease->status->walked++;
 	else
@@ -69,7 +73,7 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 }
 
 static __always_inline void take_sample(void *ctx, const struct task_identity *identity,
-					__u8 metric, __u64 weight, bool in_kernel)
+					__u8 metric, __u64 weight, bool in_kernel, bool is_tick)
 {
 	struct lease lease;
 
@@ -77,7 +81,7 @@ static __always_inline void take_sample(void *ctx, const struct task_identity *i
 		return;
 	if (lease.phase.stage == STAGE_SAMPLING) {
 		begin_sample(&lease, identity, metric);
-		add_stacks(ctx, &lease, in_kernel);
+		add_stacks(ctx, &lease, in_kernel, is_tick);
 		count_sample(ctx, &lease, weight);
 	}
 	release_workspace(&lease);

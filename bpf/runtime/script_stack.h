@@ -24,7 +24,7 @@ static __always_inline bool script_read(struct script_walk *walk, void *to, __u3
 
 static __always_inline bool script_knows(struct script_walk *walk, __u64 function, bool learn)
 {
-	return was_seen(function, workspace_of(walk)->script_phase, learn);
+	return check_seen(function, workspace_of(walk)->script_phase, learn);
 }
 
 /* They follow the other frames in the tail. */
@@ -133,26 +133,31 @@ __noinline int finish_script_walk(struct workspace *workspace)
 	return 0;
 }
 
-/* Adds the script frames, if there are any. Those of a hand-over keep their anchors. */
-static __noinline void walk_script_stack(void *ctx, const struct lease *lease,
-					 struct task_struct *task)
+/* Whether there may be script frames. If so, the walk knows where to look for them. */
+static __noinline bool meets_runtime(const struct lease *lease, struct task_struct *task)
 {
-	struct sender sender = { ctx, lease->workspace };
 	struct workspace *workspace = lease->workspace;
-	struct script_walk *walk = &workspace->script;
-	struct count_key *key = &workspace->sample.key;
 	struct mapped_runtime mapped = find_runtime(workspace, task);
 	const struct runtime_description *runtime =
 		mapped.code ? bpf_map_lookup_elem(&runtimes, &mapped.code) : NULL;
-	struct thread *thread;
 
 	if (!runtime)
-		return;
-	thread = tracked_thread(task);
-	walk->runtime = *runtime;
-	walk->base = mapped.base;
-	walk->thread = thread ? thread->script_state : 0;
+		return false;
+	workspace->script.runtime = *runtime;
+	workspace->script.base = mapped.base;
 	workspace->script_phase = lease->phase.word;
+	return true;
+}
+
+/* Adds the script frames. Those of a hand-over keep their anchors. */
+static __noinline void walk_script_stack(void *ctx, struct workspace *workspace)
+{
+	struct thread *thread = tracked_thread(bpf_get_current_task_btf());
+	struct script_walk *walk = &workspace->script;
+	struct count_key *key = &workspace->sample.key;
+	struct sender sender = { ctx, workspace };
+
+	walk->thread = thread ? thread->script_state : 0;
 	prepare_script_walk(workspace);
 	bpf_loop(MAX_SCRIPT_STEPS, walk_script, &sender, 0);
 	finish_script_walk(workspace);

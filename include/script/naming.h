@@ -16,21 +16,19 @@ static __always_inline bool is_new_function(struct script_walk *walk, __u64 func
 	return function >= SCRIPT_MARKS && !script_knows(walk, function, false);
 }
 
-/* Odd, or 0 if it cannot be read. */
-static __always_inline __u64 hash_remote_text(struct script_walk *walk,
-					      const struct remote_bytes *text)
+/* Of the @text->size bytes that are in walk->text from word @first on. It is odd. */
+static __always_inline __u64 hash_text(const struct script_walk *walk, __u8 first,
+				       const struct remote_bytes *text)
 {
-	__u64 size = text->size, hash = mix(size, text->form), *words = walk->piece.words;
+	const __u64 *words = &walk->text[first % (sizeof(union object_copy) / 8)];
+	__u64 hash = mix(text->size, text->form), left = text->size;
 
-	opaque(size);
-	if (size > LONGEST_TEXT)
-		return 0;
-	/* Four words at a time are a quarter of the turns for the verifier to follow. */
-	__builtin_memset(&words[size / 32 * 4], 0, 32);
-	if (!script_read(walk, words, size, text->address))
-		return 0;
-	for (__u32 i = 0; i < LONGEST_TEXT / 8 && 8 * i < text->size; i += 4)
-		hash = mix(mix(mix(mix(hash, words[i]), words[i + 1]), words[i + 2]), words[i + 3]);
+	for (__u32 i = 0; i < LONGEST_TEXT / 8 && left; i++) {
+		__u64 taken = left < 8 ? left : 8;
+
+		hash = mix(hash, words[i] << (64 - 8 * taken));
+		left -= taken;
+	}
 	return hash | 1;
 }
 

@@ -128,13 +128,13 @@ static __always_inline void python_ask_lock(struct script_walk *walk)
 	begin_stage(walk, SCRIPT_TAKES_FRAMES);
 }
 
-/* In bytes, for the frame in walk->copy. It is below 0 before the first instruction. */
-static __always_inline __s64 python_position(struct script_walk *walk)
+/* In bytes. It is below 0 before the first instruction. */
+static __always_inline __s64 python_position(struct script_walk *walk, const union object_copy *frame)
 {
 	const struct python_layout *layout = &walk->runtime.python;
 	const struct python_walk *python = &walk->python;
-	__s64 index = (__s32)half_at(&walk->copy, layout->frame.instruction);
-	__u64 copy = layout->frame.copy ? half_at(&walk->copy, layout->frame.copy) : 0;
+	__s64 index = (__s32)half_at(frame, layout->frame.instruction);
+	__u64 copy = layout->frame.copy ? half_at(frame, layout->frame.copy) : 0;
 	__u64 bytecode = python->code + layout->code.size;
 
 	if (walk->runtime.minor <= 10)
@@ -142,7 +142,7 @@ static __always_inline __s64 python_position(struct script_walk *walk)
 	if (copy)
 		bytecode = script_word(walk, word_at(&python->code_copy, layout->code.copies) +
 						     PYTHON_COPY_ENTRIES + 8 * copy);
-	return (__s64)(word_at(&walk->copy, layout->frame.instruction) - bytecode);
+	return (__s64)(word_at(frame, layout->frame.instruction) - bytecode);
 }
 
 static __always_inline bool python_is_within_code(const struct script_walk *walk, __s64 position)
@@ -155,13 +155,13 @@ static __always_inline bool python_is_within_code(const struct script_walk *walk
 
 /* A traceback leaves out a frame that is being set up, and the interpreter's own never get further.
  */
-static __always_inline bool python_has_started(const struct script_walk *walk, __s64 position)
+static __always_inline bool python_has_started(const struct script_walk *walk, const union object_copy *frame, __s64 position)
 {
 	const struct python_layout *layout = &walk->runtime.python;
 	__s64 first = half_at(&walk->python.code_copy, layout->code.first_traceable);
 
 	return walk->runtime.minor <= 10 || position >= first * PYTHON_CODE_UNIT ||
-	       walk->copy.bytes[layout->frame.owner] == PYTHON_OWNED_BY_GENERATOR;
+	       frame->bytes[layout->frame.owner] == PYTHON_OWNED_BY_GENERATOR;
 }
 
 /* In 3.11 each call of the loop has a _PyCFrame. A generator that is thrown into has only the flag.
@@ -178,9 +178,10 @@ static __always_inline void python_leave_cframe(struct script_walk *walk)
 	python->cframe = outer;
 }
 
-/* Adds the frame in walk->copy, which runs @code. Returns MARK_NONE, or why the walk must end. */
-static __always_inline enum script_mark python_add_frame(struct script_walk *walk, __u64 code)
+/* Returns MARK_NONE, or why the walk must end. */
+static __always_inline enum script_mark python_add_frame(struct script_walk *walk, const union object_copy *frame)
 {
+	__u64 code = word_at(frame, walk->runtime.python.frame.code) & ~PYTHON_REFERENCE_TAGS;
 	struct python_walk *python = &walk->python;
 	enum script_mark loss = MARK_NONE;
 	__s64 position;
@@ -191,10 +192,10 @@ static __always_inline enum script_mark python_add_frame(struct script_walk *wal
 		python->code = code;
 		walk->function = MARK_NONE;
 	}
-	position = python_position(walk);
+	position = python_position(walk, frame);
 	if (!code || !python_is_within_code(walk, position))
 		return LOST_GARBAGE;
-	if (!python_has_started(walk, position))
+	if (!python_has_started(walk, frame, position))
 		return MARK_NONE;
 	if (walk->depth >= walk->max_depth)
 		return LOST_TOO_DEEP;
@@ -225,28 +226,27 @@ static __always_inline void python_end(struct script_walk *walk)
 static __always_inline void python_take_frame(struct script_walk *walk)
 {
 	const struct python_layout *layout = &walk->runtime.python;
-	__u64 frame = walk->python.frame;
+	__u64 address = walk->python.frame;
 	__u8 minor = walk->runtime.minor;
+	const union object_copy *frame;
 	enum script_mark loss;
-	bool is_entry;
 
-	if (!frame)
+	if (!address)
 		return python_end(walk);
-	if (goes_in_circles(walk, frame))
+	if (address % 8 || goes_in_circles(walk, address))
 		return disown_frames(walk);
-	if (!script_read(walk, &walk->copy, layout->frame.size, frame))
+	frame = read_frame(walk, address, layout->frame.size, minor >= 11);
+	if (!frame)
 		return end_script_walk(walk, LOST_UNREADABLE);
-	walk->python.frame = word_at(&walk->copy, layout->frame.previous);
-	if (minor >= 12 && walk->copy.bytes[layout->frame.owner] >= PYTHON_OWNED_BY_LOOP)
-		return end_group(walk, ANCHOR_AT(frame));
+	walk->python.frame = word_at(frame, layout->frame.previous);
+	if (minor >= 12 && frame->bytes[layout->frame.owner] >= PYTHON_OWNED_BY_LOOP)
+		return end_group(walk, ANCHOR_AT(address));
 
-	is_entry = minor == 11 && walk->copy.bytes[layout->frame.is_entry];
-	loss = python_add_frame(walk,
-				word_at(&walk->copy, layout->frame.code) & ~PYTHON_REFERENCE_TAGS);
+	loss = python_add_frame(walk, frame);
 	if (loss)
 		end_script_walk(walk, loss);
 	else if (minor <= 10)
 		end_group(walk, ANCHOR_NEXT_CALL);
-	else if (is_entry)
+	else if (minor == 11 && frame->bytes[layout->frame.is_entry])
 		python_leave_cframe(walk);
 }

@@ -17,11 +17,17 @@
 #define PYTHON_TEXT_COMPACT 8
 #define PYTHON_TEXT_ASCII   16
 
-/* Brings as much as strings and bytes have in common into walk->copy. */
-static __always_inline bool python_read_head(struct script_walk *walk, __u64 object)
+/* Most names end within this of the start of their string. */
+#define PYTHON_USUAL_STRING 112
+
+/* Brings the start of a string or of bytes into walk->copy. Returns its size, or 0. */
+static __always_inline __u8 python_read_head(struct script_walk *walk, __u64 object)
 {
-	return script_read(walk, &walk->copy,
-			   (__u8)(walk->runtime.python.header + PYTHON_TEXT_STATE + 4), object);
+	__u8 size = object % SMALLEST_PAGE <= SMALLEST_PAGE - PYTHON_USUAL_STRING
+			    ? PYTHON_USUAL_STRING
+			    : walk->runtime.python.header + PYTHON_TEXT_STATE + 4;
+
+	return script_read(walk, &walk->copy, size, object) ? size : 0;
 }
 
 /* These two are about the object in walk->copy. */
@@ -59,16 +65,25 @@ static __always_inline void python_find_text(struct script_walk *walk, __u64 str
 SCRIPT_SUBPROGRAM __u64 python_hash_text(struct script_walk *walk, __u64 string, bool is_path)
 {
 	struct remote_bytes text;
-	__u64 hash;
+	__u64 hash, at_hand, start, size;
 
-	if (!walk || !python_read_head(walk, string))
+	at_hand = walk ? python_read_head(walk, string) : 0;
+	if (!at_hand)
 		return 0;
 	/* A string has one of its own once it has been a key. */
 	hash = word_at(&walk->copy, walk->runtime.python.header + PYTHON_TEXT_HASH);
 	if (hash != ~0ULL)
 		return hash | 1;
 	python_find_text(walk, string, is_path, &text);
-	return hash_remote_text(walk, &text);
+	start = text.address - string;
+	size = text.size;
+	opaque(size);
+	if (start >= at_hand || start + size > at_hand) {
+		start = 0;
+		if (size > LONGEST_TEXT || !script_read(walk, walk->text, size, text.address))
+			return 0;
+	}
+	return hash_text(walk, start / 8, &text);
 }
 
 /*

@@ -19,6 +19,7 @@ static __always_inline void script_walk_begin(struct script_walk *walk)
 	walk->loss = LOST_GARBAGE; /* if it runs out of steps */
 	walk->in_group = false;
 	walk->depth = 0;
+	walk->frames.start = walk->frames.end = 0;
 }
 
 static __always_inline void script_walk_step(struct script_walk *walk)

@@ -8,8 +8,9 @@ import pytest
 
 from harness.folded import Folded
 from harness.programs import compile_program
-from harness.python import (GIL, PYTHONS, SCRIPTS, assert_nearly_all, attach_warm, in_order,
-                            is_script, losses, names_in, script_of, through_function)
+from harness.python import (GIL, PYTHONS, SCRIPTS, assert_nearly_all, attach_warm,
+                            await_interpreter, in_order, is_script, losses, names_in, script_of,
+                            through_function)
 from harness.sandbox import status_field, wait_until
 from harness.saved import report, report_folded
 from harness.tolerance import SIGMAS
@@ -217,7 +218,7 @@ def test_trampolines_do_no_harm(python, option, isolated_profiler, namespace, ca
     target = namespace.start_gated(*python.command, "-X", option, SCRIPTS / "recursion.py", 4, 0.5)
     run = isolated_profiler.start("-F", 999, "-p", target.inner_pid, "--no-cache",
                                   "-o", f"/mnt/{saved.name}", "-o", "-").await_recording()
-    wait_until(lambda: run.read_map("runtimes"), "the interpreter to be described")
+    await_interpreter(run)
     target.finish()
     run.wait()
 

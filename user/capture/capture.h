@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/jobs.h"
 #include "capture/drops.h"
 #include "capture/probes.h"
 #include "capture/ring.h"
@@ -82,6 +83,8 @@ u32 capture_sampled_cpus(const struct capture *capture);
 u64 capture_map_memory(const struct capture *capture);
 u32 capture_tracked_threads(const struct capture *capture);
 
+/* Whether the programs can walk script frames yet. If not, a job on @jobs sees to that. */
+bool capture_want_scripts(struct capture *capture, struct jobs *jobs);
 /* The descriptors of the maps that struct known_files manages. */
 int capture_files_map(const struct capture *capture);
 int capture_runtimes_map(const struct capture *capture);

@@ -15,6 +15,7 @@ struct slot {
 };
 
 struct known_files {
+	struct capture *capture;
 	int files_map, runtimes_map, tables_map;
 	struct jobs *jobs;
 	VEC(struct slot) slots;
@@ -28,10 +29,11 @@ struct change {
 	int table_fd; /* -1 to remove */
 };
 
-struct known_files *known_files_create(const struct capture *capture, size_t budget, int wake_fd)
+struct known_files *known_files_create(struct capture *capture, size_t budget, int wake_fd)
 {
 	struct known_files *files = must_calloc(1, sizeof(*files));
 
+	files->capture = capture;
 	files->files_map = capture_files_map(capture);
 	files->runtimes_map = capture_runtimes_map(capture);
 	files->tables_map = capture_tables_map(capture);
@@ -162,6 +164,11 @@ bool known_files_set_runtime(struct known_files *files, u64 code,
 			     const struct runtime_description *runtime)
 {
 	return !bpf_map_update_elem(files->runtimes_map, &code, runtime, BPF_ANY);
+}
+
+bool known_files_has_script_walker(struct known_files *files)
+{
+	return capture_want_scripts(files->capture, files->jobs);
 }
 
 void known_files_remove(struct known_files *files, u64 code)

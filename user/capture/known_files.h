@@ -14,7 +14,7 @@
 struct known_files;
 
 /* @budget is for all tables in the kernel. Files that do not fit are unwound in userspace. */
-struct known_files *known_files_create(const struct capture *capture, size_t budget, int wake_fd);
+struct known_files *known_files_create(struct capture *capture, size_t budget, int wake_fd);
 void known_files_destroy(struct known_files *files);
 struct jobs *known_files_jobs(struct known_files *files);
 
@@ -34,7 +34,9 @@ bool known_files_set(struct known_files *files, u64 code, u32 slot);
 /* Before the table, if need be: a hand-over can bring its script frames along. */
 bool known_files_set_runtime(struct known_files *files, u64 code,
 			     const struct runtime_description *runtime);
-/* Undoes both. */
+/* False while the kernel cannot use those yet, which this call sees to. */
+bool known_files_has_script_walker(struct known_files *files);
+/* Forgets the file, and its runtime. */
 void known_files_remove(struct known_files *files, u64 code);
 /* Whether a sample has reached the code since the last call. */
 bool known_files_was_used(struct known_files *files, u64 code);

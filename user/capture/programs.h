@@ -11,11 +11,14 @@ struct programs {
 	struct workspace_status *statuses; /* shared with the kernel */
 	u32 workspaces;
 	bool times_waits;
+	bool lacks_tick_walker;
 };
 
 /* Loads, but attaches nothing. _deinit is safe on zeroes and after a failure. */
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
-			    const struct sizing *sizing);
+			    const struct sizing *sizing, bool expects_scripts);
+/* If it @lacks_tick_walker. Any thread may call this, once. */
+struct error *programs_add_tick_walker(const struct programs *programs, struct cache *cache);
 void programs_deinit(struct programs *programs);
 
 struct error *programs_attach_tracepoints(struct programs *programs);

@@ -76,13 +76,15 @@ static inline bool counts_by_cpu(const struct trigger *trigger)
 	return trigger->kind <= TRIGGER_HARDWARE || trigger->kind == TRIGGER_WALL;
 }
 
+static inline bool has_only_clock(const struct sampling_settings *sampling)
+{
+	return sampling->triggers.len == 1 && sampling->triggers.items[0].kind == TRIGGER_CLOCK;
+}
+
 /* With no other event to count, -c is the clock's period in nanoseconds, as in bcc. */
 static inline u64 clock_period_ns(const struct sampling_settings *sampling)
 {
-	bool alone =
-		sampling->triggers.len == 1 && sampling->triggers.items[0].kind == TRIGGER_CLOCK;
-
-	return sampling->count && alone ? sampling->count : NS_PER_S / sampling->frequency;
+	return sampling->count && has_only_clock(sampling) ? sampling->count : NS_PER_S / sampling->frequency;
 }
 
 struct capture_settings {

@@ -47,12 +47,10 @@ struct sizing choose_sizing(const struct sampling_settings *sampling, u32 online
 			    const struct memory_shares *memory)
 {
 	u32 planned = MIN(MIN(online_cpus, MOST_CPUS_PLANNED), memory->maps / MAP_BYTES_PER_CPU);
-	bool clock_only =
-		sampling->triggers.len == 1 && sampling->triggers.items[0].kind == TRIGGER_CLOCK;
 
 	return (struct sizing){
 		.buffer_size = choose_buffer_size(sampling, online_cpus, memory->buffers),
-		.workspaces_per_cpu = clock_only ? 1 : MAX_WORKSPACES_PER_CPU,
+		.workspaces_per_cpu = has_only_clock(sampling) ? 1 : MAX_WORKSPACES_PER_CPU,
 		.counts = sampling->stack_storage ?: scale(planned, COUNTS_PER_CPU, FEWEST_COUNTS),
 		.seen_bits = 31 - __builtin_clz(scale(planned, SEEN_PER_CPU, FEWEST_SEEN)),
 		.threads = scale(planned, THREADS_PER_CPU, FEWEST_THREADS),

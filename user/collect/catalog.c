@@ -50,7 +50,10 @@ static u32 slot_of(struct catalog *catalog, struct binary *binary)
 	return known->slot;
 }
 
-/* False until it is known whether the file is an interpreter. */
+/*
+ * False until the kernel can walk the script frames, if the file is an interpreter. So long it
+ * hands the walks over, and those frames are counted as lost.
+ */
 static bool publish_runtime(struct catalog *catalog, struct code_id *known)
 {
 	struct binary *binary = binary_of(known->code);
@@ -59,10 +62,12 @@ static bool publish_runtime(struct catalog *catalog, struct code_id *known)
 		return true;
 	if (!unwinder_get_runtime(catalog->services.unwinder, binary))
 		return false;
-	if (binary->runtime.language && !known->has_published_runtime)
+	if (!binary->runtime.language)
+		return true;
+	if (!known->has_published_runtime)
 		known->has_published_runtime = known_files_set_runtime(
 			catalog->services.known_files, known->id, &binary->runtime);
-	return true;
+	return known_files_has_script_walker(catalog->services.known_files);
 }
 
 static void publish(struct catalog *catalog, struct code_id *known)

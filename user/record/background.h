@@ -14,7 +14,7 @@ struct background {
 };
 
 struct background_settings {
-	const struct capture *capture;
+	struct capture *capture;
 	const struct symbol_settings *symbols;
 	const struct memory_budget *memory;
 	struct cache *cache;

@@ -82,11 +82,20 @@ WIDE = [Python("musl-3.13"), *(Python(f"conda-{version}") for version in re.sear
 PYTHONS = USUAL + (WIDE if os.environ.get("PROFILE_ALL_PYTHONS") else [])
 
 
+def await_interpreter(run):
+    """Until the kernel has the description of one, which it returns, and the walker too."""
+    def is_published():
+        runtimes = run.read_map("runtimes")
+        return set(runtimes) & set(run.read_map("files")) and runtimes
+
+    return wait_until(is_published, "the interpreter to be described")
+
+
 def attach_warm(profiler, target, *options, **keywords):
     """Attaches to a workload in warm_up(), and lets it go on once its interpreter is known."""
     pid = target.inner_pid if profiler.sandbox.is_isolated else target.pid
     run = profiler.attach(*options, "-p", pid, **keywords)
-    run.runtimes = wait_until(lambda: run.read_map("runtimes"), "the interpreter to be described")
+    run.runtimes = await_interpreter(run)
     target.release()
     return run
 
