@@ -9,7 +9,7 @@
 #include "script/interleave.h"
 #include "script/walk.h"
 
-#define PLACINGS_PER_CALL 4
+#define PLACINGS_PER_CALL 16
 
 static __always_inline struct workspace *workspace_of(struct script_walk *walk)
 {

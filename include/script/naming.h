@@ -16,11 +16,9 @@ static __always_inline bool is_new_function(struct script_walk *walk, __u64 func
 	return function >= SCRIPT_MARKS && !script_knows(walk, function, false);
 }
 
-/* Of the @text->size bytes that are in walk->text from word @first on. It is odd. */
-static __always_inline __u64 hash_text(const struct script_walk *walk, __u8 first,
-				       const struct remote_bytes *text)
+/* Of the @text that is in @words. It is odd. */
+static __always_inline __u64 hash_text(const __u64 *words, const struct remote_bytes *text)
 {
-	const __u64 *words = &walk->text[first % (sizeof(union object_copy) / 8)];
 	__u64 hash = mix(text->size, text->form), left = text->size;
 
 	for (__u32 i = 0; i < LONGEST_TEXT / 8 && left; i++) {

@@ -26,28 +26,30 @@
 #define MUSL_NEXT_WAITER 8
 #define MUSL_WAITER_SIZE 32
 
-/* Whether @state is this thread's, and runs code. Leaves it in walk->copy, or else zeroes. */
+/* Whether @state is this thread's, and runs code. */
 static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 state)
 {
 	const struct python_layout *layout = &walk->runtime.python;
 	struct python_walk *python = &walk->python;
+	const union object_copy *thread =
+		read_through(walk, &walk->frames, state, layout->thread.size);
 	__u64 frame;
 
-	if (!script_read(walk, &walk->copy, layout->thread.size, state))
+	if (!thread)
 		return false;
-	python->next_thread = word_at(&walk->copy, layout->thread.next);
+	python->next_thread = word_at(thread, layout->thread.next);
 	/* Unlike the kernel's id of a thread, its pthread_t outlasts fork() and knows no namespace.
 	 */
-	if (walk->thread_pointer - word_at(&walk->copy, layout->thread.id) > PTHREAD_REACH)
+	if (walk->thread_pointer - word_at(thread, layout->thread.id) > PTHREAD_REACH)
 		return false;
-	frame = python->cframe = word_at(&walk->copy, layout->thread.frame);
+	frame = python->cframe = word_at(thread, layout->thread.frame);
 	if (layout->cframe.previous)
 		frame = script_word(walk, python->cframe + layout->cframe.frame);
 	if (!frame ||
-	    (layout->thread.base_frame && frame == word_at(&walk->copy, layout->thread.base_frame)))
+	    (layout->thread.base_frame && frame == word_at(thread, layout->thread.base_frame)))
 		return false;
 	python->frame = frame;
-	python->interpreter = word_at(&walk->copy, layout->thread.interpreter);
+	python->interpreter = word_at(thread, layout->thread.interpreter);
 	walk->thread = state;
 	return true;
 }
@@ -129,36 +131,38 @@ static __always_inline void python_ask_lock(struct script_walk *walk)
 }
 
 /* In bytes. It is below 0 before the first instruction. */
-static __always_inline __s64 python_position(struct script_walk *walk, const union object_copy *frame)
+static __always_inline __s64 python_position(struct script_walk *walk,
+					     const union object_copy *frame,
+					     const union object_copy *code)
 {
 	const struct python_layout *layout = &walk->runtime.python;
-	const struct python_walk *python = &walk->python;
 	__s64 index = (__s32)half_at(frame, layout->frame.instruction);
 	__u64 copy = layout->frame.copy ? half_at(frame, layout->frame.copy) : 0;
-	__u64 bytecode = python->code + layout->code.size;
+	__u64 bytecode = walk->python.code + layout->code.size;
 
 	if (walk->runtime.minor <= 10)
 		return walk->runtime.minor == 10 ? index * PYTHON_CODE_UNIT : index;
 	if (copy)
-		bytecode = script_word(walk, word_at(&python->code_copy, layout->code.copies) +
+		bytecode = script_word(walk, word_at(code, layout->code.copies) +
 						     PYTHON_COPY_ENTRIES + 8 * copy);
 	return (__s64)(word_at(frame, layout->frame.instruction) - bytecode);
 }
 
-static __always_inline bool python_is_within_code(const struct script_walk *walk, __s64 position)
+static __always_inline bool python_is_within(const struct script_walk *walk,
+					     const union object_copy *code, __s64 position)
 {
-	__u64 units = word_at(&walk->python.code_copy, walk->runtime.python.header);
-
-	return position >= -PYTHON_CODE_UNIT && (walk->runtime.minor <= 10 || position < 0 ||
-						 (__u64)position / PYTHON_CODE_UNIT <= units);
+	if (position < 0 || walk->runtime.minor <= 10)
+		return position >= -PYTHON_CODE_UNIT;
+	return (__u64)position / PYTHON_CODE_UNIT <= word_at(code, walk->runtime.python.header);
 }
 
-/* A traceback leaves out a frame that is being set up, and the interpreter's own never get further.
- */
-static __always_inline bool python_has_started(const struct script_walk *walk, const union object_copy *frame, __s64 position)
+/* A traceback leaves out a frame that is being set up. The interpreter's own get no further. */
+static __always_inline bool python_has_started(const struct script_walk *walk,
+					       const union object_copy *frame,
+					       const union object_copy *code, __s64 position)
 {
 	const struct python_layout *layout = &walk->runtime.python;
-	__s64 first = half_at(&walk->python.code_copy, layout->code.first_traceable);
+	__s64 first = half_at(code, layout->code.first_traceable);
 
 	return walk->runtime.minor <= 10 || position >= first * PYTHON_CODE_UNIT ||
 	       frame->bytes[layout->frame.owner] == PYTHON_OWNED_BY_GENERATOR;
@@ -178,37 +182,46 @@ static __always_inline void python_leave_cframe(struct script_walk *walk)
 	python->cframe = outer;
 }
 
-/* Returns MARK_NONE, or why the walk must end. */
-static __always_inline enum script_mark python_add_frame(struct script_walk *walk, const union object_copy *frame)
+/* Sets walk->function, and has it named if it is new. False if @code is no code object. */
+static __always_inline bool python_identify(struct script_walk *walk, const union object_copy *code)
 {
-	__u64 code = word_at(frame, walk->runtime.python.frame.code) & ~PYTHON_REFERENCE_TAGS;
-	struct python_walk *python = &walk->python;
-	enum script_mark loss = MARK_NONE;
+	enum script_mark loss;
+
+	walk->function = python_function_id(walk, code);
+	if (!is_new_function(walk, walk->function))
+		return true;
+	loss = python_find_parts(walk, code);
+	if (loss)
+		walk->function = loss;
+	else
+		begin_naming(walk);
+	return loss != LOST_GARBAGE;
+}
+
+/* Returns MARK_NONE, or why the walk must end. */
+static __always_inline enum script_mark python_add_frame(struct script_walk *walk,
+							 const union object_copy *frame)
+{
+	const struct python_layout *layout = &walk->runtime.python;
+	__u64 address = word_at(frame, layout->frame.code) & ~PYTHON_REFERENCE_TAGS;
+	const union object_copy *code =
+		read_through(walk, &walk->functions, address, layout->code.size);
 	__s64 position;
 
-	if (code != python->code) {
-		if (!script_read(walk, &python->code_copy, walk->runtime.python.code.size, code))
-			return LOST_UNREADABLE;
-		python->code = code;
+	if (!code)
+		return LOST_UNREADABLE;
+	if (address != walk->python.code)
 		walk->function = MARK_NONE;
-	}
-	position = python_position(walk, frame);
-	if (!code || !python_is_within_code(walk, position))
+	walk->python.code = address;
+	position = python_position(walk, frame, code);
+	if (!python_is_within(walk, code, position))
 		return LOST_GARBAGE;
-	if (!python_has_started(walk, frame, position))
+	if (!python_has_started(walk, frame, code, position))
 		return MARK_NONE;
 	if (walk->depth >= walk->max_depth)
 		return LOST_TOO_DEEP;
-
-	if (!walk->function && is_new_function(walk, walk->function = python_function_id(walk))) {
-		loss = python_find_parts(walk);
-		if (loss == LOST_GARBAGE)
-			return loss;
-		if (loss)
-			walk->function = loss;
-		else
-			begin_naming(walk);
-	}
+	if (!walk->function && !python_identify(walk, code))
+		return LOST_GARBAGE;
 	add_to_group(walk, walk->function, position < 0 ? 0 : position);
 	return MARK_NONE;
 }
@@ -233,9 +246,9 @@ static __always_inline void python_take_frame(struct script_walk *walk)
 
 	if (!address)
 		return python_end(walk);
-	if (address % 8 || goes_in_circles(walk, address))
+	if (goes_in_circles(walk, address))
 		return disown_frames(walk);
-	frame = read_frame(walk, address, layout->frame.size, minor >= 11);
+	frame = read_through(walk, &walk->frames, address, layout->frame.size);
 	if (!frame)
 		return end_script_walk(walk, LOST_UNREADABLE);
 	walk->python.frame = word_at(frame, layout->frame.previous);

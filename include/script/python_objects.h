@@ -2,6 +2,7 @@
 #pragma once
 
 #include "script/naming.h"
+#include "script/window.h"
 
 /* What no version has moved. The offsets are from the end of an object's header. */
 #define PYTHON_TEXT_HASH  8
@@ -20,81 +21,81 @@
 /* Most names end within this of the start of their string. */
 #define PYTHON_USUAL_STRING 112
 
-/* Brings the start of a string or of bytes into walk->copy. Returns its size, or 0. */
-static __always_inline __u8 python_read_head(struct script_walk *walk, __u64 object)
+/* The start of a string or of bytes, or NULL. */
+static __always_inline const union object_copy *python_read_head(struct script_walk *walk,
+								 __u64 object)
 {
-	__u8 size = object % SMALLEST_PAGE <= SMALLEST_PAGE - PYTHON_USUAL_STRING
-			    ? PYTHON_USUAL_STRING
-			    : walk->runtime.python.header + PYTHON_TEXT_STATE + 4;
+	__u64 size = walk->runtime.python.header + PYTHON_TEXT_STATE + sizeof(__u32);
 
-	return script_read(walk, &walk->copy, size, object) ? size : 0;
+	if (size < PYTHON_USUAL_STRING)
+		size += at_most(rest_of_page(object + size), PYTHON_USUAL_STRING - size);
+	return read_through(walk, &walk->texts, object, size);
 }
 
-/* These two are about the object in walk->copy. */
-static __always_inline bool python_has_type(struct script_walk *walk, __u64 flag)
+static __always_inline bool python_has_type(struct script_walk *walk, const union object_copy *head,
+					    __u64 flag)
 {
 	__u8 header = walk->runtime.python.header;
 
-	return script_word(walk, word_at(&walk->copy, header - 8) + header + PYTHON_TYPE_FLAGS) &
-	       flag;
+	return script_word(walk, word_at(head, header - 8) + header + PYTHON_TYPE_FLAGS) & flag;
 }
 
 /* Where the characters of @string are. Of a path that is too long, the end says more. */
-static __always_inline void python_find_text(struct script_walk *walk, __u64 string, bool is_path,
-					     struct remote_bytes *text)
+static __always_inline struct remote_bytes python_find_text(struct script_walk *walk, __u64 string,
+							    const union object_copy *head,
+							    bool is_path)
 {
 	const struct python_layout *layout = &walk->runtime.python;
-	__u32 state = half_at(&walk->copy, layout->header + PYTHON_TEXT_STATE) >>
-		      (layout->text.kind_bit & 15);
-	__u64 size = word_at(&walk->copy, layout->header) * (state & PYTHON_TEXT_KIND);
+	__u32 state =
+		half_at(head, layout->header + PYTHON_TEXT_STATE) >> (layout->text.kind_bit & 15);
+	__u64 size = word_at(head, layout->header) * (state & PYTHON_TEXT_KIND);
+	struct remote_bytes text = { string + layout->text.compact_size,
+				     at_most(size, LONGEST_TEXT), state & PYTHON_TEXT_KIND,
+				     size > LONGEST_TEXT };
 
 	if (!(state & PYTHON_TEXT_COMPACT))
-		text->address = script_word(walk, string + layout->text.compact_size);
+		text.address = script_word(walk, text.address);
 	else if (state & PYTHON_TEXT_ASCII)
-		text->address = string + layout->text.ascii_size;
-	else
-		text->address = string + layout->text.compact_size;
-	text->form = state & PYTHON_TEXT_KIND;
-	text->is_cut = size > LONGEST_TEXT;
-	text->size = text->is_cut ? LONGEST_TEXT : size;
+		text.address = string + layout->text.ascii_size;
 	if (is_path)
-		text->address += size - text->size;
+		text.address += size - text.size;
+	return text;
 }
 
 /* Stands for all that we would show of a string. It is 0 if that cannot be read. */
-SCRIPT_SUBPROGRAM __u64 python_hash_text(struct script_walk *walk, __u64 string, bool is_path)
+static __always_inline __u64 python_hash_text(struct script_walk *walk, __u64 string, bool is_path)
 {
+	const union object_copy *head = python_read_head(walk, string);
 	struct remote_bytes text;
-	__u64 hash, at_hand, start, size;
+	const __u64 *words;
+	__u64 hash;
 
-	at_hand = walk ? python_read_head(walk, string) : 0;
-	if (!at_hand)
+	if (!head)
 		return 0;
 	/* A string has one of its own once it has been a key. */
-	hash = word_at(&walk->copy, walk->runtime.python.header + PYTHON_TEXT_HASH);
+	hash = word_at(head, walk->runtime.python.header + PYTHON_TEXT_HASH);
 	if (hash != ~0ULL)
 		return hash | 1;
-	python_find_text(walk, string, is_path, &text);
-	start = text.address - string;
-	size = text.size;
-	opaque(size);
-	if (start >= at_hand || start + size > at_hand) {
-		start = 0;
-		if (size > LONGEST_TEXT || !script_read(walk, walk->text, size, text.address))
-			return 0;
-	}
-	return hash_text(walk, start / 8, &text);
+	text = python_find_text(walk, string, head, is_path);
+	words = read_through(walk, &walk->texts, text.address, text.size);
+	return words ? hash_text(words, &text) : 0;
+}
+
+/* The frames of a stack share a few files, so this is seldom called. */
+SCRIPT_SUBPROGRAM __u64 python_hash_path(struct script_walk *walk, __u64 string)
+{
+	return walk ? python_hash_text(walk, string, true) : 0;
 }
 
 /*
- * The id of the code object in code_copy. A freed one's successor often gets its address, and those
- * of its strings too. From 3.12 each has a serial number; before, only the text tells them apart.
+ * The id of @code. A freed one's successor often gets its address, and those of its strings too.
+ * From 3.12 each has a serial number; before, only the text tells them apart.
  */
-static __always_inline __u64 python_function_id(struct script_walk *walk)
+static __always_inline __u64 python_function_id(struct script_walk *walk,
+						const union object_copy *code)
 {
 	const struct python_layout *layout = &walk->runtime.python;
 	struct python_walk *python = &walk->python;
-	const union object_copy *code = &python->code_copy;
 	__u64 file = word_at(code, layout->code.file), name_hash;
 	__u64 serial = layout->code.version ? half_at(code, layout->code.version) : 0;
 	__u64 hash = mix(mix(walk->seed, python->code), word_at(code, layout->code.lines));
@@ -103,7 +104,7 @@ static __always_inline __u64 python_function_id(struct script_walk *walk)
 	if (serial)
 		return function_id(mix(hash, file));
 	if (file != python->file)
-		python->file_hash = python_hash_text(walk, file, true);
+		python->file_hash = python_hash_path(walk, file);
 	python->file = file;
 	name_hash = python_hash_text(walk, word_at(code, layout->code.name), false);
 	if (!name_hash || !python->file_hash)
@@ -111,36 +112,36 @@ static __always_inline __u64 python_function_id(struct script_walk *walk)
 	return function_id(mix(mix(hash, python->file_hash), name_hash));
 }
 
-/* Finds one of the parts of the code object in code_copy. Returns MARK_NONE, or why not. */
+/* Finds the bytes of @object, which is a @part of a function. Returns MARK_NONE, or why not. */
 SCRIPT_SUBPROGRAM int python_find_part(struct script_walk *walk, __u64 object, __u32 part)
 {
-	struct remote_bytes *bytes;
-	__u64 size;
+	const union object_copy *head;
+	__u8 header;
 
 	if (!walk || part >= FUNCTION_PARTS)
 		return LOST_GARBAGE;
-	bytes = &walk->parts[part];
-	*bytes = (struct remote_bytes){ 0 };
-	if (!python_read_head(walk, object))
+	walk->parts[part] = (struct remote_bytes){ 0 };
+	header = walk->runtime.python.header;
+	head = python_read_head(walk, object);
+	if (!head)
 		return part == PART_LINES ? MARK_NONE : LOST_NAME_UNREADABLE;
-	if (!python_has_type(walk, part == PART_LINES ? PYTHON_IS_BYTES : PYTHON_IS_TEXT))
+	if (!python_has_type(walk, head, part == PART_LINES ? PYTHON_IS_BYTES : PYTHON_IS_TEXT))
 		return LOST_GARBAGE;
-	if (part != PART_LINES) {
-		python_find_text(walk, object, part == PART_FILE, bytes);
-		return MARK_NONE;
-	}
-	size = word_at(&walk->copy, walk->runtime.python.header);
-	bytes->address = object + walk->runtime.python.header + PYTHON_BYTES_DATA;
-	bytes->size = size < LONGEST_LINE_TABLE ? size : LONGEST_LINE_TABLE;
-	bytes->form = walk->runtime.minor;
+	if (part == PART_LINES)
+		walk->parts[part] =
+			(struct remote_bytes){ object + header + PYTHON_BYTES_DATA,
+					       at_most(word_at(head, header), LONGEST_LINE_TABLE),
+					       walk->runtime.minor, false };
+	else
+		walk->parts[part] = python_find_text(walk, object, head, part == PART_FILE);
 	return MARK_NONE;
 }
 
-/* This is also what shows that the thing in code_copy is a code object. */
-static __always_inline enum script_mark python_find_parts(struct script_walk *walk)
+/* This is also what shows that @code is a code object. */
+static __always_inline enum script_mark python_find_parts(struct script_walk *walk,
+							  const union object_copy *code)
 {
 	const struct python_layout *layout = &walk->runtime.python;
-	const union object_copy *code = &walk->python.code_copy;
 
 	walk->piece.header.first_line = half_at(code, layout->code.first_line);
 	return python_find_part(walk, word_at(code, layout->code.lines), PART_LINES) ?:

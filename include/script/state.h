@@ -33,15 +33,12 @@ union object_copy {
 	__u8 bytes[256];
 };
 
-/* No machine has smaller pages. A read that stays within one fails no more often for its size. */
-#define SMALLEST_PAGE 4096ULL
-
-/* A stretch of the process's memory, so that neighbours cost one read. */
-#define WINDOW_SIZE 1024ULL
+/* A copy of a stretch of the process's memory: see window.h. */
+#define WINDOW_REACH 1024ULL
 
 struct memory_window {
 	__u64 start, end;
-	__u64 words[(WINDOW_SIZE + sizeof(union object_copy)) / 8];
+	__u64 words[(WINDOW_REACH + LONGEST_TEXT) / 8];
 };
 
 /* Some bytes in the process. */
@@ -56,7 +53,6 @@ struct python_walk {
 	__u64 frame, cframe;   /* the next of each */
 	__u64 code;	       /* of the last frame, */
 	__u64 file, file_hash; /* and its file */
-	union object_copy code_copy;
 };
 
 struct script_walk {
@@ -87,11 +83,7 @@ struct script_walk {
 	struct remote_bytes parts[FUNCTION_PARTS];
 	__u32 placed, passed; /* see interleave.h */
 	struct python_walk python;
-	struct memory_window frames;
-	union {
-		union object_copy copy;
-		__u64 text[(sizeof(union object_copy) + LONGEST_TEXT) / 8];
-	};
+	struct memory_window frames, functions, texts;
 	struct {
 		struct name_piece_record header;
 		__u64 words[NAME_PIECE_SIZE / 8];
@@ -122,28 +114,6 @@ static __always_inline __u64 script_word(struct script_walk *walk, __u64 address
 	__u64 word;
 
 	return script_read(walk, &word, sizeof(word), address) ? word : 0;
-}
-
-/*
- * The frame of @size bytes at @address, or NULL. Where frames lie on a stack that grows upwards,
- * its callers come along if the read may @reach_back.
- */
-static __always_inline const union object_copy *read_frame(struct script_walk *walk, __u64 address,
-							   __u8 size, bool reach_back)
-{
-	struct memory_window *window = &walk->frames;
-	__u64 before = reach_back ? address % SMALLEST_PAGE : 0;
-
-	if (address < window->start || address + size > window->end) {
-		opaque(before);
-		if (before > WINDOW_SIZE - 8)
-			before = WINDOW_SIZE - 8;
-		window->start = window->end = address - before;
-		if (!script_read(walk, window->words, before + size, window->start))
-			return NULL;
-		window->end = address + size;
-	}
-	return (const void *)&window->words[(address - window->start) % WINDOW_SIZE / 8];
 }
 
 static __always_inline void push_script_frame(struct script_walk *walk, __u64 function,

@@ -22,7 +22,7 @@ SPY_MODES = {"py-spy": [], "--nonblocking": ["--nonblocking"], "--native": ["--n
 
 SECONDS_BESIDE_SPY = 10
 BPF_HZ, BPF_SECONDS = 999, 2
-STARTS_PER_RUN = 10
+ROUNDS_PER_RUN, STARTS_PER_RUN = 3, 10
 
 
 def stops_of(pid: int) -> int:
@@ -90,11 +90,13 @@ def frames(runs: int) -> Iterator[Row]:
     pythons = {"3.9": PYTHONS / "conda-3.9/bin/python", "3.11": SYSTEM_PYTHON,
                "3.14": PYTHONS / "conda-3.14/bin/python"}
     rounds = [[bpf_seconds(OURS, BPF_HZ), *map(bpf_seconds_in, pythons.values())]
-              for _ in range(runs)]
-    native, *others = (Figure(times, MICROSECONDS) for times in zip(*rounds))
-    yield Row(f"30 native frames, {BPF_HZ} Hz: BPF time a sample", native)
-    for version, figure in zip(pythons, others):
-        yield Row(f"  30 frames of Python {version}", figure, at_most(3 * native.median))
+              for _ in range(ROUNDS_PER_RUN * runs)]
+    native, *others = zip(*rounds)
+    yield Row(f"30 native frames, {BPF_HZ} Hz: BPF time a sample", Figure(native, MICROSECONDS))
+    for version, times in zip(pythons, others):
+        yield Row(f"30 frames of Python {version}", Figure(times, MICROSECONDS))
+        yield Row("  against native", Figure((a / b for a, b in zip(times, native)), TIMES),
+                  at_most(3))
 
 
 def no_runtime(runs: int) -> Iterator[Row]:
