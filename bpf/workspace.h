@@ -22,7 +22,7 @@ struct workspace {
 	__u64 script_phase; /* in which it sends its names */
 	__u64 callers_hash; /* of the user frames so far */
 	__u64 woke_for;	    /* the wake_id() of the last sample that woke the reader */
-	__u32 copy_budget;
+	__u32 copy_budget, script_steps;
 	bool urgent; /* the sample should wake the reader */
 	struct sample_record sample;
 	__u64 tail[SAMPLE_TAIL_SIZE / 8];

@@ -9,7 +9,9 @@
 #include "script/interleave.h"
 #include "script/walk.h"
 
-#define PLACINGS_PER_CALL 16
+/* As in the native walk, one call does several, since a return is dear. */
+#define STEPS_PER_CALL 8
+#define PLACINGS_PER_CALL 8
 
 static __always_inline struct workspace *workspace_of(struct script_walk *walk)
 {
@@ -44,11 +46,13 @@ static __always_inline __u32 script_native_place(struct script_walk *walk, __u32
 	return *place_of(&workspace_of(walk)->walker, index);
 }
 
+/* Returns whether the next may follow at once. */
 __noinline int take_script_step(struct workspace *workspace)
 {
-	if (workspace)
-		script_walk_step(&workspace->script);
-	return 0;
+	if (!workspace || ++workspace->script_steps > MAX_SCRIPT_STEPS)
+		return false;
+	script_walk_step(&workspace->script);
+	return workspace->script.stage < SCRIPT_HAS_PIECE;
 }
 
 /* Only a static function may be given the context of whichever program calls it. */
@@ -57,9 +61,12 @@ static long walk_script(__u32 index, struct sender *sender)
 	struct script_walk *walk = &sender->workspace->script;
 	__u64 size;
 
-	take_script_step(sender->workspace);
+	for (int i = 0; i < STEPS_PER_CALL && take_script_step(sender->workspace); i++)
+		continue;
+	if (walk->stage == SCRIPT_HAS_ENDED || sender->workspace->script_steps > MAX_SCRIPT_STEPS)
+		return 1;
 	if (walk->stage != SCRIPT_HAS_PIECE)
-		return walk->stage == SCRIPT_HAS_ENDED;
+		return 0;
 	size = walk->piece.header.size;
 	opaque(size);
 	walk->was_sent = size <= NAME_PIECE_SIZE &&
@@ -118,6 +125,7 @@ __noinline int prepare_script_walk(struct workspace *workspace)
 					      workspace->walker.end == WALK_WHOLE };
 	walk->piece.header.type = RECORD_NAME_PIECE;
 	walk->piece.header.epoch = sample->epoch;
+	workspace->script_steps = 0;
 	script_walk_begin(walk);
 	return 0;
 }

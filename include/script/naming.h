@@ -16,20 +16,6 @@ static __always_inline bool is_new_function(struct script_walk *walk, __u64 func
 	return function >= SCRIPT_MARKS && !script_knows(walk, function, false);
 }
 
-/* Of the @text that is in @words. It is odd. */
-static __always_inline __u64 hash_text(const __u64 *words, const struct remote_bytes *text)
-{
-	__u64 hash = mix(text->size, text->form), left = text->size;
-
-	for (__u32 i = 0; i < LONGEST_TEXT / 8 && left; i++) {
-		__u64 taken = left < 8 ? left : 8;
-
-		hash = mix(hash, words[i] << (64 - 8 * taken));
-		left -= taken;
-	}
-	return hash | 1;
-}
-
 /* For the frame that is added next, whose function has its parts in the walk. */
 static __always_inline void begin_naming(struct script_walk *walk)
 {
@@ -61,18 +47,18 @@ static __always_inline void read_piece(struct script_walk *walk)
 {
 	struct name_piece_record *header = &walk->piece.header;
 	const struct remote_bytes *part = &walk->parts[header->part > PART_NAME ? 0 : header->part];
-	__u64 size = part->size - header->offset;
+	__u64 size = at_most(part->size - header->offset, NAME_PIECE_SIZE);
 
-	opaque(size);
-	if (size > NAME_PIECE_SIZE)
-		size = NAME_PIECE_SIZE;
 	if (walk->name_budget < sizeof(*header) + size)
 		return lose_name(walk, LOST_NAME_NOT_SENT);
 	walk->name_budget -= sizeof(*header) + size;
 	header->size = size;
 	header->form = part->form;
 	header->is_cut = part->is_cut;
-	if (script_read(walk, walk->piece.words, size, part->address + header->offset))
+	/* Anew, since Linux 6.12 loses the bounds of a register whose sum it has compared. */
+	size = *(volatile __u16 *)&header->size;
+	opaque(size);
+	if (size <= NAME_PIECE_SIZE && script_read(walk, walk->piece.words, size, part->address + header->offset))
 		walk->stage = SCRIPT_HAS_PIECE;
 	else if (header->part == PART_LINES)
 		next_part(header);

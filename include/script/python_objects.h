@@ -67,7 +67,6 @@ static __always_inline __u64 python_hash_text(struct script_walk *walk, __u64 st
 {
 	const union object_copy *head = python_read_head(walk, string);
 	struct remote_bytes text;
-	const __u64 *words;
 	__u64 hash;
 
 	if (!head)
@@ -77,8 +76,9 @@ static __always_inline __u64 python_hash_text(struct script_walk *walk, __u64 st
 	if (hash != ~0ULL)
 		return hash | 1;
 	text = python_find_text(walk, string, head, is_path);
-	words = read_through(walk, &walk->texts, text.address, text.size);
-	return words ? hash_text(words, &text) : 0;
+	if (!bring_into(walk, &walk->texts, text.address, text.size))
+		return 0;
+	return mix(hash_in_window(&walk->texts, text.address, text.size), text.form) | 1;
 }
 
 /* The frames of a stack share a few files, so this is seldom called. */

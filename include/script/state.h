@@ -98,6 +98,11 @@ static struct script_frame *script_frame_at(struct script_walk *walk, __u32 inde
 /* The native_place() of a native frame, counted from the leaf. */
 static __u32 script_native_place(struct script_walk *walk, __u32 index);
 
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+	return value < limit ? value : limit;
+}
+
 static __always_inline __u64 word_at(const union object_copy *copy, __u8 offset)
 {
 	return copy->words[offset / 8];

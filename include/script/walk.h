@@ -13,9 +13,6 @@
 /* Far more than the limits on threads, frames and names allow a walk that makes sense. */
 #define MAX_SCRIPT_STEPS 16384
 
-/* A return is dear where the kernel guards against speculation. */
-#define FRAMES_PER_STEP 4
-
 static __always_inline void script_walk_begin(struct script_walk *walk)
 {
 	walk->stage = SCRIPT_BEGINS;
@@ -39,9 +36,7 @@ static __always_inline void script_walk_step(struct script_walk *walk)
 	case SCRIPT_ASKS_LOCK:
 		return python_ask_lock(walk);
 	case SCRIPT_TAKES_FRAMES:
-		for (int i = 0; i < FRAMES_PER_STEP && walk->stage == SCRIPT_TAKES_FRAMES; i++)
-			python_take_frame(walk);
-		return;
+		return python_take_frame(walk);
 	case SCRIPT_NAMES_FUNCTION:
 		return read_piece(walk);
 	case SCRIPT_HAS_PIECE:

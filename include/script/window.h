@@ -13,22 +13,19 @@
  */
 #define WINDOW_LEEWAY 128
 
-static __always_inline __u64 at_most(__u64 value, __u64 limit)
-{
-	return value < limit ? value : limit;
-}
-
 static __always_inline __u64 rest_of_page(__u64 address)
 {
 	return -address % SMALLEST_PAGE;
 }
 
 /* Moves @window, in the direction in which it is going, so that it has the @size bytes. */
-static __always_inline bool move_window(struct script_walk *walk, struct memory_window *window,
+SCRIPT_SUBPROGRAM bool move_window(struct script_walk *walk, struct memory_window *window,
 					__u64 address, __u64 size)
 {
 	__u64 start = address, end = address + size;
 
+	if (!walk || !window)
+		return false;
 	if (window->start - address < WINDOW_REACH)
 		start -= at_most(address % SMALLEST_PAGE & ~7ULL, WINDOW_REACH - WINDOW_LEEWAY);
 	else if (address - window->start < 2 * WINDOW_REACH)
@@ -42,15 +39,42 @@ static __always_inline bool move_window(struct script_walk *walk, struct memory_
 	return true;
 }
 
-/* The @size bytes at @address, which are LONGEST_TEXT at most; or NULL. */
-static __always_inline const void *
+/* Has the @size bytes at @address in @window. They are LONGEST_TEXT at most. */
+static __always_inline bool bring_into(struct script_walk *walk, struct memory_window *window,
+				       __u64 address, __u64 size)
+{
+	__u64 offset = address - window->start;
+
+	/* One test for two: that it begins at a word, and within reach. */
+	return (!(offset & ~(WINDOW_REACH - 8)) && offset + size <= window->end - window->start) ||
+	       move_window(walk, window, address, size);
+}
+
+static __always_inline const void *in_window(const struct memory_window *window, __u64 address)
+{
+	return &window->words[(address - window->start) % WINDOW_REACH / 8];
+}
+
+/* The start of the object at @address, or NULL. */
+static __always_inline const union object_copy *
 read_through(struct script_walk *walk, struct memory_window *window, __u64 address, __u64 size)
 {
-	bool is_within = address >= window->start && address < window->end &&
-			 size <= window->end - address && (address - window->start) % 8 == 0 &&
-			 address - window->start < WINDOW_REACH;
+	return bring_into(walk, window, address, size) ? in_window(window, address) : NULL;
+}
 
-	if (!is_within && !move_window(walk, window, address, size))
-		return NULL;
-	return &window->words[(address - window->start) % WINDOW_REACH / 8];
+/* Of @size bytes that have been brought into @window. */
+SCRIPT_SUBPROGRAM __u64 hash_in_window(const struct memory_window *window, __u64 address, __u32 size)
+{
+	const __u64 *words;
+	__u64 hash = size, whole = size / 8;
+
+	if (!window || size > LONGEST_TEXT)
+		return 0;
+	words = in_window(window, address);
+	if (size % 8)
+		hash = mix(hash, words[whole] << (64 - 8 * (size % 8)));
+	opaque(whole);
+	for (__u32 i = 0; i < LONGEST_TEXT / 8 && i != whole; i++)
+		hash = mix(hash, words[i]);
+	return hash;
 }

@@ -6,7 +6,7 @@ from harness.programs import ROOT
 
 # A quarter above the largest count on any tested kernel. The verifier's time is part of each start,
 # so a change that needs more should raise this knowingly. The kernel's limit is 1,000,000.
-BUDGET = 30_000
+BUDGET = 38_000
 
 
 def widest_run(cgroup):

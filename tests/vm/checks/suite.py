@@ -8,13 +8,13 @@ import pytest
 
 import guest
 import kernels
-from checks import core, harm, machine, memory_limit, restrictions
+from checks import core, harm, machine, memory_limit, python, restrictions
 from checks.recording import ENDINGS, Recording
 from harness.programs import PROFILE, workload
 
 # In order: the last ones change the machine for good.
-SCENARIOS = (core.SCENARIOS | machine.SCENARIOS | memory_limit.SCENARIOS | harm.SCENARIOS
-             | restrictions.SCENARIOS)
+SCENARIOS = (core.SCENARIOS | python.SCENARIOS | machine.SCENARIOS | memory_limit.SCENARIOS
+             | harm.SCENARIOS | restrictions.SCENARIOS)
 
 
 def unpack_module(kernel, name, folder):
@@ -32,7 +32,8 @@ def script():
         for name, commands in SCENARIOS.items())
 
 
-class Suite(core.Checks, machine.Checks, memory_limit.Checks, harm.Checks, restrictions.Checks):
+class Suite(core.Checks, python.Checks, machine.Checks, memory_limit.Checks, harm.Checks,
+            restrictions.Checks):
     kernel: str
 
     @pytest.fixture(scope="class")
@@ -43,6 +44,7 @@ class Suite(core.Checks, machine.Checks, memory_limit.Checks, harm.Checks, restr
             script(),
             copy=[PROFILE, Path(shutil.which("setpriv")), *core.build_programs(folder),
                   *map(workload, ("split", "spin", "renamed", "triggers", "waits", "low_memory")),
+                  *python.FILES,
                   memory_limit.build_bloated(folder), unpack_module(self.kernel, "dummy", folder)],
             fetch=[f"{name}.{ending}" for name in SCENARIOS for ending in ENDINGS],
             cpus=machine.POSSIBLE_CPUS,

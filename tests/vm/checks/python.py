@@ -1,0 +1,39 @@
+"""Python's frames, whose walker each kernel's verifier judges in its own way."""
+
+from pathlib import Path
+
+from harness.python import SYSTEM, through_function
+
+# All that the interpreter needs to start.
+ENCODINGS = [Path(f"/usr/lib/python3.11/encodings/{name}.py")
+             for name in ("__init__", "aliases", "utf_8")]
+FILES = [SYSTEM.program, *ENCODINGS]
+SOURCE = """
+import time
+def key(item):
+    end = time.thread_time() + 1
+    while time.thread_time() < end: sum(range(2000))
+def sorts(): sorted([0], key=key)
+def naps(): time.sleep(0.5)
+"""
+RUN = f"env PYTHONHOME=/tmp/python PYTHONUTF8=1 python3.11 -S -c '{SOURCE}"
+
+SCENARIOS = {
+    "python": f"""
+        mkdir -p /tmp/python/lib/python3.11/encodings
+        mv {" ".join(file.name for file in ENCODINGS)} /tmp/python/lib/python3.11/encodings
+        record python -F 199 --frames script -- {RUN}sorts(); sorts()'
+    """,
+    "python_waits": f"record python_waits --off-cpu --frames script -- {RUN}naps()'",
+}
+
+
+class Checks:
+    def test_samples_have_their_python_frames(self, recordings):
+        keyed = through_function(recordings["python"].folded, "key")
+
+        assert {stack[1:] for stack in keyed} \
+            == {("<module> (<string>)", "sorts (<string>)", "key (<string>)")}
+
+    def test_waits_have_their_python_frames(self, recordings):
+        assert through_function(recordings["python_waits"].folded, "naps").total > 400_000
