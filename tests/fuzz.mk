@@ -29,7 +29,7 @@ $(FUZZ_PROGRAMS): %: %.o $(FUZZ_SUPPORT) $(BUILD)/libprofile.a
 SAMPLE         := $(BUILD)/tests/fuzz/samples
 SAMPLES        := $(addprefix $(SAMPLE)/,gcc clang compressed stripped)
 SAMPLE_SOURCES := tests/fuzz/samples/library.cc tests/fuzz/samples/frames.S \
-		  tests/workloads/unwinding/odd_frames.S
+		  tests/fuzz/samples/interpreter.S tests/workloads/unwinding/odd_frames.S
 SAMPLE_FLAGS   := -O2 -fPIC -shared -nostdlib -fdebug-prefix-map=$(CURDIR)=. \
 		  -Wl,--build-id,-e,_start,-z,noseparate-code,-z,norelro,-z,max-page-size=16
 

@@ -11,6 +11,7 @@ import pytest
 from harness.debug_info import build_id_path, split_off
 from harness.jit import USER, Jit, entry
 from harness.programs import PROFILE, output_of, workload
+from harness.python import SYSTEM
 from harness.roots import inside, place
 from harness.sandbox import children_of
 from harness.terminal import COLOUR, run_in_terminal
@@ -257,3 +258,13 @@ def test_flag_of_java_is_missed_or_found_in_its_environment(examine, host, tmp_p
 
         report.expect("JIT flags", rf"{verdict} java .*-XX:\+PreserveFramePointer")
         report.expect("perf map", f"limit .*jcmd {target.pid} Compiler.perfmap")
+
+
+def test_python_is_told_by_its_version_and_needs_no_packages(examine, host):
+    source = "import ctypes, os, time; os.write(1, b'ready\\n'); time.sleep(60)"
+    version = output_of(SYSTEM.program, "-V").strip()
+    report = examine(host.start_gated(SYSTEM.program, "-c", source).pid)
+
+    report.expect("runtime", rf"ok {version}, in python3.11, is read")
+    report.expect("symbols", "ok only native functions lack names")
+    assert "perf map" not in report.checks

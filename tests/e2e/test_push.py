@@ -13,6 +13,7 @@ import pytest
 from bench.push_server import MAX_SAMPLES, STALL, PushServer, fields, read_profiles
 from harness.profiler import RATE, Profiler
 from harness.programs import output_of, workload
+from harness.python import SCRIPTS, SYSTEM
 from harness.sandbox import Sandbox, wait_until
 from harness.tolerance import assert_samples
 
@@ -304,3 +305,18 @@ def test_a_slow_server_gets_ten_seconds_at_the_end(backlog):
     assert f"never reached {server.url}" in run.wait(1).stderr
     # One arrives each second: 3 while it records, and 10 after that.
     assert 3 + 3 + 2 < len(server.profiles) < 20
+
+
+@pytest.mark.parametrize("choice, has_loop", [((), False), (("--frames", "all"), True)])
+def test_a_server_gets_the_chosen_frames_of_python(profiler, server, choice, has_loop):
+    def with_python():
+        return [each.strings for each in list(server.profiles) if "main (split.py)" in each.strings]
+
+    target = profiler.sandbox.start_gated(*SYSTEM.command, SCRIPTS / "split.py", 60)
+    server.start()
+    run = start(profiler, server.url, [target], *NAMED, "--interval", "500ms", *choice)
+    wait_until(lambda: len(with_python()) >= 4, "intervals with Python's frames")
+    run.stop()
+
+    # A stack that lacks its script frames, as the first few do, is pushed as it is.
+    assert all("_PyEval_EvalFrameDefault" in strings for strings in with_python()) == has_loop

@@ -119,7 +119,7 @@ def test_the_slow_function_of_a_service_leads_the_summary_of_the_machine(
     assert "debug symbols of python" not in summary
 
 
-def test_a_version_that_is_too_new_has_native_frames_and_one_line(profiler, tmp_path):
+def test_a_version_that_is_too_new_has_native_frames_and_one_line(profiler, host, tmp_path):
     image = SYSTEM.program.read_bytes()
     number = struct.pack("<Q", int(output_of(SYSTEM.program, "-c",
                                              "import sys; print(sys.hexversion)")))
@@ -140,6 +140,8 @@ def test_a_version_that_is_too_new_has_native_frames_and_one_line(profiler, tmp_
     assert losses(run)["unknown_version"] > 0.8 * run.folded.through(
         "_PyEval_EvalFrameDefault").total > 500
     assert complaint in " ".join(run.stdout.split())
+    target = host.start_gated("env", "PYTHONHOME=/usr", program, "-B", SCRIPTS / "split.py", 1)
+    assert re.search(f"limit +runtime +{complaint}", profiler.run("doctor", "-p", target.pid).stdout)
 
 
 def test_a_thread_that_falls_asleep_before_its_interpreter_is_known_has_its_frames(profiler, host):

@@ -13,6 +13,7 @@ from harness.folded import Folded
 from harness.jit import Jit, entry
 from harness.profiler import Profiler
 from harness.programs import BUILD, workload
+from harness.python import SCRIPTS, SYSTEM, attach_warm
 from harness.sandbox import wait_until
 
 OPTIONS = {"ASAN_OPTIONS": "detect_stack_use_after_return=1", "TSAN_OPTIONS": "halt_on_error=1"}
@@ -64,6 +65,19 @@ def test_waits_and_generated_code_are_streamed(checked, namespace, static_jit, t
     assert_clean(run.wait())
     assert json.loads(stream.read_text().splitlines()[-1])["type"] in ("exit", "sample")
     assert run.stats["whole_census_stacks"] == 1
+
+
+def test_python_is_read_in_the_kernel_and_while_it_sleeps(checked, namespace, tmp_path):
+    target = namespace.start_gated(*SYSTEM.command, SCRIPTS / "kinds.py")
+    sleeper = namespace.start(*SYSTEM.command, SCRIPTS / "parked.py", "before", tmp_path / "json")
+    wait_until((tmp_path / "json").exists, "its threads to sleep")
+    run = attach_warm(checked, target, "--wall", "--children", "-p", sleeper.inner_pid,
+                      "-o", tmp_path / "graph.html", "--events", tmp_path / "stream.jsonl")
+    target.finish()
+
+    assert_clean(run.stop())
+    assert {"producer (kinds.py)", "größe (parked.py)"} \
+        <= Folded.parse((run.folder / "out.folded").read_text()).frames
 
 
 def test_the_daemon_saves_and_serves_while_processes_come_and_go(checked, namespace, tmp_path):

@@ -1,4 +1,4 @@
-/* An ELF file: its notes and links, symbols, stubs, MiniDebugInfo and DWARF. */
+/* An ELF file: its notes and links, symbols, stubs, MiniDebugInfo, DWARF and runtime. */
 #include "../unit/made_elf.h"
 #include "tables.h"
 
@@ -21,6 +21,7 @@ void fuzz_one(struct cursor input)
 	AUTO_TABLES struct tables tables = { 0 };
 
 	read_links(input);
+	describe_file(input);
 	make_symbol_tables(&tables, input);
 	read_symbol_tables(&tables);
 }

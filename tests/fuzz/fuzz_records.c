@@ -43,6 +43,10 @@ static void handle_record(void *context, const struct record *record)
 	case RECORD_STACK_PIECE:
 		intake_stack_piece(&reader->intake, record);
 		break;
+	case RECORD_NAME_PIECE:
+		script_functions_add(&reader->tally->scripts.functions, record->name.header,
+				     record->name.bytes);
+		break;
 	case RECORD_FORK:
 		processes_fork(&reader->processes, record->parent, record->pid);
 		break;
@@ -145,10 +149,17 @@ enum {
 	USER_ID = 17,
 	KERNEL_ID = 19,
 	WAIT_ID = 21,
+	SCRIPT_ID = 23,
+	FUNCTION_ID = 25,
 };
 
-static const struct count_key key = { { TASK_ID }, USER_ID, { FILE_ID, 16 << FRAME_KIND_BITS },
-				      KERNEL_ID,   32,	    WALK_WHOLE };
+static const struct count_key key = { { TASK_ID },
+				      USER_ID,
+				      { FILE_ID, 16 << FRAME_KIND_BITS },
+				      KERNEL_ID,
+				      32,
+				      SCRIPT_ID,
+				      .walk_end = WALK_WHOLE };
 
 static void put_perf_record(byte_vec *ring, u32 type, u16 misc, const void *body, size_t size)
 {
@@ -181,6 +192,7 @@ static void put_sample(byte_vec *ring, u8 flags)
 		struct sample_record record;
 		u64 kernel[2];
 		struct raw_frame user[3];
+		struct script_frame script[2];
 		struct code_range range;
 		struct handover handover;
 	} sample = {
@@ -189,12 +201,15 @@ static void put_sample(byte_vec *ring, u8 flags)
 		  2,
 		  3,
 		  1,
+		  .script_frames = 2,
+		  .language = LANGUAGE_PYTHON,
 		  .wait = WAIT_ID,
 		  key,
 		  { PID, PID, IMAGE_ID, 1, "thread", "app" } },
 		{ 32, 64 },
 		{ key.user_leaf, make_frame(FRAME_FILE, FILE_ID, 64),
 		  make_frame(FRAME_GENERATED, IMAGE_ID, 3 * CODE) },
+		{ { FUNCTION_ID, 2, { 1 } }, { LOST_GARBAGE } },
 		{ CODE, 2 * CODE, 0, FILE_ID, .inode = INODE },
 		{ { regs, .max_depth = 8 }, regs },
 	};
@@ -212,6 +227,19 @@ static void put_stack(byte_vec *ring)
 		    { STACK + 16, CODE + 64, 0, CODE + 96 } };
 
 	put_bpf_record(ring, &piece, sizeof(piece));
+}
+
+static void put_function(byte_vec *ring)
+{
+	for (u8 part = 0; part < FUNCTION_PARTS; part++) {
+		const struct {
+			struct name_piece_record record;
+			char bytes[8];
+		} piece = { { RECORD_NAME_PIECE, part, 1, .function = FUNCTION_ID, .size = 8 },
+			    "cart.py" };
+
+		put_bpf_record(ring, &piece, sizeof(piece));
+	}
 }
 
 static void put_start(byte_vec *ring)
@@ -256,6 +284,7 @@ void fuzz_write_seeds(struct seeds *seeds)
 
 		vec_extend(&seed, sizeof(size));
 		put_start(&seed);
+		put_function(&seed);
 		put_stack(&seed);
 		put_sample(&seed, flags);
 		size = seed.len - sizeof(size);

@@ -3,8 +3,10 @@
 #include "../unit/made_elf.h"
 #include "symbol/function_search.h"
 #include "symbol/kernel_symbols.h"
+#include "tables/runtime.h"
 #include "tables/unwind_rows.h"
 #include "unwind/replay.h"
+#include "worker/runtime.h"
 #include "worker/symbols.h"
 #include "worker/unwind_table.h"
 
@@ -48,6 +50,21 @@ void make_unwind_tables(struct tables *tables, struct cursor elf_file)
 	for (size_t i = 0; i < rows.len && !full_rule->len; i++)
 		if (rows.items[i].rule.kind == RULE_FULL)
 			build_full_rule(&set, rows.items[i].offset, full_rule);
+	elf_set_deinit(&set);
+}
+
+void describe_file(struct cursor elf_file)
+{
+	struct runtime_description runtime;
+	AUTO_BYTES byte_vec flat = { 0 };
+	struct elf_set set;
+
+	if (!open_elf(&set, elf_file))
+		return;
+	describe_runtime(&set, &flat);
+	runtime = runtime_of(&flat);
+	assert(!runtime.language || runtime.loop.parts[0].size);
+	free(runtime.refusal ? runtime_refusal(&runtime) : runtime_title(&runtime));
 	elf_set_deinit(&set);
 }
 

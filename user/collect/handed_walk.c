@@ -118,12 +118,9 @@ static void count_without_script(struct handed_walk *sample)
 static void take_reading(struct script_reading *reading)
 {
 	struct handed_walk *sample = container_of(reading, struct handed_walk, reading);
-	struct cursor pieces = cursor_over_bytes(&reading->pieces);
-	struct name_piece_record piece;
 
-	while (cursor_copy(&pieces, &piece, sizeof(piece)))
-		script_functions_add(&sample->tally->scripts.functions, &piece,
-				     cursor_take(&pieces, piece.size));
+	script_functions_add_all(&sample->tally->scripts.functions,
+				 cursor_over_bytes(&reading->pieces));
 	vec_deinit(&reading->pieces);
 	if (sample->stacks.script.len)
 		count(sample);

@@ -84,6 +84,14 @@ void script_functions_add(struct script_functions *functions, const struct name_
 	}
 }
 
+void script_functions_add_all(struct script_functions *functions, struct cursor pieces)
+{
+	struct name_piece_record piece;
+
+	while (cursor_copy(&pieces, &piece, sizeof(piece)))
+		script_functions_add(functions, &piece, cursor_take(&pieces, piece.size));
+}
+
 const struct script_function *script_functions_find(const struct script_functions *functions,
 						    u64 id)
 {

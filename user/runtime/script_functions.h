@@ -3,6 +3,7 @@
 
 #include <iconv.h>
 
+#include "base/cursor.h"
 #include "base/table.h"
 #include "base/vec.h"
 #include "script/frame.h"
@@ -27,6 +28,8 @@ void script_functions_deinit(struct script_functions *functions);
 /* The header's @size bytes follow in @bytes. Neither need make sense. */
 void script_functions_add(struct script_functions *functions, const struct name_piece_record *piece,
 			  const u8 *bytes);
+/* Of headers, each followed by its bytes. */
+void script_functions_add_all(struct script_functions *functions, struct cursor pieces);
 /* Drops those that were there at the last call, unless they have been sent again. */
 void script_functions_age(struct script_functions *functions);
 
