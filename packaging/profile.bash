@@ -7,7 +7,7 @@ _profile_options() {
 		--min-block --unwind --max-depth --stack-storage-size --engine'
 	local symbols='--debug-dir --debuginfod --cache-dir --cache-size --no-cache'
 	local recording="$target $sampling $symbols --stats"
-	local sides='-U --user-stacks-only -K --kernel-stacks-only'
+	local sides='-U --user-stacks-only -K --kernel-stacks-only --frames'
 	local view="$sides --by --focus --ignore --no-inline --no-demangle --top"
 	local output='-o --output --format -f --folded -a --annotations --delimited --lines --metric'
 
@@ -58,6 +58,7 @@ _profile_value() {
 	-e | --event) _profile_events ;;
 	--unwind) _profile_offer auto fp ;;
 	--engine) _profile_offer auto bpf ;;
+	--frames) _profile_offer mixed script all native ;;
 	--by) _profile_offer comm pid tid cgroup ;;
 	--normalize) _profile_offer auto none duration total ;;
 	--format)

@@ -17,7 +17,8 @@ def includes():
     for source in (ROOT / "user").rglob("*.[ch]"):
         module = str(source.relative_to(ROOT / "user").with_suffix(""))
         found.setdefault(module, set()).update(
-            set(re.findall(r'^#include "(\w+/.*)\.h"', source.read_text(), re.M)) - {module})
+            other for other in re.findall(r'^#include "(\w+/.*)\.h"', source.read_text(), re.M)
+            if other != module and not (ROOT / "include" / f"{other}.h").exists())
     return found
 
 

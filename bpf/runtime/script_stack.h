@@ -10,7 +10,7 @@
 #include "script/walk.h"
 
 /* As in the native walk, one call does several, since a return is dear. */
-#define STEPS_PER_CALL 8
+#define STEPS_PER_CALL	  8
 #define PLACINGS_PER_CALL 8
 
 static __always_inline struct workspace *workspace_of(struct script_walk *walk)

@@ -58,7 +58,8 @@ static __always_inline void read_piece(struct script_walk *walk)
 	/* Anew, since Linux 6.12 loses the bounds of a register whose sum it has compared. */
 	size = *(volatile __u16 *)&header->size;
 	opaque(size);
-	if (size <= NAME_PIECE_SIZE && script_read(walk, walk->piece.words, size, part->address + header->offset))
+	if (size <= NAME_PIECE_SIZE &&
+	    script_read(walk, walk->piece.words, size, part->address + header->offset))
 		walk->stage = SCRIPT_HAS_PIECE;
 	else if (header->part == PART_LINES)
 		next_part(header);

@@ -20,7 +20,7 @@ static __always_inline __u64 rest_of_page(__u64 address)
 
 /* Moves @window, in the direction in which it is going, so that it has the @size bytes. */
 SCRIPT_SUBPROGRAM bool move_window(struct script_walk *walk, struct memory_window *window,
-					__u64 address, __u64 size)
+				   __u64 address, __u64 size)
 {
 	__u64 start = address, end = address + size;
 
@@ -63,7 +63,8 @@ read_through(struct script_walk *walk, struct memory_window *window, __u64 addre
 }
 
 /* Of @size bytes that have been brought into @window. */
-SCRIPT_SUBPROGRAM __u64 hash_in_window(const struct memory_window *window, __u64 address, __u32 size)
+SCRIPT_SUBPROGRAM __u64 hash_in_window(const struct memory_window *window, __u64 address,
+				       __u32 size)
 {
 	const __u64 *words;
 	__u64 hash = size, whole = size / 8;

@@ -18,7 +18,8 @@ PYTHONS = BUILD / "pythons"
 SYSTEM_PYTHON = Path("/usr/bin/python3")
 SPLIT = SOURCES.parents[1] / "workloads/python/split.py"
 PY_SPY = PYTHONS / "py-spy/bin/py-spy"
-SPY_MODES = {"py-spy": [], "--nonblocking": ["--nonblocking"], "--native": ["--native"]}
+SPY_MODES: dict[str, list[str]] = {
+    "py-spy": [], "--nonblocking": ["--nonblocking"], "--native": ["--native"]}
 
 SECONDS_BESIDE_SPY = 10
 BPF_HZ, BPF_SECONDS = 999, 2

@@ -11,7 +11,7 @@ from harness.debug_info import (CHAIN, RATE, SECONDS, assert_nameless, assert_sp
                                 build_id_path, compile_inlined, record, split_off)
 from harness.programs import output_of
 
-KINDS = {".unwind", ".symbols", ".units"}
+KINDS = {".unwind", ".runtime", ".symbols", ".units"}
 DAMAGED = "(damaged"
 KERNEL_BTF = "/sys/kernel/btf/vmlinux"
 NOBODY = 65534

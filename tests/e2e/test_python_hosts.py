@@ -141,7 +141,8 @@ def test_a_version_that_is_too_new_has_native_frames_and_one_line(profiler, host
         "_PyEval_EvalFrameDefault").total > 500
     assert complaint in " ".join(run.stdout.split())
     target = host.start_gated("env", "PYTHONHOME=/usr", program, "-B", SCRIPTS / "split.py", 1)
-    assert re.search(f"limit +runtime +{complaint}", profiler.run("doctor", "-p", target.pid).stdout)
+    findings = profiler.run("doctor", "-p", target.pid, status=None).stdout
+    assert re.search(f"limit +runtime +{complaint}", findings)
 
 
 def test_a_thread_that_falls_asleep_before_its_interpreter_is_known_has_its_frames(profiler, host):

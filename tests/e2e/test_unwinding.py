@@ -111,7 +111,7 @@ def test_a_debian_program_has_the_stack_that_eu_stack_finds(command, host, profi
     process = host.start(*command)
     wait_until(lambda: int(Path(f"/proc/{process.pid}/io").read_text().split()[1]) > 1 << 26,
                "it to read")
-    run = profiler.record("-U", "-p", process.pid, "-d", 0.3, rate=RATE)
+    run = profiler.record("-U", "--frames", "native", "-p", process.pid, "-d", 0.3, rate=RATE)
     wait_until(lambda: stop_in_read(process), "it to stop in read()")
     expected = frames_by_eu_stack(host, process.pid, Path(command[0]).resolve())
     same = run.folded.where(lambda stack: is_same_stack(stack[1:], expected))

@@ -231,7 +231,7 @@ static void put_stack(byte_vec *ring)
 
 static void put_function(byte_vec *ring)
 {
-	for (u8 part = 0; part < FUNCTION_PARTS; part++) {
+	for (int part = 0; part < FUNCTION_PARTS; part++) {
 		const struct {
 			struct name_piece_record record;
 			char bytes[8];

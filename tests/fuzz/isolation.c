@@ -16,6 +16,11 @@ int __wrap_capture_files_map(const struct capture *capture)
 	return -1;
 }
 
+int __wrap_capture_runtimes_map(const struct capture *capture)
+{
+	return -1;
+}
+
 int __wrap_capture_tables_map(const struct capture *capture)
 {
 	return -1;

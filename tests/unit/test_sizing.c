@@ -58,14 +58,14 @@ static void check_budget(enum trigger_kind kind, u32 frequency, u64 per_cpu)
 
 TEST(the_clock_keeps_to_its_budget)
 {
-	check_budget(TRIGGER_CLOCK, DEFAULT_FREQUENCY, 512 * KIB);
-	check_budget(TRIGGER_CLOCK, 9999, 512 * KIB);
+	check_budget(TRIGGER_CLOCK, DEFAULT_FREQUENCY, 544 * KIB);
+	check_budget(TRIGGER_CLOCK, 9999, 544 * KIB);
 }
 
 TEST(events_and_waits_keep_to_their_budget)
 {
-	check_budget(TRIGGER_SOFTWARE, DEFAULT_FREQUENCY, 640 * KIB);
-	check_budget(TRIGGER_OFF_CPU, DEFAULT_FREQUENCY, 640 * KIB);
+	check_budget(TRIGGER_SOFTWARE, DEFAULT_FREQUENCY, 768 * KIB);
+	check_budget(TRIGGER_OFF_CPU, DEFAULT_FREQUENCY, 768 * KIB);
 }
 
 TEST(a_memory_limit_bounds_the_maps_and_buffers_of_a_large_machine)

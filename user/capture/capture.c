@@ -63,7 +63,8 @@ static struct error *check_engine(const struct sampling_settings *sampling)
 static struct error *set_up(struct capture *capture)
 {
 	struct cache *cache = capture->settings.cache;
-	bool expects_scripts = reads_scripts(capture->settings.sampling) && tick_walker_is_expected(cache);
+	bool expects_scripts =
+		reads_scripts(capture->settings.sampling) && tick_walker_is_expected(cache);
 
 	TRY(buffer_set_init(&capture->buffers, &capture->settings));
 	TRY(check_engine(capture->settings.sampling));
@@ -71,7 +72,8 @@ static struct error *set_up(struct capture *capture)
 	TRY(check_btf());
 	TRY(check_frequency(capture->settings.sampling->frequency));
 	TRY(buffer_set_open(&capture->buffers));
-	TRY(programs_init(&capture->programs, &capture->settings, &capture->buffers.sizing, expects_scripts));
+	TRY(programs_init(&capture->programs, &capture->settings, &capture->buffers.sizing,
+			  expects_scripts));
 	tick_walker_init(&capture->tick_walker, &capture->programs, cache, expects_scripts);
 	capture->verifier_steps = programs_verifier_steps(&capture->programs);
 	TRY(buffer_set_connect(&capture->buffers, &capture->programs));

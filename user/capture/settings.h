@@ -84,7 +84,8 @@ static inline bool has_only_clock(const struct sampling_settings *sampling)
 /* With no other event to count, -c is the clock's period in nanoseconds, as in bcc. */
 static inline u64 clock_period_ns(const struct sampling_settings *sampling)
 {
-	return sampling->count && has_only_clock(sampling) ? sampling->count : NS_PER_S / sampling->frequency;
+	return sampling->count && has_only_clock(sampling) ? sampling->count
+							   : NS_PER_S / sampling->frequency;
 }
 
 struct capture_settings {

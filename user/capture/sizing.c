@@ -17,7 +17,7 @@
 #define SEEN_PER_CPU 4096
 #define FEWEST_SEEN  65536
 /* What those come to, with every map full. */
-#define MAP_BYTES_PER_CPU (160 * KIB)
+#define MAP_BYTES_PER_CPU (164 * KIB)
 
 /*
  * A buffer holds what arrives while we wait for a CPU, which at worst is one stack copy for each

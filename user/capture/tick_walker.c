@@ -32,9 +32,13 @@ static void note_loaded(struct job *job)
 	container_of(job, struct tick_walker, job)->is_ready = true;
 }
 
-void tick_walker_init(struct tick_walker *walker, struct programs *programs, struct cache *cache, bool was_expected)
+void tick_walker_init(struct tick_walker *walker, struct programs *programs, struct cache *cache,
+		      bool was_expected)
 {
-	*walker = (struct tick_walker){ { load, note_loaded }, programs, cache, was_expected,
+	*walker = (struct tick_walker){ { load, note_loaded },
+					programs,
+					cache,
+					was_expected,
 					.is_ready = !programs->lacks_tick_walker };
 }
 

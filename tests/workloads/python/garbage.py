@@ -1,4 +1,4 @@
-"""garbage.py LIBRARY FRAME ID: spoils the interpreter's state in turn, each time under a C function.
+"""garbage.py LIBRARY FRAME ID: spoils parts of the interpreter's state while a C function runs.
 
 FRAME and ID are where a thread state has its frame and its thread's id.
 """

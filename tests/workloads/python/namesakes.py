@@ -1,4 +1,4 @@
-"""namesakes.py SECONDS...: like churn.py, but all read alike. It waits at a gate after each time."""
+"""namesakes.py SECONDS...: like churn.py, but all read alike. A gate follows each time."""
 
 import itertools
 import sys
