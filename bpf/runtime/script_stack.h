@@ -165,12 +165,12 @@ static __noinline void walk_script_stack(void *ctx, struct workspace *workspace)
 	struct count_key *key = &workspace->sample.key;
 	struct sender sender = { ctx, workspace };
 
-	walk->thread = thread ? thread->script_state : 0;
+	walk->search = thread ? thread->search : (struct thread_search){ 0 };
 	prepare_script_walk(workspace);
 	bpf_loop(MAX_SCRIPT_STEPS, walk_script, &sender, 0);
 	finish_script_walk(workspace);
 	if (thread)
-		thread->script_state = walk->thread;
+		thread->search = walk->search;
 	if (!walk->depth || workspace->walker.end >= WALK_NEEDS_TABLE)
 		return;
 	key->script = first_hash() + walk->runtime.language;

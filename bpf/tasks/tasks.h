@@ -7,6 +7,7 @@
 #pragma once
 
 #include "runtime/mapped_runtime.h"
+#include "script/thread_search.h"
 #include "updates.h"
 
 struct process {
@@ -22,7 +23,7 @@ struct process {
 
 struct thread {
 	__u64 start_time;
-	__u64 script_state; /* where its runtime last kept that */
+	struct thread_search search;
 	__u32 tid;
 	bool wanted;
 	char comm[COMM_SIZE] __attribute__((aligned(8)));

@@ -23,8 +23,9 @@
 
 #define PYTHON_GIL_SIZE 216
 /* musl's threads sleep on a word of their own, in a list that a condition variable points to. */
-#define MUSL_NEXT_WAITER 8
-#define MUSL_WAITER_SIZE 32
+#define MUSL_NEXT_WAITER   8
+#define MUSL_WAITER_SIZE   32
+#define MUSL_WAITERS_ASKED 32 /* the newest come first */
 
 /* Whether @state is this thread's, and runs code. */
 static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 state)
@@ -38,8 +39,7 @@ static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 
 	if (!thread)
 		return false;
 	python->next_thread = word_at(thread, layout->thread.next);
-	/* Unlike the kernel's id of a thread, its pthread_t outlasts fork() and knows no namespace.
-	 */
+	/* Unlike a tid, a pthread_t outlasts fork() and knows no namespace. */
 	if (walk->thread_pointer - word_at(thread, layout->thread.id) > PTHREAD_REACH)
 		return false;
 	frame = python->cframe = word_at(thread, layout->thread.frame);
@@ -50,7 +50,7 @@ static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 
 		return false;
 	python->frame = frame;
 	python->interpreter = word_at(thread, layout->thread.interpreter);
-	walk->thread = state;
+	walk->search = (struct thread_search){ state, 0 };
 	return true;
 }
 
@@ -72,31 +72,36 @@ static __always_inline void python_begin(struct script_walk *walk)
 
 	python->frame = python->code = python->file = python->file_hash = 0;
 	python->interpreter = 0;
-	python->next_thread = walk->thread;
+	python->next_thread = walk->search.state;
 	begin_stage(walk, SCRIPT_SEEKS_THREAD);
 }
 
-/* Tries the state that the thread had the last time; then all, if it may be running a script. */
-static __always_inline void python_seek_thread(struct script_walk *walk)
+/* After a state that was not the one: whether there are more to try. */
+static __always_inline bool python_go_on_seeking(struct script_walk *walk)
 {
 	struct python_walk *python = &walk->python;
-	__u64 state = python->next_thread;
-	bool is_first_try = !walk->steps++;
 
-	python->next_thread = 0;
-	if (!state || !python_enter_thread(walk, state)) {
-		if (is_first_try && (walk->native.loops || !walk->native.is_whole))
-			python_enter_interpreter(walk, python_first_interpreter(walk));
-		else if (!is_first_try && !python->next_thread)
-			python_enter_interpreter(
-				walk,
-				script_word(walk, python->interpreter +
-							  walk->runtime.python.next_interpreter));
-		if (python->interpreter && walk->steps <= MAX_PYTHON_THREADS)
-			return;
-		python->interpreter = 0;
-	}
-	begin_stage(walk, walk->sleeps_on ? SCRIPT_ASKS_LOCK : SCRIPT_TAKES_FRAMES);
+	if (!walk->steps++ && may_search_threads(walk))
+		python_enter_interpreter(walk, python_first_interpreter(walk));
+	else if (python->interpreter && !python->next_thread)
+		python_enter_interpreter(
+			walk, script_word(walk, python->interpreter +
+							walk->runtime.python.next_interpreter));
+	if (python->interpreter && walk->steps <= MAX_PYTHON_THREADS)
+		return true;
+	python->interpreter = 0;
+	walk->search.rests += walk->steps / READS_FOR_A_REST;
+	return false;
+}
+
+/* Tries the state that the thread had the last time, and then all. */
+static __always_inline void python_seek_thread(struct script_walk *walk)
+{
+	__u64 state = walk->python.next_thread;
+
+	walk->python.next_thread = 0;
+	if ((state && python_enter_thread(walk, state)) || !python_go_on_seeking(walk))
+		begin_stage(walk, walk->sleeps_on ? SCRIPT_ASKS_LOCK : SCRIPT_TAKES_FRAMES);
 }
 
 static __always_inline __u64 python_gil(struct script_walk *walk)
@@ -125,7 +130,7 @@ static __always_inline void python_ask_lock(struct script_walk *walk)
 	is_there = script_read(walk, next, sizeof(*next), waiter + link);
 	if (is_there && walk->sleeps_on - waiter < size)
 		push_script_frame(walk, MARK_GLOBAL_LOCK, 0, ANCHOR_SAME_CALL);
-	else if (is_there && *next && walk->steps < MAX_PYTHON_THREADS)
+	else if (is_there && *next && walk->steps < MUSL_WAITERS_ASKED)
 		return;
 	begin_stage(walk, SCRIPT_TAKES_FRAMES);
 }
@@ -168,8 +173,7 @@ static __always_inline bool python_has_started(const struct script_walk *walk,
 	       frame->bytes[layout->frame.owner] == PYTHON_OWNED_BY_GENERATOR;
 }
 
-/* In 3.11 each call of the loop has a _PyCFrame. A generator that is thrown into has only the flag.
- */
+/* In 3.11 each call of the loop has a _PyCFrame. A generator that is thrown into has none. */
 static __always_inline void python_leave_cframe(struct script_walk *walk)
 {
 	const struct python_layout *layout = &walk->runtime.python;

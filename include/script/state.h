@@ -8,6 +8,7 @@
 #include "mix.h"
 #include "script/description.h"
 #include "script/frame.h"
+#include "script/thread_search.h"
 
 /* The verifier checks a global function once, wherever it is called from. */
 #ifdef __bpf__
@@ -61,7 +62,7 @@ struct script_walk {
 	__u64 base; /* where the mapping of the loop puts file offset 0 */
 	__u64 seed; /* of ids; each image needs its own */
 	__u64 thread_pointer;
-	__u64 thread;	   /* where its state was found the last time, or 0; the walk updates it */
+	struct thread_search search; /* of the thread's last walk, or zeroes; this one updates it */
 	__u64 sleeps_on;   /* the first argument of the system call that it sleeps in, or 0 */
 	__u32 max_depth;   /* there must be room for one frame more */
 	__u32 name_budget; /* the bytes that may be sent */
@@ -171,6 +172,17 @@ static __always_inline void begin_stage(struct script_walk *walk, enum script_st
 	walk->stage = stage;
 	walk->steps = 0;
 	walk->checkpoint = 0;
+}
+
+/* Not for a thread that surely runs no script. */
+static __always_inline bool may_search_threads(struct script_walk *walk)
+{
+	if (!walk->native.loops && walk->native.is_whole)
+		return false;
+	if (!walk->search.rests)
+		return true;
+	walk->search.rests--;
+	return false;
 }
 
 /* Counts a step to @member of a list. Brent's method finds a circle in a few rounds of it. */

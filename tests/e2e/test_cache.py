@@ -179,7 +179,7 @@ def with_other_version(entry):
 
 
 @pytest.mark.parametrize("damage", [
-    lambda entry: entry.replace(b"outer", b"wrong").replace(b"\1", b"\2"),
+    lambda entry: entry.replace(b"outer", b"wrong").replace(b"\1", b"\2").replace(b"/", b"|"),
     lambda entry: entry[:len(entry) // 2],
     lambda entry: entry[:5],
     lambda entry: b"",

@@ -3,14 +3,13 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from harness.folded import Folded
 from harness.programs import compile_program
-from harness.python import (GIL, PYTHONS, SCRIPTS, assert_nearly_all, attach_warm,
-                            await_interpreter, in_order, is_script, losses, names_in, script_of,
-                            through_function)
+from harness.python import (GIL, PYTHONS, SCRIPTS, assert_nearly_all, attach_warm, in_order,
+                            is_script, losses, names_in, script_of, through_function)
 from harness.sandbox import status_field, wait_until
 from harness.saved import report, report_folded
 from harness.tolerance import SIGMAS
@@ -49,6 +48,7 @@ def record(python, profiler, host, cache, saved):
         target = host.start_gated(*python.command, *flags, SCRIPTS / script, *arguments)
         started = attach_warm(profiler, target, "-o", saved, *options, env=cache, **keywords)
         target.finish()
+        started.target = target
         return started.wait()
     return run
 
@@ -211,23 +211,17 @@ def test_garbage_costs_the_frames_that_it_hides_and_nothing_else(
     pytest.param(python, option, id=f"{python.name}-{option}") for python in PYTHONS
     for option, since in (("perf", 12), ("perf_jit", 13)) if python.minor >= since
     and not python.is_on_musl])
-def test_trampolines_do_no_harm(python, option, isolated_profiler, namespace, cache, saved):
-    namespace.run("mount", "-t", "tmpfs", "none", "/mnt")
-    namespace.run("mount", "--bind", saved.parent, "/mnt")
-    namespace.run("mount", "-t", "tmpfs", "none", "/tmp")  # Where it writes its map.
-    target = namespace.start_gated(*python.command, "-X", option, SCRIPTS / "recursion.py", 4, 0.5)
-    run = isolated_profiler.start("-F", 999, "-p", target.inner_pid, "--no-cache",
-                                  "-o", f"/mnt/{saved.name}", "-o", "-").await_recording()
-    await_interpreter(run)
-    target.finish()
-    run.wait()
+def test_trampolines_do_no_harm(python, option, record, saved):
+    run = record("recursion.py", 4, 0.5, flags=["-X", option], options=["-o", "-"])
+    for written in f"perf-{run.target.pid}.map", f"jit-{run.target.pid}.dump":
+        Path("/tmp", written).unlink(missing_ok=True)
 
     def functions(stack):
         return tuple(re.match(r"(?:py::)?(.*?)(?::/| \()", frame)[1] for frame in stack
                      if is_script(frame) or frame.startswith("py::"))
 
     for choice in "mixed", "script", "all":
-        work = Folded.parse(report("-f", "--frames", choice, saved)).where(
+        work = report_folded("--frames", choice, saved).where(
             lambda stack: {"pong", "burn"} <= set(functions(stack)))
         assert_nearly_all(work, lambda stack: "[incomplete]" not in stack and functions(stack)
                           == ("<module>", "ping", "pong", "ping", "pong", "burn"))
