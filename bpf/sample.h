@@ -65,6 +65,9 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 			call_tick_walker(ctx, workspace);
 		else
 			walk_script_stack(ctx, workspace);
+		/* The tick's walker has not been loaded yet. */
+		if (!workspace->sample.language)
+			leave_to_userspace(workspace);
 	}
 	if (workspace->walker.end < WALK_NEEDS_TABLE)
 		lease->status->walked++;

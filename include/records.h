@@ -110,7 +110,7 @@ struct sample_record {
 	__u16 kernel_frames, user_frames, ranges;
 	__u32 epoch;
 	__u16 script_frames;
-	__u8 language; /* of those */
+	__u8 language; /* if they have been looked for */
 	__u8 reserved;
 	union {
 		__u64 weight;

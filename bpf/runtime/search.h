@@ -1,27 +1,40 @@
 /*
  * Which runtime a thread's script frames are to be had from. Its native walk has come to that,
  * unless it broke off before: in a C library without unwind information, every wait does. So a
- * process remembers its runtime, and until it knows of one, the stack is searched for a way there.
+ * process remembers its runtime, and until it knows of one, stacks are searched for a way there.
  */
 #pragma once
 
 #include "native/user_stack.h"
 #include "tasks/tasks.h"
 
-#define SEARCHED_WORDS 256
+/* From where the walk broke off, and as many from the top of the process's first stack. */
+#define SEARCHED_WORDS 256ULL
 /* Neither a small number nor a pointer into the stack is worth a look-up. */
 #define LOWEST_CODE 0x10000
+/* A file that never becomes known must not have every walk searched. */
+#define PATIENT_SEARCHES 256
+
+static __always_inline __u64 searched_address(struct walker *walker, __u64 index)
+{
+	struct mm_struct *mm = (void *)walker->mm;
+
+	if (index < SEARCHED_WORDS)
+		return (register_value(&walker->state.regs, REGISTER_SP) & ~7ULL) + 8 * index;
+	return BPF_CORE_READ(mm, start_stack) - 8 * (index - SEARCHED_WORDS);
+}
 
 __noinline int search_word(struct walker *walker, __u32 index)
 {
-	__u64 sp, word;
+	__u64 address, word;
 
 	if (!walker)
 		return 1;
-	sp = register_value(&walker->state.regs, REGISTER_SP) & ~7ULL;
-	if (!walker_read(walker, sp + 8ULL * index, &word))
-		return 1;
-	if (word >= LOWEST_CODE && word - sp >= LOWEST_CODE)
+	address = searched_address(walker, index);
+	if (walker_read(walker, address, &word) && word >= LOWEST_CODE &&
+	    word - address + LOWEST_CODE >= 2 * LOWEST_CODE &&
+	    find_code_range(walker->mm, word, &walker->node, &walker->range) == MAPPING_FOUND &&
+	    walker->range.code)
 		enter_range(walker, word);
 	return walker->runtime.code != 0;
 }
@@ -31,26 +44,42 @@ static long search_words(__u32 index, struct workspace **workspace)
 	return search_word(&(*workspace)->walker, index) ? 1 : 0;
 }
 
+/* Userspace then counts the script frames as lost, or reads them if the thread still sleeps. */
+static __always_inline void leave_to_userspace(struct workspace *workspace)
+{
+	walk_begin(&workspace->walker.state, &workspace->handover.start);
+	workspace->walker.end = WALK_NEEDS_MAPPING;
+}
+
 /* The files that it comes to go with the sample, so userspace describes those that are new. */
-static __always_inline void search_stack(struct workspace *workspace)
+static __always_inline void search_stacks(struct workspace *workspace, struct process *process)
 {
 	struct walker *walker = &workspace->walker;
 
-	bpf_loop(SEARCHED_WORDS, search_words, &workspace, 0);
+	walker->met_new_code = false;
+	bpf_loop(2 * SEARCHED_WORDS, search_words, &workspace, 0);
 	workspace->sample.ranges = walker->range_count;
-	/* A thread may sleep for long, and userspace can still read its frames meanwhile. */
-	if (walker->met_new_code && workspace->sample.key.state == THREAD_SLEEPING) {
-		walk_begin(&walker->state, &workspace->handover.start);
-		walker->end = WALK_NEEDS_MAPPING;
-	}
+	process->awaits_file = walker->met_new_code;
+	if (walker->met_new_code && !walker->runtime.code)
+		leave_to_userspace(workspace);
 }
 
 /* Most processes have no runtime, so each is searched only half as often as the time before. */
 static __always_inline bool is_time_to_search(struct process *process)
 {
-	__u16 before = process->broken_walks++;
+	__u32 before = process->broken_walks++;
 
-	return !(before & (before - 1));
+	return !(before & (before - 1)) || (process->awaits_file && before < PATIENT_SEARCHES);
+}
+
+/* No native walk says that its file is in use, so this must. That may have been let go already. */
+static __noinline bool keep_runtime(__u64 code)
+{
+	struct known_file *file = bpf_map_lookup_elem(&files, &code);
+
+	if (file && !file->used)
+		file->used = true;
+	return file || bpf_map_lookup_elem(&runtimes, &code);
 }
 
 static __always_inline struct mapped_runtime find_runtime(struct workspace *workspace,
@@ -64,11 +93,14 @@ static __always_inline struct mapped_runtime find_runtime(struct workspace *work
 	process = tracked_process(task);
 	if (!process)
 		return walker->runtime;
-	if (!walker->runtime.code && !process->runtime.code && walker->end < WALK_NEEDS_TABLE &&
-	    is_time_to_search(process))
-		search_stack(workspace);
-	if (!walker->runtime.code)
-		return process->runtime;
+	if (!walker->runtime.code) {
+		if (process->runtime.code && !keep_runtime(process->runtime.code))
+			forget_runtime(process);
+		if (process->runtime.code || walker->end >= WALK_NEEDS_TABLE ||
+		    !is_time_to_search(process))
+			return process->runtime;
+		search_stacks(workspace, process);
+	}
 	if (process->runtime.code != walker->runtime.code)
 		process->runtime = walker->runtime;
 	return walker->runtime;

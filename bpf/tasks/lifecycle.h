@@ -20,6 +20,7 @@ static __always_inline void follow_fork(void *ctx, struct task_struct *parent_ta
 {
 	struct task_record record = { .type = RECORD_FORK };
 	__u32 tgid = task->tgid, want = WANT_PROCESS;
+	struct mapped_runtime inherited = { 0, 0 };
 	struct process process;
 
 	if (task->pid != task->tgid || (settings.only_wanted && !settings.follow_forks))
@@ -28,6 +29,7 @@ static __always_inline void follow_fork(void *ctx, struct task_struct *parent_ta
 		if (!(process.want & WANT_PROCESS))
 			return;
 		record.parent = process.pid;
+		inherited = process.runtime;
 	} else if (!settings.only_wanted && visible_pid(parent_task) == settings.own_pid) {
 		want = 0;
 	} else {
@@ -36,6 +38,7 @@ static __always_inline void follow_fork(void *ctx, struct task_struct *parent_ta
 
 	record.pid = record.tid = visible_pid(task);
 	describe_process(&process, task, record.pid, want);
+	process.runtime = inherited;
 	if (!set_entry(&processes, &tgid, &process, BPF_ANY) && settings.only_wanted)
 		__sync_fetch_and_add(&losses.untracked, 1);
 	else if (want)
@@ -78,7 +81,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid)
 
 	if (process) {
 		process->image = image_of(task);
-		process->runtime.code = process->broken_walks = 0;
+		forget_runtime(process);
 	} else if (settings.only_wanted) {
 		stop_wanting(visible_pid(task), WANT_AFTER_EXEC);
 	}

@@ -14,8 +14,9 @@ struct process {
 	__u32 pid; /* first, for task_maps_prune() */
 	__u8 want; /* enum want; 0 for the profiler's own helpers */
 	bool comm_matches;
-	__u16 broken_walks; /* while it knows of no runtime */
-	__u64 start_time;   /* tells it from an earlier owner of the pid */
+	/* See runtime/search.h: */
+	__u16 broken_walks : 15, awaits_file : 1;
+	__u64 start_time; /* tells it from an earlier owner of the pid */
 	__u64 image;
 	struct mapped_runtime runtime; /* that one of its stacks has led through */
 	char comm[COMM_SIZE] __attribute__((aligned(8)));
@@ -135,6 +136,12 @@ static __always_inline void describe_process(struct process *process, struct tas
 	process->pid = pid;
 	process->want = want & (WANT_PROCESS | WANT_SOME_THREADS);
 	name_process(process, leader->comm);
+}
+
+static __always_inline void forget_runtime(struct process *process)
+{
+	process->runtime.code = 0;
+	process->broken_walks = 0;
 }
 
 static __always_inline struct process *tracked_process(struct task_struct *task)

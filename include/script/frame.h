@@ -65,7 +65,7 @@ struct name_piece_record {
 	__u8 type;
 	__u8 part; /* enum function_part */
 	__u8 form; /* of a text, the bytes in a character; of lines, the language's minor version */
-	__u8 is_cut;
+	__u8 is_cut; /* the part goes on beyond this piece; a path, before it */
 	__u32 epoch;
 	__u64 function;
 	__u16 offset, size;

@@ -20,7 +20,12 @@ static __always_inline bool is_new_function(struct script_walk *walk, __u64 func
 static __always_inline void begin_naming(struct script_walk *walk)
 {
 	struct name_piece_record *header = &walk->piece.header;
+	struct remote_bytes *lines = &walk->parts[PART_LINES];
+	/* The rest of the function must fit too, or it would be sent for ever. */
+	__u32 room = at_most(walk->name_budget / 2, LONGEST_LINE_TABLE);
 
+	lines->is_cut = lines->size > room;
+	lines->size = at_most(lines->size, room);
 	header->function = walk->function;
 	header->part = PART_LINES;
 	header->offset = 0;
@@ -49,12 +54,12 @@ static __always_inline void read_piece(struct script_walk *walk)
 	const struct remote_bytes *part = &walk->parts[header->part > PART_NAME ? 0 : header->part];
 	__u64 size = at_most(part->size - header->offset, NAME_PIECE_SIZE);
 
-	if (walk->name_budget < sizeof(*header) + size)
+	if (walk->name_bytes + sizeof(*header) + size > walk->name_budget)
 		return lose_name(walk, LOST_NAME_NOT_SENT);
-	walk->name_budget -= sizeof(*header) + size;
+	walk->name_bytes += sizeof(*header) + size;
 	header->size = size;
 	header->form = part->form;
-	header->is_cut = part->is_cut;
+	header->is_cut = part->is_cut || header->offset + size < part->size;
 	/* Anew, since Linux 6.12 loses the bounds of a register whose sum it has compared. */
 	size = *(volatile __u16 *)&header->size;
 	opaque(size);

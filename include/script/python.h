@@ -21,11 +21,23 @@
 #define PYTHON_CODE_UNIT	  2
 #define PYTHON_COPY_ENTRIES	  8
 
+/* Up to 3.10: */
+#define PYTHON_OLD_CODE_FLAGS 36
+#define PYTHON_IS_GENERATOR   0x2a0 /* or a coroutine, or both */
+
+/* In 3.12, a call of the loop has its frame and its _PyCFrame within so much of each other. */
+#define PYTHON_LOOP_LOCALS 4096
+
 #define PYTHON_GIL_SIZE 216
 /* musl's threads sleep on a word of their own, in a list that a condition variable points to. */
 #define MUSL_NEXT_WAITER   8
 #define MUSL_WAITER_SIZE   32
 #define MUSL_WAITERS_ASKED 32 /* the newest come first */
+
+static __always_inline __u64 python_outer_cframe(struct script_walk *walk)
+{
+	return script_word(walk, walk->python.cframe + walk->runtime.python.cframe.previous);
+}
 
 /* Whether @state is this thread's, and runs code. */
 static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 state)
@@ -45,8 +57,9 @@ static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 
 	frame = python->cframe = word_at(thread, layout->thread.frame);
 	if (layout->cframe.previous)
 		frame = script_word(walk, python->cframe + layout->cframe.frame);
-	if (!frame ||
-	    (layout->thread.base_frame && frame == word_at(thread, layout->thread.base_frame)))
+	if (!frame && !(python->may_be_entering && python_outer_cframe(walk)))
+		return false;
+	if (layout->thread.base_frame && frame == word_at(thread, layout->thread.base_frame))
 		return false;
 	python->frame = frame;
 	python->interpreter = word_at(thread, layout->thread.interpreter);
@@ -71,6 +84,9 @@ static __always_inline void python_begin(struct script_walk *walk)
 	struct python_walk *python = &walk->python;
 
 	python->frame = python->code = python->file = python->file_hash = 0;
+	python->is_generator = false;
+	python->may_be_entering = walk->runtime.python.cframe.previous &&
+				  (script_native_place(walk, 0) & PLACE_IN_LOOP);
 	python->interpreter = 0;
 	python->next_thread = walk->search.state;
 	begin_stage(walk, SCRIPT_SEEKS_THREAD);
@@ -117,7 +133,7 @@ static __always_inline __u64 python_gil(struct script_walk *walk)
 /* Marks the wait if it is on a word of the GIL, or of one of those who are listed there. */
 static __always_inline void python_ask_lock(struct script_walk *walk)
 {
-	__u64 *next = &walk->python.next_thread, waiter = *next;
+	__u64 *next = &walk->python.next_waiter, waiter = *next;
 	__u64 size = MUSL_WAITER_SIZE, link = MUSL_NEXT_WAITER;
 	bool is_there;
 
@@ -178,12 +194,25 @@ static __always_inline void python_leave_cframe(struct script_walk *walk)
 {
 	const struct python_layout *layout = &walk->runtime.python;
 	struct python_walk *python = &walk->python;
-	__u64 outer = script_word(walk, python->cframe + layout->cframe.previous);
+	__u64 outer = python_outer_cframe(walk);
 
 	if (!outer || script_word(walk, outer + layout->cframe.frame) != python->frame)
 		return;
 	end_group(walk, ANCHOR_AT(python->cframe));
 	python->cframe = outer;
+	python->may_be_entering = false;
+}
+
+/* From 3.12 each call of the loop has a frame of its own, at @address. */
+static __always_inline void python_leave_call(struct script_walk *walk, __u64 address)
+{
+	struct python_walk *python = &walk->python;
+
+	if (python->may_be_entering &&
+	    address - python->cframe + PYTHON_LOOP_LOCALS > 2 * PYTHON_LOOP_LOCALS)
+		return disown_frames(walk);
+	end_group(walk, ANCHOR_AT(address));
+	python->may_be_entering = false;
 }
 
 /* Sets walk->function, and has it named if it is new. False if @code is no code object. */
@@ -226,14 +255,19 @@ static __always_inline enum script_mark python_add_frame(struct script_walk *wal
 		return LOST_TOO_DEEP;
 	if (!walk->function && !python_identify(walk, code))
 		return LOST_GARBAGE;
+	walk->python.is_generator = walk->runtime.minor <= 10 &&
+				    (half_at(code, PYTHON_OLD_CODE_FLAGS) & PYTHON_IS_GENERATOR);
 	add_to_group(walk, walk->function, position < 0 ? 0 : position);
 	return MARK_NONE;
 }
 
 static __always_inline void python_end(struct script_walk *walk)
 {
-	/* Every chain ends in a call of the loop. One that does not was not this thread's. */
-	if (walk->in_group)
+	/*
+	 * Every chain ends in a call of the loop. One that does not was not this thread's. And up
+	 * to 3.10, a generator that is thrown into is for a moment linked to no caller.
+	 */
+	if (walk->in_group || (walk->python.is_generator && walk->native.loops > walk->depth))
 		disown_frames(walk);
 	else
 		end_script_walk(walk,
@@ -257,7 +291,7 @@ static __always_inline void python_take_frame(struct script_walk *walk)
 		return end_script_walk(walk, LOST_UNREADABLE);
 	walk->python.frame = word_at(frame, layout->frame.previous);
 	if (minor >= 12 && frame->bytes[layout->frame.owner] >= PYTHON_OWNED_BY_LOOP)
-		return end_group(walk, ANCHOR_AT(address));
+		return python_leave_call(walk, address);
 
 	loss = python_add_frame(walk, frame);
 	if (loss)
@@ -266,4 +300,24 @@ static __always_inline void python_take_frame(struct script_walk *walk)
 		end_group(walk, ANCHOR_NEXT_CALL);
 	else if (minor == 11 && frame->bytes[layout->frame.is_entry])
 		python_leave_cframe(walk);
+}
+
+/*
+ * After the end of a walk. A call of the loop makes its _PyCFrame the thread's before it has put a
+ * frame there. If the leaf is such a call, and its frames made no sense, those outside it do.
+ */
+static __always_inline void python_retreat(struct script_walk *walk)
+{
+	struct python_walk *python = &walk->python;
+
+	if (!python->may_be_entering || !python->interpreter || !walk->loss ||
+	    walk->loss == LOST_TOO_DEEP)
+		return;
+	python->may_be_entering = false;
+	python->cframe = python_outer_cframe(walk);
+	python->frame = script_word(walk, python->cframe + walk->runtime.python.cframe.frame);
+	if (!python->frame)
+		return;
+	python->code = walk->depth = walk->in_group = 0;
+	begin_stage(walk, SCRIPT_TAKES_FRAMES);
 }

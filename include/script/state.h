@@ -50,10 +50,12 @@ struct remote_bytes {
 };
 
 struct python_walk {
-	__u64 interpreter, next_thread;
+	__u64 interpreter, next_thread, next_waiter;
 	__u64 frame, cframe;   /* the next of each */
 	__u64 code;	       /* of the last frame, */
 	__u64 file, file_hash; /* and its file */
+	bool is_generator;     /* likewise; up to 3.10 */
+	bool may_be_entering;  /* see python_retreat() */
 };
 
 struct script_walk {
@@ -76,6 +78,7 @@ struct script_walk {
 	__u8 stage; /* enum script_stage */
 	__u8 loss;  /* enum script_mark */
 	bool in_group;
+	__u32 name_bytes;
 	__u32 depth;	   /* frames so far */
 	__u32 group_start; /* the first of those that have no anchor yet */
 	__u32 steps;	   /* along the list at hand */
@@ -84,7 +87,7 @@ struct script_walk {
 	struct remote_bytes parts[FUNCTION_PARTS];
 	__u32 placed, passed; /* see interleave.h */
 	struct python_walk python;
-	struct memory_window frames, functions, texts;
+	struct memory_window frames, functions, texts, lines;
 	struct {
 		struct name_piece_record header;
 		__u64 words[NAME_PIECE_SIZE / 8];

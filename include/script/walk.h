@@ -18,10 +18,10 @@ static __always_inline void script_walk_begin(struct script_walk *walk)
 	walk->stage = SCRIPT_BEGINS;
 	walk->loss = LOST_GARBAGE; /* if it runs out of steps */
 	walk->in_group = false;
-	walk->depth = 0;
+	walk->depth = walk->name_bytes = 0;
 	walk->function = MARK_NONE;
-	walk->frames.start = walk->functions.start = walk->texts.start = 0;
-	walk->frames.end = walk->functions.end = walk->texts.end = 0;
+	walk->frames.start = walk->functions.start = walk->texts.start = walk->lines.start = 0;
+	walk->frames.end = walk->functions.end = walk->texts.end = walk->lines.end = 0;
 }
 
 static __always_inline void script_walk_step(struct script_walk *walk)
@@ -36,7 +36,10 @@ static __always_inline void script_walk_step(struct script_walk *walk)
 	case SCRIPT_ASKS_LOCK:
 		return python_ask_lock(walk);
 	case SCRIPT_TAKES_FRAMES:
-		return python_take_frame(walk);
+		python_take_frame(walk);
+		if (walk->stage == SCRIPT_HAS_ENDED)
+			python_retreat(walk);
+		return;
 	case SCRIPT_NAMES_FUNCTION:
 		return read_piece(walk);
 	case SCRIPT_HAS_PIECE:

@@ -22,7 +22,7 @@ struct handed_walk *handed_walk_create(const struct raw_sample *raw, u64 taken_n
 	struct replay *replay = &sample->walk.replay;
 
 	sample->header = *header;
-	sample->walk.seeks_runtime = header->key.state == THREAD_SLEEPING && !header->script_frames;
+	sample->walk.seeks_runtime = !header->language;
 	replay_init(replay, handover, raw->user_frames, header->user_frames);
 	/* Script frames need the place of each native one, which the kernel does not send. */
 	if (header->script_frames)
@@ -108,7 +108,7 @@ static void count(struct handed_walk *finished)
 
 static void count_without_script(struct handed_walk *sample)
 {
-	if (runs_script(&sample->stacks))
+	if (may_run_script(&sample->stacks))
 		vec_push(&sample->stacks.script,
 			 { sample->reading.source.runtime.refusal ? LOST_UNKNOWN_VERSION
 								  : LOST_TOO_LATE });
@@ -122,7 +122,7 @@ static void take_reading(struct script_reading *reading)
 	script_functions_add_all(&sample->tally->scripts.functions,
 				 cursor_over_bytes(&reading->pieces));
 	vec_deinit(&reading->pieces);
-	if (sample->stacks.script.len)
+	if (reading->is_good)
 		count(sample);
 	else
 		count_without_script(sample);
@@ -135,7 +135,7 @@ static void finish_walk(struct deferred_walk *walk)
 	struct script_source *source = &sample->reading.source;
 
 	sample->stacks.is_whole = walk->replay.end == WALK_WHOLE;
-	if (sample->stacks.script.len || !range) {
+	if (sample->header.language || !range) {
 		count(sample);
 		return;
 	}

@@ -2,7 +2,7 @@
 
 #include "model/language.h"
 
-/* Code that is made and freed all the time must not pile up here. Twice this may be held. */
+/* Code that is made and freed all the time must not pile up here. */
 #define MOST_RECENT_BYTES (1 * MIB)
 
 struct placed_location {
@@ -131,8 +131,7 @@ static struct script_stack make_stack(struct script_stacks *scripts, u64 id,
 	stack.leaf_function = frames.len ? frames.items[0].function : MARK_NONE;
 	for (size_t i = 0; i < frames.len; i++)
 		note_frame(scripts, frames.items[i].function, &stack.outcome);
-	/* If nothing at all was read, the native frames say more by themselves. */
-	for (size_t i = 0; stack.outcome.has_frames && i < frames.len; i++) {
+	for (size_t i = 0; !leaves_stack_native(stack.outcome.loss) && i < frames.len; i++) {
 		const struct script_frame *frame = &frames.items[i];
 
 		vec_push(&stack.frames,

@@ -15,6 +15,12 @@ struct script_outcome {
 	u16 unreadable_names, unsent_names;
 };
 
+/* Where nothing could be tried, the native frames say more without a mark among them. */
+static inline bool leaves_stack_native(enum script_mark loss)
+{
+	return loss == LOST_UNKNOWN_VERSION || loss == LOST_TOO_LATE;
+}
+
 struct script_stacks {
 	struct profile *profile;
 	struct script_functions functions;

@@ -29,7 +29,8 @@ static void run_reading(struct job *job)
 
 	memory_pages_turn_to(&reading->reader->memory, reading->thread, reading->taken_ns);
 	replay_script(&reading->source, reading->stacks, &reading->pieces);
-	if (!has_slept_on(reading))
+	reading->is_good = has_slept_on(reading);
+	if (!reading->is_good)
 		reading->stacks->script.len = reading->pieces.len = 0;
 }
 

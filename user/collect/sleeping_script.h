@@ -15,11 +15,12 @@ struct script_reader {
 
 struct script_reading {
 	struct script_source source; /* without its read() */
-	struct two_stacks *stacks;   /* gets the frames, or none */
+	struct two_stacks *stacks;   /* gets the frames, if it is good */
 	struct thread_id thread;
 	u64 switches; /* as in struct handover */
 	u64 taken_ns; /* in Unix time */
 	void (*done)(struct script_reading *reading);
+	bool is_good;
 	byte_vec pieces; /* see replay_script(); for done() to free */
 	/* Private: */
 	struct job job;

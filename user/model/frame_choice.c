@@ -43,6 +43,11 @@ static bool is_script(enum frame_role role)
 	return role == ROLE_SCRIPT || role == ROLE_GAP;
 }
 
+static bool is_generated(enum frame_role role)
+{
+	return role == ROLE_GENERATED || role == ROLE_NAMELESS_GENERATED;
+}
+
 /* Sifts a stack from the leaf outwards. */
 struct sieve {
 	const struct profile *profile;
@@ -67,7 +72,7 @@ static void sift(struct sieve *sieve, u32 location, enum frame_role role, enum f
 {
 	enum frame_choice choice = sieve->choice;
 	/* Only a trampoline calls the loop from generated code. It is there to bear the name. */
-	bool is_trampoline = role >= ROLE_GENERATED && is_script(callee);
+	bool is_trampoline = is_generated(role) && is_script(callee);
 
 	if (choice == FRAMES_NATIVE) {
 		if (!is_script(role))

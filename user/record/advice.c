@@ -58,12 +58,14 @@ static char *about_missing(const struct binary *binary)
 			     *binary->path ? basename(binary->path) : "a file");
 }
 
-static enum script_mark worst_script_loss(const struct tally *tally)
+/* Of those that leave a stack native, or of the others, which leave a gap in it. */
+static enum script_mark worst_script_loss(const struct tally *tally, bool leaves_native)
 {
 	enum script_mark worst = MARK_NONE;
 
 	for (enum script_mark loss = FIRST_SCRIPT_LOSS; loss < SCRIPT_MARKS; loss++)
-		if (tally->scripts.lost[loss] > tally->scripts.lost[worst])
+		if (leaves_stack_native(loss) == leaves_native &&
+		    tally->scripts.lost[loss] > tally->scripts.lost[worst])
 			worst = loss;
 	return worst;
 }
@@ -79,7 +81,7 @@ static char *about_script_loss(enum script_mark loss, const struct sampling_sett
 static char *about_incomplete(const struct tally *tally, const struct sampling_settings *sampling)
 {
 	const struct walk_failure *worst = NULL;
-	enum script_mark loss = worst_script_loss(tally);
+	enum script_mark loss = worst_script_loss(tally, false);
 	const struct instance *instance;
 	const struct binary *binary;
 	const char *name;
@@ -87,8 +89,7 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 	table_for_each(struct walk_failure, failure, &tally->failures)
 		if (!worst || failure->samples > worst->samples)
 			worst = failure;
-	/* The others leave no script frame, so the stack is shown as a whole native one. */
-	if (loss > LOST_NO_THREAD && (!worst || tally->scripts.lost[loss] > worst->samples))
+	if (loss && (!worst || tally->scripts.lost[loss] > worst->samples))
 		return about_script_loss(loss, sampling);
 	if (!worst)
 		return must_strdup("");
@@ -154,7 +155,7 @@ static u32 worst_unnamed_module(const struct profile *profile)
 static char *about_interpreter(const struct tally *tally, const struct binary *binary,
 			       const struct sampling_settings *sampling)
 {
-	enum script_mark loss = worst_script_loss(tally);
+	enum script_mark loss = worst_script_loss(tally, true);
 	AUTO_FREE char *title = runtime_title(&binary->runtime);
 
 	if (binary->runtime.refusal)
@@ -168,15 +169,18 @@ static char *about_interpreter(const struct tally *tally, const struct binary *b
 
 static char *about_unnamed(const struct tally *tally, const struct sampling_settings *sampling)
 {
+	enum script_mark gap = worst_script_loss(tally, false);
 	u32 module = worst_unnamed_module(tally->profile);
 	struct code *code = tally->modules.items[module].code;
 	const struct instance *instance = instance_of(code);
 	const struct binary *binary = binary_of(code);
 
+	/* A gap is never a leaf, but may be what a view shows last. */
+	if (tally->scripts.lost[gap] > tally->scripts.samples / 100 &&
+	    (!module || (binary && binary->runtime.language)))
+		return about_script_loss(gap, sampling);
 	if (!module)
-		return worst_script_loss(tally)
-			       ? about_script_loss(worst_script_loss(tally), sampling)
-			       : must_strdup("");
+		return must_strdup("");
 	if (instance)
 		return instance->runtime->advise(instance, LACKS_NAMES);
 	if (!binary)

@@ -77,6 +77,7 @@ void script_functions_add(struct script_functions *functions, const struct name_
 	if (piece->part == PART_LINES && piece->offset == function->lines.len) {
 		vec_append(&function->lines, bytes, piece->size);
 		function->lines_form = piece->form;
+		function->are_lines_cut = piece->is_cut;
 	} else if (piece->part == PART_FILE && !function->file) {
 		function->file = text_of(functions, piece, bytes);
 	} else if (piece->part == PART_NAME && function->file && !function->name) {
@@ -107,5 +108,6 @@ u32 script_function_line(const struct script_function *function, u32 position)
 	if (!function->lines_form)
 		return 0;
 	return python_line_at(cursor_over(function->lines.items, function->lines.len),
-			      function->lines_form, function->first_line, position);
+			      function->are_lines_cut, function->lines_form, function->first_line,
+			      position);
 }

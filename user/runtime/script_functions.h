@@ -14,6 +14,7 @@ struct script_function {
 	byte_vec lines;
 	u32 first_line;
 	u8 lines_form; /* 0 if they could not be read */
+	bool are_lines_cut;
 };
 
 struct script_functions {

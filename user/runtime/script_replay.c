@@ -56,9 +56,9 @@ static struct native_stack native_stack_of(const struct two_stacks *stacks)
 	return native;
 }
 
-bool runs_script(const struct two_stacks *stacks)
+bool may_run_script(const struct two_stacks *stacks)
 {
-	return native_stack_of(stacks).loops;
+	return native_stack_of(stacks).loops || !stacks->is_whole;
 }
 
 void replay_script(struct script_source *source, struct two_stacks *stacks, byte_vec *pieces)

@@ -20,8 +20,8 @@ struct script_source {
 	u32 max_depth;
 };
 
-/* Whether the native frames show that there are script frames to be had. */
-bool runs_script(const struct two_stacks *stacks);
+/* False if the native frames show that there are no script frames. */
+bool may_run_script(const struct two_stacks *stacks);
 
 /* Finds the script frames. Appends to @pieces each struct name_piece_record, and its bytes. */
 void replay_script(struct script_source *source, struct two_stacks *stacks, byte_vec *pieces);

@@ -1,15 +1,11 @@
 #include "runtime/python/lines.h"
 
-#include "script/frame.h"
-
 #define CODE_UNIT 2
 #define NO_LINE	  INT64_MIN
 
 /* Up to 3.9: pairs of how far on the next line starts, and how many lines on that is. */
-static s64 by_line_starts(struct cursor table, s64 line, u64 position)
+static s64 by_line_starts(struct cursor table, bool is_cut, s64 line, u64 position)
 {
-	bool is_cut = cursor_left(&table) == LONGEST_LINE_TABLE;
-
 	for (u64 start = 0; cursor_left(&table); line += (int8_t)cursor_u8(&table)) {
 		start += cursor_u8(&table);
 		if (start > position)
@@ -73,9 +69,9 @@ static s64 by_locations(struct cursor table, s64 line, u64 position)
 	return NO_LINE;
 }
 
-u32 python_line_at(struct cursor table, u8 minor, u32 first_line, u32 position)
+u32 python_line_at(struct cursor table, bool is_cut, u8 minor, u32 first_line, u32 position)
 {
-	s64 line = minor <= 9	 ? by_line_starts(table, first_line, position)
+	s64 line = minor <= 9	 ? by_line_starts(table, is_cut, first_line, position)
 		   : minor == 10 ? by_stretches(table, first_line, position)
 				 : by_locations(table, first_line, position);
 
