@@ -39,6 +39,11 @@ static __always_inline __u64 python_outer_cframe(struct script_walk *walk)
 	return script_word(walk, walk->python.cframe + walk->runtime.python.cframe.previous);
 }
 
+static __always_inline __u64 python_frame_of(struct script_walk *walk, __u64 cframe)
+{
+	return script_word(walk, cframe + walk->runtime.python.cframe.frame);
+}
+
 /* Whether @state is this thread's, and runs code. */
 static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 state)
 {
@@ -56,7 +61,7 @@ static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 
 		return false;
 	frame = python->cframe = word_at(thread, layout->thread.frame);
 	if (layout->cframe.previous)
-		frame = script_word(walk, python->cframe + layout->cframe.frame);
+		frame = python_frame_of(walk, python->cframe);
 	if (!frame && !(python->may_be_entering && python_outer_cframe(walk)))
 		return false;
 	if (layout->thread.base_frame && frame == word_at(thread, layout->thread.base_frame))
@@ -192,11 +197,10 @@ static __always_inline bool python_has_started(const struct script_walk *walk,
 /* In 3.11 each call of the loop has a _PyCFrame. A generator that is thrown into has none. */
 static __always_inline void python_leave_cframe(struct script_walk *walk)
 {
-	const struct python_layout *layout = &walk->runtime.python;
 	struct python_walk *python = &walk->python;
 	__u64 outer = python_outer_cframe(walk);
 
-	if (!outer || script_word(walk, outer + layout->cframe.frame) != python->frame)
+	if (!outer || python_frame_of(walk, outer) != python->frame)
 		return;
 	end_group(walk, ANCHOR_AT(python->cframe));
 	python->cframe = outer;
@@ -211,6 +215,9 @@ static __always_inline void python_leave_call(struct script_walk *walk, __u64 ad
 	if (python->may_be_entering &&
 	    address - python->cframe + PYTHON_LOOP_LOCALS > 2 * PYTHON_LOOP_LOCALS)
 		return disown_frames(walk);
+	/* Its link may be the last thing to be written. The call outside it has the same word. */
+	if (python->may_be_entering)
+		python->frame = python_frame_of(walk, python_outer_cframe(walk));
 	end_group(walk, ANCHOR_AT(address));
 	python->may_be_entering = false;
 }
@@ -315,7 +322,7 @@ static __always_inline void python_retreat(struct script_walk *walk)
 		return;
 	python->may_be_entering = false;
 	python->cframe = python_outer_cframe(walk);
-	python->frame = script_word(walk, python->cframe + walk->runtime.python.cframe.frame);
+	python->frame = python_frame_of(walk, python->cframe);
 	if (!python->frame)
 		return;
 	python->code = walk->depth = walk->in_group = 0;

@@ -171,6 +171,45 @@ def test_a_freed_function_never_lends_its_name(python, record):
     assert len(numbers) > min(made.total, max(numbers)) / 4 > 100
 
 
+@on_all
+def test_a_freed_function_never_lends_its_lines(python, record, saved):
+    record("twins.py", 0.5)
+    folded = report_folded("--lines", "--frames", "script", saved)
+
+    for line in 2, 40:
+        work = through_function(through_function(folded, f"at_line_{line}"), "work")
+        assert_nearly_all(work, lambda stack: f"work (<string>:{line})" in stack)
+
+
+@on_all
+@pytest.mark.parametrize("calls", [("sorts", "key"), ("throws", "delegates", "catches")],
+                         ids=lambda calls: calls[0])
+def test_frames_are_right_while_the_loop_is_entered_and_left(python, calls, record):
+    run = record("restless.py", calls[0], rate=2999)
+    seen = {names_in(stack) for stack in run.folded
+            if set(names_in(stack)) & set(calls) and "[unknown]" not in stack}
+    if python.minor == 8:  # It passes an exception on without a frame.
+        calls = tuple(name for name in calls if name != "delegates")
+
+    assert ("<module>", calls[0]) in seen
+    assert seen <= {("<module>", *calls[:depth + 1]) for depth in range(len(calls))}
+    # Up to 3.10, a generator that is thrown into does not always know its caller.
+    if calls[0] == "sorts" or python.minor > 10:
+        assert sum(losses(run).values()) <= 0.01 * run.folded.total
+
+
+@with_ctypes
+def test_a_thread_that_stays_far_down_in_c_has_its_frames(python, profiler, host, helpers):
+    source = (f"import ctypes, os\ndef calls(): ctypes.CDLL('{helpers}').descend(600, 600000)\n"
+              "os.write(1, b'ready\\n'); calls()")
+    target = host.start_gated(*python.command, "-c", source)
+    deep = profiler.record("-d", 2, "-p", target.pid).folded.through("descend")
+    named = deep.where(lambda stack: in_order(stack, "calls (<string>)", "descend"))
+
+    assert named.total > 0.5 * deep.total > 20
+    assert_nearly_all(deep, lambda stack: "[truncated]" in stack, fewest=20)
+
+
 @on([python for python in PYTHONS if python.has_gil])
 def test_waiting_for_the_gil_is_told_from_other_waits(python, record, saved):
     record("contend.py", options=["--off-cpu"])

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 void spin_in_c(int milliseconds);
+void descend(int depth, int milliseconds);
 void call_back(void (*function)(void));
 void call_back_from_thread(void (*function)(void), int times);
 void spoil(void **word, void *garbage, int milliseconds);
@@ -11,6 +12,17 @@ void spoil(void **word, void *garbage, int milliseconds);
 NOINLINE void spin_in_c(int milliseconds)
 {
 	BURN(milliseconds / 1e3);
+}
+
+NOINLINE void descend(int depth, int milliseconds)
+{
+	volatile char room[64] = { 0 };
+
+	if (depth)
+		descend(depth - 1, milliseconds);
+	else
+		spin_in_c(milliseconds);
+	room[0]++;
 }
 
 NOINLINE void call_back(void (*function)(void))
