@@ -9,12 +9,12 @@
 struct outcome {
 	size_t depth;
 	u64 first, last; /* the functions of those frames */
-	size_t unsent;
+	size_t unsent, name_bytes;
 };
 
 static struct outcome walk(struct made_python *python)
 {
-	u32_vec places = { &(u32){ IN_LOOP(0) }, 1 };
+	u32_vec places = { (u32[]){ NOT_IN_LOOP(0), IN_LOOP(0) }, 2 };
 	struct two_stacks stacks = { .places = &places, .is_whole = true };
 	byte_vec pieces = { 0 };
 	struct outcome outcome;
@@ -22,6 +22,7 @@ static struct outcome walk(struct made_python *python)
 	replay_script(&python->source, &stacks, &pieces);
 	outcome = (struct outcome){ stacks.script.len, stacks.script.items[0].function,
 				    vec_last(&stacks.script).function };
+	outcome.name_bytes = pieces.len;
 	vec_for_each(frame, &stacks.script)
 		outcome.unsent += frame->function == LOST_NAME_NOT_SENT;
 	vec_deinit(&stacks.script);
@@ -118,6 +119,19 @@ TEST(names_beyond_the_budget_of_a_walk_are_lost_but_their_frames_stay)
 	assert_int_equal(outcome.unsent, 40 - (MIB / LONGEST_LINE_TABLE - 1));
 }
 
+TEST(lines_leave_room_for_the_name_in_the_smallest_budget)
+{
+	CLEANUP(made_python_deinit) struct made_python python;
+	struct outcome outcome;
+
+	made_python_init(&python, 12);
+	python.source.name_budget = 32 * KIB;
+	made_thread(&python, MADE_THREAD, chain(&python, 1, LONGEST_LINE_TABLE));
+	outcome = walk(&python);
+	assert_true(outcome.first >= SCRIPT_MARKS);
+	assert_in_range(outcome.name_bytes, 16 * KIB, 18 * KIB);
+}
+
 #define LIST(type, ...) (type[]){ __VA_ARGS__ }, ARRAY_SIZE(((type[]){ __VA_ARGS__ }))
 
 /* Anchors and levels are leaf first. */
@@ -172,6 +186,7 @@ int main(void)
 		cmocka_unit_test(a_chain_that_breaks_keeps_its_inner_frames),
 		cmocka_unit_test(an_object_with_strings_in_the_right_places_is_no_code_object),
 		cmocka_unit_test(names_beyond_the_budget_of_a_walk_are_lost_but_their_frames_stay),
+		cmocka_unit_test(lines_leave_room_for_the_name_in_the_smallest_budget),
 		cmocka_unit_test(an_address_finds_its_native_frame_whatever_the_function),
 		cmocka_unit_test(a_signal_stack_above_the_threads_holds_no_anchor_of_that),
 		cmocka_unit_test(a_leaf_that_has_no_frame_yet_is_passed_over),

@@ -71,7 +71,7 @@ void replay_script(struct script_source *source, struct two_stacks *stacks, byte
 			.thread_pointer = source->thread_pointer,
 			.sleeps_on = source->sleeps_on,
 			.max_depth = source->max_depth,
-			.name_budget = NAME_BUDGET,
+			.name_budget = source->name_budget ?: NAME_BUDGET,
 			.native = native_stack_of(stacks),
 			.was_sent = true,
 		},

@@ -18,6 +18,7 @@ struct script_source {
 	/* As in struct script_walk: */
 	u64 base, seed, thread_pointer, sleeps_on;
 	u32 max_depth;
+	u32 name_budget; /* in bytes; 0 for the usual */
 };
 
 /* False if the native frames show that there are no script frames. */
