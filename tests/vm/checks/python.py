@@ -14,7 +14,8 @@ def key(item):
     end = time.thread_time() + 1
     while time.thread_time() < end: sum(range(2000))
 def sorts(): sorted([0], key=key)
-def naps(): time.sleep(0.5)
+def naps():
+    for _ in range(10): time.sleep(0.5)
 """
 RUN = f"env PYTHONHOME=/tmp/python PYTHONUTF8=1 python3.11 -S -c '{SOURCE}"
 
@@ -36,4 +37,7 @@ class Checks:
             == {("<module> (<string>)", "sorts (<string>)", "key (<string>)")}
 
     def test_waits_have_their_python_frames(self, recordings):
-        assert through_function(recordings["python_waits"].folded, "naps").total > 400_000
+        waits = recordings["python_waits"]
+
+        # An emulated loader may take several naps to get ready for the interpreter.
+        assert through_function(waits.folded, "naps").total > 900_000, waits.folded
