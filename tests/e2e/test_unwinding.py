@@ -239,7 +239,8 @@ def test_a_library_does_not_get_the_rules_of_the_last_one_at_its_address(record,
     run = record(build("plugins", "plugins.c", *NO_FRAME_POINTERS), SECONDS / 2, *arguments * 3)
     for name in ("small", "large"):
         assert_exact(run, name, f"{START};main;call_plugin;{name}")
-        assert_samples(run.folded.through(name).total, 1.5 * SECONDS, RATE)
+        # The two take turns, so a host that withholds ticks does so from both.
+        assert run.folded.through(name).total > run.folded.total / 3
     assert_whole(run)
 
 
