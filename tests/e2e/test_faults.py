@@ -208,5 +208,7 @@ def test_fork_storm_is_named_and_leaves_nothing_tracked(isolated_profiler):
 
     # Each process burns at least this much.
     assert run.folded.ending("main", "storm", "work").total >= 0.5 * 2 * 1024 * 0.0002 * RATE
-    assert run.stats["lost"] == 0 and not run.stderr
+    assert run.stats["lost"] == 0
+    # A process that waits for a CPU in the midst of fork() keeps its memory locked meanwhile.
+    assert not [line for line in run.stderr.splitlines() if "does not answer" not in line]
     assert run.stats["tracked_processes"] == run.stats["tracked_threads"] == 0

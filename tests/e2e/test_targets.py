@@ -137,7 +137,8 @@ def test_comm_matches_old_and_new_processes(namespace, isolated_profiler, spinne
     folded = run.stop().folded
 
     assert_only_worked(folded, "alpha_work")
-    assert set(folded.roots) == {"alpha"}
+    # In the instant of its renaming, a process already matches and still has its old name.
+    assert set(folded.where(lambda stack: "__set_task_comm" not in stack).roots) == {"alpha"}
 
 
 def run_in_cgroup(sandbox, folder, *command):
