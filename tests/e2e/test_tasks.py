@@ -53,15 +53,10 @@ def test_process_that_starts_while_the_profiler_loads_is_named(namespace, isolat
     assert_samples(Folded.parse(run.stop().stdout).ending("main", "work").total, 0.2, RATE)
 
 
-def run_as_pid(namespace, pid, *command):
-    script = f'echo {pid - 1} > /proc/sys/kernel/ns_last_pid; "$@" & wait $!; echo $!'
-    assert int(namespace.run("sh", "-c", script, "sh", *command)) == pid
-
-
 def test_reused_pid_is_another_process(namespace, isolated_profiler, spinners):
     run = isolated_profiler.attach("--by", "pid")
     for program in spinners:
-        run_as_pid(namespace, 500, program, 0.2)
+        namespace.run(workload("as_pid"), 500, program, 0.2)
     folded = run.stop().folded
 
     for name in ("alpha", "beta"):
@@ -76,7 +71,7 @@ def test_reused_pid_is_not_a_target(namespace, isolated_profiler, spinners):
     pid = target.inner_pid
     run = isolated_profiler.attach("-p", f"{keeper.inner_pid},{pid}")
     target.finish()
-    run_as_pid(namespace, pid, beta, 0.2)
+    namespace.run(workload("as_pid"), pid, beta, 0.2)
     keeper.finish()
 
     assert set(run.wait().folded.roots) == {"alpha"}
