@@ -1,5 +1,6 @@
 #include <libgen.h>
 
+#include "base/prefix.h"
 #include "cli/option_groups.h"
 #include "cli/values.h"
 
@@ -98,7 +99,7 @@ static struct error *choose_format(struct output_request *request, const struct 
 	const char *path = request->path;
 
 	request->format = alone && asked ? asked : format_by_ending(path) ?: asked;
-	if (!request->format && (!strcmp(path, "-") || !strncmp(path, "/dev/", strlen("/dev/"))))
+	if (!request->format && (!strcmp(path, "-") || starts_with(path, "/dev/")))
 		request->format = format_default();
 	if (request->format)
 		return NULL;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/near_names.h"
+#include "base/prefix.h"
 #include "cli/option_groups.h"
 #include "cli/values.h"
 
@@ -160,7 +161,7 @@ static struct error *finish(struct record_options *options, const struct argp_st
 		TRY(make_way_for_events(options));
 	/* Figures and results may follow each other on stdout. */
 	if (!options->stats_path || !strcmp(options->stats_path, "-") ||
-	    !strncmp(options->stats_path, "/dev/std", strlen("/dev/std")))
+	    starts_with(options->stats_path, "/dev/std"))
 		return NULL;
 	return check_distinct_output(output, output->requests.len, options->stats_path);
 }

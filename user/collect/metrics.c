@@ -1,5 +1,7 @@
 #include "collect/metrics.h"
 
+#include "base/prefix.h"
+
 /* What lies between a tracepoint and the program that takes its stack. */
 static const char *const tracing_frames[] = {
 	"bpf_prog_",   "bpf_trace_run", "__bpf_trace_",	  "__traceiter_",   "bpf_get_stack",
@@ -25,7 +27,7 @@ static bool ends_in_tracing(const struct profile *profile, u32 stack)
 	const char *name = profile_string(profile, profile_frame(profile, leaf->frame)->name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(tracing_frames); i++)
-		if (!strncmp(name, tracing_frames[i], strlen(tracing_frames[i])))
+		if (starts_with(name, tracing_frames[i]))
 			return true;
 	return false;
 }

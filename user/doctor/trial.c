@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
+#include "base/prefix.h"
 #include "capture/preflight.h"
 #include "record/recorder.h"
 
@@ -144,8 +145,7 @@ static void count_kernel_stack(const struct profile *profile, const struct sampl
 	if (named)
 		counts->named += sample->value;
 	/* The ways in from user code: a system call, or an interrupt or exception. */
-	if (!strncmp(outermost, "entry_", strlen("entry_")) ||
-	    !strncmp(outermost, "asm_", strlen("asm_")))
+	if (starts_with(outermost, "entry_") || starts_with(outermost, "asm_"))
 		counts->whole += sample->value;
 }
 

@@ -1,5 +1,7 @@
 #include "model/culprit.h"
 
+#include "base/prefix.h"
+
 /* By the starts of their names: code that waits only on behalf of its callers. */
 static const char *const system_libraries[] = {
 	"libc.so", "libc-", "libpthread", "ld-musl", "libstdc++", "libc++", "[vdso]", NULL,
@@ -10,14 +12,6 @@ static const char *const scheduler_functions[] = {
 	"__schedule",	  "schedule",		"io_schedule", "preempt_schedule",
 	"__cond_resched", "finish_task_switch", NULL,
 };
-
-static bool starts_with_any(const char *text, const char *const *starts)
-{
-	for (; *starts; starts++)
-		if (!strncmp(text, *starts, strlen(*starts)))
-			return true;
-	return false;
-}
 
 static bool is_user_code(const struct label *label)
 {

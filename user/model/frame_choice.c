@@ -1,13 +1,11 @@
 #include "model/frame_choice.h"
 
+#include "base/prefix.h"
 #include "model/language.h"
 
 static bool is_loop(const char *symbol, enum language language)
 {
-	for (const char *const *start = language_facts(language)->loop_functions; *start; start++)
-		if (!strncmp(symbol, *start, strlen(*start)))
-			return true;
-	return false;
+	return starts_with_any(symbol, language_facts(language)->loop_functions);
 }
 
 enum frame_role role_of_location(const struct profile *profile, u32 location)

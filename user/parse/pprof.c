@@ -1,6 +1,7 @@
 /* pprof files, ours and other tools'. Fields come in any order, so each kind gets a pass. */
 #include <inttypes.h>
 
+#include "base/prefix.h"
 #include "format/pprof_fields.h"
 #include "format/wire.h"
 #include "parse/readers.h"
@@ -205,7 +206,7 @@ static struct error *read_comment(struct pprof_reader *reader, u64 index)
 		read_interpreter(reader, comment);
 	}
 	for (size_t i = 0; reader->is_ours && i < ARRAY_SIZE(info_comments); i++)
-		if (!strncmp(text, info_comments[i].name, strlen(info_comments[i].name)))
+		if (starts_with(text, info_comments[i].name))
 			*string_member(&reader->info, &info_comments[i]) = profile_intern(
 				reader->profile, text + strlen(info_comments[i].name));
 	return NULL;
@@ -341,7 +342,7 @@ static struct error *read_mapping(struct pprof_reader *reader, const void *messa
 	const struct known_interpreter *interpreter =
 		table_find(&reader->interpreters, &module.path);
 
-	if (!strncmp(path, "[kernel", strlen("[kernel"))) {
+	if (starts_with(path, "[kernel")) {
 		module.kind = CODE_KERNEL;
 		module.path = profile_intern(reader->profile, KERNEL_MODULE);
 		known->component = slash ? profile_intern(reader->profile, slash + 1) : 0;

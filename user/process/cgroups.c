@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/prefix.h"
 #include "base/vec.h"
 
 #define MAX_REMEMBERED 4096
@@ -61,7 +62,7 @@ static bool find_by_handle(const char *mount, u64 id, char *path)
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	length = readlink(link, path, PATH_MAX - 1);
 	path[MAX(length, 0)] = '\0';
-	return !strncmp(path, mount, strlen(mount));
+	return starts_with(path, mount);
 }
 
 /* The id is also its inode's number. Extends @path, a folder, to the cgroup if it is below. */

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "abi.h"
+#include "base/prefix.h"
 #include "files/untrusted_path.h"
 #include "process/pinning.h"
 #include "process/procfs.h"
@@ -31,7 +32,7 @@ static bool is_called(const char *file, const char *name)
 {
 	const char *rest;
 
-	if (strncmp(file, name, strlen(name)) != 0)
+	if (!starts_with(file, name))
 		return false;
 	rest = file + strlen(name);
 	if (!*rest || !strcmp(rest, " (deleted)") || !strncmp(rest, ".so", 3))

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/prefix.h"
 #include "files/untrusted_path.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
@@ -183,7 +184,7 @@ static void try_relative(struct lookup *lookup, const struct lookup *debug, cons
 	char root[PATH_MAX] = "/";
 
 	if (!*link || *link == '/' || !real || (root_fd >= 0 && !path_of_fd(root_fd, root)) ||
-	    strncmp(real, root, strlen(root)) != 0)
+	    !starts_with(real, root))
 		return;
 	from = root[1] ? real + strlen(root) : real;
 	lookup->root_fd = root_fd;

@@ -2,16 +2,12 @@
 
 #include "base/clock.h"
 #include "base/near_names.h"
+#include "base/prefix.h"
 
 #define ANONYMOUS "(anonymous namespace)::"
 /* Decoding all of a large program's DWARF takes longer than a better message is worth. */
 #define INLINE_SEARCH_NS (2 * NS_PER_S)
 #define RANGES_AT_ONCE	 64
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
 
 /* What follows the bracketed group at @text, if there is one. */
 static const char *skip_group(const char *text, char open, char close)

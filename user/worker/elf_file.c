@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "base/prefix.h"
+
 static Elf *open_elf(int fd)
 {
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
@@ -59,7 +61,7 @@ static void hide_unused_sections(Elf *elf)
 	while (next_section(elf, &section)) {
 		section.header.sh_type = SHT_NOBITS;
 		for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
-			if (!strncmp(section.name, unused[i], strlen(unused[i])))
+			if (starts_with(section.name, unused[i]))
 				gelf_update_shdr(section.scn, &section.header);
 	}
 }
@@ -72,9 +74,9 @@ static void inflate_debug_sections(struct elf_set *set, Elf *elf)
 	while (next_section(elf, &section)) {
 		if (section.header.sh_type == SHT_NOBITS)
 			continue;
-		if (!strncmp(section.name, ".zdebug_", strlen(".zdebug_")))
+		if (starts_with(section.name, ".zdebug_"))
 			elf_compress_gnu(section.scn, 0, 0);
-		else if (!strncmp(section.name, ".debug_", strlen(".debug_")))
+		else if (starts_with(section.name, ".debug_"))
 			section_bytes(&section);
 	}
 	set->lacked_memory |= errno == ENOMEM;

@@ -1,6 +1,7 @@
 #include "worker/inflated.h"
 
 #include "base/io.h"
+#include "base/prefix.h"
 #include "tables/request.h"
 
 #define ALIGNMENT 8
@@ -33,7 +34,7 @@ static bool next_debug_section(Elf *elf, struct section *section)
 	while (next_section(elf, section))
 		if (section->header.sh_type == SHT_PROGBITS &&
 		    !(section->header.sh_flags & SHF_COMPRESSED) &&
-		    !strncmp(section->name, ".debug_", strlen(".debug_")))
+		    starts_with(section->name, ".debug_"))
 			return true;
 	return false;
 }

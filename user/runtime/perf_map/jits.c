@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/compiler.h"
+#include "base/prefix.h"
 
 static const struct jit jits[] = {
 	{ "node", "node", "--perf-basic-prof" },
@@ -16,7 +17,7 @@ static const struct jit jits[] = {
 const struct jit *jit_of_file(const char *file)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(jits); i++)
-		if (!strncmp(file, jits[i].file, strlen(jits[i].file)))
+		if (starts_with(file, jits[i].file))
 			return &jits[i];
 	return NULL;
 }

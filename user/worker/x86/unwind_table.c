@@ -1,6 +1,7 @@
 /* Rules from call frame information, from Go's tables, and for the code that has neither. */
 #include "worker/unwind_table.h"
 
+#include "base/prefix.h"
 #include "worker/go_table.h"
 #include "worker/x86/cfi_rules.h"
 
@@ -97,7 +98,7 @@ static void add_go_functions(struct row_builder *builder, const struct go_table 
 			continue;
 		/* Leave the last byte, which is padding, to a trampoline that may follow. */
 		function.end -= function.end - function.start > 1;
-		if (!strncmp(function.name, "runtime.sigreturn", strlen("runtime.sigreturn")))
+		if (starts_with(function.name, "runtime.sigreturn"))
 			add_span(builder, function.start - 1, function.end, RULE_SIGNAL);
 		else if (is_go_root(&function))
 			add_span(builder, function.start, function.end, RULE_ENTRY);
