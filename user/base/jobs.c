@@ -195,8 +195,11 @@ void jobs_await(struct jobs *jobs, u64 patience_ns)
 	pthread_mutex_unlock(&jobs->lock);
 }
 
-void jobs_finish(struct jobs *jobs)
+bool jobs_finish(struct jobs *jobs)
 {
+	bool had_any = false;
+
 	while (collect(jobs, true))
-		continue;
+		had_any = true;
+	return had_any;
 }

@@ -39,5 +39,5 @@ size_t jobs_peek_alike(struct jobs *jobs, const struct job *job, struct job **al
 void jobs_collect(struct jobs *jobs);
 /* Returns when there is a job to collect, or after @patience_ns. */
 void jobs_await(struct jobs *jobs, u64 patience_ns);
-/* Collects until no job is left, those that done() submits included. */
-void jobs_finish(struct jobs *jobs);
+/* Collects until no job is left, those that done() submits included. False if there was none. */
+bool jobs_finish(struct jobs *jobs);

@@ -17,11 +17,17 @@ void services_collect(const struct services *services)
 	jobs_collect(known_files_jobs(services->known_files));
 }
 
+/* An inspection may let a walk begin, and a walk may end in a reading of script frames. */
+void services_finish_walks(const struct services *services)
+{
+	do {
+		jobs_finish(services->inspector->jobs);
+	} while (jobs_finish(unwinder_jobs(services->unwinder)));
+}
+
 void services_finish(const struct services *services)
 {
-	jobs_finish(services->inspector->jobs);
-	jobs_finish(unwinder_jobs(services->unwinder));
-	jobs_finish(services->inspector->jobs); /* a walk may end in a reading of script frames */
+	services_finish_walks(services);
 	symbolizer_finish(services->symbolizer);
 	jobs_finish(services->namer->jobs);
 }

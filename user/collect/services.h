@@ -21,3 +21,5 @@ void services_name(const struct services *services, struct naming *naming);
 /* Each of these finishes inspections, walks and namings; the second waits for all of them. */
 void services_collect(const struct services *services);
 void services_finish(const struct services *services);
+/* Waits for the inspections and walks alone. */
+void services_finish_walks(const struct services *services);

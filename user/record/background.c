@@ -34,10 +34,8 @@ struct error *background_init(struct background *background, struct background_s
 /* In the order in which the end of one's job may give another a job. */
 void background_deinit(struct background *background)
 {
-	if (background->services.unwinder) {
-		jobs_finish(background->inspector.jobs);
-		jobs_finish(unwinder_jobs(background->services.unwinder));
-	}
+	if (background->services.unwinder)
+		services_finish_walks(&background->services);
 	inspector_deinit(&background->inspector);
 	unwinder_destroy(background->services.unwinder);
 	symbolizer_destroy(background->services.symbolizer);
