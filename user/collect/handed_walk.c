@@ -88,12 +88,13 @@ static void count(struct handed_walk *finished)
 		replay->end == WALK_UNREADABLE ? sample->if_unreadable : replay->end,
 	};
 
-	/* Those that the kernel alone got to could not be interleaved. */
-	if (stacks->script.len)
+	if (stacks->script.len) {
+		/* Native frames that the kernel alone got to have no place to be interleaved by. */
 		walked.count = MIN(walked.count, replay->places.len);
-	interleave_stacks(stacks);
-	walked.script = (struct script_frames){ stacks->script.items, stacks->script.len,
-						sample->header.language };
+		interleave_stacks(stacks);
+		walked.script = (struct script_frames){ stacks->script.items, stacks->script.len,
+							sample->header.language };
+	}
 	note_code_in_use(sample);
 	deliver_sample(sample->tally, &sample->header,
 		       tally_place_walk(sample->tally, &sample->header.key, &walked),
@@ -143,7 +144,7 @@ static void finish_walk(struct deferred_walk *walk)
 	source->base = range->start - frame_offset(range->first);
 	sample->header.language = source->runtime.language;
 	if (sample->header.key.state == THREAD_SLEEPING)
-		script_reader_submit(sample->reader, &sample->reading);
+		script_reading_submit(&sample->reading);
 	else
 		count_without_script(sample);
 }
@@ -153,7 +154,7 @@ void handed_walk_submit(struct unwinder *unwinder, struct script_reader *reader,
 {
 	sample->tally->unfinished++;
 	sample->walk.done = finish_walk;
-	sample->reader = reader;
+	sample->reading.reader = reader;
 	sample->reading.done = take_reading;
 	unwinder_submit(unwinder, &sample->walk);
 }

@@ -19,7 +19,6 @@ struct handed_walk {
 	VEC(struct held_code) codes; /* that its frames may lie in */
 	enum walk_end if_unreadable; /* why its stack may be short */
 	struct two_stacks stacks;
-	struct script_reader *reader;
 	struct script_reading reading;
 };
 

@@ -43,10 +43,11 @@ static void finish_reading(struct job *job)
 	reading->done(reading);
 }
 
-void script_reader_submit(struct script_reader *reader, struct script_reading *reading)
+void script_reading_submit(struct script_reading *reading)
 {
+	struct script_reader *reader = reading->reader;
+
 	reading->job = (struct job){ run_reading, finish_reading };
-	reading->reader = reader;
 	reading->source.read = read_memory;
 	reader->readings++;
 	jobs_submit(reader->memory.inspector->jobs, &reading->job);

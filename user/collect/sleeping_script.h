@@ -14,6 +14,7 @@ struct script_reader {
 };
 
 struct script_reading {
+	struct script_reader *reader;
 	struct script_source source; /* without its read() */
 	struct two_stacks *stacks;   /* gets the frames, if it is good */
 	struct thread_id thread;
@@ -24,8 +25,7 @@ struct script_reading {
 	byte_vec pieces; /* see replay_script(); for done() to free */
 	/* Private: */
 	struct job job;
-	struct script_reader *reader;
 };
 
 void script_reader_init(struct script_reader *reader, struct inspector *inspector);
-void script_reader_submit(struct script_reader *reader, struct script_reading *reading);
+void script_reading_submit(struct script_reading *reading);
