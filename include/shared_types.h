@@ -11,6 +11,9 @@
 #include <sys/cdefs.h>
 #endif
 
+/* Of any machine. Memory within one is there as a whole, or not at all. */
+#define SMALLEST_PAGE 4096ULL
+
 /* Keeps the compiler from moving a bounds check to a copy that the verifier does not follow. */
 #define opaque(variable) asm volatile("" : "+r"(variable))
 

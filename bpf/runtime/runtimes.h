@@ -10,8 +10,7 @@ struct {
 	__type(value, struct runtime_description);
 } runtimes SEC(".maps");
 
-/* For a range of a file that the walk has just come to. The innermost runtime is the one to read.
- */
+/* For a range of a file that the walk has just come to. The innermost runtime is the one read. */
 static __always_inline void notice_runtime(struct walker *walker)
 {
 	const struct code_range *range = &walker->range;

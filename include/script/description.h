@@ -18,8 +18,7 @@ enum runtime_refusal {
 	RUNTIME_REFUSALS,
 };
 
-/* The function that runs scripts, by its file offsets: its body, and its cold part if it has one.
- */
+/* The function that runs scripts, by file offsets: its body, and its cold part if it has one. */
 struct evaluation_loop {
 	struct {
 		__u32 offset, size;

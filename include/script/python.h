@@ -18,7 +18,6 @@
 #define PYTHON_OWNED_BY_GENERATOR 1
 #define PYTHON_OWNED_BY_LOOP	  3 /* or more. From 3.12 each call of it has such a frame */
 #define PYTHON_REFERENCE_TAGS	  3ULL
-#define PYTHON_CODE_UNIT	  2
 #define PYTHON_COPY_ENTRIES	  8
 
 /* Up to 3.10: */
@@ -212,14 +211,14 @@ static __always_inline void python_leave_call(struct script_walk *walk, __u64 ad
 {
 	struct python_walk *python = &walk->python;
 
-	if (python->may_be_entering &&
-	    address - python->cframe + PYTHON_LOOP_LOCALS > 2 * PYTHON_LOOP_LOCALS)
-		return disown_frames(walk);
-	/* Its link may be the last thing to be written. The call outside it has the same word. */
-	if (python->may_be_entering)
+	if (python->may_be_entering) {
+		if (address - python->cframe + PYTHON_LOOP_LOCALS > 2 * PYTHON_LOOP_LOCALS)
+			return disown_frames(walk);
+		/* Its link may be written last. The call outside it has the same word. */
 		python->frame = python_frame_of(walk, python_outer_cframe(walk));
+		python->may_be_entering = false;
+	}
 	end_group(walk, ANCHOR_AT(address));
-	python->may_be_entering = false;
 }
 
 /* Sets walk->function, and has it named if it is new. False if @code is no code object. */

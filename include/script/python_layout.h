@@ -6,6 +6,9 @@
 
 #include "shared_types.h"
 
+/* An instruction of bytecode, in bytes. */
+#define PYTHON_CODE_UNIT 2
+
 struct python_layout {
 	/* _PyRuntimeState, and PyInterpreterState: */
 	__u16 interpreters;

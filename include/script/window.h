@@ -6,11 +6,7 @@
 
 #include "script/state.h"
 
-/* No machine has smaller pages. A read that stays within one fails no more often for its size. */
-#define SMALLEST_PAGE 4096ULL
-
-/* A window that moves back still begins near enough to the members that follow an object's start.
- */
+/* A window that moves back keeps so much room for the members of the object that it goes to. */
 #define WINDOW_LEEWAY 128
 
 static __always_inline __u64 rest_of_page(__u64 address)

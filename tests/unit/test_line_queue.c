@@ -1,5 +1,4 @@
-/* Events arrive a little out of order, and the model is a list that is searched for its earliest.
- */
+/* Events arrive a little out of order. The model is a list that is searched for its earliest. */
 #include "unit.h"
 
 #include "stream/line_queue.h"

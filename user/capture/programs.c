@@ -202,8 +202,7 @@ static void close_skeleton(struct profile_bpf **bpf)
 	profile_bpf__destroy(*bpf);
 }
 
-/* libbpf loads an object only once, so this takes a second, which is given the maps of the first.
- */
+/* libbpf loads an object only once, so this opens another, with the maps of the first. */
 struct error *programs_add_tick_walker(const struct programs *programs, struct cache *cache)
 {
 	AUTO_CLOSE int types = open_kernel_types(cache);

@@ -1,10 +1,9 @@
 #include "process/memory_pages.h"
 
 #include "base/clock.h"
+#include "shared_types.h"
 
-/* No machine has smaller ones. */
-#define PAGE_BYTES 4096
-#define MAX_PAGES  1024
+#define MAX_PAGES 1024
 
 struct memory_page {
 	u64 address;
@@ -41,20 +40,20 @@ static const byte_vec *page_at(struct memory_pages *memory, u64 address)
 	if (memory->pages.len == MAX_PAGES)
 		memory_pages_deinit(memory);
 	page = table_insert(&memory->pages, &address, NULL);
-	inspect_memory(memory->inspector,
-		       &(struct memory_read){ memory->thread, address, PAGE_BYTES, &page->bytes },
-		       1);
+	inspect_memory(
+		memory->inspector,
+		&(struct memory_read){ memory->thread, address, SMALLEST_PAGE, &page->bytes }, 1);
 	return &page->bytes;
 }
 
 bool memory_pages_read(struct memory_pages *memory, void *to, size_t size, u64 address)
 {
 	for (size_t done = 0, step; done < size; done += step) {
-		u64 within = (address + done) % PAGE_BYTES;
+		u64 within = (address + done) % SMALLEST_PAGE;
 		const byte_vec *page = page_at(memory, address + done - within);
 
-		step = MIN(size - done, PAGE_BYTES - within);
-		if (page->len != PAGE_BYTES)
+		step = MIN(size - done, SMALLEST_PAGE - within);
+		if (page->len != SMALLEST_PAGE)
 			return false;
 		memcpy((u8 *)to + done, page->items + within, step);
 	}

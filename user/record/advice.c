@@ -111,8 +111,7 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 	return must_strdup("-v says where and why");
 }
 
-/* Generated code counts for more, as one flag cures its callers too; what a view hides, for less.
- */
+/* Generated code weighs more, as one flag cures its callers too; what a view hides, less. */
 static u64 weight_of_unnamed(const struct profile *profile, u32 stack, struct chosen_stack *mixed)
 {
 	u32 leaf = profile_stack(profile, stack)->location;

@@ -15,9 +15,11 @@ struct file_failure {
 	u64 samples;
 };
 
-static const struct {
+struct cause {
 	const char *key, *text;
-} causes[WALK_ENDS] = {
+};
+
+static const struct cause causes[WALK_ENDS] = {
 	[WALK_TRUNCATED] = { "depth_limit", "the stack is deeper than --max-depth" },
 	[WALK_NO_RULE] = { "no_unwind_info", "no unwind information, and no frame pointer" },
 	[WALK_UNREADABLE] = { "stack_unreadable", "the stack was paged out, or too large to copy" },
@@ -28,9 +30,7 @@ static const struct {
 	[WALK_NO_FILE] = { "file_missing", "the file was gone, changed or out of reach" },
 };
 
-static const struct {
-	const char *key, *text;
-} script_losses[SCRIPT_MARKS] = {
+static const struct cause script_losses[SCRIPT_MARKS] = {
 	[LOST_UNKNOWN_VERSION] = { "unknown_version", "that version of the runtime is not read" },
 	[LOST_TOO_LATE] = { "runtime_too_late", "the runtime had only just been met" },
 	[LOST_NO_THREAD] = { "thread_not_found", "the runtime did not list the thread" },

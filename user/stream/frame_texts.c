@@ -43,6 +43,7 @@ static string_id render(struct frame_texts *frames, const struct location *locat
 	const struct profile *profile = frames->profile;
 	const struct module *module = profile_module(profile, location->module);
 	string_id script_file = is_script_module(module) ? frame->file : 0;
+	string_id shown_module = frame->component ?: script_file;
 	char address[sizeof("0x") + 16];
 	AUTO_FREE char *text = NULL;
 	size_t size;
@@ -52,7 +53,7 @@ static string_id render(struct frame_texts *frames, const struct location *locat
 	json_begin_object(&json, NULL);
 	json_string(&json, "name",
 		    frame->name ? profile_string(profile, frame->name) : UNKNOWN_NAME);
-	json_string(&json, "module", profile_string(profile, frame->component ?: script_file ?: module->path));
+	json_string(&json, "module", profile_string(profile, shown_module ?: module->path));
 	json_string(&json, "kind", kind_names[module->kind]);
 	if (is_script_module(module))
 		json_string(&json, "language", language_facts(module->language)->name);

@@ -20,10 +20,10 @@ struct replay_range {
 struct replay {
 	VEC(struct raw_frame) frames; /* leaf first: the kernel's, and then ours */
 	enum walk_end end;
-	u32_vec places; /* a native_place() for each frame that we have got to; 0 if only the kernel
-			   has */
-	const struct replay_range
-		*runtime_range; /* the first with an interpreter's loop, or NULL */
+	/* A native_place() for each frame that we have got to; 0 if only the kernel has. */
+	u32_vec places;
+	/* The first with an interpreter's loop, or NULL. */
+	const struct replay_range *runtime_range;
 	/* For the caller to fill: */
 	struct stack_copy stack;
 	VEC(struct replay_range) ranges; /* of all code that the stack may lead to */

@@ -1,7 +1,8 @@
 #include "runtime/python/lines.h"
 
-#define CODE_UNIT 2
-#define NO_LINE	  INT64_MIN
+#include "script/python_layout.h"
+
+#define NO_LINE INT64_MIN
 
 /* Up to 3.9: pairs of how far on the next line starts, and how many lines on that is. */
 static s64 by_line_starts(struct cursor table, bool is_cut, s64 line, u64 position)
@@ -62,7 +63,7 @@ static s64 by_locations(struct cursor table, s64 line, u64 position)
 			line += take_signed(&table);
 		else if (form >= SAME_LINE && form <= TWO_LINES_ON)
 			line += form - SAME_LINE;
-		end += CODE_UNIT * ((first & 7) + 1ULL);
+		end += PYTHON_CODE_UNIT * ((first & 7) + 1ULL);
 		if (end > position)
 			return form == NO_LOCATION || table.failed ? NO_LINE : line;
 	}
