@@ -203,6 +203,21 @@ def test_two_instances_each_get_every_sample(profiler, host, tmp_path):
     assert Folded.parse(shared.read_text()).counts in [run.folded.counts for run in runs]
 
 
+def test_bpf_programs_that_load_while_another_profiler_listens_cost_no_sample(
+        namespace, isolated_profiler):
+    pinned = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
+    run = isolated_profiler.attach()
+    # The kernel's records of those programs end in what the buffer held before, so fill it once.
+    # Slowly, since the profilers of other tests are told of these mappings too.
+    for _ in range(max(run.buffer_sizes()) // 64_000):
+        namespace.run(*pinned, workload("remap"), 1000)
+        time.sleep(0.02)
+    isolated_profiler.record("--", *pinned, workload("bpf_runner"), "keep", 0, *"abcdefghijklmnop")
+    namespace.run(*pinned, SPIN, 0.3)
+
+    assert_samples(run.stop().folded.ending("main", "work").total, 0.3, RATE)
+
+
 def test_fork_storm_is_named_and_leaves_nothing_tracked(isolated_profiler):
     run = isolated_profiler.record("--", workload("fork_storm"), 10, 2)
 

@@ -85,9 +85,10 @@ static void read_rings(struct reader *reader, struct cursor input)
 		controls[cpu].data_head = head;
 		rings[cpu] = (struct ring){ &controls[cpu], data[cpu], RING_SIZE, cpu,
 					    .tail = FIRST_RECORD };
-		ring_merge_add(merge, &rings[cpu], UINT64_MAX);
+		ring_merge_add(merge, &rings[cpu]);
 	}
-	ring_merge_run(merge, UINT64_MAX, handle_record, reader);
+	ring_merge_run(merge, (struct merge_round){ UINT64_MAX, UINT64_MAX }, handle_record,
+		       reader);
 	for (u32 cpu = 0; cpu < CPUS; cpu++)
 		assert(rings[cpu].tail == controls[cpu].data_head);
 	ring_merge_deinit(merge);

@@ -74,6 +74,30 @@ static void write_record(struct machine *machine, u32 cpu, bool is_sample)
 		machine->refused_after[cpu] = machine->written;
 }
 
+/* With a name of @length, and @stale words after the time. */
+static void write_kernel_symbol(struct machine *machine, u32 cpu, size_t length, size_t stale,
+				u64 stale_word)
+{
+	const u64 time = ++machine->written;
+	const size_t time_at = 3 + length / 8 + 1, size = 8 * (time_at + 1 + stale);
+	const struct perf_event_header header = { PERF_RECORD_KSYMBOL, 0, size };
+	u64 words[16] = { [1] = time };
+
+	memcpy(words, &header, sizeof(header));
+	memset(&words[3], 'x', length);
+	for (size_t i = 0; i <= stale; i++)
+		words[time_at + i] = i ? stale_word : time;
+	assert_true(write_bytes(machine, cpu, words, size));
+	machine->cpu_at[time] = cpu;
+}
+
+static u64 time_in_body(const struct record *record)
+{
+	if (record->type == RECORD_KERNEL_CODE)
+		return record->code.start;
+	return record->type == RECORD_FORK ? record->parent : ~record->lost_records;
+}
+
 static void expect_next(void *context, const struct record *record)
 {
 	struct machine *machine = context;
@@ -89,15 +113,15 @@ static void expect_next(void *context, const struct record *record)
 		assert_true(!machine->refused_after[cpu] || time <= machine->refused_after[cpu]);
 	assert_int_equal(record->time_ns, time);
 	assert_int_equal(record->cpu, machine->cpu_at[time]);
-	assert_int_equal(record->type == RECORD_FORK ? record->parent : ~record->lost_records,
-			 time);
+	assert_int_equal(time_in_body(record), time);
 }
 
 static void read_until(struct machine *machine, u64 until)
 {
 	for (u32 cpu = 0; cpu < RINGS; cpu++)
-		ring_merge_add(&machine->merge, &machine->rings[cpu], until);
-	ring_merge_run(&machine->merge, until, expect_next, machine);
+		ring_merge_add(&machine->merge, &machine->rings[cpu]);
+	ring_merge_run(&machine->merge, (struct merge_round){ until, machine->written },
+		       expect_next, machine);
 	assert_int_equal(machine->handled, until);
 }
 
@@ -137,11 +161,40 @@ TEST(a_ring_recovers_from_a_record_of_impossible_size)
 	machine_destroy(machine);
 }
 
+TEST(stale_bytes_after_a_kernel_symbol_are_not_its_time)
+{
+	struct machine *machine = machine_create();
+
+	for (size_t length = 0; length <= 17; length++)
+		for (size_t stale = 0; stale < 5; stale++) {
+			write_record(machine, 0, true);
+			write_kernel_symbol(machine, 1, length, stale, stale % 2 ? 0 : UINT64_MAX);
+			write_record(machine, 0, true);
+			write_record(machine, 1, true);
+			read_until(machine, machine->written);
+		}
+	machine_destroy(machine);
+}
+
+TEST(a_time_that_cannot_be_holds_nothing_up)
+{
+	struct machine *machine = machine_create();
+
+	write_record(machine, 0, true);
+	memset(&machine->data[0][sizeof(struct perf_event_header)], 0xff, sizeof(u64));
+	write_record(machine, 0, true);
+	read_until(machine, 1);
+	read_until(machine, 2);
+	machine_destroy(machine);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(records_come_in_time_order_and_only_when_due),
 		cmocka_unit_test(a_ring_recovers_from_a_record_of_impossible_size),
+		cmocka_unit_test(stale_bytes_after_a_kernel_symbol_are_not_its_time),
+		cmocka_unit_test(a_time_that_cannot_be_holds_nothing_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

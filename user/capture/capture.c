@@ -157,15 +157,16 @@ u64 capture_now(const struct capture *capture)
 static void read_records(struct capture *capture)
 {
 	struct epoll_event ready[64];
-	u64 now;
+	struct merge_round round;
 
 	/* Polling a perf event is what clears its readiness. */
 	while (epoll_wait(capture_fd(capture), ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		continue;
-	now = capture_now(capture);
+	round.before_adding = capture_now(capture);
 	vec_for_each(buffer, &capture->buffers.buffers)
-		ring_merge_add(&capture->merge, &buffer->ring, now);
-	ring_merge_run(&capture->merge, now, capture->handlers.record, capture->handlers.context);
+		ring_merge_add(&capture->merge, &buffer->ring);
+	round.after_adding = capture_now(capture);
+	ring_merge_run(&capture->merge, round, capture->handlers.record, capture->handlers.context);
 }
 
 /* When this returns, no sample is still at work under the phase before. */

@@ -1,7 +1,11 @@
 #include "capture/ring.h"
 
+#include <endian.h>
+
 /* Well above the size of a record of a mapping, which has a path. */
 #define ROOM_FOR_MAPPING (8 * KIB)
+/* After the header, the address, the length, the type and the flags. */
+#define KSYMBOL_NAME 24
 
 static void copy_out(const struct ring *ring, u64 position, void *to, size_t size)
 {
@@ -9,6 +13,14 @@ static void copy_out(const struct ring *ring, u64 position, void *to, size_t siz
 
 	memcpy(to, ring->data + start, first);
 	memcpy((u8 *)to + first, ring->data, size - first);
+}
+
+static u64 next_word(const struct ring *ring, size_t offset)
+{
+	u64 word;
+
+	copy_out(ring, ring->tail + offset, &word, sizeof(word));
+	return word;
 }
 
 static struct perf_event_header next_header(const struct ring *ring)
@@ -33,7 +45,25 @@ static void consume(struct ring *ring, u64 size)
 		ring->gap_at = brim;
 }
 
-static bool has_record_due(struct ring *ring, u64 until)
+/*
+ * A sample starts with its time, and every other record ends with it. But Linux 6.18, for one,
+ * makes a KSYMBOL record longer for each other listener that got it first, and leaves those bytes
+ * as they were. So there the time is found after the name, which is padded with zeros to a word.
+ */
+static size_t time_offset(const struct ring *ring, struct perf_event_header header)
+{
+	size_t last = header.size - sizeof(u64);
+
+	if (header.type == PERF_RECORD_SAMPLE)
+		return sizeof(header);
+	if (header.type == PERF_RECORD_KSYMBOL)
+		for (size_t at = KSYMBOL_NAME; at < last; at += sizeof(u64))
+			if (!(le64toh(next_word(ring, at)) >> 56))
+				return at + sizeof(u64);
+	return last;
+}
+
+static bool has_record_due(struct ring *ring, struct merge_round round)
 {
 	struct perf_event_header header;
 
@@ -44,12 +74,11 @@ static bool has_record_due(struct ring *ring, u64 until)
 		consume(ring, ring->head - ring->tail); /* there is no finding the next record */
 		return false;
 	}
-	/* A sample starts with its time; every other record ends with it. */
-	copy_out(ring,
-		 ring->tail + (header.type == PERF_RECORD_SAMPLE ? sizeof(header)
-								 : header.size - sizeof(u64)),
-		 &ring->next_time, sizeof(u64));
-	return ring->next_time <= until;
+	ring->next_time = next_word(ring, time_offset(ring, header));
+	/* A time that cannot be must not hold up all that follows it. */
+	if (ring->next_time > round.after_adding)
+		ring->next_time = round.before_adding;
+	return ring->next_time <= round.before_adding;
 }
 
 static void sift_down(struct ring_merge *merge, size_t at)
@@ -74,17 +103,25 @@ void ring_merge_deinit(struct ring_merge *merge)
 	vec_deinit(&merge->heap);
 }
 
-void ring_merge_add(struct ring_merge *merge, struct ring *ring, u64 until)
+void ring_merge_add(struct ring_merge *merge, struct ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	if (has_record_due(ring, until))
-		vec_push(&merge->heap, ring);
+	vec_push(&merge->heap, ring);
 }
 
-void ring_merge_run(struct ring_merge *merge, u64 until, record_handler *handle, void *context)
+static void drop_unless_due(struct ring_merge *merge, size_t at, struct merge_round round)
+{
+	if (!has_record_due(merge->heap.items[at], round))
+		merge->heap.items[at] = merge->heap.items[--merge->heap.len];
+}
+
+void ring_merge_run(struct ring_merge *merge, struct merge_round round, record_handler *handle,
+		    void *context)
 {
 	void *bytes = (u8 *)merge->copy + RECORD_ALIGNMENT_SHIFT;
 
+	for (size_t i = merge->heap.len; i-- > 0;)
+		drop_unless_due(merge, i, round);
 	for (size_t i = merge->heap.len / 2; i-- > 0;)
 		sift_down(merge, i);
 	while (merge->heap.len) {
@@ -104,8 +141,7 @@ void ring_merge_run(struct ring_merge *merge, u64 until, record_handler *handle,
 			ring->gap_at = 0;
 			handle(context, &(struct record){ RECORD_GAP, ring->cpu, ring->next_time });
 		}
-		if (!has_record_due(ring, until))
-			merge->heap.items[0] = merge->heap.items[--merge->heap.len];
+		drop_unless_due(merge, 0, round);
 		sift_down(merge, 0);
 	}
 }

@@ -26,10 +26,16 @@ struct ring_merge {
 
 void ring_merge_deinit(struct ring_merge *merge);
 
+/* Two readings of the clock. */
+struct merge_round {
+	u64 before_adding, after_adding;
+};
+
 /*
- * A round is an _add for each ring and then a _run, with one @until that was read from the clock
- * before the round. Whatever led to a record older than that was in its ring by then. So no record
- * is handled before one that it depends on, and none needs to be held back.
+ * A round is an _add for each ring and then a _run, which handles the records from before the
+ * adding. Whatever led to such a record was in its ring by then. So no record is handled before one
+ * that it depends on, and none needs to be held back.
  */
-void ring_merge_add(struct ring_merge *merge, struct ring *ring, u64 until);
-void ring_merge_run(struct ring_merge *merge, u64 until, record_handler *handle, void *context);
+void ring_merge_add(struct ring_merge *merge, struct ring *ring);
+void ring_merge_run(struct ring_merge *merge, struct merge_round round, record_handler *handle,
+		    void *context);

@@ -66,11 +66,12 @@ void forget_made_ids(struct capture *capture)
 	made_stream_forget_ids(bench.stream);
 }
 
-void merge_made_rings(struct ring_merge *merge, u64 until, record_handler *handle, void *context)
+void merge_made_rings(struct ring_merge *merge, struct merge_round round, record_handler *handle,
+		      void *context)
 {
 	for (u32 cpu = 0; cpu < MADE_CPUS; cpu++)
-		ring_merge_add(merge, &bench.stream->rings[cpu], until);
-	real_merge(merge, until, handle, context);
+		ring_merge_add(merge, &bench.stream->rings[cpu]);
+	real_merge(merge, round, handle, context);
 	bench.reads++;
 }
 
