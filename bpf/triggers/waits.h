@@ -57,8 +57,8 @@ static __always_inline __u64 time_waited(struct task_struct *task, const struct 
 	return to > from && to - from >= settings.min_wait_ns ? to - from : 0;
 }
 
-static __noinline void charge_wait(void *ctx, struct lease *lease, struct task_struct *task,
-				   const struct wait *wait, __u64 until)
+static __always_inline void charge_wait(void *ctx, struct lease *lease, struct task_struct *task,
+					const struct wait *wait, __u64 until)
 {
 	bool of_census = wait->stamp & STAMP_OF_CENSUS;
 	struct count_record record = {
@@ -122,15 +122,13 @@ static __always_inline void begin_wait(void *ctx, struct task_struct *task, stru
 	release_workspace(&lease);
 }
 
-static __always_inline void end_wait(void *ctx, struct task_struct *task, struct wait *wait)
+/* Were it inline, the verifier would follow the rest of a switch once for each way through it. */
+static __noinline void end_open_wait(void *ctx, struct task_struct *task, struct wait *wait)
 {
+	__u64 now = bpf_ktime_get_ns();
 	struct lease lease;
 	struct wait ended;
-	__u64 now;
 
-	if (!wait || !wait->stamp)
-		return;
-	now = bpf_ktime_get_ns();
 	if (!take_workspace_for(&lease, settings.wait_metric, time_waited(task, wait, now))) {
 		wait->stamp = 0;
 		return;
@@ -139,6 +137,12 @@ static __always_inline void end_wait(void *ctx, struct task_struct *task, struct
 	if (ended.stamp)
 		charge_wait(ctx, &lease, task, &ended, now);
 	release_workspace(&lease);
+}
+
+static __always_inline void end_wait(void *ctx, struct task_struct *task, struct wait *wait)
+{
+	if (wait && wait->stamp)
+		end_open_wait(ctx, task, wait);
 }
 
 SEC("?tp_btf/sched_switch")

@@ -4,8 +4,8 @@ import re
 
 from harness.programs import ROOT
 
-# A quarter above the largest count on any tested kernel. The verifier's time is part of each start,
-# so a change that needs more should raise this knowingly. The kernel's limit is 1,000,000.
+# A little above the largest count on any tested kernel, that of 6.18. The verifier's time is part
+# of each start, so a change that needs more should raise this knowingly. Its limit is 1,000,000.
 BUDGET = 38_000
 
 
