@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gzip
 import json
 import random
 import re
@@ -124,6 +125,18 @@ def test_merged_runs_count_as_their_mean(slower, tmp_path, merge):
     assert after["run"]["runs"] == 3
     assert_cpu_time(after["seconds"], 0.4, 0.04)
     gate(slower(0.4, 1), tmp_path / "three.pb.gz", PASSED)
+
+
+def test_runs_of_equal_cost_stay_apart_when_go_merges_them(slower, tmp_path):
+    paths = [tmp_path / f"{again}.pb.gz" for again in (1, 2, 3)]
+    for again, path in enumerate(paths, 1):
+        recorded = gzip.decompress(slower(0.4, 1, again=again).read_bytes())
+        equal, changes = re.subn(rb"CPU ns \d{9} ", b"CPU ns 400000000 ", recorded)
+        assert changes == 1
+        path.write_bytes(gzip.compress(equal))
+    go_pprof("-proto", f"-output={tmp_path / 'three.pb.gz'}", *paths)
+
+    assert diff_json(paths[0], tmp_path / "three.pb.gz")["after"]["run"]["runs"] == 3
 
 
 def test_a_filter_chooses_the_total(slower, tmp_path):

@@ -442,11 +442,13 @@ static void put_extent(struct encoder *encoder)
 	/* The kernel's account is of all the samples. */
 	if (encoder->part->sample_count != encoder->profile->samples.len)
 		runs.cpu_ns = runs.deviation_ns = 0;
-	if (runs.count)
-		put_comment(encoder,
-			    must_asprintf(RUNS_COMMENT "%u" RUNS_STATUS "%u" RUNS_CPU
-						       "%" PRIu64 RUNS_DEVIATION "%" PRIu64,
-					  runs.count, runs.status, runs.cpu_ns, runs.deviation_ns));
+	if (!runs.count)
+		return;
+	put_comment(encoder, must_asprintf(RUNS_COMMENT "%u" RUNS_STATUS "%u" RUNS_CPU
+							"%" PRIu64 RUNS_DEVIATION
+							"%" PRIu64 RUNS_START "%" PRIu64,
+					   runs.count, runs.status, runs.cpu_ns, runs.deviation_ns,
+					   info->start_ns));
 }
 
 static void put_interpreters(struct encoder *encoder)

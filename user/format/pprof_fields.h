@@ -26,11 +26,15 @@ enum pprof_field {
 #define FORMAT_VERSION 1
 #define CPUS_COMMENT   "cpus: "
 #define EXTENT_COMMENT "extent: "
-/* One comment has all of a struct runs, so that they still add up after Go's pprof has merged. */
+/*
+ * One comment has all of a struct runs, so that they still add up after Go's pprof has merged. It
+ * keeps only one of equal comments, so the start is there to tell runs of equal cost apart.
+ */
 #define RUNS_COMMENT   "runs: "
 #define RUNS_STATUS    ", status "
 #define RUNS_CPU       ", CPU ns "
 #define RUNS_DEVIATION " +- "
+#define RUNS_START     ", from "
 
 /* "interpreter of python: /usr/bin/python3.11", for each such mapping. */
 #define INTERPRETER_COMMENT "interpreter of "
