@@ -9,7 +9,7 @@ from collections import namedtuple
 import pytest
 
 from harness.folded import Folded
-from harness.picture import Picture
+from harness.picture import Picture, hue
 from harness.profiler import RATE, Profiler
 from harness.programs import PROFILE, output_of, workload
 from harness.sandbox import Sandbox, status_field, wait_until
@@ -288,9 +288,10 @@ def test_the_shares_of_the_states_are_those_of_the_stacks(wall_nap):
 
 def test_the_picture_colours_sleep_apart_from_work(wall_nap):
     picture = Picture(wall_nap.path("svg").read_text())
-    (nap_red, _, nap_blue), (red, _, blue) = picture["nap"].colour, picture["work"].colour
-    assert nap_blue > nap_red and red > blue
-    assert "blocked" in picture["nap"].values
+    nap = picture["nap"]
+    assert (hue(nap.top_box), hue(picture["work"])) == ("blue", "red")
+    assert nap.top_box.width > 0.99 * nap.width
+    assert "blocked" in nap.values
 
 
 @pytest.mark.parametrize("name", ["wall_contention", "contention", "several"])

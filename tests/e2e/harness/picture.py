@@ -6,7 +6,9 @@ from xml.etree import ElementTree
 SVG = "{http://www.w3.org/2000/svg}"
 GRAPH_WIDTH = 1168
 
-Frame = namedtuple("Frame", "name values x y width colour")
+Box = namedtuple("Box", "x y width colour")
+# A frame's blocked time is a second box over its first, unless that is all of its time.
+Frame = namedtuple("Frame", ("name", "values", *Box._fields, "top_box"))
 
 
 class Picture:
@@ -19,9 +21,10 @@ class Picture:
     @staticmethod
     def _frame(group):
         name, values = group.find(SVG + "title").text.split("\n")[:2]
-        box = group.find(SVG + "rect").attrib
-        return Frame(name, values, float(box["x"]), float(box["y"]), float(box["width"]),
-                     tuple(bytes.fromhex(box["fill"][1:])))
+        boxes = [Box(float(box.get("x")), float(box.get("y")), float(box.get("width")),
+                     tuple(bytes.fromhex(box.get("fill")[1:])))
+                 for box in group.findall(SVG + "rect")]
+        return Frame(name, values, *boxes[0], boxes[-1])
 
     def __getitem__(self, name):
         [frame] = [frame for frame in self.frames if frame.name == name]
