@@ -9,22 +9,24 @@ which is on its PATH and holds the copied files. For example:
 
 import argparse
 import contextlib
-import re
 import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import kernels
+import monitor
 from initramfs import Initramfs
 
 BUSYBOX = Path("/bin/busybox")
 DEFAULT_CPUS = 2
 DEFAULT_TIMEOUT = 120
 BOOT_ALLOWANCE = 120  # Seconds, on top of the script's own, before QEMU is given up on.
+SILENCE = 15  # Seconds without a word on the console, after which QEMU is asked why.
 BOOTED = "booted: "  # What init prints before anything of ours has run.
 
 # Emulated time is too uneven for the kernel's checks of its clocks. The rest saves boot time.
@@ -34,14 +36,17 @@ KERNEL_ARGUMENTS = (
 
 # The kernel turns a tracepoint on or off by way of a breakpoint. Before QEMU 8.1, another CPU may
 # run into that after it is gone from memory. No real CPU does, so such a guest gets a second boot.
-STALE_BREAKPOINT = "int3: 0000 [#1]"
+# The kernel either panics, or finds no breakpoint in memory and tries the instruction for ever.
+FATAL_BREAKPOINT = "int3: 0000 [#1]"
+ENDLESS_BREAKPOINT = "a CPU runs into one breakpoint again and again"
 
 
 class GuestError(Exception):
     """The guest stopped, or had to be stopped, before it sent its results."""
 
     def is_the_emulators(self) -> bool:
-        return STALE_BREAKPOINT in str(self) or BOOTED not in str(self)
+        text = str(self)
+        return FATAL_BREAKPOINT in text or ENDLESS_BREAKPOINT in text or BOOTED not in text
 
 
 @dataclass(frozen=True)
@@ -99,30 +104,31 @@ def _emulate(command: list[str], scratch: Path, timeout: int) -> None:
     with subprocess.Popen(command, cwd=scratch, text=True, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as qemu:
         try:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                qemu.wait(BOOT_ALLOWANCE)
-            has_booted = BOOTED in (scratch / "console").read_text(errors="replace")
-            if qemu.wait(timeout if has_booted else 0):
-                raise GuestError(f"QEMU ended with status {qemu.returncode}")
-        except subprocess.TimeoutExpired:
-            raise GuestError(f"it hangs\n{_where_the_cpus_are(qemu)}") from None
+            _watch(qemu, scratch, timeout)
         finally:
             qemu.kill()
+    if qemu.returncode:
+        raise GuestError(f"QEMU ended with status {qemu.returncode}")
 
 
-def _where_the_cpus_are(qemu: subprocess.Popen[str]) -> str:
-    try:
-        registers = qemu.communicate("info registers -a\nquit\n", timeout=10)[0]
-    except subprocess.TimeoutExpired:
-        return "and so does QEMU"
-    return "\n".join(re.findall(r"^[ER]IP=.*", registers, re.M))
+def _watch(qemu: subprocess.Popen[str], scratch: Path, timeout: int) -> None:
+    started, console = time.monotonic(), ""
+    while True:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            qemu.wait(SILENCE)
+            return
+        before, console = console, (scratch / "console").read_text(errors="replace")
+        if console == before and monitor.repeats_a_breakpoint(qemu, scratch / "log"):
+            raise GuestError(ENDLESS_BREAKPOINT)
+        if time.monotonic() - started > BOOT_ALLOWANCE + (timeout if BOOTED in console else 0):
+            raise GuestError(f"it hangs\n{monitor.quit_with_addresses(qemu)}")
 
 
 def _qemu_command(image: Path, cpus: int, append: str) -> list[str]:
     return [
         "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
         "-accel", "tcg", "-smp", str(cpus), "-m", "1024",
-        "-display", "none", "-nic", "none", "-monitor", "stdio",
+        "-display", "none", "-nic", "none", "-monitor", "stdio", "-D", "log",
         "-serial", "file:console", "-serial", "file:result",
         "-kernel", str(image), "-initrd", "initramfs",
         "-append", f"{KERNEL_ARGUMENTS} {append}",
