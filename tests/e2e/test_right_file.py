@@ -252,7 +252,10 @@ def test_library_that_is_patched_and_then_run_gets_its_new_names(profiler, host,
 def record_changing_library(profiler, host, library):
     host.start("sh", "-c", f"while :; do chmod 700 {library}; sleep 0.05; done")
     run = profiler.record("-U", "--", workload("plugins"), 1.5, library, "right")
-    assert_samples(run.folded.total, 1.5, RATE)
+    # The loader walks every sample here. Where it does so between two ticks of the target's CPU,
+    # the ticks go to the target.
+    margin, own_cpu = sampling_margin(1.5, RATE), run.stats["own_cpu_us"] / 1e6
+    assert 1.5 - margin <= run.folded.total / RATE <= 1.5 + margin + own_cpu + STEAL_IN_TEST.seconds
     return run
 
 
