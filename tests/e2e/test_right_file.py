@@ -254,8 +254,7 @@ def record_changing_library(profiler, host, library):
     run = profiler.record("-U", "--", workload("plugins"), 1.5, library, "right")
     # The loader walks every sample here. Where it does so between two ticks of the target's CPU,
     # the ticks go to the target.
-    margin, own_cpu = sampling_margin(1.5, RATE), run.stats["own_cpu_us"] / 1e6
-    assert 1.5 - margin <= run.folded.total / RATE <= 1.5 + margin + own_cpu + STEAL_IN_TEST.seconds
+    assert_samples(run.folded.total, 1.5, RATE, surplus=run.stats["own_cpu_us"] / 1e6)
     return run
 
 

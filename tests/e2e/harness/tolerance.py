@@ -35,9 +35,9 @@ class Steal:
 STEAL_IN_TEST = Steal()  # conftest.py restarts it
 
 
-def assert_cpu_time(sampled_seconds, cpu_seconds, margin):
+def assert_cpu_time(sampled_seconds, cpu_seconds, margin, surplus=0):
     """Samples that stand for `sampled_seconds` are those of a thread that used `cpu_seconds`."""
-    least, most = cpu_seconds - margin, cpu_seconds + margin + STEAL_IN_TEST.seconds
+    least, most = cpu_seconds - margin, cpu_seconds + margin + surplus + STEAL_IN_TEST.seconds
     assert least <= sampled_seconds <= most, \
         f"samples for {sampled_seconds:.3f} s, not {least:.3f} to {most:.3f} s"
 
@@ -47,9 +47,9 @@ def sampling_margin(cpu_seconds, rate, slack=0.1):
     return SIGMAS * math.sqrt(cpu_seconds / rate) + slack * cpu_seconds
 
 
-def assert_samples(count, cpu_seconds, rate, slack=0.1):
-    """`count` is what `cpu_seconds` give at `rate`."""
-    assert_cpu_time(count / rate, cpu_seconds, sampling_margin(cpu_seconds, rate, slack))
+def assert_samples(count, cpu_seconds, rate, slack=0.1, surplus=0):
+    """`count` is what `cpu_seconds`, and up to `surplus` seconds more, give at `rate`."""
+    assert_cpu_time(count / rate, cpu_seconds, sampling_margin(cpu_seconds, rate, slack), surplus)
 
 
 def assert_share(count, total, share, slack=0.02):
