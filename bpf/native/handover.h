@@ -4,6 +4,8 @@
 #include "abi.h"
 #include "native/user_stack.h"
 
+#define SMALLEST_GOROUTINE_STACK 2048
+
 /* Sends from header.address to the next multiple of STACK_PIECE_SIZE, or the end of the budget. */
 static long send_piece(__u32 index, struct sender *sender)
 {
@@ -72,12 +74,28 @@ static long find_interrupted_sp(__u32 index, struct signal_stack *stack)
 	return stack->interrupted_sp ? 1 : 0;
 }
 
+/*
+ * The top of the goroutine's stack that @sp is in, or 0. Go keeps stacks in its heap, so the end of
+ * the mapping is far off. A goroutine begins with their bounds, and their size is a power of two.
+ */
+static __always_inline __u64 top_of_goroutine(struct walker *walker, __u64 goroutine, __u64 sp)
+{
+	__u64 bottom, top, size;
+
+	if (!walker_read(walker, goroutine, &bottom) || !walker_read(walker, goroutine + 8, &top))
+		return 0;
+	size = top - bottom;
+	if (size < SMALLEST_GOROUTINE_STACK || size & (size - 1) || sp - bottom >= size)
+		return 0;
+	return (bottom | top) % SMALLEST_GOROUTINE_STACK ? 0 : top;
+}
+
 static __noinline void send_user_stack(void *ctx, struct workspace *workspace,
 				       struct task_struct *task)
 {
 	struct signal_stack signal = { &workspace->walker, task->sas_ss_sp, task->sas_ss_size, 0 };
-	__u64 sp = register_value(&workspace->handover.start, REGISTER_SP);
-	__u64 main_stack = task->mm->start_stack;
+	const struct registers *start = &workspace->handover.start;
+	__u64 sp = register_value(start, REGISTER_SP), top = task->mm->start_stack;
 
 	/* A handler on a stack of its own has its callers on the stack that it interrupted. */
 	if (sp - signal.base < signal.size) {
@@ -87,7 +105,10 @@ static __noinline void send_user_stack(void *ctx, struct workspace *workspace,
 		if (!sp)
 			return;
 	}
-	send_stack(ctx, workspace, sp, main_stack - sp < MAIN_STACK_REACH ? main_stack : 0);
+	if (top - sp >= MAIN_STACK_REACH)
+		top = top_of_goroutine(&workspace->walker,
+				       register_value(start, REGISTER_GOROUTINE), sp);
+	send_stack(ctx, workspace, sp, top);
 }
 
 /* Has userspace go on from where the walker has stopped. */

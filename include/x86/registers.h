@@ -29,6 +29,8 @@ enum x86_register {
 #define REGISTER_SP    X86_SP
 /* The first of a system call. */
 #define REGISTER_ARGUMENT X86_DI
+/* In which Go keeps the running goroutine. */
+#define REGISTER_GOROUTINE X86_R14
 
 #define REGISTER_BIT(number) (1U << (number))
 #define ALL_REGISTERS	     (REGISTER_BIT(REGISTER_COUNT) - 1)

@@ -264,6 +264,9 @@ def test_a_goroutine_is_whole_with_and_without_symbols(record, host, tmp_path):
     run = record(program)
     assert_exact(run, "main.inner", named, at_least=run.folded.total / 2)
     assert_whole(run)
+    # Until the table is there, a sample copies the goroutine's stack, but not the heap above it.
+    assert 0 < run.stats["unwound_in_user"]
+    assert run.stats["buffer_bytes"] < 32 * 1024 * run.stats["samples_sent"]
 
     run = record(stripped)
     by_address = run.folded.where(lambda stack: is_same_stack(stack[1:5], extents))

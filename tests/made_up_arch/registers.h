@@ -8,11 +8,12 @@
 #include "shared_types.h"
 
 /* In DWARF's numbering. */
-#define REGISTER_ARGUMENT 0
-#define MADE_UP_FP	  38
-#define REGISTER_SP	  39
-#define REGISTER_IP	  40
-#define REGISTER_COUNT	  41
+#define REGISTER_ARGUMENT  0
+#define REGISTER_GOROUTINE 28
+#define MADE_UP_FP	   38
+#define REGISTER_SP	   39
+#define REGISTER_IP	   40
+#define REGISTER_COUNT	   41
 
 struct registers {
 	__u64 bank[REGISTER_COUNT];
