@@ -1,4 +1,4 @@
-.PHONY: bench bench-long bench-programs agreement-programs vm
+.PHONY: bench bench-long bench-programs agreement-programs
 
 # Where the kernel's source is unpacked, once: 1.5 GB.
 BENCH_DATA ?= $(BUILD)/bench-data
@@ -73,7 +73,3 @@ $(BUILD)/bench/%-rs-g: tests/bench/sources/%.rs | $(BUILD)/bench
 $(BUILD)/bench/%-go: tests/bench/sources/%.go | $(BUILD)/bench
 	$(say) GO $@
 	$(Q)env -u GOROOT GOCACHE=$(abspath $(BUILD))/bench/go-cache $(GO) build -o $@ $<
-
-vm: ## run the tests that need a machine of their own, in QEMU on Debian's kernels
-	$(Q)$(MAKE) $(PARALLEL) all workloads
-	$(Q)$(PYTEST) -n 2 --dist loadfile tests/vm

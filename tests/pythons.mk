@@ -10,12 +10,12 @@ all-pythons: usual-pythons $(CONDA_VERSIONS:%=$(PYTHONS)/conda-%/complete) \
 	$(PYTHONS)/musl-3.13/complete
 bench-pythons: $(patsubst %,$(PYTHONS)/%/complete,conda-3.9 conda-3.14 py-spy)
 
-$(PYTHONS)/%/complete: SOURCE = debian $(subst -, ,$*)
+$(PYTHONS)/%/complete: SOURCE = python $(subst -, ,$*)
 $(PYTHONS)/conda-%/complete: SOURCE = conda python=$(*:conda-%=%)
 $(PYTHONS)/conda-%t/complete: SOURCE = conda python-freethreading=$(*:conda-%t=%)
-$(PYTHONS)/musl-%/complete: SOURCE = musl trixie $(*:musl-%=%)
+$(PYTHONS)/musl-%/complete: SOURCE = musl-python trixie $(*:musl-%=%)
 $(PYTHONS)/py-spy/complete: SOURCE = conda py-spy
 
 $(PYTHONS)/%/complete:
 	$(say) PYTHON $(@D)
-	$(Q)scripts/python $(@D) $(SOURCE)
+	$(Q)scripts/fetch $(@D) $(SOURCE)

@@ -1,7 +1,7 @@
 # Make builds; one pytest run then runs and counts everything, units and linters included.
 
-.PHONY: test test-all unit e2e lint workloads test-programs e2e-programs unit-programs \
-	wide-programs replay-programs sanitized-unit-programs sanitized-programs sanitized-profiles
+.PHONY: test test-all unit e2e vm lint workloads test-programs e2e-programs unit-programs \
+	emulator wide-programs replay-programs sanitized-unit-programs sanitized-programs sanitized-profiles
 
 # Debian's Python, which has Debian's pytest, whatever comes first in PATH.
 PYTHON ?= /usr/bin/python3
@@ -30,7 +30,7 @@ test test-all:
 
 # One after the other, since two of them make the same build.
 test-programs:
-	$(Q)$(MAKE) --no-print-directory e2e-programs unit-programs
+	$(Q)$(MAKE) --no-print-directory e2e-programs unit-programs emulator
 	$(Q)$(MAKE) --no-print-directory sanitized-programs
 
 wide-programs: test-programs
@@ -45,6 +45,18 @@ unit: ## run the unit tests, plain and under ASan and UBSan
 e2e: ## run the end-to-end tests, as root; PYTEST_FLAGS='-k NAME' chooses some
 	$(Q)$(MAKE) $(PARALLEL) e2e-programs
 	$(Q)$(PYTEST) tests/e2e
+
+vm: ## run the tests that need a machine of their own, in QEMU on Debian's kernels
+	$(Q)$(MAKE) $(PARALLEL) all workloads emulator
+	$(Q)$(PYTEST) -n 2 --dist loadfile tests/vm
+
+# The kernel turns a tracepoint on or off by way of a breakpoint. In Debian 12's own QEMU, another
+# CPU may run into that after it is gone from memory, and the guest then panics or hangs.
+emulator: $(BUILD)/qemu/complete
+
+$(BUILD)/qemu/complete:
+	$(say) FETCH $(@D)
+	$(Q)scripts/fetch $(@D) debian trixie qemu-system-x86
 
 # Workloads. At -O1 the compiler neither merges nor clones functions, nor makes tail calls.
 

@@ -4,49 +4,37 @@
 The guest has busybox, no disk and no network, and needs no KVM. The script starts in /work,
 which is on its PATH and holds the copied files. For example:
 
+    make emulator
     tests/vm/guest.py 6.1 'profile -d 1' --copy build/profile
 """
 
 import argparse
-import contextlib
+import re
 import subprocess
 import sys
 import tarfile
 import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import kernels
-import monitor
 from initramfs import Initramfs
 
 BUSYBOX = Path("/bin/busybox")
+QEMU = kernels.BUILD / "qemu"
 DEFAULT_CPUS = 2
 DEFAULT_TIMEOUT = 120
 BOOT_ALLOWANCE = 120  # Seconds, on top of the script's own, before QEMU is given up on.
-SILENCE = 15  # Seconds without a word on the console, after which QEMU is asked why.
-BOOTED = "booted: "  # What init prints before anything of ours has run.
 
 # Emulated time is too uneven for the kernel's checks of its clocks. The rest saves boot time.
 KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet panic=-1 tsc=reliable no_timer_check mitigations=off cryptomgr.notests"
 )
 
-# The kernel turns a tracepoint on or off by way of a breakpoint. Before QEMU 8.1, another CPU may
-# run into that after it is gone from memory. No real CPU does, so such a guest gets a second boot.
-# The kernel either panics, or finds no breakpoint in memory and tries the instruction for ever.
-FATAL_BREAKPOINT = "int3: 0000 [#1]"
-ENDLESS_BREAKPOINT = "a CPU runs into one breakpoint again and again"
-
 
 class GuestError(Exception):
     """The guest stopped, or had to be stopped, before it sent its results."""
-
-    def is_the_emulators(self) -> bool:
-        text = str(self)
-        return FATAL_BREAKPOINT in text or ENDLESS_BREAKPOINT in text or BOOTED not in text
 
 
 @dataclass(frozen=True)
@@ -78,16 +66,6 @@ def run(
         root.copy(source, f"/work/{source.name}")
 
     command = _qemu_command(kernels.image(kernel), cpus, append)
-    try:
-        return _boot(command, root, fetch, timeout)
-    except GuestError as error:
-        if not error.is_the_emulators():
-            raise
-        print(error, file=sys.stderr)
-        return _boot(command, root, fetch, timeout)
-
-
-def _boot(command: list[str], root: Initramfs, fetch: Sequence[str], timeout: int) -> Result:
     with tempfile.TemporaryDirectory(prefix="profile-guest-") as name:
         scratch = Path(name)
         root.write(scratch / "initramfs")
@@ -104,31 +82,33 @@ def _emulate(command: list[str], scratch: Path, timeout: int) -> None:
     with subprocess.Popen(command, cwd=scratch, text=True, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as qemu:
         try:
-            _watch(qemu, scratch, timeout)
+            qemu.wait(BOOT_ALLOWANCE + timeout)
+        except subprocess.TimeoutExpired:
+            raise GuestError(f"it hangs\n{_quit_with_addresses(qemu)}") from None
         finally:
             qemu.kill()
     if qemu.returncode:
         raise GuestError(f"QEMU ended with status {qemu.returncode}")
 
 
-def _watch(qemu: subprocess.Popen[str], scratch: Path, timeout: int) -> None:
-    started, console = time.monotonic(), ""
-    while True:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            qemu.wait(SILENCE)
-            return
-        before, console = console, (scratch / "console").read_text(errors="replace")
-        if console == before and monitor.repeats_a_breakpoint(qemu, scratch / "log"):
-            raise GuestError(ENDLESS_BREAKPOINT)
-        if time.monotonic() - started > BOOT_ALLOWANCE + (timeout if BOOTED in console else 0):
-            raise GuestError(f"it hangs\n{monitor.quit_with_addresses(qemu)}")
+def _quit_with_addresses(qemu: subprocess.Popen[str]) -> str:
+    """Asks QEMU's monitor where each CPU stands."""
+    try:
+        registers = qemu.communicate("info registers -a\nquit\n", timeout=10)[0]
+    except subprocess.TimeoutExpired:
+        return "and so does QEMU"
+    return "\n".join(re.findall(r"^[ER]IP=.*", registers, re.M))
 
 
 def _qemu_command(image: Path, cpus: int, append: str) -> list[str]:
     return [
-        "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
+        # It is another suite's, and so is its C library.
+        f"{QEMU}/lib64/ld-linux-x86-64.so.2", "--library-path", f"{QEMU}/lib/x86_64-linux-gnu",
+        f"{QEMU}/usr/bin/qemu-system-x86_64",
+        "-L", f"{QEMU}/usr/share/qemu", "-L", f"{QEMU}/usr/share/seabios",
+        "-nodefaults", "-no-user-config", "-no-reboot",
         "-accel", "tcg", "-smp", str(cpus), "-m", "1024",
-        "-display", "none", "-nic", "none", "-monitor", "stdio", "-D", "log",
+        "-display", "none", "-nic", "none", "-monitor", "stdio",
         "-serial", "file:console", "-serial", "file:result",
         "-kernel", str(image), "-initrd", "initramfs",
         "-append", f"{KERNEL_ARGUMENTS} {append}",
