@@ -78,16 +78,19 @@ static long find_interrupted_sp(__u32 index, struct signal_stack *stack)
  * The top of the goroutine's stack that @sp is in, or 0. Go keeps stacks in its heap, so the end of
  * the mapping is far off. A goroutine begins with their bounds, and their size is a power of two.
  */
-static __always_inline __u64 top_of_goroutine(struct walker *walker, __u64 goroutine, __u64 sp)
+static __always_inline __u64 top_of_goroutine(__u64 goroutine, __u64 sp)
 {
-	__u64 bottom, top, size;
+	struct {
+		__u64 bottom, top;
+	} stack;
+	__u64 size;
 
-	if (!walker_read(walker, goroutine, &bottom) || !walker_read(walker, goroutine + 8, &top))
+	if (bpf_probe_read_user(&stack, sizeof(stack), (void *)goroutine))
 		return 0;
-	size = top - bottom;
-	if (size < SMALLEST_GOROUTINE_STACK || size & (size - 1) || sp - bottom >= size)
+	size = stack.top - stack.bottom;
+	if (size < SMALLEST_GOROUTINE_STACK || size & (size - 1) || sp - stack.bottom >= size)
 		return 0;
-	return (bottom | top) % SMALLEST_GOROUTINE_STACK ? 0 : top;
+	return (stack.bottom | stack.top) % SMALLEST_GOROUTINE_STACK ? 0 : stack.top;
 }
 
 static __noinline void send_user_stack(void *ctx, struct workspace *workspace,
@@ -106,8 +109,7 @@ static __noinline void send_user_stack(void *ctx, struct workspace *workspace,
 			return;
 	}
 	if (top - sp >= MAIN_STACK_REACH)
-		top = top_of_goroutine(&workspace->walker,
-				       register_value(start, REGISTER_GOROUTINE), sp);
+		top = top_of_goroutine(register_value(start, REGISTER_GOROUTINE), sp);
 	send_stack(ctx, workspace, sp, top);
 }
 
