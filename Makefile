@@ -16,7 +16,7 @@ ALL_CPPFLAGS  = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude -Iinclud
 		-isystem $(BUILD)/gen $(CPPFLAGS)
 ALL_CFLAGS    = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
 BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra $(WERROR) -Wno-unused-parameter \
-		-D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. \
+		-Wno-missing-field-initializers -D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. \
 		$(foreach folder,bpf include vmlinux,-I$(folder) -I$(folder)/$(ARCH))
 LIBS         := -lbpf -lelf -ldw -lz -llzma -lnettle -liberty -lprotobuf-c -lseccomp -lm
 

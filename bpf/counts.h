@@ -112,6 +112,21 @@ static __noinline void add_sample(void *ctx, struct lease *lease)
 	add_count(ctx, lease, &record);
 }
 
+/* Script frames may have left room for native ones that did not come. The copy runs upwards. */
+static __always_inline void close_up_frames(struct workspace *workspace)
+{
+	__u64 to = native_frames_size(&workspace->sample), from = workspace->script_at;
+	__u64 size = workspace->sample.script_frames * sizeof(struct script_frame);
+
+	opaque(to);
+	opaque(from);
+	opaque(size);
+	if (to != from && to <= FURTHEST_SCRIPT_FRAMES && from <= FURTHEST_SCRIPT_FRAMES &&
+	    size <= MAX_FRAMES_SIZE - FURTHEST_SCRIPT_FRAMES)
+		bpf_probe_read_kernel((char *)workspace->tail + to, size,
+				      (char *)workspace->tail + from);
+}
+
 /* Puts the ranges and the handover after the frames. Returns the size of the whole record. */
 __noinline __u64 pack_sample(struct workspace *workspace)
 {
@@ -120,6 +135,7 @@ __noinline __u64 pack_sample(struct workspace *workspace)
 
 	if (!workspace)
 		return 0;
+	close_up_frames(workspace);
 	frames = native_frames_size(&workspace->sample) +
 		 workspace->sample.script_frames * sizeof(struct script_frame);
 	ranges = workspace->sample.ranges * sizeof(struct code_range);

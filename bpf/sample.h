@@ -4,6 +4,7 @@
 #include "counts.h"
 #include "native/handover.h"
 #include "runtime/tick_walker.h"
+#include "runtime/two_stacks.h"
 
 /* Takes a workspace, or counts the sample as lost. */
 static __always_inline bool take_workspace_for(struct lease *lease, __u8 metric, __u64 weight)
@@ -60,16 +61,18 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 	lease->status->user_stacks++;
 	begin_frames(workspace);
 	walk_user_stack(lease, task);
-	end_frames(workspace, workspace->walker.end);
 	if (settings.script_stacks && meets_runtime(lease, task)) {
 		if (is_tick)
 			call_tick_walker(ctx, workspace);
 		else
 			walk_script_stack(ctx, workspace);
-		/* The tick's walker has not been loaded yet. */
-		if (!workspace->sample.language)
+		/* Perhaps the tick's walker has not been loaded yet. */
+		if (workspace->sample.language)
+			join_stacks(workspace);
+		else
 			leave_to_userspace(workspace);
 	}
+	end_frames(workspace, workspace->walker.end);
 	if (workspace->walker.end < WALK_NEEDS_TABLE)
 		lease->status->walked++;
 	else

@@ -12,6 +12,9 @@
 #define MAX_FRAMES_SIZE                                                         \
 	(8UL * MAX_KERNEL_FRAMES + MAX_USER_FRAMES * sizeof(struct raw_frame) + \
 	 (ASSURED_SCRIPT_FRAMES + 1) * sizeof(struct script_frame))
+/* A walk that pauses keeps half of the room for its own frames, and leaves half to the script's. */
+#define HALF_OF_FRAMES	       ((MAX_USER_FRAMES + ASSURED_SCRIPT_FRAMES) / 2)
+#define FURTHEST_SCRIPT_FRAMES (8UL * MAX_KERNEL_FRAMES + HALF_OF_FRAMES * sizeof(struct raw_frame))
 #define SAMPLE_TAIL_SIZE \
 	(MAX_FRAMES_SIZE + MAX_RANGES * sizeof(struct code_range) + sizeof(struct handover))
 
@@ -19,10 +22,10 @@ struct workspace {
 	struct walker walker;
 	struct handover handover;
 	struct script_walk script;
-	__u64 script_phase; /* in which it sends its names */
 	__u64 callers_hash; /* of the user frames so far */
 	__u64 woke_for;	    /* the wake_id() of the last sample that woke the reader */
 	__u32 copy_budget, script_steps;
+	__u32 script_at; /* the offset of the script frames in the tail */
 	bool urgent; /* the sample should wake the reader */
 	struct sample_record sample;
 	__u64 tail[SAMPLE_TAIL_SIZE / 8];

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "script/entry.h"
 #include "unwind_row.h"
 #include "walk_state.h"
 
@@ -21,6 +22,16 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 static void walker_add_frame(struct walker *walker, __u64 address);
 
 #include "step.h"
+
+/* In a JVM's code, only the script frames tell where a caller is. @anchor is 0 if they do not. */
+static __always_inline void follow_anchor(struct walk_state *state, __u32 anchor,
+					  struct unwind_rule *rule)
+{
+	if (anchor)
+		*rule = rule_of_anchor(distance_to_anchor(&state->regs, anchor));
+	else
+		register_set(&state->regs, REGISTER_FP, 0);
+}
 
 /* Keeps the current frame, if it is certain, and finds its rule. */
 static __always_inline enum walk_end take_frame(struct walker *walker, struct unwind_rule *rule)

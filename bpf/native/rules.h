@@ -26,18 +26,23 @@ struct {
 	__array(values, struct table);
 } tables SEC(".maps");
 
-/* The table of a file, or NO_TABLE. */
-static __always_inline __u32 table_of(struct walker *walker, __u64 code)
+static __always_inline struct known_file *find_file(struct walker *walker, __u64 code)
 {
 	struct known_file *file = bpf_map_lookup_elem(&files, &code);
 
-	if (!file) {
+	if (!file)
 		walker->met_new_code = true;
-		return NO_TABLE;
-	}
-	if (!file->used)
+	else if (!file->used)
 		file->used = true;
-	return file->table;
+	return file;
+}
+
+/* The table of a file, or NO_TABLE. */
+static __always_inline __u32 table_of(struct walker *walker, __u64 code)
+{
+	const struct known_file *file = find_file(walker, code);
+
+	return file ? file->table : NO_TABLE;
 }
 
 /* With the table in it, since a file that was out of reach at first gets a better one later. */

@@ -80,7 +80,8 @@ __noinline enum walk_end enter_range(struct walker *walker, __u64 address)
 	if (!walker->state.in_file) {
 		walker->range.code = walker->image;
 		walker->range.offset = walker->range.start;
-		table_of(walker, walker->range.code); /* to see if userspace has met it */
+		walker->met_new_image |= !find_file(walker, walker->image);
+		notice_runtime(walker);
 		return WALK_GOES_ON;
 	}
 
@@ -101,6 +102,21 @@ static __always_inline __u64 offset_of_code(const struct walker *walker, __u64 a
 	return address - walker->range.start + walker->range.offset;
 }
 
+static __always_inline enum walk_end find_generated_rule(struct walker *walker, __u64 address,
+							 struct unwind_rule *rule)
+{
+	if (!runs_scripts(walker, address)) {
+		if (has_called_python(walker))
+			*rule = rule_of_trampoline(&walker->state.regs);
+		return WALK_GOES_ON;
+	}
+	walker->is_paused = !walker->has_resumed;
+	if (walker->is_paused)
+		return WALK_NEEDS_MAPPING;
+	follow_anchor(&walker->state, walker->anchor, rule);
+	return WALK_GOES_ON;
+}
+
 static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 						      struct unwind_rule *rule)
 {
@@ -110,9 +126,9 @@ static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u
 		if (end != WALK_GOES_ON)
 			return end;
 	}
-	if (!walker->state.in_file && has_called_loop(walker))
-		*rule = rule_of_trampoline(&walker->state.regs);
-	if (!settings.use_tables || !walker->state.in_file || is_32bit_task(&walker->state.regs))
+	if (!walker->state.in_file)
+		return find_generated_rule(walker, address, rule);
+	if (!settings.use_tables || is_32bit_task(&walker->state.regs))
 		return WALK_GOES_ON;
 	return find_rule(walker, offset_of_code(walker, address), rule) ? WALK_GOES_ON
 									: WALK_NEEDS_TABLE;
@@ -123,7 +139,7 @@ static __always_inline void walker_add_frame(struct walker *walker, __u64 addres
 	push_frame(container_of(walker, struct workspace, walker),
 		   make_frame(walker->state.in_file ? FRAME_FILE : FRAME_GENERATED,
 			      walker->range.code, offset_of_code(walker, address)));
-	note_place(walker, address);
+	note_place(walker, offset_of_code(walker, address));
 }
 
 /* Global, so that the verifier checks it once, however often it is called. */
@@ -197,23 +213,30 @@ static __always_inline bool may_keep_ranges(const struct walker *walker)
 	       walker->range_count <= MAX_RANGES / 4;
 }
 
+static __always_inline void end_user_walk(struct workspace *workspace)
+{
+	struct walker *walker = &workspace->walker;
+
+	walker->kept_ranges = may_keep_ranges(walker) ? walker->range_count : 0;
+	workspace->sample.ranges = walker->range_count;
+	workspace->urgent |= walker->met_new_code;
+}
+
 static __always_inline void walk_user_stack(const struct lease *lease, struct task_struct *task)
 {
 	struct workspace *workspace = lease->workspace;
 	struct walker *walker = &workspace->walker;
 
-	walker->met_new_code = false;
+	walker->met_new_code = walker->met_new_image = false;
+	walker->is_paused = walker->has_resumed = entry_of(walker)->is_found = false;
 	walker->piece_address = 1;
 	walker->range.start = walker->range.end = 0;
 	walker->range_count = 0;
 	walker->loops = 0;
 	reuse_ranges(walker, task->mm, lease->phase);
 	if (!walker->range_count)
-		walker->runtime.code = 0;
+		walker->runtime.code = walker->language = 0;
 
 	bpf_loop(settings.max_depth / FRAMES_PER_CALL + 1, walk_frames, &workspace, 0);
-
-	walker->kept_ranges = may_keep_ranges(walker) ? walker->range_count : 0;
-	workspace->sample.ranges = walker->range_count;
-	workspace->urgent = walker->met_new_code;
+	end_user_walk(workspace);
 }

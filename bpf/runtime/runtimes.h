@@ -1,16 +1,16 @@
 /* The interpreters that userspace has described, and how a native walk comes to know of one. */
 #pragma once
 
-#include "native/walker.h"
+#include "workspace.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, __u64); /* a code id */
+	__type(key, __u64); /* a code id; of a JVM, the image */
 	__type(value, struct runtime_description);
 } runtimes SEC(".maps");
 
-/* For a range of a file that the walk has just come to. The innermost runtime is the one read. */
+/* For a range that the walk has just come to. The innermost runtime is the one read. */
 static __always_inline void notice_runtime(struct walker *walker)
 {
 	const struct code_range *range = &walker->range;
@@ -23,6 +23,7 @@ static __always_inline void notice_runtime(struct walker *walker)
 		return;
 	walker->runtime = (struct mapped_runtime){ range->code, range->start - range->offset };
 	walker->loop = runtime->loop;
+	walker->language = runtime->language;
 }
 
 static __always_inline __u32 *place_of(struct walker *walker, __u32 depth)
@@ -33,21 +34,43 @@ static __always_inline __u32 *place_of(struct walker *walker, __u32 depth)
 	return &walker->places[index];
 }
 
-/* Keeps what interleaving will need of the current frame, whose code is at @address. */
-static __always_inline void note_place(struct walker *walker, __u64 address)
+/* Whether the code at @offset in the current range is that which runs scripts. */
+static __always_inline bool runs_scripts(const struct walker *walker, __u64 offset)
 {
-	bool in_loop =
-		walker->runtime.code && is_in_loop(&walker->loop, address - walker->runtime.base);
+	return settings.script_stacks && walker->range.code == walker->runtime.code &&
+	       is_in_loop(&walker->loop, offset);
+}
+
+static __always_inline struct script_entry *entry_of(struct walker *walker)
+{
+	return &container_of(walker, struct workspace, walker)->script.entry;
+}
+
+/* V8 may map its builtins a second time, so only a frame tells which mapping is in use. */
+static __always_inline void note_entry(struct walker *walker, bool in_loop)
+{
+	if (in_loop && !walker->loops)
+		walker->runtime.base = walker->range.start - walker->range.offset;
+	if (!entry_of(walker)->is_found)
+		note_way_in(entry_of(walker), &walker->state, true);
+}
+
+/* Keeps what the script walk will need of the current frame, whose code is at @offset. */
+static __always_inline void note_place(struct walker *walker, __u64 offset)
+{
+	bool in_loop = runs_scripts(walker, offset);
 
 	if (!settings.script_stacks)
 		return;
+	if (in_loop || !walker->state.in_file)
+		note_entry(walker, in_loop);
 	*place_of(walker, walker->state.depth) =
 		native_place(register_value(&walker->state.regs, REGISTER_SP), in_loop);
 	walker->loops += in_loop;
 }
 
-static __always_inline bool has_called_loop(struct walker *walker)
+static __always_inline bool has_called_python(struct walker *walker)
 {
-	return settings.script_stacks && walker->state.depth &&
+	return settings.script_stacks && walker->language == LANGUAGE_PYTHON && walker->state.depth &&
 	       (*place_of(walker, walker->state.depth - 1) & PLACE_IN_LOOP);
 }

@@ -6,17 +6,10 @@
 
 #include "counts.h"
 #include "runtime/search.h"
-#include "script/interleave.h"
 #include "script/walk.h"
 
 /* As in the native walk, one call does several, since a return is dear. */
-#define STEPS_PER_CALL	  8
-#define PLACINGS_PER_CALL 8
-
-static __always_inline struct workspace *workspace_of(struct script_walk *walk)
-{
-	return container_of(walk, struct workspace, script);
-}
+#define STEPS_PER_CALL 8
 
 static __always_inline bool script_read(struct script_walk *walk, void *to, __u32 size,
 					__u64 address)
@@ -26,15 +19,18 @@ static __always_inline bool script_read(struct script_walk *walk, void *to, __u3
 
 static __always_inline bool script_knows(struct script_walk *walk, __u64 function, bool learn)
 {
-	return check_seen(function, workspace_of(walk)->script_phase, learn);
+	return check_seen(function, walk->kernel.phase, learn);
 }
 
 /* They follow the other frames in the tail. */
 static __always_inline struct script_frame *script_frame_at(struct script_walk *walk, __u32 index)
 {
-	struct workspace *workspace = workspace_of(walk);
-	__u64 at = native_frames_size(&workspace->sample) + sizeof(struct script_frame) * index;
+	struct workspace *workspace = bpf_map_lookup_elem(&workspaces, &(__u32){ walk->kernel.workspace });
+	__u64 at;
 
+	if (!workspace)
+		return NULL;
+	at = workspace->script_at + sizeof(struct script_frame) * index;
 	opaque(at);
 	if (at > MAX_FRAMES_SIZE - sizeof(struct script_frame))
 		return NULL;
@@ -43,77 +39,92 @@ static __always_inline struct script_frame *script_frame_at(struct script_walk *
 
 static __always_inline __u32 script_native_place(struct script_walk *walk, __u32 index)
 {
-	return *place_of(&workspace_of(walk)->walker, index);
+	return *place_of(&container_of(walk, struct workspace, script)->walker, index);
 }
 
 /* Returns whether the next may follow at once. */
-__noinline int take_script_step(struct workspace *workspace)
+static __always_inline bool take_script_step(struct workspace *workspace, enum language language)
 {
 	if (!workspace || ++workspace->script_steps > MAX_SCRIPT_STEPS)
 		return false;
-	script_walk_step(&workspace->script);
+	script_walk_step(&workspace->script, language);
 	return workspace->script.stage < SCRIPT_HAS_PIECE;
 }
 
-/* Only a static function may be given the context of whichever program calls it. */
-static long walk_script(__u32 index, struct sender *sender)
+/* After some steps. Returns whether the walk is over. */
+static __always_inline bool send_name_piece(struct sender *sender)
 {
 	struct script_walk *walk = &sender->workspace->script;
+	struct outgoing_piece *piece = piece_to_send(walk);
 	__u64 size;
 
-	for (int i = 0; i < STEPS_PER_CALL && take_script_step(sender->workspace); i++)
-		continue;
 	if (walk->stage == SCRIPT_HAS_ENDED || sender->workspace->script_steps > MAX_SCRIPT_STEPS)
-		return 1;
-	if (walk->stage != SCRIPT_HAS_PIECE)
-		return 0;
-	size = walk->piece.header.size;
+		return true;
+	if (!piece)
+		return false;
+	size = piece->header.size;
 	opaque(size);
 	walk->was_sent = size <= NAME_PIECE_SIZE &&
-			 send(sender->ctx, &walk->piece, sizeof(walk->piece.header) + size, false);
-	return 0;
+			 send(sender->ctx, piece, sizeof(piece->header) + size, false);
+	return false;
 }
 
-/* Hashes the frames as they get their levels. The position of the innermost is spelt out. */
-__noinline int place_script_frames(struct workspace *workspace)
-{
-	if (!workspace)
-		return 1;
-	for (int i = 0; i < PLACINGS_PER_CALL; i++) {
-		struct script_walk *walk = &workspace->script;
-		struct count_key *key = &workspace->sample.key;
-		const struct script_frame *frame;
-
-		if (walk->placed >= walk->depth)
-			return 1;
-		frame = interleave_step(walk);
-		if (!frame)
-			continue;
-		key->script = mix(mix(key->script, frame->function), frame->level);
-		if (walk->placed > 1)
-			key->script = mix(key->script, frame->position);
-		else
-			key->script_position = frame->position;
+/*
+ * Defines walk_NAME(), the body of a bpf_loop(). Each language has its own, so that a program has
+ * only those that it uses. Only a static function may be given the context of its program.
+ */
+#define DEFINE_SCRIPT_WALKER(name, language) \
+	__noinline int take_##name##_step(struct workspace *workspace) \
+	{ \
+		return take_script_step(workspace, language); \
+	} \
+	static long walk_##name(__u32 index, struct sender *sender) \
+	{ \
+		for (int i = 0; i < STEPS_PER_CALL && take_##name##_step(sender->workspace); i++) \
+			continue; \
+		return send_name_piece(sender) ? 1 : 0; \
 	}
-	return 0;
+
+DEFINE_SCRIPT_WALKER(python, LANGUAGE_PYTHON)
+DEFINE_SCRIPT_WALKER(java, LANGUAGE_JAVA)
+DEFINE_SCRIPT_WALKER(javascript, LANGUAGE_JAVASCRIPT)
+
+static __always_inline struct native_stack native_stack_of(const struct workspace *workspace)
+{
+	return (struct native_stack){ workspace->sample.user_frames, workspace->walker.loops,
+				      workspace->walker.end == WALK_WHOLE };
 }
 
-static long interleave(__u32 index, struct workspace **workspace)
+/* How many native frames there may be in the end. */
+static __always_inline __u32 most_native_frames(struct workspace *workspace)
 {
-	return place_script_frames(*workspace) ? 1 : 0;
+	struct walk_state *state = &workspace->walker.state;
+
+	if (!workspace->walker.is_paused)
+		return workspace->sample.user_frames;
+	if (state->max_depth > HALF_OF_FRAMES)
+		state->max_depth = state->depth > HALF_OF_FRAMES ? state->depth : HALF_OF_FRAMES;
+	return state->max_depth;
 }
 
 __noinline int prepare_script_walk(struct workspace *workspace)
 {
 	const struct sample_record *sample;
 	struct script_walk *walk;
-	__u32 room;
+	__u32 native, room;
 
 	if (!workspace)
 		return 0;
 	sample = &workspace->sample;
 	walk = &workspace->script;
-	room = MAX_USER_FRAMES + ASSURED_SCRIPT_FRAMES - sample->user_frames;
+	native = most_native_frames(workspace);
+	room = MAX_USER_FRAMES + ASSURED_SCRIPT_FRAMES - native;
+	workspace->script_at = 8 * sample->kernel_frames + sizeof(struct raw_frame) * native;
+	/* Of generated code, only a JVM's own is a way into its frames. */
+	if (!walk->entry.is_found || walk->runtime.language == LANGUAGE_JAVA)
+		note_way_in(&walk->entry, &workspace->walker.state, workspace->walker.is_paused);
+	walk->pid = sample->task.pid;
+	walk->tid = sample->task.tid;
 	walk->seed = stir(first_hash(), sample->task.image);
 	walk->thread_pointer = workspace->handover.thread_pointer;
 	walk->sleeps_on = sample->key.state == THREAD_SLEEPING
@@ -121,8 +132,7 @@ __noinline int prepare_script_walk(struct workspace *workspace)
 				  : 0;
 	walk->max_depth = room < settings.max_depth ? room : settings.max_depth;
 	walk->name_budget = settings.stack_copy_limit;
-	walk->native = (struct native_stack){ sample->user_frames, workspace->walker.loops,
-					      workspace->walker.end == WALK_WHOLE };
+	walk->native = native_stack_of(workspace);
 	walk->piece.header.type = RECORD_NAME_PIECE;
 	walk->piece.header.epoch = sample->epoch;
 	workspace->script_steps = 0;
@@ -136,8 +146,11 @@ __noinline int finish_script_walk(struct workspace *workspace)
 		return 0;
 	script_walk_end(&workspace->script);
 	workspace->sample.script_frames = workspace->script.depth;
-	workspace->sample.language = workspace->script.runtime.language;
-	interleave_begin(&workspace->script);
+	workspace->urgent |= workspace->script.is_urgent;
+	/* Where the native walk lacks only a table, userspace may yet find a way in. */
+	if (workspace->script.depth || workspace->walker.end < WALK_NEEDS_TABLE ||
+	    workspace->script.runtime.language == LANGUAGE_PYTHON)
+		workspace->sample.language = workspace->script.runtime.language;
 	return 0;
 }
 
@@ -153,27 +166,34 @@ static __noinline bool meets_runtime(const struct lease *lease, struct task_stru
 		return false;
 	workspace->script.runtime = *runtime;
 	workspace->script.base = mapped.base;
-	workspace->script_phase = lease->phase.word;
+	workspace->script.kernel.phase = lease->phase.word;
+	workspace->script.kernel.workspace = workspace->handover.copy.workspace;
 	return true;
 }
 
-/* Adds the script frames. Those of a hand-over keep their anchors. */
-static __noinline void walk_script_stack(void *ctx, struct workspace *workspace)
+/* Adds the script frames, with their anchors. LANGUAGE_NONE stands for any. */
+static __always_inline void walk_scripts_of(void *ctx, struct workspace *workspace,
+					    enum language language)
 {
 	struct thread *thread = tracked_thread(bpf_get_current_task_btf());
 	struct script_walk *walk = &workspace->script;
-	struct count_key *key = &workspace->sample.key;
 	struct sender sender = { ctx, workspace };
 
 	walk->search = thread ? thread->search : (struct thread_search){ 0 };
 	prepare_script_walk(workspace);
-	bpf_loop(MAX_SCRIPT_STEPS, walk_script, &sender, 0);
+	language = language ?: walk->runtime.language;
+	if (language == LANGUAGE_PYTHON)
+		bpf_loop(MAX_SCRIPT_STEPS, walk_python, &sender, 0);
+	else if (language == LANGUAGE_JAVA)
+		bpf_loop(MAX_SCRIPT_STEPS, walk_java, &sender, 0);
+	else
+		bpf_loop(MAX_SCRIPT_STEPS, walk_javascript, &sender, 0);
 	finish_script_walk(workspace);
 	if (thread)
 		thread->search = walk->search;
-	if (!walk->depth || workspace->walker.end >= WALK_NEEDS_TABLE)
-		return;
-	key->script = first_hash() + walk->runtime.language;
-	bpf_loop(2 * MAX_USER_FRAMES / PLACINGS_PER_CALL + 1, interleave, &workspace, 0);
-	key->script = finish_id(key->script);
+}
+
+static __noinline void walk_script_stack(void *ctx, struct workspace *workspace)
+{
+	walk_scripts_of(ctx, workspace, LANGUAGE_NONE);
 }

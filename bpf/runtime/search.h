@@ -33,8 +33,7 @@ __noinline int search_word(struct walker *walker, __u32 index)
 	address = searched_address(walker, index);
 	if (walker_read(walker, address, &word) && word >= LOWEST_CODE &&
 	    word - address + LOWEST_CODE >= 2 * LOWEST_CODE &&
-	    find_code_range(walker->mm, word, &walker->node, &walker->range) == MAPPING_FOUND &&
-	    walker->range.code)
+	    find_code_range(walker->mm, word, &walker->node, &walker->range) == MAPPING_FOUND)
 		enter_range(walker, word);
 	return walker->runtime.code != 0;
 }
@@ -49,6 +48,7 @@ static __always_inline void leave_to_userspace(struct workspace *workspace)
 {
 	walk_begin(&workspace->walker.state, &workspace->handover.start);
 	workspace->walker.end = WALK_NEEDS_MAPPING;
+	workspace->walker.is_paused = false;
 }
 
 /* The files that it comes to go with the sample, so userspace describes those that are new. */
@@ -88,6 +88,9 @@ static __always_inline struct mapped_runtime find_runtime(struct workspace *work
 	struct walker *walker = &workspace->walker;
 	struct process *process;
 
+	/* It may be a JVM, of which userspace knows nothing yet. */
+	if (!walker->runtime.code && walker->met_new_image && walker->end < WALK_NEEDS_TABLE)
+		leave_to_userspace(workspace);
 	if (!walker->runtime.code && walker->end == WALK_WHOLE)
 		return walker->runtime;
 	process = tracked_process(task);

@@ -1,11 +1,18 @@
-/* What a worker finds out about the file of an interpreter. It holds for all who map that file. */
+/*
+ * What a walk must know of a runtime. A worker finds it in the runtime's file, and it holds for all
+ * who map that. Only HotSpot tells its layout no sooner than it runs, so each JVM has its own.
+ */
 #pragma once
 
+#include "script/hotspot_layout.h"
 #include "script/python_layout.h"
+#include "script/v8_layout.h"
 
 enum language {
 	LANGUAGE_NONE,
 	LANGUAGE_PYTHON,
+	LANGUAGE_JAVA,
+	LANGUAGE_JAVASCRIPT,
 	LANGUAGES,
 };
 
@@ -18,10 +25,13 @@ enum runtime_refusal {
 	RUNTIME_REFUSALS,
 };
 
-/* The function that runs scripts, by file offsets: its body, and its cold part if it has one. */
+/*
+ * The code that runs scripts, by file offsets: CPython's loop and its cold part, or V8's builtins.
+ * For a JVM it is the code cache, by addresses.
+ */
 struct evaluation_loop {
 	struct {
-		__u32 offset, size;
+		__u64 offset, size;
 	} parts[2];
 };
 
@@ -34,9 +44,14 @@ struct runtime_description {
 	__u8 knows_patch;
 	__u8 is_free_threaded;
 	__u8 reserved;
-	struct python_layout python;
+	union {
+		struct python_layout python;
+		struct v8_layout v8;
+		struct hotspot_layout hotspot;
+		__s64 hotspot_symbols[HOTSPOT_SYMBOLS]; /* of its file: like @state, or 0 */
+	};
 };
-ASSERT_SIZE(struct runtime_description, 72);
+ASSERT_SIZE(struct runtime_description, 312);
 
 static __always_inline bool is_in_loop(const struct evaluation_loop *loop, __u64 offset)
 {
@@ -47,5 +62,6 @@ static __always_inline bool is_in_loop(const struct evaluation_loop *loop, __u64
 /* Whether the mapping of @size bytes from @offset is the one that @state is counted from. */
 static __always_inline bool maps_loop(const struct evaluation_loop *loop, __u64 offset, __u64 size)
 {
-	return loop->parts[0].offset - offset < size;
+	return loop->parts[0].size && (loop->parts[0].offset - offset < size ||
+				       offset - loop->parts[0].offset < loop->parts[0].size);
 }

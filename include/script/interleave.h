@@ -27,6 +27,13 @@ static __always_inline bool holds_anchor(struct script_walk *walk, __u32 native,
 	return anchor - bottom < script_native_place(walk, native + 1) - bottom;
 }
 
+/* A leaf that has no native frame of its own shares that of its caller. */
+static __always_inline bool is_in_last_call(struct script_walk *walk, __u32 anchor)
+{
+	return anchor == ANCHOR_SAME_CALL || (anchor != ANCHOR_NEXT_CALL && walk->passed &&
+					      holds_anchor(walk, walk->passed - 1, anchor));
+}
+
 /* Passes one native frame, or none. Returns the script frame that now has its level, or NULL. */
 static __always_inline struct script_frame *interleave_step(struct script_walk *walk)
 {
@@ -34,7 +41,7 @@ static __always_inline struct script_frame *interleave_step(struct script_walk *
 
 	if (!frame)
 		return NULL;
-	if (frame->anchor != ANCHOR_SAME_CALL && walk->passed < walk->native.frames &&
+	if (walk->passed < walk->native.frames && !is_in_last_call(walk, frame->anchor) &&
 	    !holds_anchor(walk, walk->passed++, frame->anchor))
 		return NULL;
 	frame->level = walk->native.frames - walk->passed;

@@ -16,7 +16,7 @@ static __always_inline bool is_new_function(struct script_walk *walk, __u64 func
 	return function >= SCRIPT_MARKS && !script_knows(walk, function, false);
 }
 
-/* For the frame that is added next, whose function has its parts in the walk. */
+/* For the last frame or the next, whose function has its parts in the walk. */
 static __always_inline void begin_naming(struct script_walk *walk)
 {
 	struct name_piece_record *header = &walk->piece.header;
@@ -29,6 +29,7 @@ static __always_inline void begin_naming(struct script_walk *walk)
 	header->function = walk->function;
 	header->part = PART_LINES;
 	header->offset = 0;
+	walk->after_naming = walk->stage;
 	walk->stage = SCRIPT_NAMES_FUNCTION;
 }
 
@@ -39,13 +40,25 @@ static __always_inline void lose_name(struct script_walk *walk, enum script_mark
 	if (frame)
 		frame->function = loss;
 	walk->function = loss;
-	walk->stage = SCRIPT_TAKES_FRAMES;
+	walk->stage = walk->after_site;
 }
 
-static __always_inline void next_part(struct name_piece_record *header)
+static __always_inline void next_part(struct script_walk *walk)
 {
-	header->part++;
+	struct name_piece_record *header = &walk->piece.header;
+
+	header->part += 1 + (header->part == PART_FILE && !walk->parts[PART_CLASS].size);
 	header->offset = 0;
+}
+
+/* False if this sample has sent enough. */
+static __always_inline bool pay_for_piece(struct script_walk *walk, __u64 size)
+{
+	size += sizeof(struct name_piece_record);
+	if (walk->name_bytes + size > walk->name_budget)
+		return false;
+	walk->name_bytes += size;
+	return true;
 }
 
 static __always_inline void read_piece(struct script_walk *walk)
@@ -54,9 +67,8 @@ static __always_inline void read_piece(struct script_walk *walk)
 	const struct remote_bytes *part = &walk->parts[header->part > PART_NAME ? 0 : header->part];
 	__u64 size = at_most(part->size - header->offset, NAME_PIECE_SIZE);
 
-	if (walk->name_bytes + sizeof(*header) + size > walk->name_budget)
+	if (!pay_for_piece(walk, size))
 		return lose_name(walk, LOST_NAME_NOT_SENT);
-	walk->name_bytes += sizeof(*header) + size;
 	header->size = size;
 	header->form = part->form;
 	header->is_cut = part->is_cut || header->offset + size < part->size;
@@ -67,7 +79,7 @@ static __always_inline void read_piece(struct script_walk *walk)
 	    script_read(walk, walk->piece.words, size, part->address + header->offset))
 		walk->stage = SCRIPT_HAS_PIECE;
 	else if (header->part == PART_LINES)
-		next_part(header);
+		next_part(walk);
 	else
 		lose_name(walk, LOST_NAME_UNREADABLE);
 }
@@ -80,11 +92,11 @@ static __always_inline void leave_piece(struct script_walk *walk)
 		return lose_name(walk, LOST_NAME_NOT_SENT);
 	if (header->part == PART_NAME) {
 		script_knows(walk, header->function, true);
-		walk->stage = SCRIPT_TAKES_FRAMES;
+		walk->stage = walk->after_naming;
 		return;
 	}
 	header->offset += header->size;
 	if (header->part != PART_LINES || header->offset >= walk->parts[PART_LINES].size)
-		next_part(header);
+		next_part(walk);
 	walk->stage = SCRIPT_NAMES_FUNCTION;
 }

@@ -327,3 +327,19 @@ static __always_inline void python_retreat(struct script_walk *walk)
 	python->code = walk->depth = walk->in_group = 0;
 	begin_stage(walk, SCRIPT_TAKES_FRAMES);
 }
+
+static __always_inline void python_step(struct script_walk *walk)
+{
+	switch (walk->stage) {
+	case SCRIPT_BEGINS:
+		return python_begin(walk);
+	case SCRIPT_SEEKS_THREAD:
+		return python_seek_thread(walk);
+	case SCRIPT_ASKS_LOCK:
+		return python_ask_lock(walk);
+	case SCRIPT_TAKES_FRAMES:
+		python_take_frame(walk);
+		if (walk->stage == SCRIPT_HAS_ENDED)
+			python_retreat(walk);
+	}
+}

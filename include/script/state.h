@@ -5,10 +5,13 @@
  */
 #pragma once
 
-#include "mix.h"
 #include "script/description.h"
+#include "script/entry.h"
 #include "script/frame.h"
+#include "script/hotspot_state.h"
+#include "script/object_copy.h"
 #include "script/thread_search.h"
+#include "script/v8_state.h"
 
 /* The verifier checks a global function once, wherever it is called from. */
 #ifdef __bpf__
@@ -22,16 +25,14 @@ enum script_stage {
 	SCRIPT_SEEKS_THREAD,
 	SCRIPT_ASKS_LOCK,
 	SCRIPT_TAKES_FRAMES,
+	SCRIPT_SEEKS_CODE,
+	SCRIPT_SEEKS_POSITION,
+	SCRIPT_LISTS_SITE,
+	SCRIPT_GUESSES_CALLER,
 	SCRIPT_NAMES_FUNCTION,
-	SCRIPT_HAS_PIECE, /* for the caller to send, before the next step */
+	SCRIPT_HAS_PIECE, /* for the caller to send, before the next step: see piece_to_send() */
+	SCRIPT_HAS_SITE,  /* likewise */
 	SCRIPT_HAS_ENDED,
-};
-
-/* The start of an object in the process. No offset of 8 bits leads out of it. */
-union object_copy {
-	__u64 words[32];
-	__u32 halves[64];
-	__u8 bytes[256];
 };
 
 /* A copy of a stretch of the process's memory: see window.h. */
@@ -58,12 +59,23 @@ struct python_walk {
 	bool may_be_entering;  /* see python_retreat() */
 };
 
+struct outgoing_piece {
+	struct name_piece_record header;
+	union {
+		__u64 words[NAME_PIECE_SIZE / 8];
+		struct script_frame frames[DEEPEST_SITE];
+		struct source_place source;
+	};
+};
+
 struct script_walk {
 	/* For the caller to set: */
 	struct runtime_description runtime;
 	__u64 base; /* where the mapping of the loop puts file offset 0 */
 	__u64 seed; /* of ids; each image needs its own */
 	__u64 thread_pointer;
+	__u32 pid, tid;
+	struct script_entry entry;
 	struct thread_search search; /* of the thread's last walk, or zeroes; this one updates it */
 	__u64 sleeps_on;   /* the first argument of the system call that it sleeps in, or 0 */
 	__u32 max_depth;   /* there must be room for one frame more */
@@ -72,12 +84,18 @@ struct script_walk {
 		__u32 frames, loops;
 		bool is_whole;
 	} native;
-	bool was_sent; /* after SCRIPT_HAS_PIECE */
+	struct {
+		__u64 phase;
+		__u32 workspace;
+	} kernel; /* for its four functions, which a global one can give no more than the walk */
+	bool was_sent; /* after a piece_to_send() */
 
 	/* The walk's own: */
 	__u8 stage; /* enum script_stage */
+	__u8 after_naming, after_site; /* likewise */
 	__u8 loss;  /* enum script_mark */
 	bool in_group;
+	bool is_urgent; /* it has sent the place of something that may soon move */
 	__u32 name_bytes;
 	__u32 depth;	   /* frames so far */
 	__u32 group_start; /* the first of those that have no anchor yet */
@@ -86,12 +104,13 @@ struct script_walk {
 	__u64 function;	   /* of the last frame */
 	struct remote_bytes parts[FUNCTION_PARTS];
 	__u32 placed, passed; /* see interleave.h */
-	struct python_walk python;
+	union {
+		struct python_walk python;
+		struct hotspot_walk hotspot;
+		struct v8_walk v8;
+	};
 	struct memory_window frames, functions, texts, lines;
-	struct {
-		struct name_piece_record header;
-		__u64 words[NAME_PIECE_SIZE / 8];
-	} piece;
+	struct outgoing_piece piece, site;
 };
 
 static bool script_read(struct script_walk *walk, void *to, __u32 size, __u64 address);
@@ -107,22 +126,26 @@ static __always_inline __u64 at_most(__u64 value, __u64 limit)
 	return value < limit ? value : limit;
 }
 
-static __always_inline __u64 word_at(const union object_copy *copy, __u8 offset)
-{
-	return copy->words[offset / 8];
-}
-
-static __always_inline __u32 half_at(const union object_copy *copy, __u8 offset)
-{
-	return copy->halves[offset / 4];
-}
-
 /* 0 if it cannot be read. */
 static __always_inline __u64 script_word(struct script_walk *walk, __u64 address)
 {
 	__u64 word;
 
 	return script_read(walk, &word, sizeof(word), address) ? word : 0;
+}
+
+static __always_inline __u32 script_half(struct script_walk *walk, __u64 address)
+{
+	__u32 half;
+
+	return script_read(walk, &half, sizeof(half), address) ? half : 0;
+}
+
+static __always_inline struct outgoing_piece *piece_to_send(struct script_walk *walk)
+{
+	if (walk->stage == SCRIPT_HAS_SITE)
+		return &walk->site;
+	return walk->stage == SCRIPT_HAS_PIECE ? &walk->piece : NULL;
 }
 
 static __always_inline void push_script_frame(struct script_walk *walk, __u64 function,

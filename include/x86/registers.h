@@ -27,6 +27,7 @@ enum x86_register {
 #define REGISTER_COUNT (X86_IP + 1)
 #define REGISTER_IP    X86_IP
 #define REGISTER_SP    X86_SP
+#define REGISTER_FP    X86_BP
 /* The first of a system call. */
 #define REGISTER_ARGUMENT X86_DI
 /* In which Go keeps the running goroutine. */

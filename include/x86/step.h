@@ -150,6 +150,16 @@ static __always_inline struct unwind_rule rule_of_trampoline(const struct regist
 	return rule;
 }
 
+/* For a frame whose return address is @distance above sp, and whose caller's bp is just below. */
+static __always_inline struct unwind_rule rule_of_anchor(__u32 distance)
+{
+	struct unwind_rule rule = rule_from_sp(distance / 8 + 1);
+
+	rule.bp_slot = distance >= 8;
+	rule.bx_slot = SLOT_UNKNOWN;
+	return rule;
+}
+
 static __always_inline enum walk_end apply_rule(struct walker *walker, struct unwind_rule rule)
 {
 	struct walk_state *state = &walker->state;

@@ -10,7 +10,7 @@
 /* In DWARF's numbering. */
 #define REGISTER_ARGUMENT  0
 #define REGISTER_GOROUTINE 28
-#define MADE_UP_FP	   38
+#define REGISTER_FP	   38
 #define REGISTER_SP	   39
 #define REGISTER_IP	   40
 #define REGISTER_COUNT	   41

@@ -10,6 +10,7 @@
 #include "capture/probes.h"
 #include "capture/ring.h"
 #include "capture/settings.h"
+#include "script/description.h"
 #include "control.h"
 
 struct capture;
@@ -84,7 +85,7 @@ u64 capture_map_memory(const struct capture *capture);
 u32 capture_tracked_threads(const struct capture *capture);
 
 /* Whether the programs can walk script frames yet. If not, a job on @jobs sees to that. */
-bool capture_want_scripts(struct capture *capture, struct jobs *jobs);
+bool capture_want_scripts(struct capture *capture, enum language language, struct jobs *jobs);
 /* The descriptors of the maps that struct known_files manages. */
 int capture_files_map(const struct capture *capture);
 int capture_runtimes_map(const struct capture *capture);

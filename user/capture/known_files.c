@@ -166,9 +166,9 @@ bool known_files_set_runtime(struct known_files *files, u64 code,
 	return !bpf_map_update_elem(files->runtimes_map, &code, runtime, BPF_ANY);
 }
 
-bool known_files_has_script_walker(struct known_files *files)
+bool known_files_has_script_walker(struct known_files *files, enum language language)
 {
-	return capture_want_scripts(files->capture, files->jobs);
+	return capture_want_scripts(files->capture, language, files->jobs);
 }
 
 void known_files_remove(struct known_files *files, u64 code)

@@ -35,7 +35,7 @@ bool known_files_set(struct known_files *files, u64 code, u32 slot);
 bool known_files_set_runtime(struct known_files *files, u64 code,
 			     const struct runtime_description *runtime);
 /* False while the kernel cannot use those yet, which this call sees to. */
-bool known_files_has_script_walker(struct known_files *files);
+bool known_files_has_script_walker(struct known_files *files, enum language language);
 /* Forgets the file, and its runtime. */
 void known_files_remove(struct known_files *files, u64 code);
 /* Whether a sample has reached the code since the last call. */

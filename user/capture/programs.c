@@ -176,24 +176,39 @@ static size_t statuses_size(const struct programs *programs)
 	return programs->workspaces * sizeof(struct workspace_status);
 }
 
-/* A run with more than the clock takes long to start in any case. */
-static void choose_tick_walker(struct programs *programs, const struct sampling_settings *sampling,
-			       bool expects_scripts)
+static struct bpf_program *tick_walker_of(const struct profile_bpf *bpf, enum language language)
 {
-	struct profile_bpf *bpf = programs->bpf;
-
-	if (!reads_scripts(sampling) || !bpf_program__autoload(bpf->progs.on_tick))
-		return;
-	programs->lacks_tick_walker = !expects_scripts && has_only_clock(sampling);
-	bpf_program__set_autoload(bpf->progs.walk_for_tick, !programs->lacks_tick_walker);
+	return (struct bpf_program *[LANGUAGES]){
+		[LANGUAGE_PYTHON] = bpf->progs.tick_in_python,
+		[LANGUAGE_JAVA] = bpf->progs.tick_in_java,
+		[LANGUAGE_JAVASCRIPT] = bpf->progs.tick_in_javascript,
+	}[language];
 }
 
-static struct error *install_tick_walker(const struct programs *programs,
-					 const struct bpf_program *walker)
+static void choose_tick_walkers(struct programs *programs, const struct sampling_settings *sampling,
+				language_set expected)
 {
-	if (bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.tick_walker), &(u32){ 0 },
-				&(int){ bpf_program__fd(walker) }, BPF_ANY))
-		return error_errno("cannot install the walker of script frames");
+	if (!reads_scripts(sampling) || !bpf_program__autoload(programs->bpf->progs.on_tick))
+		return;
+	/* A run with more than the clock takes long to start in any case. */
+	programs->lacking_tick_walkers = has_only_clock(sampling) ? ~expected : 0;
+	for (enum language language = LANGUAGE_NONE + 1; language < LANGUAGES; language++)
+		bpf_program__set_autoload(tick_walker_of(programs->bpf, language),
+					  !(programs->lacking_tick_walkers >> language & 1));
+}
+
+/* Those that have been loaded with @from. */
+static struct error *install_tick_walkers(const struct programs *programs,
+					  const struct profile_bpf *from)
+{
+	for (u32 language = LANGUAGE_NONE + 1; language < LANGUAGES; language++) {
+		const struct bpf_program *walker = tick_walker_of(from, language);
+
+		if (bpf_program__autoload(walker) &&
+		    bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.tick_walkers), &language,
+					&(int){ bpf_program__fd(walker) }, BPF_ANY))
+			return error_errno("cannot install the walker of script frames");
+	}
 	return NULL;
 }
 
@@ -203,7 +218,7 @@ static void close_skeleton(struct profile_bpf **bpf)
 }
 
 /* libbpf loads an object only once, so this opens another, with the maps of the first. */
-struct error *programs_add_tick_walker(const struct programs *programs, struct cache *cache)
+struct error *programs_add_tick_walker(const struct programs *programs, enum language language, struct cache *cache)
 {
 	AUTO_CLOSE int types = open_kernel_types(cache);
 	CLEANUP(close_skeleton) struct profile_bpf *second = open_with_types(types);
@@ -213,18 +228,18 @@ struct error *programs_add_tick_walker(const struct programs *programs, struct c
 	if (!second)
 		return error_errno("cannot prepare the BPF programs");
 	bpf_object__for_each_program(program, second->obj)
-		bpf_program__set_autoload(program, program == second->progs.walk_for_tick);
+		bpf_program__set_autoload(program, program == tick_walker_of(second, language));
 	bpf_object__for_each_map(map, second->obj)
 		if (bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(programs->bpf->obj,
 									   bpf_map__name(map))))
 			return error_errno("cannot share the BPF maps");
 	if (bpf_object__load(second->obj))
 		return explain_refusal(errno);
-	return install_tick_walker(programs, second->progs.walk_for_tick);
+	return install_tick_walkers(programs, second);
 }
 
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
-			    const struct sizing *sizing, bool expects_scripts)
+			    const struct sizing *sizing, language_set expected)
 {
 	AUTO_CLOSE int types = -1;
 	struct bpf_settings *settings;
@@ -241,7 +256,7 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	TRY(fill_settings(settings, wanted, sizing));
 	programs->workspaces = cpus * settings->workspaces_per_cpu;
 	choose_programs(programs, wanted->sampling);
-	choose_tick_walker(programs, wanted->sampling, expects_scripts);
+	choose_tick_walkers(programs, wanted->sampling, expected);
 	bpf_program__set_autoload(programs->bpf->progs.list_targets, settings->echo_counts);
 	bpf_program__set_autoload(programs->bpf->progs.on_cgroup_move,
 				  settings->echo_counts && settings->cgroup);
@@ -249,8 +264,7 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	programs->bpf->bss->timeline = (struct bpf_timeline){ UINT64_MAX, UINT64_MAX };
 	if (profile_bpf__load(programs->bpf))
 		return explain_refusal(errno);
-	if (bpf_program__autoload(programs->bpf->progs.walk_for_tick))
-		TRY(install_tick_walker(programs, programs->bpf->progs.walk_for_tick));
+	TRY(install_tick_walkers(programs, programs->bpf));
 
 	statuses = mmap(NULL, statuses_size(programs), PROT_READ, MAP_SHARED,
 			bpf_map__fd(programs->bpf->maps.statuses), 0);

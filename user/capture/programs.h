@@ -5,20 +5,23 @@
 #include "capture/sizing.h"
 #include "control.h"
 #include "profile.skel.h"
+#include "script/description.h"
+
+typedef u8 language_set; /* a bit for each enum language */
 
 struct programs {
 	struct profile_bpf *bpf;
 	struct workspace_status *statuses; /* shared with the kernel */
 	u32 workspaces;
 	bool times_waits;
-	bool lacks_tick_walker;
+	language_set lacking_tick_walkers;
 };
 
 /* Loads, but attaches nothing. _deinit is safe on zeroes and after a failure. */
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
-			    const struct sizing *sizing, bool expects_scripts);
-/* If it @lacks_tick_walker. Any thread may call this, once. */
-struct error *programs_add_tick_walker(const struct programs *programs, struct cache *cache);
+			    const struct sizing *sizing, language_set expected);
+/* One of those that are lacking. Any thread may call this, once for each. */
+struct error *programs_add_tick_walker(const struct programs *programs, enum language language, struct cache *cache);
 void programs_deinit(struct programs *programs);
 
 struct error *programs_attach_tracepoints(struct programs *programs);

@@ -56,18 +56,19 @@ static u32 slot_of(struct catalog *catalog, struct binary *binary)
  */
 static bool publish_runtime(struct catalog *catalog, struct code_id *known)
 {
+	const struct runtime_description *runtime = description_of(known->code);
+	struct known_files *files = catalog->services.known_files;
 	struct binary *binary = binary_of(known->code);
 
-	if (!binary || binary->kind != BINARY_ELF)
-		return true;
-	if (!unwinder_get_runtime(catalog->services.unwinder, binary))
+	if (binary && binary->kind == BINARY_ELF &&
+	    !unwinder_get_runtime(catalog->services.unwinder, binary))
 		return false;
-	if (!binary->runtime.language)
+	if (!runtime->language)
 		return true;
 	if (!known->has_published_runtime)
-		known->has_published_runtime = known_files_set_runtime(
-			catalog->services.known_files, known->id, &binary->runtime);
-	return known_files_has_script_walker(catalog->services.known_files);
+		known->has_published_runtime = known_files_set_runtime(files, known->id, runtime);
+	/* No walk needs the walker for the sake of a library, but the first of a JVM soon will. */
+	return known_files_has_script_walker(files, runtime->language) || !runtime->loop.parts[0].size;
 }
 
 static void publish(struct catalog *catalog, struct code_id *known)

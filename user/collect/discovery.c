@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "runtime/hotspot/jvm.h"
 #include "runtime/runtimes.h"
+#include "tables/runtime.h"
 
 /* A file that was missing is sought again for a sample that is taken so much later. */
 #define RETRY_NS NS_PER_S
@@ -33,6 +35,8 @@ struct instance_job {
 	struct catalog *catalog;
 	struct code_owner owner;
 	struct instance *instance;
+	struct mapping libjvm; /* if the process has one, */
+	struct runtime_description library; /* and what its file is */
 	bool was_refused, is_stalled;
 };
 
@@ -251,6 +255,21 @@ static void describe_instance(struct job *job)
 	self->is_stalled =
 		!self->was_refused &&
 		!instance->runtime->describe(instance, &self->owner, &self->catalog->pool.stalls);
+	if (!self->is_stalled)
+		instance->description = describe_jvm(self->owner.inspector, self->owner.thread,
+						     &self->libjvm, &self->library);
+}
+
+static void warn_of_unknown_jvm(const struct instance_job *self)
+{
+	struct mapped_file *file = self->libjvm.file;
+	AUTO_FREE char *refusal = NULL;
+
+	if (!self->instance->description.refusal || binary_of(file->binary)->was_refused)
+		return;
+	refusal = runtime_refusal(&self->instance->description);
+	log_warning("%s: %s", file->path, refusal);
+	binary_of(file->binary)->was_refused = true;
 }
 
 static void adopt_instance(struct job *job)
@@ -260,6 +279,8 @@ static void adopt_instance(struct job *job)
 	u64 image = self->instance->image;
 	struct code *code;
 
+	warn_of_unknown_jvm(self);
+	mapped_file_put(self->libjvm.file);
 	if (self->is_stalled) {
 		instance_discard(self->instance);
 		code = &binaries_missing(&catalog->binaries, "", 0)->code;
@@ -270,17 +291,41 @@ static void adopt_instance(struct job *job)
 	catalog_set_id(catalog, image, code);
 }
 
-bool discover_runtime(struct catalog *catalog, const struct sample_site *site)
+/* A JVM is described through its library, in which no frame of the sample need lie. */
+static enum awaited discover_libjvm(struct instance_job *job, const struct sample_site *site)
+{
+	const struct layout *layout = &site->layout;
+	const struct mapping *mapping = find_libjvm(layout->recorded);
+	struct unwinder *unwinder = job->catalog->services.unwinder;
+
+	if (!mapping && layout->origin)
+		mapping = find_libjvm(layout->origin->space);
+	if (!mapping || !unwinder_describes_runtimes(unwinder))
+		return AWAITS_NOTHING;
+	if (discover_file(job->catalog, site, mapping))
+		return AWAITS_INSPECTOR;
+	if (!is_at_hand(mapping->file->binary))
+		return AWAITS_NOTHING;
+	if (!unwinder_get_runtime(unwinder, binary_of(mapping->file->binary)))
+		return AWAITS_DESCRIPTION;
+	job->libjvm = *mapping;
+	job->library = binary_of(mapping->file->binary)->runtime;
+	mapped_file_get(mapping->file);
+	return AWAITS_NOTHING;
+}
+
+enum awaited discover_runtime(struct catalog *catalog, const struct sample_site *site)
 {
 	const struct code_id *known = table_find(&catalog->ids, &site->task->image);
 	struct instance_job job = { { describe_instance, adopt_instance }, catalog, site->owner };
+	enum awaited awaited = known ? known->is_asked : discover_libjvm(&job, site);
 
-	if (known)
-		return known->is_asked;
+	if (known || awaited)
+		return awaited;
 	job.instance = recognise_runtime(&site->layout, site->task);
 	note_asking(catalog, site->task->image, site->taken_ns);
 	jobs_submit(site->owner.inspector->jobs, must_memdup(&job, sizeof(job)));
-	return true;
+	return AWAITS_INSPECTOR;
 }
 
 bool discover_file(struct catalog *catalog, const struct sample_site *site,

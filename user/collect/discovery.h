@@ -19,10 +19,17 @@ struct sample_site {
 /* Whether asking for the code with that id could add nothing. */
 bool is_discovered(const struct catalog *catalog, u64 id);
 
-/* These return true if a job is under way. Afterwards, see catalog_use_id(). */
+/* The queues on which jobs are under way. */
+enum awaited {
+	AWAITS_NOTHING = false,
+	AWAITS_INSPECTOR = true,
+	AWAITS_DESCRIPTION = 1 << 1, /* the unwinder's */
+};
+
+/* These tell if a job is under way. Afterwards, see catalog_use_id(). */
 bool discover_range(struct catalog *catalog, const struct sample_site *site,
 		    const struct code_range *range);
-bool discover_runtime(struct catalog *catalog, const struct sample_site *site);
+enum awaited discover_runtime(struct catalog *catalog, const struct sample_site *site);
 
 /* The same for a file that the kernel's walk has not come to. Afterwards, see code_of_file(). */
 bool discover_file(struct catalog *catalog, const struct sample_site *site,

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "runtime/runtime.h"
 
 void deliver_sample(struct tally *tally, const struct sample_record *header,
 		    struct placement placement, struct placement *result)
@@ -28,10 +29,14 @@ struct handed_walk *handed_walk_create(const struct raw_sample *raw, u64 taken_n
 	if (header->script_frames)
 		replay_begin_again(replay);
 	vec_append(&sample->stacks.script, raw->script_frames, header->script_frames);
+	if (header->language)
+		replay_give_anchors(replay, sample->stacks.script.items, sample->stacks.script.len);
 	sample->stacks.places = &replay->places;
 	sample->reading = (struct script_reading){
 		.source.seed = header->task.image,
 		.source.thread_pointer = handover->thread_pointer,
+		.source.pid = header->task.pid,
+		.source.tid = header->task.tid,
 		.source.sleeps_on = register_value(&handover->start, REGISTER_ARGUMENT),
 		.source.max_depth = replay->handover.stop.max_depth,
 		.stacks = &sample->stacks,
@@ -52,7 +57,7 @@ void handed_walk_add_range(struct handed_walk *sample, u64 start, u64 end, struc
 {
 	handed_walk_hold(sample, first.code, code);
 	vec_push(&sample->walk.replay.ranges,
-		 { start, end, first, is_missing(code) ? NULL : binary_of(code) });
+		 { start, end, first, is_missing(code) ? NULL : binary_of(code), description_of(code) });
 }
 
 /* The kernel has not told of the code beyond the frame at which it stopped. */
@@ -107,26 +112,51 @@ static void count(struct handed_walk *finished)
 	replay_deinit(replay);
 }
 
-static void count_without_script(struct handed_walk *sample)
+static void count_in_turn(struct job *turn)
+{
+	count(container_of(turn, struct handed_walk, turn));
+}
+
+/* Once the script frames are known. Their lines may be on the way. */
+static void go_on(struct handed_walk *sample)
+{
+	struct script_reader *reader = sample->reading.reader;
+	struct replay *replay = &sample->walk.replay;
+
+	if (replay->is_paused) {
+		replay_give_anchors(replay, sample->stacks.script.items, sample->stacks.script.len);
+		unwinder_submit(sample->unwinder, &sample->walk);
+	} else if (reader->sources.readings) {
+		sample->turn = (struct job){ job_nothing, count_in_turn };
+		jobs_submit(reader->memory.inspector->jobs, &sample->turn);
+	} else {
+		count(sample);
+	}
+}
+
+static void go_on_without_script(struct handed_walk *sample)
 {
 	if (may_run_script(&sample->stacks))
 		vec_push(&sample->stacks.script,
 			 { sample->reading.source.runtime.refusal ? LOST_UNKNOWN_VERSION
 								  : LOST_TOO_LATE });
-	count(sample);
+	go_on(sample);
 }
 
 static void take_reading(struct script_reading *reading)
 {
 	struct handed_walk *sample = container_of(reading, struct handed_walk, reading);
+	struct cursor pieces = cursor_over_bytes(&reading->pieces);
+	struct name_piece_record piece;
 
-	script_functions_add_all(&sample->tally->scripts.functions,
-				 cursor_over_bytes(&reading->pieces));
+	while (cursor_copy(&pieces, &piece, sizeof(piece)))
+		script_stacks_add_piece(&sample->tally->scripts, &reading->reader->sources, &piece,
+					cursor_take(&pieces, piece.size));
 	vec_deinit(&reading->pieces);
 	if (reading->is_good)
-		count(sample);
+		go_on(sample);
 	else
-		count_without_script(sample);
+		go_on_without_script(sample);
 }
 
 static void finish_walk(struct deferred_walk *walk)
@@ -140,19 +170,21 @@ static void finish_walk(struct deferred_walk *walk)
 		count(sample);
 		return;
 	}
-	source->runtime = range->binary->runtime;
-	source->base = range->start - frame_offset(range->first);
+	source->runtime = *range->runtime;
+	source->base = walk->replay.runtime_base;
+	source->entry = walk->replay.entry;
 	sample->header.language = source->runtime.language;
 	if (sample->header.key.state == THREAD_SLEEPING)
 		script_reading_submit(&sample->reading);
 	else
-		count_without_script(sample);
+		go_on_without_script(sample);
 }
 
 void handed_walk_submit(struct unwinder *unwinder, struct script_reader *reader,
 			struct handed_walk *sample)
 {
 	sample->tally->unfinished++;
+	sample->unwinder = unwinder;
 	sample->walk.done = finish_walk;
 	sample->reading.reader = reader;
 	sample->reading.done = take_reading;

@@ -20,6 +20,8 @@ struct handed_walk {
 	enum walk_end if_unreadable; /* why its stack may be short */
 	struct two_stacks stacks;
 	struct script_reading reading;
+	struct unwinder *unwinder;
+	struct job turn;
 };
 
 /* For a sample that has a hand-over, and was taken at that Unix time. */

@@ -91,15 +91,15 @@ static void search_stack(struct held_sample *held)
 			 is_32bit_task(&handover->start) ? cursor_u32(&stack) : cursor_u64(&stack));
 }
 
-bool held_sample_discover(struct held_sample *held, struct catalog *catalog)
+enum awaited held_sample_discover(struct held_sample *held, struct catalog *catalog)
 {
 	const struct raw_sample *raw = &held->raw;
 	const struct sample_site *site = &held->site;
-	bool must_wait = false;
+	enum awaited must_wait = AWAITS_NOTHING;
 
 	if (!held->has_waited && site->layout.origin &&
 	    site->layout.origin->state == ORIGIN_BEING_READ)
-		return true;
+		return AWAITS_INSPECTOR;
 	if (raw->handover && !held->is_searched)
 		search_stack(held);
 	for (u32 i = 0; i < raw->header->ranges; i++)

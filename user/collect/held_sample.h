@@ -31,8 +31,8 @@ struct held_sample {
 struct held_sample *held_sample_create(const struct raw_sample *raw, struct sample_site site);
 void held_sample_destroy(struct held_sample *held);
 
-/* Has the code discovered that its frames may lie in. Returns whether it must wait for that. */
-bool held_sample_discover(struct held_sample *held, struct catalog *catalog);
+/* Has the code discovered that its frames may lie in. */
+enum awaited held_sample_discover(struct held_sample *held, struct catalog *catalog);
 /* Moves its stack to @walk, with the ranges that the kernel's own do not cover. */
 void held_sample_prepare_walk(struct held_sample *held, struct catalog *catalog,
 			      struct handed_walk *walk);

@@ -53,6 +53,7 @@ void intake_deinit(struct intake *intake)
 	vec_for_each(arriving, &intake->arriving)
 		stack_copy_deinit(&arriving->copy);
 	vec_deinit(&intake->arriving);
+	script_reader_deinit(&intake->script_reader);
 }
 
 /* The pieces that have come for @id. Those of an earlier sample, whose record was lost, go. */
@@ -101,6 +102,11 @@ static void take_walked(struct intake *intake, struct tally *tally, const struct
 	if (key->user_callers && !tally_knows(tally, ID_USER_CALLERS, key->user_callers))
 		tally_learn_user_callers(tally, key->user_callers, sample->user_frames,
 					 header->user_frames);
+	if (key->script)
+		tally_learn_script(tally, key->script,
+				   (struct script_frames){ sample->script_frames,
+							   header->script_frames,
+							   header->language });
 	deliver_sample(tally, header, tally_place(tally, key), result);
 }
 
@@ -128,16 +134,24 @@ static void take_over(struct intake *intake, struct held_sample *held)
 	handed_walk_submit(intake->unwinder, &intake->script_reader, sample);
 }
 
+static bool awaits_lines(const struct intake *intake, const struct raw_sample *sample)
+{
+	return sample->header->language == LANGUAGE_JAVASCRIPT && intake->script_reader.sources.readings;
+}
+
 static void advance_sample(struct job *turn)
 {
 	struct held_sample *held = container_of(turn, struct held_sample, turn);
 	struct intake *intake = held->intake;
+	enum awaited awaited = held_sample_discover(held, intake->catalog);
 
-	if (held_sample_discover(held, intake->catalog) && held->turns < MAX_TURNS &&
+	if (!held->has_waited && awaits_lines(intake, &held->raw))
+		awaited |= AWAITS_INSPECTOR;
+	if (awaited && held->turns < MAX_TURNS &&
 	    (held->has_waited || intake->held_bytes <= intake->budget)) {
 		held->turns++;
 		held->has_waited = true;
-		jobs_submit(intake->inspector->jobs, turn);
+		jobs_submit(awaited == AWAITS_DESCRIPTION ? unwinder_jobs(intake->unwinder) : intake->inspector->jobs, turn);
 		return;
 	}
 	if (held->raw.handover)
@@ -254,12 +268,8 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct raw_
 	if (key->kernel_callers && !tally_knows(tally, ID_KERNEL_CALLERS, key->kernel_callers))
 		tally_learn_kernel_callers(tally, key->kernel_callers, sample->kernel_frames,
 					   header->kernel_frames);
-	if (key->script)
-		tally_learn_script(tally, key->script,
-				   (struct script_frames){ sample->script_frames,
-							   header->script_frames,
-							   header->language });
-	if (!sample->handover && has_only_known_code(intake->catalog, sample)) {
+	if (!sample->handover && has_only_known_code(intake->catalog, sample) &&
+	    !awaits_lines(intake, sample)) {
 		take_walked(intake, tally, sample, result);
 		return;
 	}

@@ -1,6 +1,6 @@
 #include "collect/script_stacks.h"
 
-#include "model/language.h"
+#include "collect/script_names.h"
 
 /* Code that is made and freed all the time must not pile up here. */
 #define MOST_RECENT_BYTES (1 * MIB)
@@ -50,6 +50,20 @@ void script_stacks_deinit(struct script_stacks *scripts)
 	vec_deinit(&scripts->native);
 }
 
+void script_stacks_add_piece(struct script_stacks *scripts, struct script_sources *sources,
+			     const struct name_piece_record *piece, const u8 *bytes)
+{
+	struct source_place place;
+
+	script_functions_add(&scripts->functions, piece, bytes);
+	if (piece->language != LANGUAGE_JAVASCRIPT || piece->part != PART_LINES ||
+	    piece->size != sizeof(place))
+		return;
+	memcpy(&place, bytes, sizeof(place));
+	scripts->sources = sources;
+	script_sources_meet(sources, &place, piece->form);
+}
+
 bool script_stacks_are_many(const struct script_stacks *scripts)
 {
 	return scripts->recent_bytes + scripts->functions.recent_bytes > MOST_RECENT_BYTES;
@@ -65,55 +79,67 @@ void script_stacks_age(struct script_stacks *scripts)
 	scripts->recent_bytes = 0;
 }
 
-static struct frame frame_of_function(struct profile *profile,
-				      const struct script_function *function, u32 position)
+static u32 add_frame(struct script_stacks *scripts, enum language language,
+		     struct script_frame raw, u32 inlined_into)
 {
-	AUTO_FREE char *name =
-		must_asprintf("%s (%s)", function->name, script_file_name(function->file));
+	const struct script_function *function =
+		script_functions_find(&scripts->functions, raw.function);
+	struct frame frame = function ? frame_of_function(scripts->profile, function, raw.position,
+							  scripts->sources)
+				      : frame_of_mark(scripts->profile, language, raw.function);
 
-	return (struct frame){
-		.name = profile_intern(profile, name),
-		.symbol = profile_intern(profile, *function->name ? function->name : name),
-		.file = profile_intern(profile, function->file),
-		.line = script_function_line(function, position),
-	};
+	frame.inlined_into = inlined_into;
+	return profile_add_frame(scripts->profile, frame);
 }
 
-static struct frame frame_of_mark(struct profile *profile, enum language language, u64 mark)
+/* Returns the innermost of those that @raw stands for. */
+static u32 add_frames(struct script_stacks *scripts, enum language language,
+		      struct script_frame raw)
 {
-	string_id name;
+	struct cursor site = script_functions_find_site(&scripts->functions, raw);
+	const struct script_frame *listed = (const void *)site.at;
+	u32 frame = 0;
 
-	if (mark != MARK_GLOBAL_LOCK)
-		return (struct frame){ profile_intern(
-			profile, mark == LOST_TOO_DEEP ? TRUNCATED_NAME : UNKNOWN_NAME) };
-	name = profile_intern(profile, language_facts(language)->lock_wait);
-	return (struct frame){ name, name };
+	for (size_t i = cursor_left(&site) / sizeof(*listed); i-- > 0;)
+		frame = add_frame(scripts, language, listed[i], frame);
+	return frame ?: add_frame(scripts, language, raw, 0);
+}
+
+static bool is_known(const struct script_stacks *scripts, struct script_frame frame)
+{
+	struct cursor site;
+
+	if (script_functions_find(&scripts->functions, frame.function))
+		return true;
+	site = script_functions_find_site(&scripts->functions, frame);
+	return cursor_left(&site);
 }
 
 /* Frames that read alike are one location, whichever process and code object they are of. */
-static u32 locate(struct script_stacks *scripts, enum language language, u64 id, u32 position)
+static u32 locate(struct script_stacks *scripts, enum language language, struct script_frame raw)
 {
-	const struct script_function *function = script_functions_find(&scripts->functions, id);
-	struct located_position key = { function || id < SCRIPT_MARKS ? id : LOST_NAME_NOT_SENT,
-					position, language },
-				*known;
+	struct located_position key = { raw.function, raw.position, language }, *known;
 	struct profile *profile = scripts->profile;
-	bool is_new;
-	u32 frame;
+	u32 frame, location;
 
-	known = table_insert(&scripts->located, &key, &is_new);
-	if (!is_new)
+	known = table_find(&scripts->located, &key);
+	if (known)
 		return known->location;
-	frame = profile_add_frame(profile, function ? frame_of_function(profile, function, position)
-						    : frame_of_mark(profile, language, id));
-	return known->location = profile_add_location(
-		       profile, (struct location){ 0, profile_script_module(profile, language),
-						   frame, frame });
+	frame = add_frames(scripts, language, raw);
+	location = profile_add_location(
+		profile, (struct location){ 0, profile_script_module(profile, language), frame, frame });
+	/* Its name may yet come, or its line. */
+	if (is_known(scripts, raw) && !(scripts->sources && scripts->sources->readings))
+		((struct located_position *)table_insert(&scripts->located, &key, NULL))->location = location;
+	return location;
 }
 
-static void note_frame(const struct script_stacks *scripts, u64 id, struct script_outcome *outcome)
+static void note_frame(const struct script_stacks *scripts, struct script_frame frame,
+		       struct script_outcome *outcome)
 {
-	if (id == MARK_GLOBAL_LOCK || script_functions_find(&scripts->functions, id))
+	u64 id = frame.function;
+
+	if (is_named_mark(id) || is_known(scripts, frame))
 		outcome->has_frames = true;
 	else if (id == LOST_NAME_UNREADABLE)
 		outcome->unreadable_names++;
@@ -130,12 +156,12 @@ static struct script_stack make_stack(struct script_stacks *scripts, u64 id,
 
 	stack.leaf_function = frames.len ? frames.items[0].function : MARK_NONE;
 	for (size_t i = 0; i < frames.len; i++)
-		note_frame(scripts, frames.items[i].function, &stack.outcome);
+		note_frame(scripts, frames.items[i], &stack.outcome);
 	for (size_t i = 0; !leaves_stack_native(stack.outcome.loss) && i < frames.len; i++) {
 		const struct script_frame *frame = &frames.items[i];
 
 		vec_push(&stack.frames,
-			 { locate(scripts, frames.language, frame->function, frame->position),
+			 { locate(scripts, frames.language, *frame),
 			   frame->level });
 	}
 	return stack;
@@ -201,7 +227,7 @@ u32 script_stacks_join(struct script_stacks *scripts, u32 native, const struct c
 		return TABLE_NONE;
 	if (stack->frames.len)
 		stack->frames.items[0].location = locate(
-			scripts, stack->language, stack->leaf_function, key->script_position);
+			scripts, stack->language, (struct script_frame){ stack->leaf_function, key->script_position });
 	*outcome = stack->outcome;
 	return join(scripts, native, stack);
 }

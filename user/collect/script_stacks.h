@@ -7,6 +7,7 @@
 #include "model/profile.h"
 #include "records.h"
 #include "runtime/script_functions.h"
+#include "runtime/v8/sources.h"
 
 /* What became of the script frames of one sample. */
 struct script_outcome {
@@ -24,6 +25,7 @@ static inline bool leaves_stack_native(enum script_mark loss)
 struct script_stacks {
 	struct profile *profile;
 	struct script_functions functions;
+	const struct script_sources *sources; /* once a function has one */
 	struct table recent, aged; /* of struct script_stack */
 	struct table located;	   /* of struct located_position */
 	size_t recent_bytes;
@@ -34,6 +36,10 @@ struct script_stacks {
 
 void script_stacks_init(struct script_stacks *scripts, struct profile *profile);
 void script_stacks_deinit(struct script_stacks *scripts);
+
+/* As script_functions_add(). A script that is new has @sources read its text. */
+void script_stacks_add_piece(struct script_stacks *scripts, struct script_sources *sources,
+			     const struct name_piece_record *piece, const u8 *bytes);
 
 /* Leaf first, and interleaved. */
 struct script_frames {

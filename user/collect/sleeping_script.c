@@ -6,6 +6,12 @@ void script_reader_init(struct script_reader *reader, struct inspector *inspecto
 {
 	*reader = (struct script_reader){ 0 };
 	memory_pages_init(&reader->memory, inspector);
+	script_sources_init(&reader->sources, inspector);
+}
+
+void script_reader_deinit(struct script_reader *reader)
+{
+	script_sources_deinit(&reader->sources);
 }
 
 static bool read_memory(struct script_source *source, void *to, size_t size, u64 address)

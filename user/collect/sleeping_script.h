@@ -7,10 +7,12 @@
 #include "process/memory_pages.h"
 #include "records.h"
 #include "runtime/script_replay.h"
+#include "runtime/v8/sources.h"
 
 struct script_reader {
 	struct memory_pages memory; /* for the inspector's thread, while there are readings */
 	u32 readings;
+	struct script_sources sources; /* of all scripts, whoever has found their frames */
 };
 
 struct script_reading {
@@ -28,4 +30,5 @@ struct script_reading {
 };
 
 void script_reader_init(struct script_reader *reader, struct inspector *inspector);
+void script_reader_deinit(struct script_reader *reader);
 void script_reading_submit(struct script_reading *reading);

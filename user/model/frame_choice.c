@@ -8,6 +8,13 @@ static bool is_loop(const char *symbol, enum language language)
 	return starts_with_any(symbol, language_facts(language)->loop_functions);
 }
 
+static enum frame_role role_among_scripts(const struct profile *profile, const struct frame *frame)
+{
+	if (!frame->symbol)
+		return ROLE_GAP;
+	return strcmp(profile_string(profile, frame->file), STUB_FILE) ? ROLE_SCRIPT : ROLE_STUB;
+}
+
 enum frame_role role_of_location(const struct profile *profile, u32 location)
 {
 	const struct location *at = profile_location(profile, location);
@@ -22,7 +29,7 @@ enum frame_role role_of_location(const struct profile *profile, u32 location)
 	if (!module->language)
 		return frame->symbol ? ROLE_GENERATED : ROLE_NAMELESS_GENERATED;
 	if (is_script_module(module))
-		return frame->symbol ? ROLE_SCRIPT : ROLE_GAP;
+		return role_among_scripts(profile, frame);
 	return !frame->symbol || is_loop(profile_string(profile, frame->symbol), module->language)
 		       ? ROLE_PLUMBING
 		       : ROLE_RUNTIME;
@@ -38,7 +45,7 @@ bool has_script_frames(const struct profile *profile)
 
 static bool is_script(enum frame_role role)
 {
-	return role == ROLE_SCRIPT || role == ROLE_GAP;
+	return role == ROLE_SCRIPT || role == ROLE_STUB || role == ROLE_GAP;
 }
 
 static bool is_generated(enum frame_role role)
@@ -52,7 +59,16 @@ struct sieve {
 	enum frame_choice choice;
 	u32_vec *kept;
 	size_t since_script; /* where the frames outside the last script frame begin; 0 before it */
+	u32 callee;	     /* the last location, kept or not */
+	enum frame_role callee_role;
 };
+
+static bool is_compiled(const struct profile *profile, u32 location)
+{
+	u32 module = profile_location(profile, location)->module;
+
+	return language_facts(profile_module(profile, module)->language)->is_compiled;
+}
 
 /* What a script calls through its runtime is of no interest if that is a script again. */
 static void drop_runtime_since_script(struct sieve *sieve)
@@ -66,11 +82,42 @@ static void drop_runtime_since_script(struct sieve *sieve)
 	kept->len = len;
 }
 
-static void sift(struct sieve *sieve, u32 location, enum frame_role role, enum frame_role callee)
+/*
+ * A frame of compiled code comes just outside the generated one that it stands for. Returns the one
+ * to show: that one if its process has named it, and not just as its interpreter.
+ */
+static u32 merge_with_generated(struct sieve *sieve, u32 location)
+{
+	const struct profile *profile = sieve->profile;
+	u32 frame = profile_location(profile, sieve->callee)->frame;
+	bool is_named = sieve->callee_role == ROLE_GENERATED &&
+			strcmp(profile_string(profile, profile_frame(profile, frame)->name), "Interpreter");
+
+	if (sieve->kept->len && vec_last(sieve->kept) == sieve->callee &&
+	    (is_named || sieve->choice != FRAMES_ALL))
+		sieve->kept->len--;
+	return is_named ? sieve->callee : location;
+}
+
+static void sift_script(struct sieve *sieve, u32 location, enum frame_role role)
+{
+	if (role != ROLE_GAP && is_generated(sieve->callee_role) && is_compiled(sieve->profile, location))
+		location = merge_with_generated(sieve, location);
+	if (role == ROLE_STUB && (sieve->choice == FRAMES_SCRIPT || (sieve->choice == FRAMES_MIXED && sieve->since_script)))
+		return;
+	if (sieve->choice == FRAMES_MIXED && sieve->since_script)
+		drop_runtime_since_script(sieve);
+	vec_push(sieve->kept, location);
+	if (role != ROLE_STUB)
+		sieve->since_script = sieve->kept->len;
+}
+
+static void sift(struct sieve *sieve, u32 location, enum frame_role role)
 {
 	enum frame_choice choice = sieve->choice;
 	/* Only a trampoline calls the loop from generated code. It is there to bear the name. */
-	bool is_trampoline = is_generated(role) && is_script(callee);
+	bool is_trampoline = is_generated(role) && is_script(sieve->callee_role) &&
+			     !is_compiled(sieve->profile, sieve->callee);
 
 	if (choice == FRAMES_NATIVE) {
 		if (!is_script(role))
@@ -78,21 +125,19 @@ static void sift(struct sieve *sieve, u32 location, enum frame_role role, enum f
 	} else if (is_trampoline && role == ROLE_GENERATED) {
 		vec_last(sieve->kept) = location;
 	} else if (is_script(role)) {
-		if (choice == FRAMES_MIXED && sieve->since_script)
-			drop_runtime_since_script(sieve);
-		vec_push(sieve->kept, location);
-		sieve->since_script = sieve->kept->len;
+		sift_script(sieve, location, role);
 	} else if (choice == FRAMES_ALL ||
 		   (choice == FRAMES_MIXED && role != ROLE_PLUMBING && !is_trampoline)) {
 		vec_push(sieve->kept, location);
 	}
+	sieve->callee = location;
+	sieve->callee_role = role;
 }
 
 void choose_frames(const struct profile *profile, u32 stack, enum frame_choice choice,
 		   struct chosen_stack *chosen)
 {
 	struct sieve sieve = { profile, choice, &chosen->locations };
-	enum frame_role callee = ROLE_NATIVE;
 	bool has_script = false, has_gap = false;
 
 	chosen->locations.len = 0;
@@ -112,9 +157,7 @@ void choose_frames(const struct profile *profile, u32 stack, enum frame_choice c
 	chosen->locations.len = 0;
 	for (u32 at = stack; at; at = profile_stack(profile, at)->callers) {
 		u32 location = profile_stack(profile, at)->location;
-		enum frame_role role = role_of_location(profile, location);
 
-		sift(&sieve, location, role, callee);
-		callee = role;
+		sift(&sieve, location, role_of_location(profile, location));
 	}
 }

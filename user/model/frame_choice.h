@@ -19,6 +19,7 @@ static inline const char *frame_choice_name(enum frame_choice choice)
 enum frame_role {
 	ROLE_NATIVE,
 	ROLE_SCRIPT,
+	ROLE_STUB,	/* among the script frames, and none itself */
 	ROLE_GAP,	/* stands for script frames that were lost */
 	ROLE_RUNTIME,	/* a function of the interpreter, which works for a script */
 	ROLE_PLUMBING,	/* its loop, and what has no name in it */

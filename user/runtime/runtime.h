@@ -6,6 +6,7 @@
 
 #include "process/layout.h"
 #include "process/pinning.h"
+#include "script/description.h"
 #include "tables/names.h"
 
 /* A runtime at work in one image. A runtime's own struct starts with it. */
@@ -16,6 +17,7 @@ struct instance {
 	u32 pid;
 	int highest_fd; /* that it holds, or -1 */
 	size_t memory;	/* as name() has left it */
+	struct runtime_description description; /* if it is a JVM */
 };
 
 enum lack {
@@ -51,4 +53,10 @@ struct runtime {
 static inline struct instance *instance_of(struct code *code)
 {
 	return code && code->is_generated ? container_of(code, struct instance, code) : NULL;
+}
+
+/* Zeroes unless, and until, @code is known to run scripts. */
+static inline const struct runtime_description *description_of(struct code *code)
+{
+	return code->is_generated ? &instance_of(code)->description : &binary_of(code)->runtime;
 }

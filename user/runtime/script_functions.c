@@ -2,7 +2,7 @@
 
 #include <wchar.h>
 
-#include "runtime/python/lines.h"
+#include "base/io.h"
 
 #define REPLACEMENT 0xfffd
 
@@ -17,6 +17,7 @@ static void drop_all(struct table *table)
 	table_for_each(struct script_function, function, table) {
 		free(function->name);
 		free(function->file);
+		free(function->class);
 		vec_deinit(&function->lines);
 	}
 	table_deinit(table);
@@ -60,7 +61,10 @@ static char *text_of(struct script_functions *functions, const struct name_piece
 	functions->to_utf8 = functions->to_utf8 ?: iconv_open("UTF-8", "WCHAR_T");
 	if ((intptr_t)functions->to_utf8 == -1)
 		out_of_memory();
-	iconv(functions->to_utf8, &from, &size, &to, &room);
+	if (piece->form == FORM_UTF8)
+		memcpy(utf8, bytes, MIN(piece->size, LONGEST_TEXT));
+	else
+		iconv(functions->to_utf8, &from, &size, &to, &room);
 	if (!piece->is_cut)
 		return must_strdup(utf8);
 	return must_asprintf(piece->part == PART_FILE ? "...%s" : "%s...", utf8);
@@ -74,23 +78,19 @@ void script_functions_add(struct script_functions *functions, const struct name_
 
 	functions->recent_bytes += sizeof(*piece) + piece->size;
 	function->first_line = piece->first_line;
-	if (piece->part == PART_LINES && piece->offset == function->lines.len) {
+	function->language = piece->language;
+	function->is_site = piece->part == PART_SITE;
+	if ((piece->part == PART_LINES || function->is_site) && piece->offset == function->lines.len) {
 		vec_append(&function->lines, bytes, piece->size);
 		function->lines_form = piece->form;
 		function->are_lines_cut = piece->is_cut;
 	} else if (piece->part == PART_FILE && !function->file) {
 		function->file = text_of(functions, piece, bytes);
+	} else if (piece->part == PART_CLASS && !function->class) {
+		function->class = text_of(functions, piece, bytes);
 	} else if (piece->part == PART_NAME && function->file && !function->name) {
 		function->name = text_of(functions, piece, bytes);
 	}
-}
-
-void script_functions_add_all(struct script_functions *functions, struct cursor pieces)
-{
-	struct name_piece_record piece;
-
-	while (cursor_copy(&pieces, &piece, sizeof(piece)))
-		script_functions_add(functions, &piece, cursor_take(&pieces, piece.size));
 }
 
 const struct script_function *script_functions_find(const struct script_functions *functions,
@@ -103,11 +103,12 @@ const struct script_function *script_functions_find(const struct script_function
 	return function && function->name ? function : NULL;
 }
 
-u32 script_function_line(const struct script_function *function, u32 position)
+struct cursor script_functions_find_site(const struct script_functions *functions,
+					 struct script_frame frame)
 {
-	if (!function->lines_form)
-		return 0;
-	return python_line_at(cursor_over(function->lines.items, function->lines.len),
-			      function->are_lines_cut, function->lines_form, function->first_line,
-			      position);
+	u64 id = site_id(frame.function, frame.position);
+	const struct script_function *site =
+		table_find(&functions->recent, &id) ?: table_find(&functions->aged, &id);
+
+	return site && site->is_site ? cursor_over_bytes(&site->lines) : cursor_over(NULL, 0);
 }

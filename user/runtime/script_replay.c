@@ -69,6 +69,9 @@ void replay_script(struct script_source *source, struct two_stacks *stacks, byte
 			.base = source->base,
 			.seed = source->seed,
 			.thread_pointer = source->thread_pointer,
+			.pid = source->pid,
+			.tid = source->tid,
+			.entry = source->entry,
 			.sleeps_on = source->sleeps_on,
 			.max_depth = source->max_depth,
 			.name_budget = source->name_budget ?: NAME_BUDGET,
@@ -86,10 +89,12 @@ void replay_script(struct script_source *source, struct two_stacks *stacks, byte
 
 	script_walk_begin(walk);
 	for (int i = 0; i < MAX_SCRIPT_STEPS && walk->stage != SCRIPT_HAS_ENDED; i++) {
-		script_walk_step(walk);
-		if (walk->stage == SCRIPT_HAS_PIECE)
-			vec_append(pieces, &walk->piece,
-				   sizeof(walk->piece.header) + walk->piece.header.size);
+		const struct outgoing_piece *piece;
+
+		script_walk_step(walk, walk->runtime.language);
+		piece = piece_to_send(walk);
+		if (piece)
+			vec_append(pieces, piece, sizeof(piece->header) + piece->header.size);
 	}
 	script_walk_end(walk);
 	stacks->script.len = walk->depth;

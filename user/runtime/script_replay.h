@@ -3,7 +3,7 @@
 
 #include "base/vec.h"
 #include "script/description.h"
-#include "script/frame.h"
+#include "script/entry.h"
 
 /* A thread's two stacks, each leaf first. */
 struct two_stacks {
@@ -17,7 +17,8 @@ struct script_source {
 	struct runtime_description runtime;
 	/* As in struct script_walk: */
 	u64 base, seed, thread_pointer, sleeps_on;
-	u32 max_depth;
+	struct script_entry entry;
+	u32 pid, tid, max_depth;
 	u32 name_budget; /* in bytes; 0 for the usual */
 };
 

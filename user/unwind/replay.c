@@ -28,6 +28,14 @@ void replay_begin_again(struct replay *replay)
 	walk_begin(&replay->handover.stop, &replay->handover.start);
 }
 
+void replay_give_anchors(struct replay *replay, const struct script_frame *frames, size_t count)
+{
+	replay->anchors = frames;
+	replay->anchor_count = count;
+	replay->has_anchors = true;
+	replay->is_paused = false;
+}
+
 void replay_deinit(struct replay *replay)
 {
 	stack_copy_deinit(&replay->stack);
@@ -62,12 +70,55 @@ static struct file_offset place_of(const struct walker *walker, struct raw_frame
 	return (struct file_offset){ walker->range->binary, frame_offset(frame) };
 }
 
-static bool has_called_loop(const struct walker *walker)
+static enum language language_of(const struct replay *replay)
+{
+	return replay->runtime_range ? replay->runtime_range->runtime->language : LANGUAGE_NONE;
+}
+
+/* Whether the code at @offset in the current range is that which runs scripts. */
+static bool runs_scripts(const struct walker *walker, u64 offset)
+{
+	const struct replay_range *noticed = walker->replay->runtime_range;
+
+	return noticed && walker->range->runtime == noticed->runtime &&
+	       is_in_loop(&noticed->runtime->loop, offset);
+}
+
+static bool has_called_python(const struct walker *walker)
 {
 	const u32_vec *places = &walker->replay->places;
 	u32 callee = walker->state.depth - 1;
 
-	return callee < places->len && (places->items[callee] & PLACE_IN_LOOP);
+	return language_of(walker->replay) == LANGUAGE_PYTHON && callee < places->len &&
+	       (places->items[callee] & PLACE_IN_LOOP);
+}
+
+static u32 next_anchor(const struct walker *walker)
+{
+	const struct replay *replay = walker->replay;
+
+	for (size_t i = 0; i < replay->anchor_count; i++)
+		if (leads_to_caller(&walker->state.regs, replay->anchors[i].anchor))
+			return replay->anchors[i].anchor;
+	return 0;
+}
+
+static enum walk_end find_generated_rule(struct walker *walker, u64 address,
+					 struct unwind_rule *rule)
+{
+	struct replay *replay = walker->replay;
+
+	replay_notice_runtime(replay, walker->range);
+	if (!runs_scripts(walker, address)) {
+		if (has_called_python(walker))
+			*rule = rule_of_trampoline(&walker->state.regs);
+		return WALK_GOES_ON;
+	}
+	replay->is_paused = !replay->has_anchors;
+	if (replay->is_paused)
+		return WALK_NEEDS_MAPPING;
+	follow_anchor(&walker->state, next_anchor(walker), rule);
+	return WALK_GOES_ON;
 }
 
 static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
@@ -78,8 +129,8 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 			continue;
 		walker->range = range;
 		walker->state.in_file = frame_kind(range->first) == FRAME_FILE;
-		if (!walker->state.in_file && has_called_loop(walker))
-			*rule = rule_of_trampoline(&walker->state.regs);
+		if (!walker->state.in_file)
+			return find_generated_rule(walker, address, rule);
 		if (!walker->source || !range->binary || is_32bit_task(&walker->state.regs) ||
 		    walker->source->find_rule(walker->source,
 					      place_of(walker, frame_at(range, address)), rule))
@@ -91,24 +142,31 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 
 void replay_notice_runtime(struct replay *replay, const struct replay_range *range)
 {
-	if (!replay->runtime_range && range->binary && range->binary->runtime.language &&
-	    maps_loop(&range->binary->runtime.loop, frame_offset(range->first),
-		      range->end - range->start))
-		replay->runtime_range = range;
+	if (replay->runtime_range || !range->runtime ||
+	    !maps_loop(&range->runtime->loop, frame_offset(range->first), range->end - range->start))
+		return;
+	replay->runtime_range = range;
+	replay->runtime_base = range->start - frame_offset(range->first);
 }
 
 static void note_place(struct walker *walker, struct raw_frame frame)
 {
-	const struct binary *binary = walker->range->binary;
 	struct replay *replay = walker->replay;
+	bool in_loop;
 
 	replay_notice_runtime(replay, walker->range);
+	in_loop = runs_scripts(walker, frame_offset(frame));
+	/* V8 may map its builtins a second time, so only a frame tells which mapping is in use. */
+	if (in_loop)
+		replay->runtime_base = walker->range->start - frame_offset(walker->range->first);
+	if (!replay->entry.is_found && (in_loop || !walker->state.in_file))
+		note_way_in(&replay->entry, &walker->state, true);
 	while (replay->places.len < walker->state.depth)
 		vec_push(&replay->places, 0);
 	replay->places.len = walker->state.depth;
 	vec_push(&replay->places,
 		 native_place(register_value(&walker->state.regs, REGISTER_SP),
-			      binary && is_in_loop(&binary->runtime.loop, frame_offset(frame))));
+			      in_loop));
 }
 
 /*
@@ -167,7 +225,12 @@ bool replay_run(struct replay *replay, struct rule_source *source)
 		replay->handover.stop = walker.state;
 		return false;
 	}
-	if (replay->end == WALK_NEEDS_FULL_RULE)
+	/* Of generated code, only a JVM's own is a way into its frames. */
+	if (!replay->entry.is_found || language_of(replay) == LANGUAGE_JAVA)
+		note_way_in(&replay->entry, &walker.state, replay->is_paused);
+	if (replay->is_paused)
+		replay->handover.stop = walker.state;
+	else if (replay->end == WALK_NEEDS_FULL_RULE)
 		replay->end = WALK_NO_RULE;
 	else if (replay->end == WALK_WHOLE)
 		replay->frames.len = walker.state.depth;

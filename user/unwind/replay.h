@@ -3,6 +3,7 @@
 
 #include "binary/binary.h"
 #include "records.h"
+#include "script/entry.h"
 #include "unwind/stack_copy.h"
 #include "unwind_row.h"
 
@@ -15,6 +16,7 @@ struct replay_range {
 	u64 start, end;
 	struct raw_frame first; /* the frame at @start */
 	struct binary *binary;	/* whose table has its rules; or NULL */
+	const struct runtime_description *runtime; /* likewise */
 };
 
 struct replay {
@@ -24,12 +26,18 @@ struct replay {
 	u32_vec places;
 	/* The first with an interpreter's loop, or NULL. */
 	const struct replay_range *runtime_range;
+	u64 runtime_base; /* as in struct script_walk */
+	struct script_entry entry;
+	bool is_paused; /* at a JVM's code, until replay_give_anchors() */
 	/* For the caller to fill: */
 	struct stack_copy stack;
 	VEC(struct replay_range) ranges; /* of all code that the stack may lead to */
 	bool may_lack_ranges;		 /* unless some of that is not known */
 	/* Private: */
 	struct handover handover; /* its stop moves on with the walk */
+	const struct script_frame *anchors;
+	size_t anchor_count;
+	bool has_anchors;
 	bool restores_all;	  /* the walk has begun again, to keep every register */
 };
 
@@ -45,6 +53,8 @@ void replay_init(struct replay *replay, const struct handover *handover,
 		 const struct raw_frame *frames, size_t count);
 /* Has the walk retrace those. */
 void replay_begin_again(struct replay *replay);
+/* The script frames must last as long as the walk. */
+void replay_give_anchors(struct replay *replay, const struct script_frame *frames, size_t count);
 void replay_deinit(struct replay *replay);
 
 /* Makes @range the runtime_range, if it has a loop and there is none yet. */

@@ -156,6 +156,11 @@ static struct file_rules *meet(struct unwinder *unwinder, struct binary *binary)
 	return rules;
 }
 
+bool unwinder_describes_runtimes(const struct unwinder *unwinder)
+{
+	return unwinder->settings.describes_runtimes;
+}
+
 bool unwinder_get_runtime(struct unwinder *unwinder, struct binary *binary)
 {
 	return !unwinder->settings.describes_runtimes || meet(unwinder, binary)->is_described;
@@ -245,10 +250,10 @@ static bool seek_runtime(struct unwinder *unwinder, struct replay *replay)
 	if (replay->end == WALK_WHOLE && unwinder->settings.use_tables)
 		return true;
 	vec_for_each(range, &replay->ranges) {
-		if (replay->runtime_range || !range->binary)
+		if (replay->runtime_range)
 			continue;
 		unwinder->awaited = range->binary;
-		if (!unwinder_get_runtime(unwinder, range->binary))
+		if (range->binary && !unwinder_get_runtime(unwinder, range->binary))
 			return false;
 		replay_notice_runtime(replay, range);
 	}

@@ -42,6 +42,7 @@ struct jobs *unwinder_jobs(struct unwinder *unwinder);
 bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary, unwind_rows *rows);
 /* The same for binary->runtime. It takes a moment, so it is asked for before the table. */
 bool unwinder_get_runtime(struct unwinder *unwinder, struct binary *binary);
+bool unwinder_describes_runtimes(const struct unwinder *unwinder);
 /* Frees the table of a binary that is being retired. */
 void unwinder_forget(struct unwinder *unwinder, struct binary *binary);
 /* What all tables take, what one does, and what the stacks do that wait for them. */

@@ -7,6 +7,15 @@
 /* The loop's is some ten times this, and that of nearly any other function is less. */
 #define SMALLEST_COLD_PART 1024
 
+/* V8's take over 1 MiB. */
+#define SMALLEST_BUILTINS (256 * KIB)
+
+struct stretch {
+	u64 start, end;
+};
+
+typedef VEC(struct stretch) stretches;
+
 struct cold_search {
 	struct elf_set *set;
 	byte_vec body_rule;
@@ -67,4 +76,37 @@ bool locate_loop(struct elf_set *set, const struct named_symbol *loop,
 	runtime->state =
 		(s64)(state_address - loop->symbol.st_value + runtime->loop.parts[0].offset);
 	return runtime->loop.parts[0].size;
+}
+
+static void list_function(void *context, const struct fde *fde)
+{
+	vec_push((stretches *)context, { fde->start, fde->end });
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct stretch *)a)->start, ((const struct stretch *)b)->start);
+}
+
+/* Their symbols may be stripped. But they are by far the largest code without unwind rules. */
+bool locate_builtins(struct elf_set *set, struct runtime_description *runtime)
+{
+	stretches functions = { 0 };
+	struct stretch gap = { 0, 0 };
+	u64 covered = 0, offset;
+
+	cfi_visit(set, list_function, &functions);
+	vec_sort(&functions, by_start);
+	vec_for_each(function, &functions) {
+		if (covered && function->start > covered &&
+		    function->start - covered > gap.end - gap.start)
+			gap = (struct stretch){ covered, function->start };
+		covered = MAX(covered, function->end);
+	}
+	vec_deinit(&functions);
+	if (gap.end - gap.start < SMALLEST_BUILTINS || !elf_set_offset(set, gap.start, &offset))
+		return false;
+	runtime->loop.parts[0].offset = offset;
+	runtime->loop.parts[0].size = gap.end - gap.start;
+	return true;
 }

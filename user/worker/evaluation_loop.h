@@ -11,3 +11,5 @@
 bool locate_loop(struct elf_set *set, const struct named_symbol *loop,
 		 const struct named_symbol *cold, u64 state_address,
 		 struct runtime_description *runtime);
+/* Sets the loop of @runtime to V8's builtins. False if the file has nothing like them. */
+bool locate_builtins(struct elf_set *set, struct runtime_description *runtime);

@@ -1,6 +1,5 @@
 #include "worker/python.h"
 
-#include "abi.h"
 #include "worker/evaluation_loop.h"
 #include "worker/python_layouts.h"
 
@@ -60,8 +59,7 @@ bool describe_python(struct elf_set *set, struct runtime_description *runtime)
 	find_version(set, symbols, runtime);
 	if (!runtime->major)
 		runtime->refusal = RUNTIME_TOO_OLD;
-	else if (set->header.e_machine != ELF_MACHINE ||
-		 set->header.e_ident[EI_CLASS] != ELFCLASS64 || !is_defined(&symbols[STATE]))
+	else if (!is_of_this_machine(set) || !is_defined(&symbols[STATE]))
 		runtime->refusal = RUNTIME_ODD_BUILD;
 	else
 		runtime->refusal = find_python_layout(initial_value(set, &symbols[STATE]), runtime);

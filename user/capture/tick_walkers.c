@@ -1,0 +1,64 @@
+#include "capture/tick_walkers.h"
+
+#include "base/io.h"
+#include "base/log.h"
+#include "files/cache.h"
+
+struct loading {
+	struct job job;
+	struct tick_walkers *walkers;
+	enum language language;
+};
+
+language_set tick_walkers_expected(struct cache *cache)
+{
+	AUTO_BYTES byte_vec met = { 0 };
+
+	return cache_load(cache, &(struct cache_key){ 0 }, CACHE_OUTLOOK, &met) && met.len
+		       ? met.items[0]
+		       : 0;
+}
+
+static void load(struct job *job)
+{
+	struct loading *loading = container_of(job, struct loading, job);
+	struct error *error = programs_add_tick_walker(loading->walkers->programs,
+						       loading->language, loading->walkers->cache);
+
+	if (error)
+		log_warning("stacks will lack their script frames: %s", error->message);
+	error_free(error);
+}
+
+static void note_loaded(struct job *job)
+{
+	AUTO_FREE struct loading *loading = container_of(job, struct loading, job);
+
+	loading->walkers->ready |= 1U << loading->language;
+}
+
+void tick_walkers_init(struct tick_walkers *walkers, struct programs *programs, struct cache *cache,
+		       language_set expected)
+{
+	*walkers = (struct tick_walkers){ programs, cache, expected,
+					  .ready = ~programs->lacking_tick_walkers };
+}
+
+bool tick_walkers_want(struct tick_walkers *walkers, enum language language, struct jobs *jobs)
+{
+	struct loading loading = { { load, note_loaded }, walkers, language };
+	language_set bit = 1U << language;
+
+	if (!((walkers->wanted | walkers->ready) & bit))
+		jobs_submit(jobs, must_memdup(&loading, sizeof(loading)));
+	walkers->wanted |= bit;
+	return walkers->ready & bit;
+}
+
+void tick_walkers_conclude(struct tick_walkers *walkers)
+{
+	if (walkers->wanted != walkers->expected)
+		cache_store(walkers->cache, &(struct cache_key){ 0 }, CACHE_OUTLOOK,
+			    "whether to expect scripts",
+			    &(byte_vec){ &walkers->wanted, walkers->wanted != 0 });
+}

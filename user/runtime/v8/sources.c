@@ -1,0 +1,136 @@
+#include "runtime/v8/sources.h"
+
+#include "base/cursor.h"
+#include "base/io.h"
+
+#define LARGEST_SOURCE (64 * MIB)
+#define PIECE_SIZE     (256 * KIB)
+/* Scripts that are made and freed all the time must not pile up here. */
+#define MOST_BYTES (4 * MIB)
+#define MOST_LINES (MOST_BYTES / 2 / sizeof(u32))
+
+struct source {
+	u64 script;
+	u32_vec starts; /* of its lines; none until it has been read */
+};
+
+struct source_reading {
+	struct job job;
+	struct script_sources *sources;
+	struct source_place place;
+	u8 character_size;
+	u32 last; /* character */
+	u32_vec starts;
+};
+
+void script_sources_init(struct script_sources *sources, struct inspector *inspector)
+{
+	*sources = (struct script_sources){ inspector, TABLE_OF(struct source, starts) };
+}
+
+void script_sources_deinit(struct script_sources *sources)
+{
+	table_for_each(struct source, source, &sources->scripts)
+		vec_deinit(&source->starts);
+	table_deinit(&sources->scripts);
+	sources->bytes = 0;
+}
+
+static bool read_text(const struct source_reading *reading, u64 offset, size_t size, byte_vec *text)
+{
+	const struct source_place *place = &reading->place;
+
+	inspect_memory(reading->sources->inspector,
+		       &(struct memory_read){ { place->pid, place->tid }, place->address + offset, size, text },
+		       1);
+	return text->len == size;
+}
+
+static void count_lines(struct source_reading *reading, struct cursor text, u32 offset)
+{
+	enum { LINE_SEPARATOR = 0x2028, PARAGRAPH_SEPARATOR };
+
+	while (cursor_left(&text)) {
+		u32 next = cursor_uint(&text, reading->character_size);
+
+		offset++;
+		if (next == '\n' && reading->last == '\r')
+			vec_last(&reading->starts) = offset;
+		else if (next == '\n' || next == '\r' || next == LINE_SEPARATOR ||
+			 next == PARAGRAPH_SEPARATOR)
+			vec_push(&reading->starts, offset);
+		reading->last = next;
+	}
+}
+
+/* Whatever takes the place of a text that has moved overwrites its start first. */
+static bool read_lines(struct source_reading *reading)
+{
+	const struct source_place *place = &reading->place;
+	size_t head = MIN(place->size, sizeof(place->head));
+	AUTO_BYTES byte_vec text = { 0 };
+
+	vec_push(&reading->starts, 0);
+	for (u64 at = 0; at < place->size; at += PIECE_SIZE) {
+		if (!read_text(reading, at, MIN(place->size - at, PIECE_SIZE), &text) ||
+		    reading->starts.len > MOST_LINES)
+			return false;
+		count_lines(reading, cursor_over_bytes(&text), at / reading->character_size);
+	}
+	return read_text(reading, 0, head, &text) && !memcmp(text.items, place->head, head);
+}
+
+static void run_reading(struct job *job)
+{
+	struct source_reading *reading = container_of(job, struct source_reading, job);
+
+	if (!read_lines(reading))
+		vec_deinit(&reading->starts);
+}
+
+static void finish_reading(struct job *job)
+{
+	AUTO_FREE struct source_reading *reading = container_of(job, struct source_reading, job);
+	struct script_sources *sources = reading->sources;
+	struct source *source = table_find(&sources->scripts, &reading->place.script);
+
+	sources->readings--;
+	source->starts = reading->starts;
+	sources->bytes += sizeof(*source) + source->starts.cap * sizeof(u32);
+	/* One that has too many lines would have them again. */
+	if (!source->starts.len && reading->place.size <= MOST_LINES)
+		table_remove(&sources->scripts, &reading->place.script);
+}
+
+void script_sources_meet(struct script_sources *sources, const struct source_place *place,
+			 u8 character_size)
+{
+	struct source_reading reading = {
+		{ run_reading, finish_reading }, sources, *place, character_size == 2 ? 2 : 1
+	};
+
+	if (!place->size || place->size > LARGEST_SOURCE ||
+	    table_find(&sources->scripts, &place->script))
+		return;
+	if (sources->bytes > MOST_BYTES && !sources->readings)
+		script_sources_deinit(sources);
+	table_insert(&sources->scripts, &place->script, NULL);
+	sources->readings++;
+	jobs_submit(sources->inspector->jobs, must_memdup(&reading, sizeof(reading)));
+}
+
+u32 script_sources_line(const struct script_sources *sources, u64 script, u32 offset)
+{
+	const struct source *source = table_find(&sources->scripts, &script);
+	u32 low = 0, high = source ? source->starts.len : 0;
+
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		if (source->starts.items[middle] <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
