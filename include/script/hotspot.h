@@ -260,6 +260,8 @@ static __always_inline void hotspot_step(struct script_walk *walk)
 		return;
 	case SCRIPT_SEEKS_CODE:
 		return seek_stub(walk);
+	case SCRIPT_SEEKS_LOOP:
+		return seek_loop(walk);
 	case SCRIPT_SEEKS_POSITION:
 	case SCRIPT_LISTS_SITE:
 		if (walk->stage == SCRIPT_SEEKS_POSITION ? seek_place(walk) : list_scope(walk))

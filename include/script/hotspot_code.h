@@ -16,6 +16,9 @@
 
 #define PLACE_SIZE 16
 #define MOST_STUBS 2048
+/* In bytes: of a loop that is recognised, and from its start to its safepoint. */
+#define LONGEST_LOOP 1024
+#define LOOP_HEAD    32
 
 /* The position of a compiled frame: an offset in the code, and how to find its place. */
 #define POSITION_ENTRY	 0 /* in the prologue or the epilogue, where nothing is inlined */
@@ -133,10 +136,11 @@ static __always_inline void add_method_frame(struct script_walk *walk, __u32 pos
 	if (!add_compiled_frame(walk, function_id(code), position, anchor))
 		return;
 	java->pc = position >> 1;
+	java->may_be_anywhere = java->arrival == BY_INTERRUPT;
 	java->must_be_exact = !(position & POSITION_IS_NEAR);
 	java->first_place = blob_section(walk, SECTION_PLACES);
 	java->last_place = blob_section(walk, SECTION_PLACES_END);
-	java->scope = java->has_listed = 0;
+	java->scope = java->place_before = java->has_listed = 0;
 	/* The wrapper of a native method has no places. */
 	walk->stage = position == POSITION_ENTRY || java->first_place >= java->last_place
 			      ? SCRIPT_LISTS_SITE
@@ -195,13 +199,50 @@ static __always_inline bool seek_place(struct script_walk *walk)
 		return false;
 	if (count == 1) {
 		java->scope = offset < (__s64)java->pc ? 0 : place >> 32;
-		walk->stage = SCRIPT_LISTS_SITE;
+		java->next_offset = at_most(offset, java->pc + LONGEST_LOOP);
+		java->pc -= java->pc != 0;
+		walk->stage = java->place_before >> 32 && java->may_be_anywhere
+				      ? SCRIPT_SEEKS_LOOP
+				      : SCRIPT_LISTS_SITE;
 	} else if (offset < (__s64)java->pc) {
+		java->place_before = place;
 		java->first_place = middle + PLACE_SIZE;
 	} else {
 		java->last_place = middle + PLACE_SIZE;
 	}
 	return true;
+}
+
+SCRIPT_SUBPROGRAM bool closes_loop(const struct script_walk *walk, __u32 index)
+{
+	__s32 distance = walk ? jump_back_to(&walk->hotspot.code, index) : 0;
+
+	return distance && walk->hotspot.pc + index < walk->hotspot.next_offset &&
+	       (__u32)walk->hotspot.place_before - (walk->hotspot.pc + distance) <= LOOP_HEAD;
+}
+
+/*
+ * Between safepoints, the next one that the thread will come to says best where it is. C2 likes to
+ * put that of a loop first, so if the code jumps back to the place before, that is the one.
+ */
+static __always_inline void seek_loop(struct script_walk *walk)
+{
+	struct hotspot_walk *java = &walk->hotspot;
+	const __u32 step = sizeof(java->code.before);
+
+	walk->stage = SCRIPT_LISTS_SITE;
+	if (java->pc >= java->next_offset ||
+	    !script_read(walk, &java->code, sizeof(java->code),
+			 blob_section(walk, SECTION_CODE) + java->pc))
+		return;
+	for (__u32 i = 0; i < step; i++) {
+		if (closes_loop(walk, i)) {
+			java->scope = java->place_before >> 32;
+			return;
+		}
+	}
+	java->pc += step;
+	walk->stage = SCRIPT_SEEKS_LOOP;
 }
 
 /* Takes a number from the scope that is being read. */

@@ -44,7 +44,8 @@ struct hotspot_walk {
 
 	/* The site that is being listed. */
 	__u64 stub, pc, scope, first_place, last_place;
-	bool must_be_exact, has_listed;
+	__u64 place_before, next_offset; /* of those on both sides of pc */
+	bool must_be_exact, may_be_anywhere, has_listed;
 
 	__u64 blob; /* whose header follows */
 	union {

@@ -44,6 +44,18 @@ static __always_inline __u64 call_target(const struct code_bytes *code, __u64 pc
 	return end[-5] == 0xe8 ? pc + near : 0;
 }
 
+/* If the code @index bytes into the sixteen may be a conditional jump back: to where. Else 0. */
+static __always_inline __s32 jump_back_to(const struct code_bytes *code, __u32 index)
+{
+	const __u8 *at = (const __u8 *)code + index % sizeof(code->before);
+
+	if (at[0] >> 4 == 0x7 && at[1] >= 0x80)
+		return (__s32)index + 2 + at[1] - 0x100;
+	if (at[0] == 0x0f && at[1] >> 4 == 0x8 && at[4] == 0xff && at[5] == 0xff)
+		return (__s32)index + 6 + (__s32)(0xffff0000 | at[3] << 8 | at[2]);
+	return 0;
+}
+
 /* HotSpot's interpreter has the place in the bytecode here, and saves it only for calls. */
 #define REGISTER_BYTECODE X86_R13
 

@@ -14,6 +14,7 @@ struct code_id {
 	u64 asked_ns; /* the time of the sample that set off the last such job */
 	u32 misses;   /* samples that found it missing */
 	bool is_asked;
+	bool awaits_jvm; /* the last job came before the process had started that */
 	bool published, has_published_runtime;
 };
 

@@ -17,6 +17,8 @@
 #define PIN_NS_PER_BYTE 64
 #define DEAREST_PIN_NS	NS_PER_S
 #define PIN_CREDIT_NS	(3 * NS_PER_S)
+/* A process that has had HotSpot's library for so long is not about to start a JVM. */
+#define JVM_START_NS (5 * NS_PER_S)
 
 struct pin_job {
 	struct job job;
@@ -37,7 +39,7 @@ struct instance_job {
 	struct instance *instance;
 	struct mapping libjvm; /* if the process has one, */
 	struct runtime_description library; /* and what its file is */
-	bool was_refused, is_stalled;
+	bool is_library_new, was_refused, is_stalled;
 };
 
 /* On the inspector's thread. Whether there is room for one more pin; depart() follows anyway. */
@@ -277,11 +279,12 @@ static void adopt_instance(struct job *job)
 	AUTO_FREE struct instance_job *self = container_of(job, struct instance_job, job);
 	struct catalog *catalog = self->catalog;
 	u64 image = self->instance->image;
+	bool awaits_jvm = self->is_library_new && !self->instance->description.language;
 	struct code *code;
 
 	warn_of_unknown_jvm(self);
 	mapped_file_put(self->libjvm.file);
-	if (self->is_stalled) {
+	if (self->is_stalled || awaits_jvm) {
 		instance_discard(self->instance);
 		code = &binaries_missing(&catalog->binaries, "", 0)->code;
 	} else {
@@ -289,6 +292,7 @@ static void adopt_instance(struct job *job)
 	}
 	depart(catalog, self->was_refused);
 	catalog_set_id(catalog, image, code);
+	((struct code_id *)table_find(&catalog->ids, &image))->awaits_jvm = awaits_jvm && !self->is_stalled;
 }
 
 /* A JVM is described through its library, in which no frame of the sample need lie. */
@@ -310,6 +314,8 @@ static enum awaited discover_libjvm(struct instance_job *job, const struct sampl
 		return AWAITS_DESCRIPTION;
 	job->libjvm = *mapping;
 	job->library = binary_of(mapping->file->binary)->runtime;
+	job->is_library_new = job->library.language == LANGUAGE_JAVA && !job->library.refusal &&
+			      site->taken_ns < mapping->file->mapped_by_ns + JVM_START_NS;
 	mapped_file_get(mapping->file);
 	return AWAITS_NOTHING;
 }
@@ -318,12 +324,15 @@ enum awaited discover_runtime(struct catalog *catalog, const struct sample_site 
 {
 	const struct code_id *known = table_find(&catalog->ids, &site->task->image);
 	struct instance_job job = { { describe_instance, adopt_instance }, catalog, site->owner };
-	enum awaited awaited = known ? known->is_asked : discover_libjvm(&job, site);
+	enum awaited awaited;
 
-	if (known || awaited)
+	if (known && (known->is_asked || !known->awaits_jvm || site->taken_ns <= known->asked_ns))
+		return known->is_asked;
+	awaited = discover_libjvm(&job, site);
+	if (awaited)
 		return awaited;
 	job.instance = recognise_runtime(&site->layout, site->task);
-	note_asking(catalog, site->task->image, site->taken_ns);
+	note_asking(catalog, site->task->image, realtime_ns());
 	jobs_submit(site->owner.inspector->jobs, must_memdup(&job, sizeof(job)));
 	return AWAITS_INSPECTOR;
 }

@@ -29,7 +29,7 @@ const char *script_file_name(const char *path)
 {
 	const char *name = basename(path);
 
-	if (starts_with(path, "node:"))
+	if (starts_with(path, "node:") || starts_with(path, "wasm:"))
 		return path;
 	/* Every package has one. */
 	if (name > path && !strcmp(name, "__init__.py"))

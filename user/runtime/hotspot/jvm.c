@@ -238,13 +238,15 @@ static void find_chunks(const struct survey *survey, struct hotspot_layout *layo
 
 static void find_layout(struct survey *survey, struct runtime_description *jvm)
 {
-	find_heaps(survey, jvm);
 	find_blobs(survey, &jvm->hotspot);
 	find_sections(survey, &jvm->hotspot);
 	find_methods(survey, &jvm->hotspot);
 	find_threads(survey, &jvm->hotspot);
 	find_stubs(survey, &jvm->hotspot);
 	find_chunks(survey, &jvm->hotspot);
+	/* That is among the first code to be made, and all heaps are there by then. */
+	if (peek_word(survey, jvm->hotspot.variables.call_stub_return))
+		find_heaps(survey, jvm);
 	jvm->hotspot.blob.has_short_members = jvm->major > LAST_OF_OLD_LAYOUT;
 	if (survey->is_odd)
 		jvm->refusal = RUNTIME_ODD_BUILD;
