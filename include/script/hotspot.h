@@ -260,11 +260,11 @@ static __always_inline void hotspot_step(struct script_walk *walk)
 		return;
 	case SCRIPT_SEEKS_CODE:
 		return seek_stub(walk);
-	case SCRIPT_SEEKS_LOOP:
+	case SCRIPT_SCANS_CODE:
 		return seek_loop(walk);
-	case SCRIPT_SEEKS_POSITION:
+	case SCRIPT_SEEKS_SAFEPOINT:
 	case SCRIPT_LISTS_SITE:
-		if (walk->stage == SCRIPT_SEEKS_POSITION ? seek_place(walk) : list_scope(walk))
+		if (walk->stage == SCRIPT_SEEKS_SAFEPOINT ? seek_place(walk) : list_scope(walk))
 			return;
 		walk->depth--;
 		return hotspot_fail(walk);

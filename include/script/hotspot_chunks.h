@@ -8,7 +8,7 @@
 
 #include "script/hotspot_guesses.h"
 
-#define ENTRY_CONTINUATION 8
+#define ENTRY_CONTINUATION 16
 /* ZGC shifts a reference left, the further the higher the one of these bits that is set. */
 #define ZGC_REMAP_SHIFT 12
 #define USER_ADDRESS_BITS 47
@@ -79,7 +79,7 @@ SCRIPT_SUBPROGRAM int enter_chunk(struct script_walk *walk, __u64 reference)
 		follow_chunk_link(java->frame.sp - 16, script_word(walk, java->frame.sp - 16));
 	java->arrival = FROM_NATIVE;
 	/* A barrier has frames beyond it. While a thread yields, those within it are there too. */
-	if (java->chunk.object ? java->frame.pc == java->first_return
+	if (java->chunk.object ? java->first_return && java->frame.pc == java->first_return
 			       : walk->depth == java->chunk.depth)
 		give_up_chunks(walk);
 	else if (!java->chunk.object)

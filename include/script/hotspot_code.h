@@ -144,7 +144,7 @@ static __always_inline void add_method_frame(struct script_walk *walk, __u32 pos
 	/* The wrapper of a native method has no places. */
 	walk->stage = position == POSITION_ENTRY || java->first_place >= java->last_place
 			      ? SCRIPT_LISTS_SITE
-			      : SCRIPT_SEEKS_POSITION;
+			      : SCRIPT_SEEKS_SAFEPOINT;
 }
 
 static __always_inline void add_stub_frame(struct script_walk *walk, __u64 pc, __u32 anchor)
@@ -202,7 +202,7 @@ static __always_inline bool seek_place(struct script_walk *walk)
 		java->next_offset = at_most(offset, java->pc + LONGEST_LOOP);
 		java->pc -= java->pc != 0;
 		walk->stage = java->place_before >> 32 && java->may_be_anywhere
-				      ? SCRIPT_SEEKS_LOOP
+				      ? SCRIPT_SCANS_CODE
 				      : SCRIPT_LISTS_SITE;
 	} else if (offset < (__s64)java->pc) {
 		java->place_before = place;
@@ -242,7 +242,7 @@ static __always_inline void seek_loop(struct script_walk *walk)
 		}
 	}
 	java->pc += step;
-	walk->stage = SCRIPT_SEEKS_LOOP;
+	walk->stage = SCRIPT_SCANS_CODE;
 }
 
 /* Takes a number from the scope that is being read. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "script/v8_positions.h"
+#include "script/v8_maglev.h"
 
 #define V8_ENTRY_FRAME		 1
 #define V8_CONSTRUCT_ENTRY_FRAME 2
@@ -101,7 +101,12 @@ static __always_inline void add_optimized_frame(struct script_walk *walk, __u32 
 	__u64 offset = v8->frame.pc - v8->code.start - (v8->pc_kind != PC_OF_INTERRUPT);
 
 	v8->is_optimized = true;
-	if (add_compiled_frame(walk, v8->code.id, offset, anchor))
+	v8->maglev.is_used = false;
+	if (!add_compiled_frame(walk, v8->code.id, offset, anchor))
+		return;
+	if (is_maglev(walk))
+		begin_safepoint_search(walk, offset);
+	else
 		begin_table(walk, v8->code.positions, (__s64)offset);
 }
 
@@ -113,16 +118,13 @@ static __always_inline void add_plain_frame(struct script_walk *walk, const stru
 	__s64 offset = small_integer(slots->bytecode_offset) - (layout->bytecode.start - 1);
 	__u32 anchor = ANCHOR_AT(v8->frame.fp + 8);
 
-	v8->is_optimized = false;
+	v8->is_optimized = v8->maglev.is_used = false;
 	if (v8->pc_kind != PC_OF_RETURN || !is_builtin(walk, v8->frame.pc) || !v8->script_id ||
 	    (__u32)slots->bytecode_offset || offset < 0) {
 		push_script_frame(walk, walk->function, 0, anchor);
 		v8_name_if_new(walk);
 	} else if (add_compiled_frame(walk, function_id(walk->function), offset, anchor)) {
-		bool is_there = v8_read(walk, slots->bytecode) == layout->types.bytecode;
-
-		begin_table(walk, is_there ? word_at(&v8->object, layout->bytecode.positions) : 0,
-			    offset);
+		begin_bytecode_table(walk, slots->bytecode, offset);
 	}
 }
 
@@ -224,7 +226,13 @@ static __always_inline void v8_step(struct script_walk *walk)
 		return;
 	case SCRIPT_SEEKS_POSITION:
 		return v8_seek_position(walk);
+	case SCRIPT_SEEKS_SAFEPOINT:
+		return v8_seek_safepoint(walk);
+	case SCRIPT_SCANS_CODE:
+		return v8_seek_check(walk);
+	case SCRIPT_READS_TRANSLATION:
+		return v8_read_translation(walk);
 	case SCRIPT_LISTS_SITE:
-		return v8_list_site(walk);
+		return walk->v8.maglev.is_used ? v8_list_translation(walk) : v8_list_site(walk);
 	}
 }

@@ -29,6 +29,7 @@ struct v8_layout {
 		__u8 start;	  /* 0 if that is the Code itself */
 		__u8 size, flags, data, positions;
 		__u8 baseline_kind;
+		__u8 maglev_kind; /* if v8_maglev.h can read that code */
 	} code;
 	/* In what optimized code has for its deoptimizer: */
 	struct {

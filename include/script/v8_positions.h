@@ -36,6 +36,15 @@ static __always_inline void begin_table(struct script_walk *walk, __u64 table, _
 	walk->stage = SCRIPT_SEEKS_POSITION;
 }
 
+static __always_inline void begin_bytecode_table(struct script_walk *walk, __u64 bytecode,
+						 __s64 offset)
+{
+	const struct v8_layout *layout = &walk->runtime.v8;
+	bool is_there = v8_read(walk, bytecode) == layout->types.bytecode;
+
+	begin_table(walk, is_there ? word_at(&walk->v8.object, layout->bytecode.positions) : 0, offset);
+}
+
 /* A number has seven bits in a byte, and its sign in the lowest. False at the end of the search. */
 SCRIPT_SUBPROGRAM bool v8_take_table_byte(struct script_walk *walk, __u32 byte)
 {
@@ -75,6 +84,14 @@ static __always_inline void v8_seek_position(struct script_walk *walk)
 	walk->stage = SCRIPT_SEEKS_POSITION;
 }
 
+static __always_inline void list_function(struct script_walk *walk, __u64 shared, __u64 position)
+{
+	if (!v8_identify(walk, shared))
+		lose_name(walk, LOST_NAME_UNREADABLE);
+	else if (add_to_site(walk, place_in_script(position)))
+		v8_name_if_new(walk);
+}
+
 /* Lists one more function. */
 static __always_inline void v8_list_site(struct script_walk *walk)
 {
@@ -99,8 +116,5 @@ static __always_inline void v8_list_site(struct script_walk *walk)
 					   v8_member(walk, v8->code.data, layout->data.literals),
 					   V8_ITEMS + 8 * literal);
 	}
-	if (!v8_identify(walk, shared))
-		lose_name(walk, LOST_NAME_UNREADABLE);
-	else if (add_to_site(walk, place_in_script(position)))
-		v8_name_if_new(walk);
+	list_function(walk, shared, position);
 }

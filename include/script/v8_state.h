@@ -13,6 +13,27 @@ enum v8_pc_kind {
 	PC_GUESSED, /* from the top of the stack, for the caller of a leaf that has no frame */
 };
 
+#define MOST_OPERANDS	    6
+#define DEEPEST_TRANSLATION 16
+
+/* See v8_maglev.h. */
+struct maglev_walk {
+	bool is_used, is_call, has_position;
+	__u8 pc_width, exit_width, entry_width;
+	__u32 offset, next_call, first_exit; /* in the code */
+	__s32 next_exit;		     /* the number of that call's, or -1 */
+	struct code_bytes code;
+	__u64 at, basis;
+	__u32 borrowed; /* operations that are yet to come from the basis */
+	__u32 lag;	/* and that it must pass before */
+	__u32 operation, operands[MOST_OPERANDS];
+	__u32 count, wanted;
+	struct {
+		__u64 shared, bytecode;
+		__u32 offset;
+	} frames[DEEPEST_TRANSLATION];
+};
+
 struct v8_walk {
 	struct jit_frame frame; /* the next to take; its pc is 0 if unknown */
 	__u8 pc_kind;
@@ -40,6 +61,7 @@ struct v8_walk {
 		__u8 bytes[V8_TABLE_PIECE];
 	} table;
 	bool is_optimized, has_listed;
+	struct maglev_walk maglev;
 
 	__u64 address; /* of what follows */
 	union object_copy object;

@@ -56,6 +56,18 @@ static __always_inline __s32 jump_back_to(const struct code_bytes *code, __u32 i
 	return 0;
 }
 
+/* The same for a long one, which is how V8 goes to an exit to its deoptimizer. */
+static __always_inline __u32 jump_ahead_to(const struct code_bytes *code, __u32 index)
+{
+	const __u8 *at = (const __u8 *)code + index % sizeof(code->before);
+
+	if (at[0] != 0x0f || at[1] >> 4 != 0x8 || at[5])
+		return 0;
+	return index + 6 + (at[4] << 16 | at[3] << 8 | at[2]);
+}
+
+#define V8_EXIT_SIZE 4
+
 /* HotSpot's interpreter has the place in the bytecode here, and saves it only for calls. */
 #define REGISTER_BYTECODE X86_R13
 

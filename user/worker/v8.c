@@ -66,7 +66,7 @@ static const struct known_v8 {
 	    .scope = { .variables = 48, .start = 32 },
 	    .bytecode = { .start = 64, .positions = 24 },
 	    .code = { .header_size = 32, .start = 40, .size = 56, .flags = 52, .data = 8,
-		      .positions = 16, .baseline_kind = 10 },
+		      .positions = 16, .baseline_kind = 10, .maglev_kind = 11 },
 	    .data = { ITEM(3), ITEM(6), ITEM(7), ITEM(8), .is_shared_wrapped = true } } },
 };
 
