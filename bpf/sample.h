@@ -3,7 +3,7 @@
 
 #include "counts.h"
 #include "native/handover.h"
-#include "runtime/tick_walker.h"
+#include "runtime/late_walkers.h"
 #include "runtime/two_stacks.h"
 
 /* Takes a workspace, or counts the sample as lost. */
@@ -47,7 +47,7 @@ __noinline int add_kernel_stack(struct workspace *workspace, long size)
 }
 
 /* Of the current task. */
-static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_kernel, bool is_tick)
+static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_kernel, enum script_walker walker)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct workspace *workspace = lease->workspace;
@@ -62,11 +62,7 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 	begin_frames(workspace);
 	walk_user_stack(lease, task);
 	if (settings.script_stacks && meets_runtime(lease, task)) {
-		if (is_tick)
-			call_tick_walker(ctx, workspace);
-		else
-			walk_script_stack(ctx, workspace);
-		/* Perhaps the tick's walker has not been loaded yet. */
+		run_script_walker(ctx, workspace, walker);
 		if (workspace->sample.language)
 			join_stacks(workspace);
 		else
@@ -80,7 +76,7 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 }
 
 static __always_inline void take_sample(void *ctx, const struct task_identity *identity,
-					__u8 metric, __u64 weight, bool in_kernel, bool is_tick)
+					__u8 metric, __u64 weight, bool in_kernel, enum script_walker walker)
 {
 	struct lease lease;
 
@@ -88,7 +84,7 @@ static __always_inline void take_sample(void *ctx, const struct task_identity *i
 		return;
 	if (lease.phase.stage == STAGE_SAMPLING) {
 		begin_sample(&lease, identity, metric);
-		add_stacks(ctx, &lease, in_kernel, is_tick);
+		add_stacks(ctx, &lease, in_kernel, walker);
 		count_sample(ctx, &lease, weight);
 	}
 	release_workspace(&lease);

@@ -26,7 +26,7 @@ static __always_inline void handle_hit(void *ctx, bool in_kernel)
 	if (!unsampled || (cookie.weight > 1 && ++*unsampled < cookie.weight))
 		return;
 	*unsampled = 0;
-	take_sample(ctx, &identity, cookie.metric, cookie.weight, in_kernel, false);
+	take_sample(ctx, &identity, cookie.metric, cookie.weight, in_kernel, WALKER_INLINE);
 }
 
 SEC("?tracepoint")

@@ -15,6 +15,6 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	if (task->pid ? identify_target(task, &identity)
 		      : identify_idle(task, on_interrupt_stack(task, &ctx->regs), &identity))
 		take_sample(ctx, &identity, cookie.metric, cookie.weight ?: ctx->sample_period,
-			    !in_user_mode(&ctx->regs), true);
+			    !in_user_mode(&ctx->regs), WALKER_OF_TICKS);
 	return 0; /* anything else would make perf write a sample of its own */
 }

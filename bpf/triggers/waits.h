@@ -114,7 +114,7 @@ static __always_inline void begin_wait(void *ctx, struct task_struct *task, stru
 
 		begin_sample(&lease, &identity, settings.wait_metric);
 		lease.workspace->sample.key.state = state;
-		add_stacks(ctx, &lease, true, false);
+		add_stacks(ctx, &lease, true, WALKER_OF_WAITS);
 		wait->id = describe_wait(ctx, &lease, now);
 		wait->runtime = task->se.sum_exec_runtime;
 		wait->stamp = make_stamp(now, lease.phase.epoch);

@@ -63,12 +63,15 @@ SCRIPT_SUBPROGRAM __u32 take_operand(struct script_walk *walk, __u64 *at)
 SCRIPT_SUBPROGRAM int take_operation(struct script_walk *walk, __u64 *at)
 {
 	struct maglev_walk *maglev;
+	__u32 count;
 
 	if (!walk || !at)
 		return 0;
 	maglev = &walk->v8.maglev;
 	maglev->operation = (__u8)script_half(walk, (*at)++);
-	for (__u32 i = 0; i < MOST_OPERANDS && i < operands_of(maglev->operation); i++)
+	count = operands_of(maglev->operation);
+	opaque(count);
+	for (__u32 i = 0; i < MOST_OPERANDS && i != count; i++)
 		maglev->operands[i] = take_operand(walk, at);
 	return 0;
 }

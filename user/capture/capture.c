@@ -13,7 +13,7 @@
 #include "capture/preflight.h"
 #include "capture/programs.h"
 #include "capture/task_maps.h"
-#include "capture/tick_walkers.h"
+#include "capture/late_walkers.h"
 
 #define COUNT_BATCH 512
 /* So many of the largest records of a census fit the smallest buffer. */
@@ -22,7 +22,7 @@
 struct capture {
 	struct capture_settings settings;
 	struct programs programs;
-	struct tick_walkers tick_walkers;
+	struct late_walkers late_walkers;
 	struct probes probes;
 	struct capture_handlers handlers;
 	struct buffer_set buffers;
@@ -63,7 +63,7 @@ static struct error *check_engine(const struct sampling_settings *sampling)
 static struct error *set_up(struct capture *capture)
 {
 	struct cache *cache = capture->settings.cache;
-	language_set expected = reads_scripts(capture->settings.sampling) ? tick_walkers_expected(cache) : 0;
+	language_set expected = reads_scripts(capture->settings.sampling) ? late_walkers_expected(cache) : 0;
 
 	TRY(buffer_set_init(&capture->buffers, &capture->settings));
 	TRY(check_engine(capture->settings.sampling));
@@ -73,7 +73,7 @@ static struct error *set_up(struct capture *capture)
 	TRY(buffer_set_open(&capture->buffers));
 	TRY(programs_init(&capture->programs, &capture->settings, &capture->buffers.sizing,
 			  expected));
-	tick_walkers_init(&capture->tick_walkers, &capture->programs, cache, expected);
+	late_walkers_init(&capture->late_walkers, &capture->programs, cache, expected);
 	capture->verifier_steps = programs_verifier_steps(&capture->programs);
 	TRY(buffer_set_connect(&capture->buffers, &capture->programs));
 	TRY(probes_add_tracepoints(&capture->probes, &capture->programs,
@@ -344,7 +344,7 @@ void capture_stop(struct capture *capture)
 {
 	capture->programs.bpf->bss->timeline.end_ns = capture_now(capture);
 	begin_epoch(capture, capture->phase.epoch + 1, STAGE_OFF);
-	tick_walkers_conclude(&capture->tick_walkers);
+	late_walkers_conclude(&capture->late_walkers);
 }
 
 struct capture_totals capture_totals(const struct capture *capture)
@@ -407,7 +407,7 @@ u32 capture_tracked_threads(const struct capture *capture)
 
 bool capture_want_scripts(struct capture *capture, enum language language, struct jobs *jobs)
 {
-	return tick_walkers_want(&capture->tick_walkers, language, jobs);
+	return late_walkers_want(&capture->late_walkers, language, jobs);
 }
 
 int capture_files_map(const struct capture *capture)

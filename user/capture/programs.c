@@ -176,37 +176,68 @@ static size_t statuses_size(const struct programs *programs)
 	return programs->workspaces * sizeof(struct workspace_status);
 }
 
-static struct bpf_program *tick_walker_of(const struct profile_bpf *bpf, enum language language)
+struct late_walker {
+	struct bpf_program *program, *caller;
+	struct bpf_map *map;
+	enum language language;
+};
+
+#define LATE_WALKERS (2 * (LANGUAGES - 1))
+
+static struct late_walker late_walker(const struct profile_bpf *bpf, size_t index)
 {
-	return (struct bpf_program *[LANGUAGES]){
-		[LANGUAGE_PYTHON] = bpf->progs.tick_in_python,
-		[LANGUAGE_JAVA] = bpf->progs.tick_in_java,
-		[LANGUAGE_JAVASCRIPT] = bpf->progs.tick_in_javascript,
-	}[language];
+	const __typeof__(bpf->progs) *all = &bpf->progs;
+	struct bpf_map *ticks = bpf->maps.tick_walkers, *waits = bpf->maps.wait_walkers;
+
+	return (struct late_walker[LATE_WALKERS]){
+		{ all->tick_in_python, all->on_tick, ticks, LANGUAGE_PYTHON },
+		{ all->tick_in_java, all->on_tick, ticks, LANGUAGE_JAVA },
+		{ all->tick_in_javascript, all->on_tick, ticks, LANGUAGE_JAVASCRIPT },
+		{ all->wait_in_python, all->on_switch, waits, LANGUAGE_PYTHON },
+		{ all->wait_in_java, all->on_switch, waits, LANGUAGE_JAVA },
+		{ all->wait_in_javascript, all->on_switch, waits, LANGUAGE_JAVASCRIPT },
+	}[index];
 }
 
-static void choose_tick_walkers(struct programs *programs, const struct sampling_settings *sampling,
-				language_set expected)
+/* Has @bpf load those of the @languages that the run's programs call. */
+static void choose_late_walkers(const struct programs *programs, struct profile_bpf *bpf,
+				language_set languages)
 {
-	if (!reads_scripts(sampling) || !bpf_program__autoload(programs->bpf->progs.on_tick))
-		return;
-	/* A run with more than the clock takes long to start in any case. */
-	programs->lacking_tick_walkers = has_only_clock(sampling) ? ~expected : 0;
-	for (enum language language = LANGUAGE_NONE + 1; language < LANGUAGES; language++)
-		bpf_program__set_autoload(tick_walker_of(programs->bpf, language),
-					  !(programs->lacking_tick_walkers >> language & 1));
+	for (size_t i = 0; i < LATE_WALKERS; i++) {
+		struct late_walker walker = late_walker(bpf, i);
+
+		bpf_program__set_autoattach(walker.program, false);
+		bpf_program__set_autoload(walker.program,
+					  (languages >> walker.language & 1) &&
+						  bpf_program__autoload(late_walker(programs->bpf, i).caller));
+	}
+}
+
+static language_set languages_at_start(const struct programs *programs,
+				       const struct sampling_settings *sampling,
+				       language_set expected)
+{
+	const struct profile_bpf *bpf = programs->bpf;
+	/* A run with probes takes long to start in any case. */
+	bool has_probes = bpf_program__autoload(bpf->progs.on_tracepoint) ||
+			  bpf_program__autoload(bpf->progs.on_uprobe);
+
+	if (!reads_scripts(sampling))
+		return 0;
+	return has_probes ? ALL_LANGUAGES : expected;
 }
 
 /* Those that have been loaded with @from. */
-static struct error *install_tick_walkers(const struct programs *programs,
+static struct error *install_late_walkers(const struct programs *programs,
 					  const struct profile_bpf *from)
 {
-	for (u32 language = LANGUAGE_NONE + 1; language < LANGUAGES; language++) {
-		const struct bpf_program *walker = tick_walker_of(from, language);
+	for (size_t i = 0; i < LATE_WALKERS; i++) {
+		struct late_walker walker = late_walker(from, i);
 
-		if (bpf_program__autoload(walker) &&
-		    bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.tick_walkers), &language,
-					&(int){ bpf_program__fd(walker) }, BPF_ANY))
+		if (bpf_program__autoload(walker.program) &&
+		    bpf_map_update_elem(bpf_map__fd(late_walker(programs->bpf, i).map),
+					&(u32){ walker.language },
+					&(int){ bpf_program__fd(walker.program) }, BPF_ANY))
 			return error_errno("cannot install the walker of script frames");
 	}
 	return NULL;
@@ -218,7 +249,7 @@ static void close_skeleton(struct profile_bpf **bpf)
 }
 
 /* libbpf loads an object only once, so this opens another, with the maps of the first. */
-struct error *programs_add_tick_walker(const struct programs *programs, enum language language, struct cache *cache)
+struct error *programs_add_late_walkers(const struct programs *programs, enum language language, struct cache *cache)
 {
 	AUTO_CLOSE int types = open_kernel_types(cache);
 	CLEANUP(close_skeleton) struct profile_bpf *second = open_with_types(types);
@@ -228,14 +259,15 @@ struct error *programs_add_tick_walker(const struct programs *programs, enum lan
 	if (!second)
 		return error_errno("cannot prepare the BPF programs");
 	bpf_object__for_each_program(program, second->obj)
-		bpf_program__set_autoload(program, program == tick_walker_of(second, language));
+		bpf_program__set_autoload(program, false);
+	choose_late_walkers(programs, second, 1U << language);
 	bpf_object__for_each_map(map, second->obj)
 		if (bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(programs->bpf->obj,
 									   bpf_map__name(map))))
 			return error_errno("cannot share the BPF maps");
 	if (bpf_object__load(second->obj))
 		return explain_refusal(errno);
-	return install_tick_walkers(programs, second);
+	return install_late_walkers(programs, second);
 }
 
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
@@ -256,7 +288,8 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	TRY(fill_settings(settings, wanted, sizing));
 	programs->workspaces = cpus * settings->workspaces_per_cpu;
 	choose_programs(programs, wanted->sampling);
-	choose_tick_walkers(programs, wanted->sampling, expected);
+	programs->walkers = languages_at_start(programs, wanted->sampling, expected);
+	choose_late_walkers(programs, programs->bpf, programs->walkers);
 	bpf_program__set_autoload(programs->bpf->progs.list_targets, settings->echo_counts);
 	bpf_program__set_autoload(programs->bpf->progs.on_cgroup_move,
 				  settings->echo_counts && settings->cgroup);
@@ -264,7 +297,7 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	programs->bpf->bss->timeline = (struct bpf_timeline){ UINT64_MAX, UINT64_MAX };
 	if (profile_bpf__load(programs->bpf))
 		return explain_refusal(errno);
-	TRY(install_tick_walkers(programs, programs->bpf));
+	TRY(install_late_walkers(programs, programs->bpf));
 
 	statuses = mmap(NULL, statuses_size(programs), PROT_READ, MAP_SHARED,
 			bpf_map__fd(programs->bpf->maps.statuses), 0);

@@ -8,20 +8,21 @@
 #include "script/description.h"
 
 typedef u8 language_set; /* a bit for each enum language */
+#define ALL_LANGUAGES ((language_set)~0U)
 
 struct programs {
 	struct profile_bpf *bpf;
 	struct workspace_status *statuses; /* shared with the kernel */
 	u32 workspaces;
 	bool times_waits;
-	language_set lacking_tick_walkers;
+	language_set walkers; /* that were loaded at the start */
 };
 
 /* Loads, but attaches nothing. _deinit is safe on zeroes and after a failure. */
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
 			    const struct sizing *sizing, language_set expected);
-/* One of those that are lacking. Any thread may call this, once for each. */
-struct error *programs_add_tick_walker(const struct programs *programs, enum language language, struct cache *cache);
+/* For a language that is not among the @walkers. Any thread may call this, once for each. */
+struct error *programs_add_late_walkers(const struct programs *programs, enum language language, struct cache *cache);
 void programs_deinit(struct programs *programs);
 
 struct error *programs_attach_tracepoints(struct programs *programs);

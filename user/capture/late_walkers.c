@@ -1,4 +1,4 @@
-#include "capture/tick_walkers.h"
+#include "capture/late_walkers.h"
 
 #include "base/io.h"
 #include "base/log.h"
@@ -6,11 +6,11 @@
 
 struct loading {
 	struct job job;
-	struct tick_walkers *walkers;
+	struct late_walkers *walkers;
 	enum language language;
 };
 
-language_set tick_walkers_expected(struct cache *cache)
+language_set late_walkers_expected(struct cache *cache)
 {
 	AUTO_BYTES byte_vec met = { 0 };
 
@@ -22,7 +22,7 @@ language_set tick_walkers_expected(struct cache *cache)
 static void load(struct job *job)
 {
 	struct loading *loading = container_of(job, struct loading, job);
-	struct error *error = programs_add_tick_walker(loading->walkers->programs,
+	struct error *error = programs_add_late_walkers(loading->walkers->programs,
 						       loading->language, loading->walkers->cache);
 
 	if (error)
@@ -37,14 +37,14 @@ static void note_loaded(struct job *job)
 	loading->walkers->ready |= 1U << loading->language;
 }
 
-void tick_walkers_init(struct tick_walkers *walkers, struct programs *programs, struct cache *cache,
+void late_walkers_init(struct late_walkers *walkers, struct programs *programs, struct cache *cache,
 		       language_set expected)
 {
-	*walkers = (struct tick_walkers){ programs, cache, expected,
-					  .ready = ~programs->lacking_tick_walkers };
+	*walkers = (struct late_walkers){ programs, cache, expected,
+					  .ready = programs->walkers };
 }
 
-bool tick_walkers_want(struct tick_walkers *walkers, enum language language, struct jobs *jobs)
+bool late_walkers_want(struct late_walkers *walkers, enum language language, struct jobs *jobs)
 {
 	struct loading loading = { { load, note_loaded }, walkers, language };
 	language_set bit = 1U << language;
@@ -55,7 +55,7 @@ bool tick_walkers_want(struct tick_walkers *walkers, enum language language, str
 	return walkers->ready & bit;
 }
 
-void tick_walkers_conclude(struct tick_walkers *walkers)
+void late_walkers_conclude(struct late_walkers *walkers)
 {
 	if (walkers->wanted != walkers->expected)
 		cache_store(walkers->cache, &(struct cache_key){ 0 }, CACHE_OUTLOOK,
