@@ -47,7 +47,8 @@ __noinline int add_kernel_stack(struct workspace *workspace, long size)
 }
 
 /* Of the current task. */
-static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_kernel, enum script_walker walker)
+static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_kernel,
+				       enum script_walker walker)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct workspace *workspace = lease->workspace;
@@ -76,7 +77,8 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 }
 
 static __always_inline void take_sample(void *ctx, const struct task_identity *identity,
-					__u8 metric, __u64 weight, bool in_kernel, enum script_walker walker)
+					__u8 metric, __u64 weight, bool in_kernel,
+					enum script_walker walker)
 {
 	struct lease lease;
 

@@ -26,7 +26,7 @@ struct workspace {
 	__u64 woke_for;	    /* the wake_id() of the last sample that woke the reader */
 	__u32 copy_budget, script_steps;
 	__u32 script_at; /* the offset of the script frames in the tail */
-	bool urgent; /* the sample should wake the reader */
+	bool urgent;	 /* the sample should wake the reader */
 	struct sample_record sample;
 	__u64 tail[SAMPLE_TAIL_SIZE / 8];
 };

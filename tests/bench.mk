@@ -11,7 +11,7 @@ bench: ## measure beside the peers, as root; ONLY=suite,suite/part RUNS=n BENCH_
 bench-long: ## measure what takes too long for `make bench`, such as a whole build of Linux
 bench bench-long:
 	$(Q)scripts/packages install bench
-	$(Q)$(MAKE) $(PARALLEL) all workloads bench-programs bench-pythons
+	$(Q)$(MAKE) $(PARALLEL) all workloads java-workloads bench-programs bench-pythons
 	$(Q)PROFILE_BUILD=$(abspath $(BUILD)) BENCH_DATA=$(abspath $(BENCH_DATA)) \
 		$(PYTHON) -B tests/bench/bench.py $(if $(filter bench-long,$@),--long) \
 		$(if $(ONLY),--only $(ONLY)) $(if $(RUNS),--runs $(RUNS))

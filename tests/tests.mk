@@ -18,8 +18,8 @@ test test-all unit e2e vm sanitized-fuzz-programs: export WERROR = -Werror
 USUAL_TESTS = tests/vm $(wildcard tests/test_*.py) \
 	      $(filter-out tests/vm/ tests/wide/,$(wildcard tests/*/))
 
-# Has the tests of Python take every version, and not just Debian's.
-test-all: export PROFILE_ALL_PYTHONS = 1
+# Has the tests of each runtime take every version, and not just Debian's.
+test-all: export PROFILE_ALL_RUNTIMES = 1
 
 test: ## install what the tests need, then run units, end-to-end tests and linters
 test-all: ## the same, and the wider and slower tests of tests/wide/
@@ -34,9 +34,9 @@ test-programs:
 	$(Q)$(MAKE) --no-print-directory sanitized-programs
 
 wide-programs: test-programs
-	$(Q)$(MAKE) --no-print-directory all-pythons
+	$(Q)$(MAKE) --no-print-directory all-pythons all-jits
 
-e2e-programs: all usual-pythons workloads agreement-programs replay-programs sanitized-profiles
+e2e-programs: all usual-pythons java-workloads workloads agreement-programs replay-programs sanitized-profiles
 
 unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs
@@ -152,7 +152,8 @@ lint-shell:
 
 # Only Debian's own node knows where Debian keeps modules.
 lint-eslint:
-	$(Q)NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 --format unix user/format/viewer
+	$(Q)NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 --format unix user/format/viewer \
+		tests/workloads/node
 
 $(BUILD)/lint/%.tidy: TIDY_CFLAGS = $(ALL_CPPFLAGS) -std=gnu11
 $(BUILD)/lint/bpf/%.tidy: TIDY_CFLAGS = $(BPF_CFLAGS)

@@ -64,6 +64,15 @@ __noinline enum walk_end enter_range(struct walker *walker, __u64 address)
 
 	if (!walker)
 		return WALK_NEEDS_MAPPING;
+	/* A JVM's code lies in several mappings, and a stack goes to and fro among them. */
+	if (walker->has_resumed && is_in_loop(&walker->loop, address)) {
+		__u64 start = walker->loop.parts[0].offset;
+
+		walker->range = (struct code_range){ start, start + walker->loop.parts[0].size,
+						     start, walker->image };
+		walker->state.in_file = false;
+		return WALK_GOES_ON;
+	}
 	for (__u32 i = 0; i < MAX_RANGES && i < walker->range_count; i++) {
 		if (covers(&walker->ranges[i], address)) {
 			walker->range = walker->ranges[i];

@@ -28,7 +28,8 @@ struct {
 	__type(value, __u32);
 } lent SEC(".maps");
 
-static __always_inline int walk_in_lent(void *ctx, enum script_walker walker, enum language language)
+static __always_inline int walk_in_lent(void *ctx, enum script_walker walker,
+					enum language language)
 {
 	__u32 *number = bpf_map_lookup_elem(&lent, &(__u32){ walker });
 	struct workspace *workspace = number ? bpf_map_lookup_elem(&workspaces, number) : NULL;

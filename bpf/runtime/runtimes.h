@@ -71,6 +71,6 @@ static __always_inline void note_place(struct walker *walker, __u64 offset)
 
 static __always_inline bool has_called_python(struct walker *walker)
 {
-	return settings.script_stacks && walker->language == LANGUAGE_PYTHON && walker->state.depth &&
-	       (*place_of(walker, walker->state.depth - 1) & PLACE_IN_LOOP);
+	return settings.script_stacks && walker->language == LANGUAGE_PYTHON &&
+	       walker->state.depth && (*place_of(walker, walker->state.depth - 1) & PLACE_IN_LOOP);
 }

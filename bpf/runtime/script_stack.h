@@ -25,7 +25,8 @@ static __always_inline bool script_knows(struct script_walk *walk, __u64 functio
 /* They follow the other frames in the tail. */
 static __always_inline struct script_frame *script_frame_at(struct script_walk *walk, __u32 index)
 {
-	struct workspace *workspace = bpf_map_lookup_elem(&workspaces, &(__u32){ walk->kernel.workspace });
+	struct workspace *workspace =
+		bpf_map_lookup_elem(&workspaces, &(__u32){ walk->kernel.workspace });
 	__u64 at;
 
 	if (!workspace)
@@ -73,16 +74,16 @@ static __always_inline bool send_name_piece(struct sender *sender)
  * Defines walk_NAME(), the body of a bpf_loop(). Each language has its own, so that a program has
  * only those that it uses. Only a static function may be given the context of its program.
  */
-#define DEFINE_SCRIPT_WALKER(name, language) \
-	__noinline int take_##name##_step(struct workspace *workspace) \
-	{ \
-		return take_script_step(workspace, language); \
-	} \
-	static long walk_##name(__u32 index, struct sender *sender) \
-	{ \
+#define DEFINE_SCRIPT_WALKER(name, language)                                                      \
+	__noinline int take_##name##_step(struct workspace *workspace)                            \
+	{                                                                                         \
+		return take_script_step(workspace, language);                                     \
+	}                                                                                         \
+	static long walk_##name(__u32 index, struct sender *sender)                               \
+	{                                                                                         \
 		for (int i = 0; i < STEPS_PER_CALL && take_##name##_step(sender->workspace); i++) \
-			continue; \
-		return send_name_piece(sender) ? 1 : 0; \
+			continue;                                                                 \
+		return send_name_piece(sender) ? 1 : 0;                                           \
 	}
 
 DEFINE_SCRIPT_WALKER(python, LANGUAGE_PYTHON)

@@ -16,6 +16,9 @@ enum language {
 	LANGUAGES,
 };
 
+typedef __u8 language_set; /* a bit for each */
+#define ALL_LANGUAGES ((language_set)~0U)
+
 /* Why a runtime's frames are not read. */
 enum runtime_refusal {
 	RUNTIME_IS_READ,

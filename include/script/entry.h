@@ -13,12 +13,12 @@
 
 struct script_entry {
 	struct registers regs;
-	bool is_found; /* if not, @regs are where the native walk has ended */
+	bool is_found;	  /* if not, @regs are where the native walk has ended */
 	bool interrupted; /* as in struct walk_state */
 };
 
 static __always_inline void note_way_in(struct script_entry *entry, const struct walk_state *state,
-				      bool is_found)
+					bool is_found)
 {
 	entry->regs = state->regs;
 	entry->interrupted = state->interrupted;

@@ -37,8 +37,8 @@ static __always_inline bool is_named_mark(__u64 function)
 #define ANCHOR_NEXT_CALL   1
 #define ANCHOR_AT(address) ((__u32)(address) | 2)
 /* A compiled frame is anchored at its return address. One that has none yet says so. */
-#define ANCHOR_IS_LOOSE	    4U
-#define ANCHOR_NEAR(sp)	    (ANCHOR_AT(sp) | ANCHOR_IS_LOOSE)
+#define ANCHOR_IS_LOOSE 4U
+#define ANCHOR_NEAR(sp) (ANCHOR_AT(sp) | ANCHOR_IS_LOOSE)
 
 struct script_frame {
 	__u64 function; /* an id, or an enum script_mark */
@@ -87,8 +87,8 @@ enum function_part {
 /* @size bytes of a function's part follow, as they lay in the process. */
 struct name_piece_record {
 	__u8 type;
-	__u8 part; /* enum function_part */
-	__u8 form; /* of a text, the bytes in a character; of lines, the runtime's version */
+	__u8 part;	 /* enum function_part */
+	__u8 form;	 /* of a text, the bytes in a character; of lines, the runtime's version */
 	__u8 is_cut : 1; /* the part goes on beyond this piece; a path, before it */
 	__u8 language : 7;
 	__u32 epoch;
@@ -106,6 +106,6 @@ struct source_place {
 	__u64 address;
 	__u32 size; /* in bytes */
 	__u32 pid, tid;
-	__u32 start; /* of the function, in characters */
+	__u32 start;		     /* of the function, in characters */
 	__u8 head[SOURCE_HEAD_SIZE]; /* which shows whether the text is still there */
 };

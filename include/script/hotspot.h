@@ -1,5 +1,6 @@
 /*
- * Walks the Java frames of a HotSpot thread, and the stubs among them. They lie on the native stack.
+ * Walks the Java frames of a HotSpot thread, and the stubs among them. They lie on the native
+ * stack.
  *
  *   an interpreted frame   has a frame pointer, and its method at a fixed place
  *   a compiled frame       has the size that its blob tells
@@ -221,7 +222,8 @@ static __always_inline bool hotspot_take_frame(struct script_walk *walk)
 		return pass_return_barrier(walk);
 	if (!find_blob(walk, pc))
 		return false;
-	if (pc == java->call_stub_return || (is_innermost && is_in_call_stub(pc, java->call_stub_return)))
+	if (pc == java->call_stub_return ||
+	    (is_innermost && is_in_call_stub(pc, java->call_stub_return)))
 		return take_call_stub(walk);
 	if (java->chunk.object || (java->arrival >= FROM_STUB && blob_is_method(walk)))
 		return blob_is_method(walk) && take_calling_frame(walk);

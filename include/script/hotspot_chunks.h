@@ -10,7 +10,7 @@
 
 #define ENTRY_CONTINUATION 16
 /* ZGC shifts a reference left, the further the higher the one of these bits that is set. */
-#define ZGC_REMAP_SHIFT 12
+#define ZGC_REMAP_SHIFT	  12
 #define USER_ADDRESS_BITS 47
 
 /* The address of the member whose offset is in @variable. */
@@ -25,7 +25,8 @@ static __always_inline __u64 read_reference(struct script_walk *walk, __u64 addr
 	__u64 word, remap;
 
 	if (script_half(walk, layout->chunk.reference_size) < 8) {
-		word = (__u64)script_half(walk, address) << script_half(walk, layout->chunk.reference_shift) % 8;
+		word = (__u64)script_half(walk, address)
+		       << script_half(walk, layout->chunk.reference_shift) % 8;
 		return word ? script_word(walk, layout->chunk.reference_base) + word : 0;
 	}
 	word = script_word(walk, address);
@@ -72,8 +73,10 @@ SCRIPT_SUBPROGRAM int enter_chunk(struct script_walk *walk, __u64 reference)
 	layout = &walk->runtime.hotspot;
 	java->chunk.object = read_reference(walk, reference);
 	stack = member_of(walk, java->chunk.object, layout->chunk.stack);
-	java->chunk.end = stack + 8ULL * script_half(walk, member_of(walk, java->chunk.object, layout->chunk.bottom));
-	java->frame.sp = stack + 8ULL * script_half(walk, member_of(walk, java->chunk.object, layout->chunk.sp));
+	java->chunk.end = stack + 8ULL * script_half(walk, member_of(walk, java->chunk.object,
+								     layout->chunk.bottom));
+	java->frame.sp = stack + 8ULL * script_half(walk, member_of(walk, java->chunk.object,
+								    layout->chunk.sp));
 	java->frame.pc = script_word(walk, java->frame.sp - 8);
 	java->frame.fp =
 		follow_chunk_link(java->frame.sp - 16, script_word(walk, java->frame.sp - 16));
@@ -94,7 +97,8 @@ static __always_inline bool has_left_chunk(const struct hotspot_walk *java)
 
 static __always_inline void leave_chunk(struct script_walk *walk)
 {
-	enter_chunk(walk, member_of(walk, walk->hotspot.chunk.object, walk->runtime.hotspot.chunk.parent));
+	enter_chunk(walk, member_of(walk, walk->hotspot.chunk.object,
+				    walk->runtime.hotspot.chunk.parent));
 }
 
 static __always_inline bool pass_return_barrier(struct script_walk *walk)
@@ -112,6 +116,7 @@ static __always_inline bool pass_return_barrier(struct script_walk *walk)
 		return false;
 	end_doubt(walk);
 	java->chunk.depth = walk->depth;
-	enter_chunk(walk, member_of(walk, script_word(walk, carrier->sp + ENTRY_CONTINUATION), layout->chunk.tail));
+	enter_chunk(walk, member_of(walk, script_word(walk, carrier->sp + ENTRY_CONTINUATION),
+				    layout->chunk.tail));
 	return true;
 }

@@ -164,7 +164,14 @@ static __always_inline void add_stub_frame(struct script_walk *walk, __u64 pc, _
 /* A blob may hold many stubs. HotSpot lists those, and its own name does for the rest. */
 static __always_inline void seek_stub(struct script_walk *walk)
 {
-	enum { NEXT, GROUP, NAME, START, END, WORDS };
+	enum {
+		NEXT,
+		GROUP,
+		NAME,
+		START,
+		END,
+		WORDS
+	};
 	struct hotspot_walk *java = &walk->hotspot;
 	const __u64 *stub = java->object.words;
 	__u64 name = blob_word(java, walk->runtime.hotspot.blob.name);
@@ -201,9 +208,8 @@ static __always_inline bool seek_place(struct script_walk *walk)
 		java->scope = offset < (__s64)java->pc ? 0 : place >> 32;
 		java->next_offset = at_most(offset, java->pc + LONGEST_LOOP);
 		java->pc -= java->pc != 0;
-		walk->stage = java->place_before >> 32 && java->may_be_anywhere
-				      ? SCRIPT_SCANS_CODE
-				      : SCRIPT_LISTS_SITE;
+		walk->stage = java->place_before >> 32 && java->may_be_anywhere ? SCRIPT_SCANS_CODE
+										: SCRIPT_LISTS_SITE;
 	} else if (offset < (__s64)java->pc) {
 		java->place_before = place;
 		java->first_place = middle + PLACE_SIZE;

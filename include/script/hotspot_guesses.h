@@ -70,9 +70,8 @@ SCRIPT_SUBPROGRAM bool is_return_address(struct script_walk *walk, __u64 pc, boo
 	/* Neither these nor the way into the deoptimizer follow a call. */
 	if (is_interpreter(java, pc) || pc == java->return_barrier)
 		return true;
-	return follows_call(read_code(walk, pc)) ||
-	       (find_blob(walk, pc) && blob_is_method(walk) &&
-		pc == blob_section(walk, SECTION_DEOPTIMIZER));
+	return follows_call(read_code(walk, pc)) || (find_blob(walk, pc) && blob_is_method(walk) &&
+						     pc == blob_section(walk, SECTION_DEOPTIMIZER));
 }
 
 static __always_inline struct caller_guess make_guess(struct script_walk *walk, __u32 number)

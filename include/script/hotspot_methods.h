@@ -35,7 +35,8 @@ SCRIPT_SUBPROGRAM __u64 hotspot_take_symbol(struct script_walk *walk, __u64 symb
 	length = short_at(head, walk->runtime.hotspot.symbol.length);
 	body = walk->runtime.hotspot.symbol.body;
 	/* The first word also has a count of references, and perhaps the first two letters. */
-	hash = mix(length, body < 8 && length > 1 ? short_at(head, 6) : head->bytes[6] * (body < 8));
+	hash = mix(length,
+		   body < 8 && length > 1 ? short_at(head, 6) : head->bytes[6] * (body < 8));
 	walk->parts[part] = (struct remote_bytes){ symbol + body, at_most(length, LONGEST_TEXT),
 						   FORM_UTF8, length > LONGEST_TEXT };
 	if (body + length <= 8)
@@ -81,8 +82,8 @@ SCRIPT_SUBPROGRAM bool hotspot_identify(struct script_walk *walk, __u64 method)
 	/* What follows the bytecode. The lines come first, and say themselves where they end. */
 	java->lines_size = address + 8ULL * half_at(constant, layout->method.words) -
 			   (java->bytecode + java->bytecode_size);
-	walk->function = function_id(
-		mix(mix(mix(mix(walk->seed, address), name), class), java->lines_size));
+	walk->function =
+		function_id(mix(mix(mix(mix(walk->seed, address), name), class), java->lines_size));
 	if (!(short_at(constant, layout->method.flags) & HOTSPOT_HAS_LINES))
 		java->lines_size = 0;
 	java->method = method;
@@ -104,10 +105,10 @@ SCRIPT_SUBPROGRAM int hotspot_name_if_new(struct script_walk *walk)
 							: java->pool + layout->pool.source);
 	hotspot_take_symbol(walk, source ? hotspot_constant(walk, source) : 0, PART_FILE);
 	/* No table takes more than a few bytes for each byte of code. */
-	walk->parts[PART_LINES] = (struct remote_bytes){
-		java->bytecode + java->bytecode_size,
-		at_most(java->lines_size, 4 * java->bytecode_size + 8), walk->runtime.major
-	};
+	walk->parts[PART_LINES] =
+		(struct remote_bytes){ java->bytecode + java->bytecode_size,
+				       at_most(java->lines_size, 4 * java->bytecode_size + 8),
+				       walk->runtime.major };
 	begin_naming(walk);
 	return 0;
 }

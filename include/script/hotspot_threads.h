@@ -12,7 +12,12 @@
 /* Goes to the frame that the anchor at @address names. False if there is none. */
 static __always_inline bool follow_frame_anchor(struct script_walk *walk, __u64 address)
 {
-	enum { SP, PC, FP, WORDS };
+	enum {
+		SP,
+		PC,
+		FP,
+		WORDS
+	};
 	struct hotspot_walk *java = &walk->hotspot;
 	const __u64 *anchor = java->object.words;
 
@@ -26,7 +31,11 @@ static __always_inline bool follow_frame_anchor(struct script_walk *walk, __u64 
 
 static __always_inline bool owns_stack(struct script_walk *walk, __u64 thread)
 {
-	enum { TOP, SIZE, WORDS };
+	enum {
+		TOP,
+		SIZE,
+		WORDS
+	};
 	const __u64 *stack = walk->hotspot.object.words;
 
 	return thread &&

@@ -94,9 +94,9 @@ struct script_walk {
 	bool was_sent; /* after a piece_to_send() */
 
 	/* The walk's own: */
-	__u8 stage; /* enum script_stage */
+	__u8 stage;		       /* enum script_stage */
 	__u8 after_naming, after_site; /* likewise */
-	__u8 loss;  /* enum script_mark */
+	__u8 loss;		       /* enum script_mark */
 	bool in_group;
 	bool is_urgent; /* it has sent the place of something that may soon move */
 	__u32 name_bytes;

@@ -135,7 +135,8 @@ static __always_inline bool has_pushed(const struct v8_walk *v8, __u64 size)
 }
 
 /* C++ has called JavaScript, and noted where that had called it. */
-static __always_inline void leave_entry_frame(struct script_walk *walk, const struct v8_frame *slots)
+static __always_inline void leave_entry_frame(struct script_walk *walk,
+					      const struct v8_frame *slots)
 {
 	if (!has_pushed(&walk->v8, BELOW_V8_FRAME))
 		end_script_walk(walk, LOST_NO_THREAD);

@@ -30,7 +30,8 @@ static __always_inline void begin_code_search(struct script_walk *walk)
 	struct v8_walk *v8 = &walk->v8;
 
 	v8->code.size = 0;
-	v8->search = (v8->frame.pc & ~(V8_CODE_ALIGNMENT - 1ULL)) - walk->runtime.v8.code.header_size;
+	v8->search =
+		(v8->frame.pc & ~(V8_CODE_ALIGNMENT - 1ULL)) - walk->runtime.v8.code.header_size;
 	v8->search_end = v8->search - 1024ULL * LONGEST_CODE_SEARCH;
 	walk->stage = SCRIPT_SEEKS_CODE;
 }

@@ -92,7 +92,8 @@ static __always_inline void begin_translation(struct script_walk *walk, __s64 ex
 		(__u32)small_integer(v8_member(walk, data, MAGLEV_TRANSLATION(exit)));
 	maglev->at = start;
 	take_operation(walk, &maglev->at);
-	if (exit < 0 || maglev->operation < BEGIN_TRANSLATION || maglev->operation > BEGIN_WITH_FEEDBACK)
+	if (exit < 0 || maglev->operation < BEGIN_TRANSLATION ||
+	    maglev->operation > BEGIN_WITH_FEEDBACK)
 		return do_without_translation(walk);
 	maglev->wanted = maglev->operands[2] >> 1;
 	maglev->count = maglev->borrowed = maglev->lag = 0;
@@ -146,7 +147,8 @@ static __always_inline void v8_read_translation(struct script_walk *walk)
 		return;
 	/* The lowest bit of each is its sign. */
 	maglev->frames[count].offset = maglev->operands[0] >> 1;
-	maglev->frames[count].shared = literal_of_code(walk, walk->runtime.v8.data.literals, maglev->operands[1] >> 1);
+	maglev->frames[count].shared =
+		literal_of_code(walk, walk->runtime.v8.data.literals, maglev->operands[1] >> 1);
 	maglev->frames[count].bytecode =
 		maglev->operation <= LAST_INTERPRETED_FRAME && !(maglev->operands[0] & 1)
 			? literal_of_code(walk, MAGLEV_BYTECODES, maglev->operands[2] >> 1)
@@ -173,10 +175,17 @@ static __always_inline void v8_list_translation(struct script_walk *walk)
 	list_function(walk, maglev->frames[index].shared, walk->v8.table.position);
 }
 
-/* The table of safepoints follows the code. Its header says how wide the members of an entry are. */
+/* The table of safepoints follows the code. Its header says how wide the members of an entry are.
+ */
 static __always_inline void begin_safepoint_search(struct script_walk *walk, __u32 offset)
 {
-	enum { SLOTS, COUNT, WIDTHS, TAGGED, HALVES };
+	enum {
+		SLOTS,
+		COUNT,
+		WIDTHS,
+		TAGGED,
+		HALVES
+	};
 	struct v8_walk *v8 = &walk->v8;
 	struct maglev_walk *maglev = &v8->maglev;
 	__u64 table = v8->code.start + v8->code.size - 1;
@@ -224,7 +233,8 @@ static __always_inline void v8_seek_safepoint(struct script_walk *walk)
 		return;
 	}
 	maglev->next_call = low_bytes(entry, maglev->pc_width);
-	maglev->next_exit = (__s32)low_bytes(entry >> 8 * maglev->pc_width % 64, maglev->exit_width) - 1;
+	maglev->next_exit =
+		(__s32)low_bytes(entry >> 8 * maglev->pc_width % 64, maglev->exit_width) - 1;
 	maglev->count = half;
 }
 

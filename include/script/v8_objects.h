@@ -68,7 +68,8 @@ static __always_inline bool copy_head(struct script_walk *walk, __u64 address)
 	walk->v8.address = address;
 	opaque(rest);
 	return script_read(walk, &walk->v8.object, V8_OBJECT_HEAD, address) ||
-	       (rest && rest < V8_OBJECT_HEAD && script_read(walk, &walk->v8.object, rest, address));
+	       (rest && rest < V8_OBJECT_HEAD &&
+		script_read(walk, &walk->v8.object, rest, address));
 }
 
 /* Copies the start of an object into the walk. Returns its type, or -1. */
@@ -81,7 +82,8 @@ SCRIPT_SUBPROGRAM int v8_read(struct script_walk *walk, __u64 reference)
 	/* An object that the collector has just moved has its new address in place of its map. */
 	if (!(walk->v8.object.words[0] & 1) && !copy_head(walk, walk->v8.object.words[0]))
 		return -1;
-	if (!script_read(walk, &type, sizeof(type), untagged(walk->v8.object.words[0]) + V8_MAP_TYPE))
+	if (!script_read(walk, &type, sizeof(type),
+			 untagged(walk->v8.object.words[0]) + V8_MAP_TYPE))
 		return -1;
 	return type;
 }
@@ -196,7 +198,11 @@ SCRIPT_SUBPROGRAM bool v8_identify(struct script_walk *walk, __u64 shared)
 /* Takes its own name, or else the one that V8 has inferred. Returns where it starts. */
 static __always_inline __u32 v8_take_name(struct script_walk *walk)
 {
-	enum { NAME = 0, INFERRED_NAME = 16, START = 24 };
+	enum {
+		NAME = 0,
+		INFERRED_NAME = 16,
+		START = 24
+	};
 	const struct v8_layout *layout = &walk->runtime.v8;
 	struct v8_walk *v8 = &walk->v8;
 	__u64 locals, names, start;
@@ -224,8 +230,8 @@ static __always_inline void v8_tell_of_source(struct script_walk *walk, __u32 st
 	struct source_place *source = &walk->piece.source;
 	__u64 size = v8_take_string(walk, walk->v8.source, PART_LINES);
 
-	*source = (struct source_place){ walk->v8.script_id, text->address, size, walk->pid,
-					 walk->tid,	     start };
+	*source = (struct source_place){ walk->v8.script_id, text->address, size,
+					 walk->pid,	     walk->tid,	    start };
 	size = at_most(size, sizeof(source->head));
 	opaque(size);
 	if (size <= sizeof(source->head))

@@ -1,6 +1,7 @@
 /*
- * Lists the site of a frame. A table has pairs of differences: an offset in the code, and a position
- * in a script. The position may name an inlining, which has a function and the position of its call.
+ * Lists the site of a frame. A table has pairs of differences: an offset in the code, and a
+ * position in a script. The position may name an inlining, which has a function and the position of
+ * its call.
  */
 #pragma once
 
@@ -27,7 +28,8 @@ static __always_inline void begin_table(struct script_walk *walk, __u64 table, _
 	bool is_there = v8_read(walk, table) == walk->runtime.v8.types.bytes;
 
 	v8->table.at = v8->address + V8_ITEMS;
-	v8->table.end = v8->table.at + (is_there ? (__u32)small_integer(word_at(&v8->object, V8_LENGTH)) : 0);
+	v8->table.end = v8->table.at +
+			(is_there ? (__u32)small_integer(word_at(&v8->object, V8_LENGTH)) : 0);
 	v8->table.offset = -1;
 	v8->table.target = offset;
 	v8->table.number = v8->table.position = 0;
@@ -42,7 +44,8 @@ static __always_inline void begin_bytecode_table(struct script_walk *walk, __u64
 	const struct v8_layout *layout = &walk->runtime.v8;
 	bool is_there = v8_read(walk, bytecode) == layout->types.bytecode;
 
-	begin_table(walk, is_there ? word_at(&walk->v8.object, layout->bytecode.positions) : 0, offset);
+	begin_table(walk, is_there ? word_at(&walk->v8.object, layout->bytecode.positions) : 0,
+		    offset);
 }
 
 /* A number has seven bits in a byte, and its sign in the lowest. False at the end of the search. */
@@ -76,10 +79,12 @@ static __always_inline void v8_seek_position(struct script_walk *walk)
 
 	opaque(size);
 	walk->stage = SCRIPT_LISTS_SITE;
-	if (!size || size > V8_TABLE_PIECE || !script_read(walk, v8->table.bytes, size, v8->table.at))
+	if (!size || size > V8_TABLE_PIECE ||
+	    !script_read(walk, v8->table.bytes, size, v8->table.at))
 		return;
 	for (int i = 0; i < V8_TABLE_PIECE; i++)
-		if (v8->table.at++ == v8->table.end || !v8_take_table_byte(walk, v8->table.bytes[i]))
+		if (v8->table.at++ == v8->table.end ||
+		    !v8_take_table_byte(walk, v8->table.bytes[i]))
 			return;
 	walk->stage = SCRIPT_SEEKS_POSITION;
 }

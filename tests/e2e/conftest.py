@@ -9,6 +9,7 @@ import pytest
 from harness.profiler import Profiler
 from harness.programs import compile_program, output_of
 from harness.sandbox import Namespace, Sandbox
+from harness.scripts import attach_warm
 from harness.tolerance import STEAL_IN_TEST
 
 
@@ -77,3 +78,25 @@ def cgroup():
 def static_jit(tmp_path_factory):
     """jit.c, built to run in an empty root."""
     return compile_program(tmp_path_factory.mktemp("jit") / "jit", "jit.c", "-static")
+
+
+@pytest.fixture(scope="module")
+def module_cache(tmp_path_factory):
+    """An environment, for the tests of a file that all need the tables of the same large files."""
+    return {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return tmp_path / "saved.pb.gz"
+
+
+@pytest.fixture
+def record_compiled(runtime, profiler, host, module_cache, saved):
+    """record_compiled(WORKLOAD, ARGUMENT...) profiles one from the end of its warm-up."""
+    def run(workload, *arguments, options=(), flags=(), **keywords):
+        target = host.start_gated(*runtime.command(workload, *arguments, flags=flags))
+        started = attach_warm(profiler, target, "-o", saved, *options, env=module_cache, **keywords)
+        target.finish()
+        return started.wait()
+    return run

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.debug_info import build_id_path, split_off
+from harness.compiled import JAVA, NODE, odd_node, pose_as_jdk_99
 from harness.jit import USER, Jit, entry
 from harness.programs import PROFILE, output_of, workload
 from harness.python import SYSTEM
@@ -20,14 +21,6 @@ from harness.terminal import COLOUR, run_in_terminal
 NO_BPF = ("setpriv", "--bounding-set=-bpf,-sys_admin", "--inh-caps=-all")
 NOBODY = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 
-WAITING_CLASS = """
-public class Waiting {
-    public static void main(String[] arguments) throws Exception {
-        System.out.println("ready");
-        System.in.read();
-    }
-}
-"""
 
 
 class Report:
@@ -236,26 +229,35 @@ def test_perf_map_is_judged_as_a_recording_would(examine, host, static_jit, tmp_
     examine(jit.pid).expect("perf map", "limit .*not trusted.*belongs neither")
 
 
-def test_flag_of_node_is_missed_or_found(doctor, namespace, tmp_path):
+@pytest.mark.parametrize("runtime, title", [(JAVA, r"JDK \d+, in libjvm"), (NODE, r"V8 \d+\.\d+")])
+def test_a_jit_that_is_read_needs_no_flags(runtime, title, examine, host):
+    report = examine(host.start_gated(*runtime.command("Split", 1)).pid)
+
+    report.expect("runtime", f"ok {title}.* is read")
+    report.expect("generated code", "ok .* need no perf map")
+
+
+def test_flag_of_a_node_that_is_not_read_is_missed_or_found(doctor, namespace, tmp_path):
     def examine_node(*flags):
         script = "console.log('ready'); require('fs').readSync(0, Buffer.alloc(1))"
-        target = namespace.start_gated("env", "-C", tmp_path, "node", *flags, "-e", script)
+        target = namespace.start_gated("env", "-C", tmp_path, *node, *flags, "-e", script)
         return doctor("-p", target.inner_pid, prefix=NO_BPF, status=1), target.inner_pid
 
+    node = odd_node(tmp_path)
     examine_node()[0].expect("JIT flags", "limit node lacks --perf-basic-prof")
     report, pid = examine_node("--perf-basic-prof")
     Path(f"/tmp/perf-{pid}.map").unlink()
+    report.expect("runtime", "limit the frames of V8 .* are not read")
     assert report.having("ok") >= {"JIT flags", "perf map"}
 
 
-def test_flag_of_java_is_missed_or_found_in_its_environment(examine, host, tmp_path):
-    (tmp_path / "Waiting.java").write_text(WAITING_CLASS)
-    output_of("javac", "-J-XX:TieredStopAtLevel=1", tmp_path / "Waiting.java")
+def test_flag_of_a_jvm_that_is_not_read_is_missed_or_found_in_its_environment(examine, host):
     for options, verdict in ("", "limit"), ("-XX:+PreserveFramePointer", "ok"):
-        target = host.start_gated("env", f"JAVA_TOOL_OPTIONS={options}", "java", "-XX:-UsePerfData",
-                                  "-cp", tmp_path, "Waiting")
+        target = host.start_gated("env", f"JAVA_TOOL_OPTIONS={options}", *JAVA.command("Parked", 0))
+        pose_as_jdk_99(target.pid)
         report = examine(target.pid)
 
+        report.expect("runtime", "limit the frames of JDK 99 are not read")
         report.expect("JIT flags", rf"{verdict} java .*-XX:\+PreserveFramePointer")
         report.expect("perf map", f"limit .*jcmd {target.pid} Compiler.perfmap")
 

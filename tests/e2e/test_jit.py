@@ -257,7 +257,8 @@ def test_node_is_named(profiler, start_runtime, tmp_path):
     run = profiler.attach("-L", target.pid)
     target.finish()
 
-    assert_mostly_in(run.wait().folded, "crunch", caller="node::Start")
+    assert_mostly_in(run.wait().folded, r"^(JS|LazyCompile):.crunch", caller="node::Start")
+    assert not run.folded.where(lambda stack: sum("crunch" in frame for frame in stack) > 1)
 
 
 def test_java_is_named_by_a_map_written_afterwards(profiler, host, start_runtime, java):
@@ -268,21 +269,24 @@ def test_java_is_named_by_a_map_written_afterwards(profiler, host, start_runtime
     host.run("jcmd", target.pid, "Compiler.perfmap")
     target.finish()
 
-    assert_mostly_in(run.wait().folded, r"Hot\.crunch", caller="JavaCalls::call_helper")
+    assert_mostly_in(run.wait().folded, r"int Hot\.crunch\(int\)", caller="JavaMain")
+    assert not run.folded.where(lambda stack: sum("crunch" in frame for frame in stack) > 1)
+    assert "Interpreter" not in run.folded.through("Hot.main").frames
 
 
-def summary_of(profiler, target):
-    run = profiler.start("-F", RATE, "-p", target.pid).await_recording()
+def summary_of(profiler, target, *options):
+    run = profiler.start("-F", RATE, *options, "-p", target.pid).await_recording()
     target.finish()
     return " ".join(run.wait().stdout.split())
 
 
 def test_summary_names_the_flag_that_node_lacks(profiler, start_runtime):
-    assert "--perf-basic-prof" in summary_of(profiler, start_runtime("node", "-e", SCRIPT))
+    assert "--perf-basic-prof" in summary_of(profiler, start_runtime("node", "-e", SCRIPT),
+                                             "--frames", "native")
 
 
 def test_summary_names_the_flag_and_the_command_that_java_lacks(profiler, start_runtime, java):
-    summary = summary_of(profiler, start_runtime(*java, "Hot"))
+    summary = summary_of(profiler, start_runtime(*java, "Hot"), "--frames", "native")
 
     assert "-XX:+PreserveFramePointer" in summary and "Compiler.perfmap" in summary
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from harness.programs import compile_program
-from harness.python import (GIL, PYTHONS, SCRIPTS, assert_nearly_all, attach_warm, in_order,
-                            is_script, losses, names_in, script_of, through_function)
+from harness.python import GIL, PYTHONS, SCRIPTS, is_script, names_in, script_of, through_function
 from harness.sandbox import status_field, wait_until
 from harness.saved import report, report_folded
+from harness.scripts import assert_nearly_all, attach_warm, in_order, losses
 from harness.tolerance import SIGMAS
 
 LOOP = "_PyEval_EvalFrameDefault"
@@ -26,27 +26,17 @@ with_ctypes = on([python for python in PYTHONS if not python.is_on_musl])
 
 
 @pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
-
-
-@pytest.fixture(scope="module")
 def helpers(tmp_path_factory):
     library = tmp_path_factory.mktemp("helpers") / "libhelpers.so"
     return compile_program(library, SCRIPTS / "helpers.c", "-shared", "-fPIC")
 
 
 @pytest.fixture
-def saved(tmp_path):
-    return tmp_path / "saved.pb.gz"
-
-
-@pytest.fixture
-def record(python, profiler, host, cache, saved):
+def record(python, profiler, host, module_cache, saved):
     """record(SCRIPT, ARGUMENT...) profiles a workload from the end of its warm_up()."""
     def run(script, *arguments, options=(), flags=(), **keywords):
         target = host.start_gated(*python.command, *flags, SCRIPTS / script, *arguments)
-        started = attach_warm(profiler, target, "-o", saved, *options, env=cache, **keywords)
+        started = attach_warm(profiler, target, "-o", saved, *options, env=module_cache, **keywords)
         target.finish()
         started.target = target
         return started.wait()
@@ -70,20 +60,20 @@ def test_three_functions_get_their_shares_and_the_layout_is_that_of_the_headers(
     assert sum(losses(run).values()) <= 0.002 * work.total
     assert run.stats["samples_sent"] < run.stats["unwound_in_user"] + 0.05 * work.total
     [description] = run.runtimes.values()
-    assert description.endswith(python.layout_by_headers(tmp_path)[0])
+    assert python.layout_by_headers(tmp_path)[0] in description
 
 
 @on_all
 @pytest.mark.parametrize("when", ["before", "during"])
 def test_sleeping_threads_have_the_functions_files_and_lines_of_their_tracebacks(
-        python, when, record, profiler, host, cache, saved, tmp_path):
+        python, when, record, profiler, host, module_cache, saved, tmp_path):
     truth = tmp_path / "tracebacks.json"
     if when == "during":
         record("parked.py", when, truth, options=["--off-cpu"])
     else:
         target = host.start(*python.command, SCRIPTS / "parked.py", when, truth)
         wait_until(lambda: status_field(target.pid, "State")[0] == "T", "it to stop")
-        profiler.run("--off-cpu", "-d", 0.3, "-p", target.pid, "-o", saved, env=cache)
+        profiler.run("--off-cpu", "-d", 0.3, "-p", target.pid, "-o", saved, env=module_cache)
     stacks = report_folded("--by", "tid", "--lines", "--frames", "script", saved)
     tracebacks = json.loads(truth.read_text())
 

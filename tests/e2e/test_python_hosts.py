@@ -12,11 +12,12 @@ import pytest
 
 from harness.folded import Folded
 from harness.programs import compile_program, output_of
-from harness.python import (MULTIARCH, NEWER, OLDER, SCRIPTS, SYSTEM, assert_nearly_all,
-                            attach_warm, in_order, losses, names_in, script_of, through_function)
+from harness.python import (MULTIARCH, NEWER, OLDER, SCRIPTS, SYSTEM, names_in, script_of,
+                            through_function)
 from harness.roots import inside
 from harness.sandbox import children_of, wait_until
 from harness.saved import report, report_folded
+from harness.scripts import assert_nearly_all, attach_warm, in_order, losses
 
 STATIC_LIBRARY = f"/usr/lib/{MULTIARCH}/libpython3.11.a"
 NGINX = """

@@ -15,10 +15,10 @@ from harness.diff import diff_json
 from harness.folded import Folded
 from harness.profiler import Profiler
 from harness.programs import compile_program
-from harness.python import (SCRIPTS, SYSTEM, assert_nearly_all, attach_warm, in_order, is_script,
-                            names_in, script_of, through_function)
+from harness.python import SCRIPTS, SYSTEM, is_script, names_in, script_of, through_function
 from harness.sandbox import Sandbox, wait_until
 from harness.saved import go_stacks, refusal, report, report_folded
+from harness.scripts import assert_nearly_all, attach_warm, in_order
 from harness.viewer import Viewer
 
 LOOP = "_PyEval_EvalFrameDefault"

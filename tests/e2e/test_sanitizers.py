@@ -13,8 +13,9 @@ from harness.folded import Folded
 from harness.jit import Jit, entry
 from harness.profiler import Profiler
 from harness.programs import BUILD, workload
-from harness.python import SCRIPTS, SYSTEM, attach_warm
+from harness.python import SCRIPTS, SYSTEM
 from harness.sandbox import wait_until
+from harness.scripts import attach_warm
 
 OPTIONS = {"ASAN_OPTIONS": "detect_stack_use_after_return=1", "TSAN_OPTIONS": "halt_on_error=1"}
 

@@ -53,6 +53,11 @@ def fifo(path):
     return path
 
 
+def without_bpf(stack):
+    return tuple(frame for frame in stack
+                 if not frame.startswith("bpf_prog_") and frame != "[unknown]")
+
+
 def test_samples_add_up_to_the_profile_stack_by_stack(profiler, path):
     run = profiler.record("--events", path, "--", workload("two_threads"), 0.2, 0.2)
 
@@ -60,7 +65,8 @@ def test_samples_add_up_to_the_profile_stack_by_stack(profiler, path):
     for sample in of_type(parse(path.read_bytes()), "sample"):
         marker = () if sample["unwound"] == "whole" else (f"[{sample['unwound']}]",)
         stacks[(sample["comm"], *marker, *names(sample))] += sample["value"]
-    assert stacks == run.folded.counts
+    # A BPF program that is being unloaded may have a name in the one, and none in the other.
+    assert Folded(stacks).tally(without_bpf) == run.folded.tally(without_bpf)
     assert {"main_work", "second_work"} <= run.folded.frames
     assert run.stats["events_lost"] == 0 and "stream" not in run.stderr
 

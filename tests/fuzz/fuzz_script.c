@@ -1,4 +1,4 @@
-/* An interpreter's description and its memory, which are walked, named, interleaved and shown. */
+/* A runtime's description and its memory, which are walked, named, interleaved and shown. */
 #include "../unit/made_python.h"
 #include "collect/script_stacks.h"
 #include "fuzz.h"
@@ -10,6 +10,7 @@
 struct input_header {
 	struct runtime_description runtime;
 	u64 sleeps_on;
+	struct script_entry entry;
 	u32 places[6];
 };
 
@@ -25,16 +26,37 @@ static void show(const struct profile *profile)
 	}
 }
 
-static void join_and_show(const struct two_stacks *stacks, const byte_vec *pieces)
+static bool has_mark(const struct two_stacks *stacks, enum script_mark mark)
 {
-	struct script_frames frames = { stacks->script.items, stacks->script.len, LANGUAGE_PYTHON };
+	vec_for_each(frame, &stacks->script)
+		if (frame->function == mark)
+			return true;
+	return false;
+}
+
+/* Nearly any address leads somewhere, so that chance gets far into compiled code. */
+static bool read_around(struct script_source *source, void *to, size_t size, u64 address)
+{
+	const byte_vec *memory = &container_of(source, struct made_python, source)->memory;
+
+	for (size_t i = 0; memory->len && i < size; i++)
+		((u8 *)to)[i] = memory->items[(address + i) % memory->len];
+	return memory->len && (s64)address > 0;
+}
+
+static void join_and_show(const struct two_stacks *stacks, struct cursor pieces,
+			  enum language language)
+{
+	struct script_frames frames = { stacks->script.items, stacks->script.len, language };
 	struct profile *profile = profile_create();
 	struct sample sample = { profile_add_task(profile, (struct task){ 0 }), .value = 1 };
+	struct name_piece_record piece;
 	struct script_outcome outcome;
 	struct script_stacks scripts;
 
 	script_stacks_init(&scripts, profile);
-	script_functions_add_all(&scripts.functions, cursor_over_bytes(pieces));
+	while (cursor_copy(&pieces, &piece, sizeof(piece)))
+		script_functions_add(&scripts.functions, &piece, cursor_take(&pieces, piece.size));
 	vec_for_each(place, stacks->places)
 		sample.user_stack = profile_add_stack(
 			profile, sample.user_stack,
@@ -42,9 +64,7 @@ static void join_and_show(const struct two_stacks *stacks, const byte_vec *piece
 	sample.user_stack =
 		script_stacks_join_frames(&scripts, sample.user_stack, frames, &outcome);
 	/* What the walk has not marked as lost has come whole. */
-	vec_for_each(frame, &stacks->script)
-		assert(frame->function < SCRIPT_MARKS ||
-		       script_functions_find(&scripts.functions, frame->function));
+	assert(!outcome.unsent_names || has_mark(stacks, LOST_NAME_NOT_SENT));
 	profile_add_sample(profile, sample);
 	show(profile);
 	script_stacks_deinit(&scripts);
@@ -61,8 +81,17 @@ void fuzz_one(struct cursor input)
 
 	cursor_copy(&input, &header, sizeof(header));
 	python.memory = exact_copy(input);
-	python.source = (struct script_source){ made_python_read, header.runtime,   MADE_BASE, 1,
-						MADE_THREAD,	  header.sleeps_on, MAX_DEPTH };
+	header.runtime.language = 1 + (u8)(header.runtime.language - 1) % (LANGUAGES - 1);
+	python.source = (struct script_source){
+		header.runtime.language == LANGUAGE_PYTHON ? made_python_read : read_around,
+		header.runtime,
+		MADE_BASE,
+		1,
+		MADE_THREAD,
+		header.sleeps_on,
+		.entry = { header.entry.regs, header.places[0] & 2, header.places[0] & 4 },
+		.max_depth = MAX_DEPTH,
+	};
 	/* The same bytes serve as what a file has published. */
 	find_python_layout(input, &header.runtime);
 
@@ -72,12 +101,37 @@ void fuzz_one(struct cursor input)
 	for (size_t i = 0; i < stacks.script.len; i++)
 		assert(stacks.script.items[i].level <=
 		       (i ? stacks.script.items[i - 1].level : stacks.places->len));
-	join_and_show(&stacks, &pieces);
+	join_and_show(&stacks, cursor_over_bytes(&pieces), header.runtime.language);
 	vec_deinit(&stacks.script);
+}
+
+/* With all offsets zero, memory that is full of one small word makes some sense to either. */
+static void write_compiled_seed(struct seeds *seeds, enum language language, u64 word)
+{
+	struct input_header header = { .runtime.language = language, .places = { 6 } };
+	AUTO_BYTES byte_vec seed = { 0 };
+
+	header.runtime.loop.parts[0].size = 1ULL << 40;
+	if (language == LANGUAGE_JAVA) {
+		header.runtime.hotspot.heaps[0].end = 1ULL << 40;
+		header.runtime.hotspot.nmethod.size = word;
+		header.runtime.hotspot.variables.interpreter = sizeof(word);
+	}
+	register_set(&header.entry.regs, REGISTER_IP, word);
+	register_set(&header.entry.regs, REGISTER_SP, KIB);
+	register_set(&header.entry.regs, REGISTER_FP, 2 * KIB);
+	vec_append(&seed, &header, sizeof(header));
+	for (int i = 0; i < 64; i++)
+		vec_append(&seed, &word, sizeof(word));
+	seeds_add(seeds, seed.items, seed.len);
 }
 
 void fuzz_write_seeds(struct seeds *seeds)
 {
+	for (u64 word = 256; word <= 257; word++) {
+		write_compiled_seed(seeds, LANGUAGE_JAVA, word);
+		write_compiled_seed(seeds, LANGUAGE_JAVASCRIPT, word);
+	}
 	for (u8 minor = 8; minor <= 12; minor++) {
 		CLEANUP(made_python_deinit) struct made_python python;
 		struct input_header header = { .places = { 1, 8, 17, MADE_BASE, 2 * MADE_BASE } };

@@ -43,6 +43,18 @@ TEST(parameters_go_first_then_templates_then_the_middle)
 	assert_gives(text_shorten("abcdef", 2, "..."), "ab");
 }
 
+TEST(a_method_keeps_its_class)
+{
+	const char *mapped = "boolean java.util.regex.Pattern$CharPropertyGreedy.match(int, int)";
+
+	assert_gives(text_shorten(mapped, 40, "~"), "~Pattern$CharPropertyGreedy.match(~)");
+	assert_gives(text_shorten(mapped, 30, "~"), "~CharPropertyGreedy.match(~)");
+	assert_gives(text_shorten("com.shop.Cart.lambda$total$0", 20, "~"), "~Cart.lambda$total$0");
+	assert_gives(text_shorten("com.shop.Cart.<init>", 15, "..."), "...Cart.<init>");
+	assert_gives(text_shorten("com.shop.Cart$1.run", 15, "~"), "~Cart$1.run");
+	assert_gives(text_shorten("a_long_name.constprop.0", 16, "~"), "a_lon~onstprop.0");
+}
+
 TEST(brackets_that_are_no_lists_stay)
 {
 	assert_gives(text_shorten("s::operator<<(a<b>, long)", 20, "~"), "s::operator<<(~)");
@@ -60,6 +72,7 @@ int main(void)
 		cmocka_unit_test(each_invalid_byte_is_replaced),
 		cmocka_unit_test(width_counts_cells),
 		cmocka_unit_test(parameters_go_first_then_templates_then_the_middle),
+		cmocka_unit_test(a_method_keeps_its_class),
 		cmocka_unit_test(brackets_that_are_no_lists_stay),
 	};
 

@@ -26,7 +26,7 @@ struct binary {
 	atomic_bool parsed;		    /* a worker has had to read it */
 	atomic_bool starved;		    /* and had too little memory for that */
 	struct runtime_description runtime; /* zeroes unless it is known to be an interpreter */
-	bool was_refused; /* a JVM of it, with a warning */
+	bool was_refused;		    /* a JVM of it, with a warning */
 };
 
 struct binaries {

@@ -10,10 +10,10 @@
 #include "base/log.h"
 #include "capture/buffer_set.h"
 #include "capture/kernel_bugs.h"
+#include "capture/late_walkers.h"
 #include "capture/preflight.h"
 #include "capture/programs.h"
 #include "capture/task_maps.h"
-#include "capture/late_walkers.h"
 
 #define COUNT_BATCH 512
 /* So many of the largest records of a census fit the smallest buffer. */
@@ -63,7 +63,8 @@ static struct error *check_engine(const struct sampling_settings *sampling)
 static struct error *set_up(struct capture *capture)
 {
 	struct cache *cache = capture->settings.cache;
-	language_set expected = reads_scripts(capture->settings.sampling) ? late_walkers_expected(cache) : 0;
+	language_set expected =
+		reads_scripts(capture->settings.sampling) ? late_walkers_expected(cache) : 0;
 
 	TRY(buffer_set_init(&capture->buffers, &capture->settings));
 	TRY(check_engine(capture->settings.sampling));

@@ -10,8 +10,8 @@
 #include "capture/probes.h"
 #include "capture/ring.h"
 #include "capture/settings.h"
-#include "script/description.h"
 #include "control.h"
+#include "script/description.h"
 
 struct capture;
 

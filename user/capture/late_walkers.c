@@ -23,7 +23,7 @@ static void load(struct job *job)
 {
 	struct loading *loading = container_of(job, struct loading, job);
 	struct error *error = programs_add_late_walkers(loading->walkers->programs,
-						       loading->language, loading->walkers->cache);
+							loading->language, loading->walkers->cache);
 
 	if (error)
 		log_warning("stacks will lack their script frames: %s", error->message);
@@ -40,8 +40,7 @@ static void note_loaded(struct job *job)
 void late_walkers_init(struct late_walkers *walkers, struct programs *programs, struct cache *cache,
 		       language_set expected)
 {
-	*walkers = (struct late_walkers){ programs, cache, expected,
-					  .ready = programs->walkers };
+	*walkers = (struct late_walkers){ programs, cache, expected, .ready = programs->walkers };
 }
 
 bool late_walkers_want(struct late_walkers *walkers, enum language language, struct jobs *jobs)

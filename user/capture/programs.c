@@ -207,9 +207,10 @@ static void choose_late_walkers(const struct programs *programs, struct profile_
 		struct late_walker walker = late_walker(bpf, i);
 
 		bpf_program__set_autoattach(walker.program, false);
-		bpf_program__set_autoload(walker.program,
-					  (languages >> walker.language & 1) &&
-						  bpf_program__autoload(late_walker(programs->bpf, i).caller));
+		bpf_program__set_autoload(
+			walker.program,
+			(languages >> walker.language & 1) &&
+				bpf_program__autoload(late_walker(programs->bpf, i).caller));
 	}
 }
 
@@ -249,7 +250,8 @@ static void close_skeleton(struct profile_bpf **bpf)
 }
 
 /* libbpf loads an object only once, so this opens another, with the maps of the first. */
-struct error *programs_add_late_walkers(const struct programs *programs, enum language language, struct cache *cache)
+struct error *programs_add_late_walkers(const struct programs *programs, enum language language,
+					struct cache *cache)
 {
 	AUTO_CLOSE int types = open_kernel_types(cache);
 	CLEANUP(close_skeleton) struct profile_bpf *second = open_with_types(types);

@@ -7,9 +7,6 @@
 #include "profile.skel.h"
 #include "script/description.h"
 
-typedef u8 language_set; /* a bit for each enum language */
-#define ALL_LANGUAGES ((language_set)~0U)
-
 struct programs {
 	struct profile_bpf *bpf;
 	struct workspace_status *statuses; /* shared with the kernel */
@@ -22,7 +19,8 @@ struct programs {
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
 			    const struct sizing *sizing, language_set expected);
 /* For a language that is not among the @walkers. Any thread may call this, once for each. */
-struct error *programs_add_late_walkers(const struct programs *programs, enum language language, struct cache *cache);
+struct error *programs_add_late_walkers(const struct programs *programs, enum language language,
+					struct cache *cache);
 void programs_deinit(struct programs *programs);
 
 struct error *programs_attach_tracepoints(struct programs *programs);

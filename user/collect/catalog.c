@@ -68,7 +68,8 @@ static bool publish_runtime(struct catalog *catalog, struct code_id *known)
 	if (!known->has_published_runtime)
 		known->has_published_runtime = known_files_set_runtime(files, known->id, runtime);
 	/* No walk needs the walker for the sake of a library, but the first of a JVM soon will. */
-	return known_files_has_script_walker(files, runtime->language) || !runtime->loop.parts[0].size;
+	return known_files_has_script_walker(files, runtime->language) ||
+	       !runtime->loop.parts[0].size;
 }
 
 static void publish(struct catalog *catalog, struct code_id *known)

@@ -37,7 +37,7 @@ struct instance_job {
 	struct catalog *catalog;
 	struct code_owner owner;
 	struct instance *instance;
-	struct mapping libjvm; /* if the process has one, */
+	struct mapping libjvm;		    /* if the process has one, */
 	struct runtime_description library; /* and what its file is */
 	bool is_library_new, was_refused, is_stalled;
 };
@@ -292,7 +292,8 @@ static void adopt_instance(struct job *job)
 	}
 	depart(catalog, self->was_refused);
 	catalog_set_id(catalog, image, code);
-	((struct code_id *)table_find(&catalog->ids, &image))->awaits_jvm = awaits_jvm && !self->is_stalled;
+	((struct code_id *)table_find(&catalog->ids, &image))->awaits_jvm =
+		awaits_jvm && !self->is_stalled;
 }
 
 /* A JVM is described through its library, in which no frame of the sample need lie. */

@@ -88,8 +88,10 @@ static void handle_record(void *context, const struct record *record)
 		intake_stack_piece(dispatch->intake, record);
 		break;
 	case RECORD_NAME_PIECE:
-		script_stacks_add_piece(&epochs_tally(dispatch->epochs, record->name.header->epoch)->scripts, &dispatch->intake->script_reader.sources,
-				     record->name.header, record->name.bytes);
+		script_stacks_add_piece(
+			&epochs_tally(dispatch->epochs, record->name.header->epoch)->scripts,
+			&dispatch->intake->script_reader.sources, record->name.header,
+			record->name.bytes);
 		break;
 	case RECORD_FORK:
 		/* Each may set off a job, and the end waits for all. */

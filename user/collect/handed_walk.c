@@ -57,7 +57,8 @@ void handed_walk_add_range(struct handed_walk *sample, u64 start, u64 end, struc
 {
 	handed_walk_hold(sample, first.code, code);
 	vec_push(&sample->walk.replay.ranges,
-		 { start, end, first, is_missing(code) ? NULL : binary_of(code), description_of(code) });
+		 { start, end, first, is_missing(code) ? NULL : binary_of(code),
+		   description_of(code) });
 }
 
 /* The kernel has not told of the code beyond the frame at which it stopped. */

@@ -136,7 +136,8 @@ static void take_over(struct intake *intake, struct held_sample *held)
 
 static bool awaits_lines(const struct intake *intake, const struct raw_sample *sample)
 {
-	return sample->header->language == LANGUAGE_JAVASCRIPT && intake->script_reader.sources.readings;
+	return sample->header->language == LANGUAGE_JAVASCRIPT &&
+	       intake->script_reader.sources.readings;
 }
 
 static void advance_sample(struct job *turn)
@@ -151,7 +152,9 @@ static void advance_sample(struct job *turn)
 	    (held->has_waited || intake->held_bytes <= intake->budget)) {
 		held->turns++;
 		held->has_waited = true;
-		jobs_submit(awaited == AWAITS_DESCRIPTION ? unwinder_jobs(intake->unwinder) : intake->inspector->jobs, turn);
+		jobs_submit(awaited == AWAITS_DESCRIPTION ? unwinder_jobs(intake->unwinder)
+							  : intake->inspector->jobs,
+			    turn);
 		return;
 	}
 	if (held->raw.handover)

@@ -24,8 +24,9 @@ static struct frame python_frame(struct profile *profile, const struct script_fu
 				 u32 position)
 {
 	u32 line = function->lines_form
-			   ? python_line_at(cursor_over_bytes(&function->lines), function->are_lines_cut,
-					    function->lines_form, function->first_line, position)
+			   ? python_line_at(cursor_over_bytes(&function->lines),
+					    function->are_lines_cut, function->lines_form,
+					    function->first_line, position)
 			   : 0;
 
 	return frame_in_file(profile, function->name, function->file, line);
@@ -34,15 +35,16 @@ static struct frame python_frame(struct profile *profile, const struct script_fu
 static struct frame java_frame(struct profile *profile, const struct script_function *function,
 			       u32 position)
 {
-	AUTO_FREE char *method = function->class ? java_method_name(function->class, function->name)
-						 : NULL;
+	AUTO_FREE char *method =
+		function->class ? java_method_name(function->class, function->name) : NULL;
 	string_id name = profile_intern(profile, method ?: function->name);
 
 	return (struct frame){
 		.name = name,
 		.symbol = name,
 		.file = profile_intern(profile, method ? function->file : STUB_FILE),
-		.line = java_line_at(cursor_over_bytes(&function->lines), function->lines_form, position),
+		.line = java_line_at(cursor_over_bytes(&function->lines), function->lines_form,
+				     position),
 	};
 }
 

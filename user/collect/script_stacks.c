@@ -79,8 +79,8 @@ void script_stacks_age(struct script_stacks *scripts)
 	scripts->recent_bytes = 0;
 }
 
-static u32 add_frame(struct script_stacks *scripts, enum language language,
-		     struct script_frame raw, u32 inlined_into)
+static u32 add_frame(struct script_stacks *scripts, enum language language, struct script_frame raw,
+		     u32 inlined_into)
 {
 	const struct script_function *function =
 		script_functions_find(&scripts->functions, raw.function);
@@ -127,10 +127,12 @@ static u32 locate(struct script_stacks *scripts, enum language language, struct 
 		return known->location;
 	frame = add_frames(scripts, language, raw);
 	location = profile_add_location(
-		profile, (struct location){ 0, profile_script_module(profile, language), frame, frame });
+		profile,
+		(struct location){ 0, profile_script_module(profile, language), frame, frame });
 	/* Its name may yet come, or its line. */
 	if (is_known(scripts, raw) && !(scripts->sources && scripts->sources->readings))
-		((struct located_position *)table_insert(&scripts->located, &key, NULL))->location = location;
+		((struct located_position *)table_insert(&scripts->located, &key, NULL))->location =
+			location;
 	return location;
 }
 
@@ -160,9 +162,7 @@ static struct script_stack make_stack(struct script_stacks *scripts, u64 id,
 	for (size_t i = 0; !leaves_stack_native(stack.outcome.loss) && i < frames.len; i++) {
 		const struct script_frame *frame = &frames.items[i];
 
-		vec_push(&stack.frames,
-			 { locate(scripts, frames.language, *frame),
-			   frame->level });
+		vec_push(&stack.frames, { locate(scripts, frames.language, *frame), frame->level });
 	}
 	return stack;
 }
@@ -226,8 +226,9 @@ u32 script_stacks_join(struct script_stacks *scripts, u32 native, const struct c
 	if (!stack)
 		return TABLE_NONE;
 	if (stack->frames.len)
-		stack->frames.items[0].location = locate(
-			scripts, stack->language, (struct script_frame){ stack->leaf_function, key->script_position });
+		stack->frames.items[0].location =
+			locate(scripts, stack->language,
+			       (struct script_frame){ stack->leaf_function, key->script_position });
 	*outcome = stack->outcome;
 	return join(scripts, native, stack);
 }

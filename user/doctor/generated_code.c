@@ -88,8 +88,8 @@ void examine_generated_code(struct findings *findings, const struct code_owner *
 		found(findings, VERDICT_OK, "none");
 		return;
 	}
-	/* Trampolines, and the callbacks of ctypes. */
-	if (has_scripts && !jit) {
+	/* An interpreter's are trampolines, and callbacks like those of ctypes. */
+	if (has_scripts && (!jit || jit->language)) {
 		found(findings, VERDICT_OK,
 		      "%s KiB are mapped for it; script frames need no perf map",
 		      figure_grouped(&findings->page, bytes / KIB));

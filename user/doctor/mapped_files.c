@@ -3,6 +3,7 @@
 #include "doctor/coverage.h"
 #include "doctor/debug_packages.h"
 #include "format/text.h"
+#include "runtime/hotspot/jvm.h"
 #include "tables/runtime.h"
 
 /* Even a sound file has some hand-written assembly, or data among its code. */
@@ -249,6 +250,14 @@ static void judge(struct findings *findings, const struct table *rows, bool has_
 		      "each file that has names has lines and inlined frames");
 }
 
+/* Its library does not tell its version. */
+static void ask_jvm(struct runtime_description *library, const struct code_owner *owner,
+		    const struct mapping *mapping)
+{
+	if (!library->refusal)
+		*library = describe_jvm(owner->inspector, owner->thread, mapping, library);
+}
+
 bool examine_mapped_files(struct findings *findings, const struct code_owner *owner,
 			  const struct address_space *space, struct binaries *binaries,
 			  struct fetcher *fetcher, const struct debug_search *search)
@@ -271,6 +280,8 @@ bool examine_mapped_files(struct findings *findings, const struct code_owner *ow
 				binary->kind == BINARY_MISSING
 					? error_new("it is gone or out of reach")
 					: measure_coverage(&row->coverage, fetcher, search, binary);
+			if (row->coverage.runtime.language == LANGUAGE_JAVA)
+				ask_jvm(&row->coverage.runtime, owner, mapping);
 		}
 		/* A process may map more files than we can hold open. */
 		binaries_retire(binaries, binary);

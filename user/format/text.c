@@ -2,6 +2,7 @@
 
 #include <wchar.h>
 
+#include "base/prefix.h"
 #include "base/vec.h"
 
 u32 text_decode(const char **at)
@@ -186,6 +187,34 @@ static char *cut_middle(const char *text, size_t width, const char *ellipsis)
 	return must_asprintf("%.*s%s%s", (int)text_prefix(text, room - left), text, ellipsis, tail);
 }
 
+/* Where the class begins in a name like "void com.shop.Cart$Item.total(int)"; or NULL. */
+static const char *find_class(const char *text)
+{
+	const char *end = text + strcspn(text, "("), *method = memrchr(text, '.', end - text);
+	const char *class = method;
+
+	if (!method || memchr(text, ':', end - text) || memchr(text, '/', end - text))
+		return NULL;
+	while (class > text && !strchr(" .", class[-1]))
+		class --;
+	return *class >= 'A' && *class <= 'Z' ? class : NULL;
+}
+
+/* All before the class; or if there is none, the outermost of nested classes. Else NULL. */
+static char *drop_qualifier(const char *text, const char *ellipsis)
+{
+	const char *class, *inner;
+
+	text += starts_with(text, ellipsis) ? strlen(ellipsis) : 0;
+	class = find_class(text);
+	if (!class)
+		return NULL;
+	inner = class + strcspn(class, "$.");
+	if (class == text && *inner == '$' && inner[1] >= 'A' && inner[1] <= 'Z')
+		class = inner + 1;
+	return class > text ? must_asprintf("%s%s", ellipsis, class) : NULL;
+}
+
 char *text_shorten(const char *text, size_t width, const char *ellipsis)
 {
 	static const char *const lists[] = { "()", "<>" };
@@ -194,8 +223,11 @@ char *text_shorten(const char *text, size_t width, const char *ellipsis)
 	for (size_t step = 0; text_width(name) > width; step++) {
 		AUTO_FREE char *longer = name;
 
-		name = step < ARRAY_SIZE(lists) ? collapse_lists(longer, lists[step], ellipsis)
-						: cut_middle(longer, width, ellipsis);
+		if (step < ARRAY_SIZE(lists))
+			name = collapse_lists(longer, lists[step], ellipsis);
+		else
+			name = drop_qualifier(longer, ellipsis)
+				       ?: cut_middle(longer, width, ellipsis);
 	}
 	return name;
 }

@@ -90,8 +90,9 @@ static u32 merge_with_generated(struct sieve *sieve, u32 location)
 {
 	const struct profile *profile = sieve->profile;
 	u32 frame = profile_location(profile, sieve->callee)->frame;
-	bool is_named = sieve->callee_role == ROLE_GENERATED &&
-			strcmp(profile_string(profile, profile_frame(profile, frame)->name), "Interpreter");
+	bool is_named =
+		sieve->callee_role == ROLE_GENERATED &&
+		strcmp(profile_string(profile, profile_frame(profile, frame)->name), "Interpreter");
 
 	if (sieve->kept->len && vec_last(sieve->kept) == sieve->callee &&
 	    (is_named || sieve->choice != FRAMES_ALL))
@@ -101,9 +102,11 @@ static u32 merge_with_generated(struct sieve *sieve, u32 location)
 
 static void sift_script(struct sieve *sieve, u32 location, enum frame_role role)
 {
-	if (role != ROLE_GAP && is_generated(sieve->callee_role) && is_compiled(sieve->profile, location))
+	if (role != ROLE_GAP && is_generated(sieve->callee_role) &&
+	    is_compiled(sieve->profile, location))
 		location = merge_with_generated(sieve, location);
-	if (role == ROLE_STUB && (sieve->choice == FRAMES_SCRIPT || (sieve->choice == FRAMES_MIXED && sieve->since_script)))
+	if (role == ROLE_STUB && (sieve->choice == FRAMES_SCRIPT ||
+				  (sieve->choice == FRAMES_MIXED && sieve->since_script)))
 		return;
 	if (sieve->choice == FRAMES_MIXED && sieve->since_script)
 		drop_runtime_since_script(sieve);

@@ -12,8 +12,8 @@ const struct language_facts *language_facts(enum language language)
 	};
 	static const char *const java_loop[] = { "_ZN9JavaCalls", NULL };
 	static const char *const v8_loop[] = {
-		"Builtins_Interpreter", "Builtins_JSEntry", "Builtins_JSConstructEntry",
-		"Builtins_JSRunMicrotasksEntry", "Builtins_CEntry", NULL,
+		"Builtins_Interpreter",		 "Builtins_JSEntry", "Builtins_JSConstructEntry",
+		"Builtins_JSRunMicrotasksEntry", "Builtins_CEntry",  NULL,
 	};
 	static const struct language_facts facts[LANGUAGES] = {
 		[LANGUAGE_NONE] = { "", "", "" },

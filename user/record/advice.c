@@ -78,6 +78,34 @@ static char *about_script_loss(enum script_mark loss, const struct sampling_sett
 			     loss == LOST_TOO_LATE ? "; record for longer" : "");
 }
 
+static language_set languages_read(const struct tally *tally)
+{
+	language_set read = 0;
+
+	vec_for_each(module, &tally->modules) {
+		const struct runtime_description *runtime =
+			module->code ? description_of(module->code) : NULL;
+
+		if (runtime && !runtime->refusal && runtime->loop.parts[0].size)
+			read |= 1U << runtime->language;
+	}
+	return read;
+}
+
+/* That of a runtime that is read lacks something only where script frames were lost. */
+static char *about_generated(const struct tally *tally, const struct instance *instance,
+			     enum lack lack, const struct sampling_settings *sampling)
+{
+	enum script_mark native = worst_script_loss(tally, true),
+			 gap = worst_script_loss(tally, false);
+	enum script_mark loss =
+		tally->scripts.lost[native] > tally->scripts.lost[gap] ? native : gap;
+
+	return instance->runtime->advise(instance, lack, languages_read(tally))
+		       ?: loss ? about_script_loss(loss, sampling)
+			       : must_strdup("the runtime's own generated code has no names");
+}
+
 static char *about_incomplete(const struct tally *tally, const struct sampling_settings *sampling)
 {
 	const struct walk_failure *worst = NULL;
@@ -99,7 +127,7 @@ static char *about_incomplete(const struct tally *tally, const struct sampling_s
 		return must_strdup("frame pointers are missing; try without --unwind fp");
 	instance = instance_of(tally->modules.items[worst->module].code);
 	if (instance)
-		return instance->runtime->advise(instance, LACKS_CALLERS);
+		return about_generated(tally, instance, LACKS_CALLERS, sampling);
 	binary = binary_of(tally->modules.items[worst->module].code);
 	if (binary && binary->kind == BINARY_MISSING)
 		return about_missing(binary);
@@ -181,7 +209,7 @@ static char *about_unnamed(const struct tally *tally, const struct sampling_sett
 	if (!module)
 		return must_strdup("");
 	if (instance)
-		return instance->runtime->advise(instance, LACKS_NAMES);
+		return about_generated(tally, instance, LACKS_NAMES, sampling);
 	if (!binary)
 		return must_strdup(
 			"kernel names take CAP_SYSLOG, and kernel.kptr_restrict below 2");

@@ -15,8 +15,8 @@ struct instance {
 	const struct runtime *runtime;
 	u64 image; /* see struct task_identity */
 	u32 pid;
-	int highest_fd; /* that it holds, or -1 */
-	size_t memory;	/* as name() has left it */
+	int highest_fd;				/* that it holds, or -1 */
+	size_t memory;				/* as name() has left it */
 	struct runtime_description description; /* if it is a JVM */
 };
 
@@ -43,8 +43,11 @@ struct runtime {
 	 */
 	void (*name)(struct instance *instance, const u64_vec *addresses, struct names *names,
 		     size_t room);
-	/* What the user should do about frames that lack something. The caller frees it. */
-	char *(*advise)(const struct instance *instance, enum lack lack);
+	/*
+	 * What the user should do about frames that lack something. The caller frees it. NULL if
+	 * its language is among those that are @read.
+	 */
+	char *(*advise)(const struct instance *instance, enum lack lack, language_set read);
 	/* Lets go of all but the instance itself, on which the last three may still be called. */
 	void (*close)(struct instance *instance);
 };

@@ -80,7 +80,8 @@ void script_functions_add(struct script_functions *functions, const struct name_
 	function->first_line = piece->first_line;
 	function->language = piece->language;
 	function->is_site = piece->part == PART_SITE;
-	if ((piece->part == PART_LINES || function->is_site) && piece->offset == function->lines.len) {
+	if ((piece->part == PART_LINES || function->is_site) &&
+	    piece->offset == function->lines.len) {
 		vec_append(&function->lines, bytes, piece->size);
 		function->lines_form = piece->form;
 		function->are_lines_cut = piece->is_cut;

@@ -143,7 +143,8 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 void replay_notice_runtime(struct replay *replay, const struct replay_range *range)
 {
 	if (replay->runtime_range || !range->runtime ||
-	    !maps_loop(&range->runtime->loop, frame_offset(range->first), range->end - range->start))
+	    !maps_loop(&range->runtime->loop, frame_offset(range->first),
+		       range->end - range->start))
 		return;
 	replay->runtime_range = range;
 	replay->runtime_base = range->start - frame_offset(range->first);
@@ -165,8 +166,7 @@ static void note_place(struct walker *walker, struct raw_frame frame)
 		vec_push(&replay->places, 0);
 	replay->places.len = walker->state.depth;
 	vec_push(&replay->places,
-		 native_place(register_value(&walker->state.regs, REGISTER_SP),
-			      in_loop));
+		 native_place(register_value(&walker->state.regs, REGISTER_SP), in_loop));
 }
 
 /*

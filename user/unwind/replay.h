@@ -14,8 +14,8 @@ struct file_offset {
 
 struct replay_range {
 	u64 start, end;
-	struct raw_frame first; /* the frame at @start */
-	struct binary *binary;	/* whose table has its rules; or NULL */
+	struct raw_frame first;			   /* the frame at @start */
+	struct binary *binary;			   /* whose table has its rules; or NULL */
 	const struct runtime_description *runtime; /* likewise */
 };
 
@@ -38,7 +38,7 @@ struct replay {
 	const struct script_frame *anchors;
 	size_t anchor_count;
 	bool has_anchors;
-	bool restores_all;	  /* the walk has begun again, to keep every register */
+	bool restores_all; /* the walk has begun again, to keep every register */
 };
 
 /* Where rules come from. Either function may say "not yet", which stops the replay. */

@@ -13,7 +13,8 @@ bool describe_hotspot(struct elf_set *set, struct runtime_description *runtime)
 		[HOTSPOT_RETURN_BARRIER] = { "_ZN12StubRoutines19_cont_returnBarrierE" },
 		[HOTSPOT_ENTRY_RETURN] = { "_ZN17ContinuationEntry10_return_pcE" },
 		[HOTSPOT_REFERENCE_SIZE] = { "heapOopSize" },
-		[HOTSPOT_CONTINUATION_TAIL] = { "_ZN28jdk_internal_vm_Continuation12_tail_offsetE" },
+		[HOTSPOT_CONTINUATION_TAIL] = { "_ZN28jdk_internal_vm_Continuation12_tail_"
+						"offsetE" },
 		[HOTSPOT_CHUNK_PARENT] = { "_ZN26jdk_internal_vm_StackChunk14_parent_offsetE" },
 		[HOTSPOT_CHUNK_SP] = { "_ZN26jdk_internal_vm_StackChunk10_sp_offsetE" },
 		[HOTSPOT_CHUNK_BOTTOM] = { "_ZN26jdk_internal_vm_StackChunk14_bottom_offsetE" },
@@ -31,7 +32,8 @@ bool describe_hotspot(struct elf_set *set, struct runtime_description *runtime)
 		runtime->refusal = RUNTIME_ODD_BUILD;
 	for (size_t i = 0; i < HOTSPOT_SYMBOLS; i++)
 		if (is_defined(&symbols[i]))
-			runtime->hotspot_symbols[i] = (s64)(symbols[i].symbol.st_value -
-							    symbols[SOME_CODE].symbol.st_value + offset);
+			runtime->hotspot_symbols[i] =
+				(s64)(symbols[i].symbol.st_value -
+				      symbols[SOME_CODE].symbol.st_value + offset);
 	return true;
 }

@@ -28,45 +28,69 @@ static const struct known_v8 {
 	u8 major, minor;
 	struct v8_layout layout;
 } versions[] = {
-	{ 10, 2, /* Node.js 18 */
+	{ 10,
+	  2, /* Node.js 18 */
 	  { .exit_frames = FRAMES(3, 3) | FRAMES(22, 22),
 	    .wasm_frames = FRAMES(4, 11),
 	    .function = { 24 },
 	    .shared = { .scope = 16, .script = 32, .flags = 48 },
 	    .scope = { .variables = 32 },
 	    .bytecode = { .start = 54, .positions = 32 },
-	    .code = { .header_size = 128, .size = 40, .flags = 48, .data = 16, .positions = 24,
+	    .code = { .header_size = 128,
+		      .size = 40,
+		      .flags = 48,
+		      .data = 16,
+		      .positions = 24,
 		      .baseline_kind = 11 },
 	    .data = { ITEM(2), ITEM(5), ITEM(6), ITEM(7) } } },
-	{ 11, 3, /* 20 */
+	{ 11,
+	  3, /* 20 */
 	  { .exit_frames = FRAMES(3, 3) | FRAMES(25, 25),
 	    .wasm_frames = FRAMES(4, 12),
 	    .function = { 24 },
 	    .shared = { .scope = 16, .script = 32, .flags = 48 },
 	    .scope = { .variables = 32 },
 	    .bytecode = { .start = 54, .positions = 32 },
-	    .code = { .header_size = 16, .start = 40, .size = 56, .flags = 48, .data = 16,
-		      .positions = 24, .baseline_kind = 11 },
+	    .code = { .header_size = 16,
+		      .start = 40,
+		      .size = 56,
+		      .flags = 48,
+		      .data = 16,
+		      .positions = 24,
+		      .baseline_kind = 11 },
 	    .data = { ITEM(2), ITEM(5), ITEM(6), ITEM(7) } } },
-	{ 12, 4, /* 22 */
+	{ 12,
+	  4, /* 22 */
 	  { .exit_frames = FRAMES(3, 3) | FRAMES(26, 27),
 	    .wasm_frames = FRAMES(4, 12),
 	    .function = { 32 },
 	    .shared = { .scope = 16, .script = 32, .flags = 48 },
 	    .scope = { .variables = 32 },
 	    .bytecode = { .start = 64, .positions = 24 },
-	    .code = { .header_size = 32, .start = 40, .size = 52, .flags = 48, .data = 8,
-		      .positions = 16, .baseline_kind = 10 },
+	    .code = { .header_size = 32,
+		      .start = 40,
+		      .size = 52,
+		      .flags = 48,
+		      .data = 8,
+		      .positions = 16,
+		      .baseline_kind = 10 },
 	    .data = { ITEM(2), ITEM(5), ITEM(6), ITEM(7) } } },
-	{ 13, 6, /* 24 */
+	{ 13,
+	  6, /* 24 */
 	  { .exit_frames = FRAMES(3, 3) | FRAMES(27, 29),
 	    .wasm_frames = FRAMES(4, 13),
 	    .function = { 32 },
 	    .shared = { .scope = 24, .script = 40, .flags = 56 },
 	    .scope = { .variables = 48, .start = 32 },
 	    .bytecode = { .start = 64, .positions = 24 },
-	    .code = { .header_size = 32, .start = 40, .size = 56, .flags = 52, .data = 8,
-		      .positions = 16, .baseline_kind = 10, .maglev_kind = 11 },
+	    .code = { .header_size = 32,
+		      .start = 40,
+		      .size = 56,
+		      .flags = 52,
+		      .data = 8,
+		      .positions = 16,
+		      .baseline_kind = 10,
+		      .maglev_kind = 11 },
 	    .data = { ITEM(3), ITEM(6), ITEM(7), ITEM(8), .is_shared_wrapped = true } } },
 };
 
@@ -92,9 +116,11 @@ static bool find_types(const struct elf_set *set, const struct named_symbol *sym
 		.script = value_of(set, &symbols[SCRIPT_TYPE]),
 		.debug_info = value_of(set, &symbols[DEBUG_INFO_TYPE]),
 		.bytecode = value_of(set, &symbols[BYTECODE_TYPE]),
-		.bytes = value_of(set, &symbols[TRUSTED_BYTES_TYPE]) ?: value_of(set, &symbols[BYTES_TYPE]),
+		.bytes = value_of(set, &symbols[TRUSTED_BYTES_TYPE])
+				 ?: value_of(set, &symbols[BYTES_TYPE]),
 		.code = value_of(set, &symbols[CODE_TYPE]),
-		.instructions = value_of(set, &symbols[STREAM_TYPE]) ?: value_of(set, &symbols[CODE_TYPE]),
+		.instructions =
+			value_of(set, &symbols[STREAM_TYPE]) ?: value_of(set, &symbols[CODE_TYPE]),
 	};
 	return layout->types.first_function && layout->types.shared && layout->types.scope &&
 	       layout->types.script && layout->types.debug_info && layout->types.bytecode &&

@@ -5,9 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.folded import Folded
 from harness.programs import BUILD, ROOT, WORKLOAD_SOURCES, output_of
-from harness.sandbox import wait_until
 
 SCRIPTS = WORKLOAD_SOURCES / "python"
 MULTIARCH = "x86_64-linux-gnu"
@@ -79,25 +77,7 @@ SYSTEM, OLDER, NEWER = USUAL = [Python(name)
                                 for name in ("system-3.11", "bullseye-3.9", "trixie-3.13")]
 WIDE = [Python("musl-3.13"), *(Python(f"conda-{version}") for version in re.search(
     r"CONDA_VERSIONS := (.*)", (ROOT / "tests/pythons.mk").read_text())[1].split())]
-PYTHONS = USUAL + (WIDE if os.environ.get("PROFILE_ALL_PYTHONS") else [])
-
-
-def await_interpreter(run):
-    """Until the kernel has the description of one, which it returns, and the walker too."""
-    def is_published():
-        runtimes = run.read_map("runtimes")
-        return set(runtimes) & set(run.read_map("files")) and runtimes
-
-    return wait_until(is_published, "the interpreter to be described")
-
-
-def attach_warm(profiler, target, *options, **keywords):
-    """Attaches to a workload in warm_up(), and lets it go on once its interpreter is known."""
-    pid = target.inner_pid if profiler.sandbox.is_isolated else target.pid
-    run = profiler.attach(*options, "-p", pid, **keywords)
-    run.runtimes = await_interpreter(run)
-    target.release()
-    return run
+PYTHONS = USUAL + (WIDE if os.environ.get("PROFILE_ALL_RUNTIMES") else [])
 
 
 def is_script(frame):
@@ -115,21 +95,3 @@ def names_in(stack):
 
 def through_function(folded, name):
     return folded.where(lambda stack: name in names_in(stack))
-
-
-def in_order(stack, *frames):
-    remaining = iter(stack)
-    return all(frame in remaining for frame in frames)
-
-
-def assert_nearly_all(folded: Folded, predicate, fewest=50):
-    """A sample may fall into the few instructions in which a frame is half made."""
-    others = folded.where(lambda stack: not predicate(stack))
-    assert folded.total >= fewest, f"only {folded.total} samples"
-    assert others.total <= 2 + 0.01 * folded.total, f"not so in:\n{others!r}"
-
-
-def losses(run):
-    """But for those before the interpreter was known."""
-    return {cause: count for cause, count in run.stats["script_frames_lost_by_cause"].items()
-            if count and cause != "runtime_too_late"}

@@ -1,8 +1,8 @@
 // churn.js SECONDS: makes a function, runs it, and has it collected, over and over. They differ
 // only in their names: even() always calls a guestE, and odd() a guestO. It needs --expose-gc.
-"use strict";
+'use strict';
 
-const { warmUp, cpuSeconds } = require("./workload");
+const { warmUp, cpuSeconds } = require('./workload');
 
 function make(name, round) {
   return (0, eval)(`(function ${name}() { // ${round}
@@ -29,4 +29,4 @@ function work() {
   }
 }
 
-warmUp(make("first", 0), work);
+warmUp(make('first', 0), work);

@@ -1,7 +1,7 @@
 // recursion.js DEPTH SECONDS: two functions call each other, and the last one spins.
-"use strict";
+'use strict';
 
-const { warmUp, cpuSeconds, spin } = require("./workload");
+const { warmUp, cpuSeconds, spin } = require('./workload');
 
 function bottom() {
   return spin(1, 100000);

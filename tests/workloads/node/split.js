@@ -1,7 +1,7 @@
 // split.js SECONDS: three functions that take 50, 30 and 20% of the time.
-"use strict";
+'use strict';
 
-const { warmUp, cpuSeconds, spin } = require("./workload");
+const { warmUp, cpuSeconds, spin } = require('./workload');
 
 const SIZE = 997;
 

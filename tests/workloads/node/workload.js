@@ -1,7 +1,7 @@
 // What the workloads for Node.js share.
-"use strict";
+'use strict';
 
-const fs = require("fs");
+const fs = require('fs');
 
 // Keeps working until the test has seen that the profiler knows this runtime.
 function warmUp(work, then) {
@@ -17,9 +17,9 @@ function warmUp(work, then) {
   }
 
   if (!isReleased) {
-    fs.writeSync(1, "ready\n");
-    process.stdin.on("end", () => { isReleased = true; });
-    process.stdin.once("data", () => { isReleased = true; process.stdin.destroy(); });
+    fs.writeSync(1, 'ready\n');
+    process.stdin.on('end', () => { isReleased = true; });
+    process.stdin.once('data', () => { isReleased = true; process.stdin.destroy(); });
   }
   setImmediate(goOn);
 }

@@ -17,11 +17,11 @@ struct survey {
 };
 
 /* Sets a member of the layout, which may be too small for the value. */
-#define SET(survey, member, value)                     \
-	do {                                           \
-		u64 wanted = (value);                  \
-                                                       \
-		(member) = wanted;                     \
+#define SET(survey, member, value)                      \
+	do {                                            \
+		u64 wanted = (value);                   \
+                                                        \
+		(member) = wanted;                      \
 		(survey)->is_odd |= (member) != wanted; \
 	} while (0)
 
@@ -189,7 +189,8 @@ static void find_methods(struct survey *survey, struct hotspot_layout *layout)
 	SET(survey, layout->class.name, need(survey, "Klass::_name"));
 	SET(survey, layout->class.source, maybe(survey, "InstanceKlass::_source_file_name_index"));
 	if (!layout->class.source)
-		SET(survey, layout->pool.source, need(survey, "ConstantPool::_source_file_name_index"));
+		SET(survey, layout->pool.source,
+		    need(survey, "ConstantPool::_source_file_name_index"));
 	SET(survey, layout->symbol.length, need(survey, "Symbol::_length"));
 	SET(survey, layout->symbol.body, need(survey, "Symbol::_body"));
 }
@@ -200,9 +201,9 @@ static void find_threads(struct survey *survey, struct hotspot_layout *layout)
 	SET(survey, layout->thread.stack_base, need(survey, "JavaThread::_stack_base"));
 	SET(survey, layout->thread.state, need(survey, "JavaThread::_thread_state"));
 	SET(survey, layout->thread.next, maybe(survey, "JavaThread::_next"));
-	layout->variables.threads = need(survey, layout->thread.next
-							 ? "Threads::_thread_list"
-							 : "ThreadsSMRSupport::_java_thread_list");
+	layout->variables.threads =
+		need(survey, layout->thread.next ? "Threads::_thread_list"
+						 : "ThreadsSMRSupport::_java_thread_list");
 	SET(survey, layout->thread_list.length, maybe(survey, "ThreadsList::_length"));
 	SET(survey, layout->thread_list.items, maybe(survey, "ThreadsList::_threads"));
 }
@@ -210,7 +211,8 @@ static void find_threads(struct survey *survey, struct hotspot_layout *layout)
 static void find_stubs(struct survey *survey, struct hotspot_layout *layout)
 {
 	layout->variables.interpreter = need(survey, "AbstractInterpreter::_code");
-	layout->variables.call_stub_return = need(survey, "StubRoutines::_call_stub_return_address");
+	layout->variables.call_stub_return =
+		need(survey, "StubRoutines::_call_stub_return_address");
 	layout->variables.stub_list = survey->symbols[HOTSPOT_STUB_LIST];
 	SET(survey, layout->interpreter.start, need(survey, "StubQueue::_stub_buffer"));
 	SET(survey, layout->interpreter.size, need(survey, "StubQueue::_buffer_limit"));
@@ -263,7 +265,8 @@ struct runtime_description describe_jvm(struct inspector *inspector, struct thre
 		return jvm;
 	for (size_t i = 0; i < HOTSPOT_SYMBOLS; i++)
 		if (library->hotspot_symbols[i])
-			survey.symbols[i] = mapping->start - mapping->offset + library->hotspot_symbols[i];
+			survey.symbols[i] =
+				mapping->start - mapping->offset + library->hotspot_symbols[i];
 	memory_pages_init(&survey.memory, inspector);
 	memory_pages_turn_to(&survey.memory, thread, 0);
 	vm_facts_read(&survey.facts, &survey.memory, survey.symbols[HOTSPOT_STRUCTS],

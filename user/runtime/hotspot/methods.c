@@ -14,7 +14,8 @@ char *java_method_name(const char *class, const char *method)
 	char *name = must_asprintf("%s.%s", class, method), *end = name + strlen(class);
 	char *address = memmem(name, end - name, "+0x", strlen("+0x"));
 	char *lambda = memmem(name, end - name, LAMBDA "$", strlen(LAMBDA "$"));
-	/* A hidden class ends in its address, and up to JDK 20 lambdas are numbered as they come. */
+	/* A hidden class ends in its address, and up to JDK 20 lambdas are numbered as they come.
+	 */
 	char *stable_end = lambda ? lambda + strlen(LAMBDA) : address ?: end;
 
 	for (char *at = name; at < stable_end; at++)

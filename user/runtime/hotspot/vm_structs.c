@@ -37,7 +37,8 @@ static void add_fact(vm_facts *facts, struct memory_pages *memory, u64 type, u64
 	if (member)
 		read_word(memory, second, member);
 	vec_push(facts, { .value = value });
-	snprintf(vec_last(facts).name, LONGEST_VM_NAME, "%s%s%s", first, member ? "::" : "", second);
+	snprintf(vec_last(facts).name, LONGEST_VM_NAME, "%s%s%s", first, member ? "::" : "",
+		 second);
 }
 
 static bool read_entry(struct memory_pages *memory, u64 table, size_t index, void *entry,
@@ -52,7 +53,8 @@ void vm_facts_read(vm_facts *facts, struct memory_pages *memory, u64 structs, u6
 	struct member_entry member;
 	struct type_entry type;
 
-	for (size_t i = 0; read_entry(memory, structs, i, &member, sizeof(member)) && member.type; i++)
+	for (size_t i = 0; read_entry(memory, structs, i, &member, sizeof(member)) && member.type;
+	     i++)
 		add_fact(facts, memory, member.type, member.member,
 			 member.is_static ? member.address : member.offset);
 	for (size_t i = 0; read_entry(memory, types, i, &type, sizeof(type)) && type.type; i++)

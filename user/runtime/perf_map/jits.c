@@ -6,12 +6,13 @@
 #include "base/prefix.h"
 
 static const struct jit jits[] = {
-	{ "node", "node", "--perf-basic-prof" },
-	{ "libnode", "node", "--perf-basic-prof" },
-	{ "deno", "deno", "--v8-flags=--perf-basic-prof" },
-	{ "libjvm", "java", "-XX:+PreserveFramePointer", "jcmd", "Compiler.perfmap" },
-	{ "libcoreclr", ".NET", "DOTNET_PerfMapEnabled=1" },
-	{ "beam", "erl", "+JPperf true" },
+	{ "node", "node", LANGUAGE_JAVASCRIPT, "--perf-basic-prof" },
+	{ "libnode", "node", LANGUAGE_JAVASCRIPT, "--perf-basic-prof" },
+	{ "deno", "deno", LANGUAGE_NONE, "--v8-flags=--perf-basic-prof" },
+	{ "libjvm", "java", LANGUAGE_JAVA, "-XX:+PreserveFramePointer", "jcmd",
+	  "Compiler.perfmap" },
+	{ "libcoreclr", ".NET", LANGUAGE_NONE, "DOTNET_PerfMapEnabled=1" },
+	{ "beam", "erl", LANGUAGE_NONE, "+JPperf true" },
 };
 
 const struct jit *jit_of_file(const char *file)

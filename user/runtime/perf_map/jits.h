@@ -2,11 +2,13 @@
 #pragma once
 
 #include "process/address_space.h"
+#include "script/description.h"
 
 struct jit {
 	const char *file; /* how the name of one of its files starts */
 	const char *name;
-	const char *flag; /* an argument, or a variable of its environment */
+	enum language language; /* if its frames may be read, so that it needs none of this */
+	const char *flag;	/* an argument, or a variable of its environment */
 	/* If the flag does not make it write a perf map, "TOOL PID REQUEST" does. */
 	const char *map_tool, *map_request;
 };

@@ -55,10 +55,12 @@ static void name(struct instance *instance, const u64_vec *addresses, struct nam
 	instance->memory = perf_map_memory(&self->map);
 }
 
-static char *advise(const struct instance *instance, enum lack lack)
+static char *advise(const struct instance *instance, enum lack lack, language_set read)
 {
 	const struct jit *jit = self_of(instance)->jit;
 
+	if (jit && (read >> jit->language & 1))
+		return NULL;
 	/* The flag of one that writes its map only on request is for its frame pointers. */
 	if (lack == LACKS_CALLERS && jit && jit->map_tool)
 		return must_asprintf("generated code keeps no frame pointers; run %s with %s",

@@ -41,14 +41,18 @@ static bool read_text(const struct source_reading *reading, u64 offset, size_t s
 	const struct source_place *place = &reading->place;
 
 	inspect_memory(reading->sources->inspector,
-		       &(struct memory_read){ { place->pid, place->tid }, place->address + offset, size, text },
+		       &(struct memory_read){
+			       { place->pid, place->tid }, place->address + offset, size, text },
 		       1);
 	return text->len == size;
 }
 
 static void count_lines(struct source_reading *reading, struct cursor text, u32 offset)
 {
-	enum { LINE_SEPARATOR = 0x2028, PARAGRAPH_SEPARATOR };
+	enum {
+		LINE_SEPARATOR = 0x2028,
+		PARAGRAPH_SEPARATOR
+	};
 
 	while (cursor_left(&text)) {
 		u32 next = cursor_uint(&text, reading->character_size);

@@ -1,0 +1,149 @@
+"""What is particular to HotSpot."""
+
+import re
+
+import pytest
+
+from harness.compiled import JAVA, JDKS, WIDE, is_whole, on, pose_as_jdk_99
+from harness.folded import Folded, is_named
+from harness.programs import WORKLOAD_SOURCES, output_of
+from harness.saved import report_folded
+from harness.scripts import assert_nearly_all, in_order, losses
+
+SOURCES = WORKLOAD_SOURCES / "java"
+WITH_VIRTUAL_THREADS = [jdk for jdk in JDKS if jdk in WIDE and int(jdk.name[8:]) >= 21]
+WITH_ZGC = [jdk for jdk in JDKS if jdk.name != "openjdk-8"]
+
+
+@pytest.fixture(scope="module")
+def through_c(tmp_path_factory):
+    headers = JAVA.tool("javac").resolve().parents[1] / "include"
+
+    def build(*flags):
+        library = tmp_path_factory.mktemp("jni") / "libthrough.so"
+        output_of("gcc", "-shared", "-fPIC", "-O1", "-fno-optimize-sibling-calls", *flags,
+                  f"-I{headers}", f"-I{headers}/linux", "-x", "c", SOURCES / "through_c.c.in", "-o",
+                  library)
+        return library
+
+    return build
+
+
+def line_of(file, text):
+    return next(number for number, line in enumerate(
+        (SOURCES / "shop" / file).read_text().splitlines(), 1) if text in line)
+
+
+@on(JDKS)
+@pytest.mark.parametrize("flags", [
+    ["-Xint"], ["-XX:-Inline"], ["-XX:-Inline", "-XX:TieredStopAtLevel=1"],
+    ["-XX:-Inline", "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,*.applyAsLong"],
+], ids=["interpreted", "C2", "C1", "mixed"])
+def test_a_sample_between_two_methods_has_its_right_callers_or_a_mark(runtime, flags,
+                                                                      record_compiled):
+    run = record_compiled("Calls", 1, flags=flags, rate=4999)
+    calls = run.folded.where(lambda stack: {"outer", "middle", "leaf", "copy", "applyAsLong"}
+                             & set(runtime.names_in(stack)))
+    right = re.compile(r"main (work )?(warmUp run )?outer( copy| middle"
+                       r"( applyAsLong( lambda\$static\$0)?( leaf)?)?)?")
+
+    assert not calls.where(lambda stack: is_whole(stack)
+                           and not right.fullmatch(" ".join(runtime.names_in(stack))))
+    assert_nearly_all(run.folded.under("java").where(lambda stack: runtime.names_in(stack) or
+                                                     "[unknown]" not in stack), is_whole, 3000)
+    assert sum(losses(run).values()) <= 0.01 * calls.total
+    assert "shop.Calls$$Lambda.applyAsLong" in calls.frames
+    assert "-Xint" in flags or "vtable chunks" in calls.frames
+
+
+@on(JDKS)
+def test_java_and_c_frames_are_in_their_true_order(runtime, record_compiled, through_c, saved):
+    run = record_compiled("ThroughC", through_c(), 0.8)
+    work = runtime.through(run.folded, "work")
+    down = ("JavaMain", "shop.ThroughC.main", "shop.ThroughC.work", "shop.ThroughC.down",
+            "Java_shop_ThroughC_down")
+
+    assert_nearly_all(work.through("spin_in_c"), lambda stack: in_order(stack, *down, "spin_in_c"))
+    assert_nearly_all(runtime.through(work, "back"), lambda stack: is_whole(stack) and in_order(
+        stack, *down, "call_back", "shop.ThroughC.back"))
+    assert f"shop.ThroughC.work (ThroughC.java:{line_of('ThroughC.java', '    down();')})" \
+        in report_folded("--lines", saved).frames
+    assert "call_stub" in report_folded("--frames", "all", saved).frames - work.frames
+
+
+@on(JDKS)
+def test_c_without_unwind_information_has_its_java_callers(runtime, record_compiled, through_c):
+    library = through_c("-fno-asynchronous-unwind-tables", "-fomit-frame-pointer",
+                        "-DLOSE_FRAME_POINTER")
+    run = record_compiled("ThroughC", library, 0.5)
+
+    assert_nearly_all(run.folded.through("spin_in_c"), lambda stack: in_order(
+        stack, "[incomplete]", "shop.ThroughC.main", "shop.ThroughC.down", "spin_in_c"))
+
+
+@pytest.mark.parametrize("runtime, collector", [
+    pytest.param(jdk, collector, id=f"{jdk.name} {collector}")
+    for collector in ("G1", "Parallel", "Z") for jdk in (WITH_ZGC if collector == "Z" else JDKS)])
+def test_a_compiler_at_work_is_whole_and_named_under_each_collector(runtime, collector, profiler,
+                                                                    module_cache, tmp_path):
+    flags = ["-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xmx24m"]
+    command = [runtime.tool("javac"), *(f"-J{flag}" for flag in flags), "-d", tmp_path,
+               *(SOURCES / "shop").glob("*.java")]
+    run = profiler.record("--", *command, env=module_cache)
+    javac = run.folded.where(lambda stack: any("com.sun.tools.javac" in frame for frame in stack))
+    threads = run.folded.where(lambda stack: re.match("C[12] Compiler|GC |G1 |Z|VM Thread", stack[0]))
+
+    assert sum(losses(run).values()) <= 3 + 0.02 * javac.total
+    assert javac.where(lambda stack: is_whole(stack) and is_named(stack[-1])).total \
+        > 0.97 * javac.total > 200
+    assert threads.where(is_whole).total > 0.97 * threads.total > 20
+
+
+@pytest.mark.parametrize("runtime, threads", [
+    pytest.param(jdk, 5000 if jdk.is_own else 300, id=jdk.name) for jdk in JDKS])
+def test_threads_that_slept_before_the_run_have_their_frames(runtime, threads, profiler, host,
+                                                             module_cache, saved):
+    target = host.start_gated(*runtime.command("Parked", threads))
+    profiler.run("--off-cpu", "-d", 0.2, "-p", target.pid, "-o", saved, env=module_cache)
+    resting = report_folded("--by", "tid", saved).where(lambda stack: stack[0].startswith("rest")
+                                                        or "shop.Parked.rest" in stack)
+    whole = resting.where(lambda stack: is_whole(stack) and in_order(
+        stack, "start_thread", "java.lang.Thread.run", "shop.Parked$$Lambda.run", "shop.Parked.rest"))
+
+    assert len(whole.roots) >= 0.99 * threads
+    assert {runtime.names_in(stack)[-1] for stack in whole} == {"sleep", "await", "park"}
+
+
+@on([JAVA])
+def test_threads_that_fall_asleep_during_the_run_have_their_frames(runtime, profiler, module_cache):
+    run = profiler.run("--off-cpu", "--by", "tid", "-f", "--", *runtime.command("Parked", 30),
+                       env=module_cache)
+    resting = Folded.parse(run.stdout).through("shop.Parked.rest")
+
+    assert len(resting.where(is_whole).roots) == 30
+
+
+if WITH_VIRTUAL_THREADS:  # Debian 12's JDK has none.
+    @on(WITH_VIRTUAL_THREADS)
+    @pytest.mark.parametrize("flags", [["-XX:+UseG1GC"], ["-XX:+UseZGC"], ["-Xint"]], ids=" ".join)
+    def test_a_virtual_thread_has_all_its_frames(runtime, flags, record_compiled):
+        run = record_compiled("Virtual", 1.5, flags=flags)
+
+        assert_nearly_all(runtime.through(run.folded, "spin").where(
+            lambda stack: stack[0].startswith("ForkJoinPool")), lambda stack: is_whole(stack)
+            and runtime.calls_from("serve", stack) == ("serve", *["descend"] * 12, "crunch", "spin")
+            and "java.lang.VirtualThread.runContinuation" in stack, fewest=500)
+
+
+def test_a_version_that_is_too_new_has_native_frames_and_one_line(profiler, host, module_cache):
+    target = host.start_gated(*JAVA.command("Split", 0.5))
+    pose_as_jdk_99(target.pid)
+    run = profiler.attach("-o", "-", "-p", target.pid, env=module_cache)
+    target.finish()
+    run.wait()
+
+    assert [re.sub(r"/\S+/", "", line) for line in run.stderr.splitlines() if "JDK" in line] == [
+        "profile: warning: libjvm.so: the frames of JDK 99 are not read, as it is newer than this "
+        "release knows; update profile"]
+    assert not run.stats["script_stacks"] and run.folded.leaves["[unknown]"] > 300
+    assert "-XX:+PreserveFramePointer" in run.stdout

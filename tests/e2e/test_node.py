@@ -1,0 +1,95 @@
+"""What is particular to V8."""
+
+import re
+import time
+
+import pytest
+
+from harness.compiled import NODE, NODES, SCRIPTS, TYPESCRIPT, is_whole, odd_node, on
+from harness.folded import is_named
+from harness.programs import compile_program
+from harness.saved import report_folded
+from harness.scripts import assert_nearly_all, in_order, losses
+
+
+@pytest.fixture(scope="module")
+def addon(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("addon") / "addon.node", SCRIPTS / "addon.c",
+                           "-shared", "-fPIC")
+
+
+def at(file, function, text):
+    line = next(number for number, line in enumerate((SCRIPTS / file).read_text().splitlines(), 1)
+                if text in line)
+    return f"{function} ({SCRIPTS / file}:{line})"
+
+
+@on(NODES)
+def test_each_kind_of_code_is_in_its_place(runtime, record_compiled, addon):
+    run = record_compiled("Kinds", addon, 1.5)
+    folded = run.folded
+
+    def assert_callers(leaf, *callers, fewest=10):
+        assert_nearly_all(folded.through(leaf), lambda stack: is_whole(stack)
+                          and in_order(stack, "round (kinds.js)", *callers, leaf), fewest)
+
+    assert_callers("visit (kinds.js)", "inBuiltin (kinds.js)", "sort (<builtin>)",
+                   "(anonymous) (kinds.js)")
+    assert_callers("[regexp]", "inRegExp (kinds.js)")
+    assert_callers("[wasm]", "inWasm (kinds.js)")
+    assert_callers("spin_in_c", "inAddon (kinds.js)", "down")
+    assert_callers("calledBack (kinds.js)", "inAddon (kinds.js)", "down")
+    left, right = (folded.through(f"{name} ([worker eval])").total for name in ("left", "right"))
+    assert min(left, right) > max(30, 0.2 * max(left, right))
+
+
+@on(NODES)
+def test_optimized_frames_have_the_lines_of_their_calls(runtime, record_compiled, saved):
+    record_compiled("Split", 1.5)
+    inlined = report_folded("--lines", "-a", saved).where(lambda stack: any(
+        re.match(r"spin .*:3[34]\)_\[i\]", frame) for frame in stack))
+    frames = {frame[:-4] for frame in inlined.frames}
+
+    assert frames >= {at("split.js", "total", "5 * SIZE"), at("split.js", "tax", "3 * SIZE"),
+                      at("split.js", "ship", "2 * SIZE"), at("split.js", "checkOut", "ship(tax(")}
+
+
+@on(NODES)
+@pytest.mark.parametrize("when", ["before", "during"])
+def test_a_wait_has_its_frames_and_lines(runtime, when, profiler, host, module_cache, saved):
+    target = host.start_gated(*runtime.command("Waits"))
+    run = profiler.start("--off-cpu", "-o", saved, "-p", target.pid, env=module_cache)
+    run.await_recording()
+    for _ in range(4 if when == "during" else 0):
+        time.sleep(0.2)
+        target.release()
+        target.await_gate()
+    time.sleep(0.3)
+    run.stop()
+    waits = report_folded("--lines", saved).where(lambda stack: "node::fs::Read" in ";".join(stack))
+    # V8 has no positions in bytecode until it needs them, and then a frame has its first line.
+    named = waits.where(lambda stack: is_whole(stack) and in_order(
+        stack, at("waits.js", "wärme", "function wärme"), at("waits.js", "nap", "function nap")))
+
+    assert named.total > 0.8 * waits.total > 200_000
+
+
+@on(NODES)
+def test_the_typescript_compiler_is_whole_and_named(runtime, profiler, module_cache):
+    run = profiler.record("--", runtime.tool("node"), TYPESCRIPT / "tsc.js", "--noEmit", "--allowJs",
+                          "--types", "", SCRIPTS / "split.js", env=module_cache)
+    compiling = run.folded.where(lambda stack: any(frame.endswith("(tsc.js)") for frame in stack))
+
+    assert sum(losses(run).values()) <= 3 + 0.01 * compiling.total
+    assert_nearly_all(compiling, lambda stack: is_whole(stack) and is_named(stack[-1]), 500)
+    assert compiling.through("checkSourceFile (tsc.js)").total > 50
+
+
+def test_a_build_that_is_not_read_has_native_frames_and_one_line(profiler, tmp_path):
+    run = profiler.record("-o", "-", "--", *odd_node(tmp_path), *NODE.command("Split", 1)[1:])
+
+    [warning] = [line for line in run.stderr.splitlines() if "V8" in line]
+    assert re.search(r"the frames of V8 \d+\.\d+ are not read, as its layout", warning)
+    assert not run.stats["script_stacks"] and run.folded.leaves["[unknown]"] > 500
+    assert losses(run)["unknown_version"] > 500
+    assert "--perf-basic-prof" in run.stdout
