@@ -271,7 +271,7 @@ static __always_inline void hotspot_step(struct script_walk *walk)
 		walk->depth--;
 		return hotspot_fail(walk);
 	case SCRIPT_GUESSES_CALLER:
-		if (!guess_caller(walk))
+		if (!guess_caller(walk) && !has_native_caller(walk))
 			give_up_guessing(walk);
 	}
 }

@@ -132,6 +132,25 @@ static __always_inline void end_doubt(struct script_walk *walk)
 	walk->hotspot.sure_depth = walk->depth;
 }
 
+/* The last guess. HotSpot itself calls a few stubs, through pointers, and those have no frames. */
+static __always_inline bool has_native_caller(struct script_walk *walk)
+{
+	struct hotspot_walk *java = &walk->hotspot;
+	struct script_frame *stub = script_frame_at(walk, 0);
+	__u64 pc = script_word(walk, java->doubt.frame.sp);
+
+	if (!stub || java->doubt.depth != 1 || !java->doubt.is_shown || !java->doubt.is_stub ||
+	    java->doubt.words > 1 || is_in_loop(&walk->runtime.loop, pc) ||
+	    !follows_call(read_code(walk, pc)) || call_target(&java->code, pc))
+		return false;
+	stub->anchor = ANCHOR_AT(java->doubt.frame.sp);
+	walk->depth = 1;
+	walk->after_site = SCRIPT_TAKES_FRAMES;
+	end_doubt(walk);
+	begin_stage(walk, SCRIPT_SEEKS_THREAD);
+	return true;
+}
+
 /* Keeps only what no guess has led to. */
 static __always_inline void give_up_guessing(struct script_walk *walk)
 {

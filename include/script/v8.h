@@ -146,52 +146,74 @@ static __always_inline void leave_entry_frame(struct script_walk *walk,
 		end_script_walk(walk, MARK_NONE);
 }
 
-/* Once its code has been sought. */
-SCRIPT_SUBPROGRAM int v8_add_frame(struct script_walk *walk)
+/* Of a frame that has @type, or else the function with @shared. False if it makes no sense. */
+static __always_inline bool show_frame(struct script_walk *walk, const struct v8_frame *slots,
+				       __u32 type, __u64 shared)
 {
-	const struct v8_frame *slots = walk ? v8_read_frame(walk) : NULL;
-	struct v8_walk *v8;
-	bool has_code;
-	__u64 shared;
-	__u32 type;
+	struct v8_walk *v8 = &walk->v8;
+	bool has_code = is_in_code(v8, v8->frame.pc);
+	__u32 anchor = ANCHOR_AT(v8->frame.fp + 8);
 
-	if (!walk)
-		return 0;
-	v8 = &walk->v8;
-	walk->stage = SCRIPT_TAKES_FRAMES;
-	if (!slots) {
-		end_script_walk(walk, LOST_UNREADABLE);
-		return 0;
-	}
-	has_code = is_in_code(v8, v8->frame.pc);
-	type = has_pushed(v8, 8) ? type_of_frame(slots) : 0;
-	shared = type == V8_FRAME_TYPES && has_pushed(v8, 16) ? v8_shared_of(walk, slots->function)
-							      : 0;
-	if (has_code && is_optimized(walk) && v8->pc_kind == PC_OF_INTERRUPT &&
-	    shared != v8->code.shared && has_pushed(v8, 16)) {
-		/* In its prologue or epilogue. */
-		add_optimized_frame(walk, ANCHOR_NEAR(v8->frame.sp));
-		v8_guess_pc(walk);
-		return 0;
-	}
-	if (type == V8_ENTRY_FRAME || type == V8_CONSTRUCT_ENTRY_FRAME) {
-		leave_entry_frame(walk, slots);
-		return 0;
-	}
 	if (has_code && is_optimized(walk) &&
 	    (v8->pc_kind != PC_GUESSED || shared == v8->code.shared))
-		add_optimized_frame(walk, ANCHOR_AT(v8->frame.fp + 8));
+		add_optimized_frame(walk, anchor);
 	else if (shared && v8_identify(walk, shared))
 		add_plain_frame(walk, slots);
 	else if (has_code && v8->code.kind == V8_REGEXP_KIND)
-		push_script_frame(walk, MARK_REGEXP, 0, ANCHOR_AT(v8->frame.fp + 8));
+		push_script_frame(walk, MARK_REGEXP, 0, anchor);
 	else if (is_among(walk->runtime.v8.wasm_frames, type) && !is_builtin(walk, v8->frame.pc))
-		push_script_frame(walk, MARK_WEBASSEMBLY, 0, ANCHOR_AT(v8->frame.fp + 8));
-	else if (type == V8_FRAME_TYPES && has_pushed(v8, 16)) {
+		push_script_frame(walk, MARK_WEBASSEMBLY, 0, anchor);
+	else if (type < V8_FRAME_TYPES || !has_pushed(v8, 16))
+		return true;
+	else if (walk->depth) /* The collector may be moving its function. */
+		push_script_frame(walk, LOST_NAME_UNREADABLE, 0, anchor);
+	else
+		return false;
+	return true;
+}
+
+/* Optimized code that is in its prologue or its epilogue has the frame of its caller at fp. */
+static __always_inline bool is_outside_frame(const struct script_walk *walk, __u64 shared)
+{
+	const struct v8_walk *v8 = &walk->v8;
+
+	return v8->pc_kind == PC_OF_INTERRUPT && is_in_code(v8, v8->frame.pc) &&
+	       is_optimized(walk) && has_pushed(v8, 16) && shared != v8->code.shared;
+}
+
+static __always_inline void leave_frame(struct script_walk *walk, const struct v8_frame *slots)
+{
+	struct v8_walk *v8 = &walk->v8;
+	__u32 type = has_pushed(v8, 8) ? type_of_frame(slots) : 0;
+	__u64 shared = type == V8_FRAME_TYPES && has_pushed(v8, 16)
+			       ? v8_shared_of(walk, slots->function)
+			       : 0;
+
+	if (is_outside_frame(walk, shared)) {
+		add_optimized_frame(walk, ANCHOR_NEAR(v8->frame.sp));
+		v8_guess_pc(walk);
+	} else if (type == V8_ENTRY_FRAME || type == V8_CONSTRUCT_ENTRY_FRAME) {
+		leave_entry_frame(walk, slots);
+	} else if (show_frame(walk, slots, type, shared)) {
+		v8_go_to_caller(walk, slots->return_address, slots->caller_fp);
+	} else {
 		end_script_walk(walk, LOST_GARBAGE);
-		return 0;
 	}
-	v8_go_to_caller(walk, slots->return_address, slots->caller_fp);
+}
+
+/* Once its code has been sought. */
+SCRIPT_SUBPROGRAM int v8_add_frame(struct script_walk *walk)
+{
+	const struct v8_frame *slots;
+
+	if (!walk)
+		return 0;
+	slots = v8_read_frame(walk);
+	walk->stage = SCRIPT_TAKES_FRAMES;
+	if (slots)
+		leave_frame(walk, slots);
+	else
+		end_script_walk(walk, LOST_UNREADABLE);
 	return 0;
 }
 

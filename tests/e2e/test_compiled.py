@@ -41,7 +41,7 @@ def test_three_functions_get_their_shares(runtime, flags, record_compiled, saved
     assert run.stats["samples_sent"] < run.stats["unwound_in_user"] + 0.25 * run.stats["samples"]
     if flags in ([], ["-XX:TieredStopAtLevel=1"]):
         assert report_folded("-a", saved).where(lambda stack: any(
-            re.search(r"spin\b.*_\[i\]$", frame) for frame in stack)).total > 0.5 * work.total
+            re.search(r"spin( .*)?_\[i\]$", frame) for frame in stack)).total > 0.5 * work.total
 
 
 @on(RUNTIMES)

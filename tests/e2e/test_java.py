@@ -76,9 +76,13 @@ def test_c_without_unwind_information_has_its_java_callers(runtime, record_compi
     library = through_c("-fno-asynchronous-unwind-tables", "-fomit-frame-pointer",
                         "-DLOSE_FRAME_POINTER")
     run = record_compiled("ThroughC", library, 0.5)
-
-    assert_nearly_all(run.folded.through("spin_in_c"), lambda stack: in_order(
+    spinning = run.folded.through("spin_in_c")
+    placed = spinning.where(lambda stack: in_order(
         stack, "[incomplete]", "shop.ThroughC.main", "shop.ThroughC.down", "spin_in_c"))
+
+    assert 50 < placed.total >= spinning.total - sum(
+        run.stats["script_frames_lost_by_cause"].values())
+    assert sum(losses(run).values()) <= 3
 
 
 @pytest.mark.parametrize("runtime, collector", [
@@ -139,6 +143,7 @@ def test_a_version_that_is_too_new_has_native_frames_and_one_line(profiler, host
     target = host.start_gated(*JAVA.command("Split", 0.5))
     pose_as_jdk_99(target.pid)
     run = profiler.attach("-o", "-", "-p", target.pid, env=module_cache)
+    target.release()
     target.finish()
     run.wait()
 

@@ -27,7 +27,7 @@ def at(file, function, text):
 @on(NODES)
 def test_each_kind_of_code_is_in_its_place(runtime, record_compiled, addon):
     run = record_compiled("Kinds", addon, 1.5)
-    folded = run.folded
+    folded = run.folded.through("work (kinds.js)")
 
     def assert_callers(leaf, *callers, fewest=10):
         assert_nearly_all(folded.through(leaf), lambda stack: is_whole(stack)
@@ -39,7 +39,8 @@ def test_each_kind_of_code_is_in_its_place(runtime, record_compiled, addon):
     assert_callers("[wasm]", "inWasm (kinds.js)")
     assert_callers("spin_in_c", "inAddon (kinds.js)", "down")
     assert_callers("calledBack (kinds.js)", "inAddon (kinds.js)", "down")
-    left, right = (folded.through(f"{name} ([worker eval])").total for name in ("left", "right"))
+    left, right = (run.folded.through(f"{name} ([worker eval])").total for name in ("left", "right"))
+    assert sum(losses(run).values()) <= 3 + 0.01 * folded.total
     assert min(left, right) > max(30, 0.2 * max(left, right))
 
 
@@ -67,9 +68,8 @@ def test_a_wait_has_its_frames_and_lines(runtime, when, profiler, host, module_c
     time.sleep(0.3)
     run.stop()
     waits = report_folded("--lines", saved).where(lambda stack: "node::fs::Read" in ";".join(stack))
-    # V8 has no positions in bytecode until it needs them, and then a frame has its first line.
     named = waits.where(lambda stack: is_whole(stack) and in_order(
-        stack, at("waits.js", "wärme", "function wärme"), at("waits.js", "nap", "function nap")))
+        stack, at("waits.js", "wärme", "while (nap"), at("waits.js", "nap", "fs.readSync")))
 
     assert named.total > 0.8 * waits.total > 200_000
 
@@ -77,7 +77,7 @@ def test_a_wait_has_its_frames_and_lines(runtime, when, profiler, host, module_c
 @on(NODES)
 def test_the_typescript_compiler_is_whole_and_named(runtime, profiler, module_cache):
     run = profiler.record("--", runtime.tool("node"), TYPESCRIPT / "tsc.js", "--noEmit", "--allowJs",
-                          "--types", "", SCRIPTS / "split.js", env=module_cache)
+                          SCRIPTS / "split.js", env=module_cache)
     compiling = run.folded.where(lambda stack: any(frame.endswith("(tsc.js)") for frame in stack))
 
     assert sum(losses(run).values()) <= 3 + 0.01 * compiling.total

@@ -125,7 +125,8 @@ static void go_on(struct handed_walk *sample)
 	struct replay *replay = &sample->walk.replay;
 
 	if (replay->is_paused) {
-		replay_give_anchors(replay, sample->stacks.script.items, sample->stacks.script.len);
+		replay_give_anchors(replay, sample->stacks.script.items,
+				    sample->reading.is_good ? sample->stacks.script.len : 0);
 		unwinder_submit(sample->unwinder, &sample->walk);
 	} else if (reader->sources.readings) {
 		sample->turn = (struct job){ job_nothing, count_in_turn };

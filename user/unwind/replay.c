@@ -117,7 +117,8 @@ static enum walk_end find_generated_rule(struct walker *walker, u64 address,
 	replay->is_paused = !replay->has_anchors;
 	if (replay->is_paused)
 		return WALK_NEEDS_MAPPING;
-	follow_anchor(&walker->state, next_anchor(walker), rule);
+	if (replay->anchor_count)
+		follow_anchor(&walker->state, next_anchor(walker), rule);
 	return WALK_GOES_ON;
 }
 

@@ -53,7 +53,7 @@ void replay_init(struct replay *replay, const struct handover *handover,
 		 const struct raw_frame *frames, size_t count);
 /* Has the walk retrace those. */
 void replay_begin_again(struct replay *replay);
-/* The script frames must last as long as the walk. */
+/* The script frames must last as long as the walk. With none, it tries frame pointers. */
 void replay_give_anchors(struct replay *replay, const struct script_frame *frames, size_t count);
 void replay_deinit(struct replay *replay);
 
