@@ -114,6 +114,9 @@ struct script_walk {
 	};
 	struct memory_window frames, functions, texts, lines;
 	struct outgoing_piece piece, site;
+
+	/* For the next walks: see v8_code.h. They may hold anything. */
+	__u16 code_hints[V8_CODE_HINTS];
 };
 
 static bool script_read(struct script_walk *walk, void *to, __u32 size, __u64 address);

@@ -56,6 +56,8 @@ static __always_inline void v8_begin(struct script_walk *walk)
 	v8->frame = jit_frame_of(&walk->entry.regs);
 	v8->pc_kind = walk->entry.interrupted ? PC_OF_INTERRUPT : PC_OF_RETURN;
 	v8->code.size = v8->shared = v8->script = v8->script_id = v8->searched = 0;
+	v8->code_map = 0;
+	__builtin_memset(v8->maps, 0, sizeof(v8->maps));
 	begin_stage(walk, walk->entry.is_found ? SCRIPT_TAKES_FRAMES : SCRIPT_SEEKS_THREAD);
 	if (!walk->entry.is_found && walk->native.is_whole)
 		end_script_walk(walk, MARK_NONE);
@@ -146,20 +148,23 @@ static __always_inline void leave_entry_frame(struct script_walk *walk,
 		end_script_walk(walk, MARK_NONE);
 }
 
+static __always_inline bool is_in_optimized_code(const struct script_walk *walk)
+{
+	return is_in_code(&walk->v8, walk->v8.frame.pc) && is_optimized(walk);
+}
+
 /* Of a frame that has @type, or else the function with @shared. False if it makes no sense. */
 static __always_inline bool show_frame(struct script_walk *walk, const struct v8_frame *slots,
 				       __u32 type, __u64 shared)
 {
 	struct v8_walk *v8 = &walk->v8;
-	bool has_code = is_in_code(v8, v8->frame.pc);
 	__u32 anchor = ANCHOR_AT(v8->frame.fp + 8);
 
-	if (has_code && is_optimized(walk) &&
-	    (v8->pc_kind != PC_GUESSED || shared == v8->code.shared))
+	if (is_in_optimized_code(walk) && (v8->pc_kind != PC_GUESSED || shared == v8->code.shared))
 		add_optimized_frame(walk, anchor);
 	else if (shared && v8_identify(walk, shared))
 		add_plain_frame(walk, slots);
-	else if (has_code && v8->code.kind == V8_REGEXP_KIND)
+	else if (is_in_code(v8, v8->frame.pc) && v8->code.kind == V8_REGEXP_KIND)
 		push_script_frame(walk, MARK_REGEXP, 0, anchor);
 	else if (is_among(walk->runtime.v8.wasm_frames, type) && !is_builtin(walk, v8->frame.pc))
 		push_script_frame(walk, MARK_WEBASSEMBLY, 0, anchor);
@@ -177,17 +182,18 @@ static __always_inline bool is_outside_frame(const struct script_walk *walk, __u
 {
 	const struct v8_walk *v8 = &walk->v8;
 
-	return v8->pc_kind == PC_OF_INTERRUPT && is_in_code(v8, v8->frame.pc) &&
-	       is_optimized(walk) && has_pushed(v8, 16) && shared != v8->code.shared;
+	return v8->pc_kind == PC_OF_INTERRUPT && is_in_optimized_code(walk) && has_pushed(v8, 16) &&
+	       shared != v8->code.shared;
 }
 
 static __always_inline void leave_frame(struct script_walk *walk, const struct v8_frame *slots)
 {
 	struct v8_walk *v8 = &walk->v8;
 	__u32 type = has_pushed(v8, 8) ? type_of_frame(slots) : 0;
-	__u64 shared = type == V8_FRAME_TYPES && has_pushed(v8, 16)
-			       ? v8_shared_of(walk, slots->function)
-			       : 0;
+	/* Optimized code that has made a call is proof enough of its function. */
+	bool needs_function = type == V8_FRAME_TYPES && has_pushed(v8, 16) &&
+			      !(v8->pc_kind == PC_OF_RETURN && is_in_optimized_code(walk));
+	__u64 shared = needs_function ? v8_shared_of(walk, slots->function) : 0;
 
 	if (is_outside_frame(walk, shared)) {
 		add_optimized_frame(walk, ANCHOR_NEAR(v8->frame.sp));
@@ -228,10 +234,9 @@ static __always_inline void v8_take_frame(struct script_walk *walk)
 		v8_guess_pc(walk);
 	/* WebAssembly is not among the objects. */
 	if (!v8->frame.pc || is_builtin(walk, v8->frame.pc) || is_in_code(v8, v8->frame.pc) ||
-	    (slots && is_among(walk->runtime.v8.wasm_frames, type_of_frame(slots))))
+	    (slots && is_among(walk->runtime.v8.wasm_frames, type_of_frame(slots))) ||
+	    !begin_code_search(walk))
 		v8_add_frame(walk);
-	else
-		begin_code_search(walk);
 }
 
 static __always_inline void v8_step(struct script_walk *walk)

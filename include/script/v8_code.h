@@ -25,17 +25,6 @@ static __always_inline bool is_optimized(const struct script_walk *walk)
 	return walk->v8.code.kind > walk->runtime.v8.code.baseline_kind;
 }
 
-static __always_inline void begin_code_search(struct script_walk *walk)
-{
-	struct v8_walk *v8 = &walk->v8;
-
-	v8->code.size = 0;
-	v8->search =
-		(v8->frame.pc & ~(V8_CODE_ALIGNMENT - 1ULL)) - walk->runtime.v8.code.header_size;
-	v8->search_end = v8->search - 1024ULL * LONGEST_CODE_SEARCH;
-	walk->stage = SCRIPT_SEEKS_CODE;
-}
-
 /* Optimized code tells its function, and has a serial number. */
 static __always_inline void v8_identify_code(struct script_walk *walk)
 {
@@ -64,9 +53,12 @@ SCRIPT_SUBPROGRAM bool v8_enter_code(struct script_walk *walk, __u64 address)
 	layout = &walk->runtime.v8;
 	start = address + layout->code.header_size;
 	/* Code has pointers in it, and the length of a string lies where a map has its type. */
-	map = v8_member(walk, v8->object.words[0], 0);
-	if (v8_member(walk, map, 0) != map)
-		return false;
+	if (v8->object.words[0] != v8->code_map) {
+		map = v8_member(walk, v8->object.words[0], 0);
+		if (v8_member(walk, map, 0) != map)
+			return false;
+	}
+	v8->code_map = v8->object.words[0];
 	if (layout->code.start &&
 	    (v8_read(walk, word_at(&v8->object, V8_STREAM_CODE)) != layout->types.code ||
 	     word_at(&v8->object, layout->code.start) != start))
@@ -104,6 +96,33 @@ SCRIPT_SUBPROGRAM bool v8_pass_instructions(struct script_walk *walk)
 	return false;
 }
 
+static __always_inline __u64 nearest_header(const struct script_walk *walk)
+{
+	return (walk->v8.frame.pc & ~(V8_CODE_ALIGNMENT - 1ULL)) -
+	       walk->runtime.v8.code.header_size;
+}
+
+/* How far back from there an earlier walk may have found it. A search takes a read for each KiB. */
+static __always_inline __u16 *code_hint(struct script_walk *walk)
+{
+	return &walk->code_hints[(mix(0, nearest_header(walk)) >> 32) % V8_CODE_HINTS];
+}
+
+/* False if the hint has led to the code. */
+static __always_inline bool begin_code_search(struct script_walk *walk)
+{
+	struct v8_walk *v8 = &walk->v8;
+
+	v8->search = nearest_header(walk);
+	if (v8_enter_code(walk, v8->search - (__u64)V8_CODE_ALIGNMENT * *code_hint(walk)) &&
+	    is_in_code(v8, v8->frame.pc))
+		return false;
+	v8->code.size = 0;
+	v8->search_end = v8->search - 1024ULL * LONGEST_CODE_SEARCH;
+	walk->stage = SCRIPT_SEEKS_CODE;
+	return true;
+}
+
 /* False once the search is over. */
 static __always_inline bool v8_seek_code(struct script_walk *walk)
 {
@@ -114,6 +133,10 @@ static __always_inline bool v8_seek_code(struct script_walk *walk)
 		return false;
 	if (!v8_pass_instructions(walk))
 		return true;
+	if (v8_enter_code(walk, v8->search)) {
+		*code_hint(walk) = (nearest_header(walk) - v8->search) / V8_CODE_ALIGNMENT;
+		return false;
+	}
 	v8->search -= V8_CODE_ALIGNMENT;
-	return !v8_enter_code(walk, v8->search + V8_CODE_ALIGNMENT);
+	return true;
 }

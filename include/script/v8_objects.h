@@ -72,20 +72,30 @@ static __always_inline bool copy_head(struct script_walk *walk, __u64 address)
 		script_read(walk, &walk->v8.object, rest, address));
 }
 
+/* Of the object that has been copied; or -1. A stack has the same few kinds over and over. */
+static __always_inline int type_of_copy(struct script_walk *walk)
+{
+	__u64 map = walk->v8.object.words[0];
+	__u64 *known = &walk->v8.maps[(mix(0, map) >> 32) % V8_KNOWN_MAPS];
+	__u16 type;
+
+	if (map && *known >> 16 == map)
+		return (__u16)*known;
+	if (!script_read(walk, &type, sizeof(type), untagged(map) + V8_MAP_TYPE))
+		return -1;
+	*known = map << 16 | type;
+	return type;
+}
+
 /* Copies the start of an object into the walk. Returns its type, or -1. */
 SCRIPT_SUBPROGRAM int v8_read(struct script_walk *walk, __u64 reference)
 {
-	__u16 type;
-
 	if (!walk || !(reference & 1) || !copy_head(walk, untagged(reference)))
 		return -1;
 	/* An object that the collector has just moved has its new address in place of its map. */
 	if (!(walk->v8.object.words[0] & 1) && !copy_head(walk, walk->v8.object.words[0]))
 		return -1;
-	if (!script_read(walk, &type, sizeof(type),
-			 untagged(walk->v8.object.words[0]) + V8_MAP_TYPE))
-		return -1;
-	return type;
+	return type_of_copy(walk);
 }
 
 /* The SharedFunctionInfo of a function; 0 if it is none. */

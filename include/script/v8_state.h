@@ -5,6 +5,8 @@
 #include "script/object_copy.h"
 
 #define V8_TABLE_PIECE 32
+#define V8_KNOWN_MAPS  16
+#define V8_CODE_HINTS  4096
 
 /* What the pc of a frame is. */
 enum v8_pc_kind {
@@ -63,6 +65,8 @@ struct v8_walk {
 	bool is_optimized, has_listed;
 	struct maglev_walk maglev;
 
+	/* The types of maps that this walk has read: the address of each, above its type. */
+	__u64 maps[V8_KNOWN_MAPS], code_map;
 	__u64 address; /* of what follows */
 	union object_copy object;
 };

@@ -1,6 +1,5 @@
 #include "runtime/v8/sources.h"
 
-#include "base/cursor.h"
 #include "base/io.h"
 
 #define LARGEST_SOURCE (64 * MIB)
@@ -47,15 +46,15 @@ static bool read_text(const struct source_reading *reading, u64 offset, size_t s
 	return text->len == size;
 }
 
-static void count_lines(struct source_reading *reading, struct cursor text, u32 offset)
+static void count_lines(struct source_reading *reading, const byte_vec *text, u32 offset)
 {
 	enum {
 		LINE_SEPARATOR = 0x2028,
 		PARAGRAPH_SEPARATOR
 	};
 
-	while (cursor_left(&text)) {
-		u32 next = cursor_uint(&text, reading->character_size);
+	for (size_t size = reading->character_size, at = 0; at + size <= text->len; at += size) {
+		u32 next = text->items[at] | (size == 2 ? text->items[at + 1] << 8 : 0);
 
 		offset++;
 		if (next == '\n' && reading->last == '\r')
@@ -79,7 +78,7 @@ static bool read_lines(struct source_reading *reading)
 		if (!read_text(reading, at, MIN(place->size - at, PIECE_SIZE), &text) ||
 		    reading->starts.len > MOST_LINES)
 			return false;
-		count_lines(reading, cursor_over_bytes(&text), at / reading->character_size);
+		count_lines(reading, &text, at / reading->character_size);
 	}
 	return read_text(reading, 0, head, &text) && !memcmp(text.items, place->head, head);
 }
