@@ -241,7 +241,7 @@ static __always_inline void walk_user_stack(const struct lease *lease, struct ta
 	walker->piece_address = 1;
 	walker->range.start = walker->range.end = 0;
 	walker->range_count = 0;
-	walker->loops = 0;
+	walker->loops = entry_of(walker)->other_base = 0;
 	reuse_ranges(walker, task->mm, lease->phase);
 	if (!walker->range_count)
 		walker->runtime.code = walker->language = 0;

@@ -46,24 +46,18 @@ static __always_inline struct script_entry *entry_of(struct walker *walker)
 	return &container_of(walker, struct workspace, walker)->script.entry;
 }
 
-/* V8 may map its builtins a second time, so only a frame tells which mapping is in use. */
-static __always_inline void note_entry(struct walker *walker, bool in_loop)
-{
-	if (in_loop && !walker->loops)
-		walker->runtime.base = walker->range.start - walker->range.offset;
-	if (!entry_of(walker)->is_found)
-		note_way_in(entry_of(walker), &walker->state, true);
-}
-
 /* Keeps what the script walk will need of the current frame, whose code is at @offset. */
 static __always_inline void note_place(struct walker *walker, __u64 offset)
 {
+	struct script_entry *entry = entry_of(walker);
 	bool in_loop = runs_scripts(walker, offset);
 
 	if (!settings.script_stacks)
 		return;
-	if (in_loop || !walker->state.in_file)
-		note_entry(walker, in_loop);
+	if (in_loop)
+		note_base(entry, &walker->runtime.base, walker->range.start - walker->range.offset);
+	if (!entry->is_found && (in_loop || !walker->state.in_file))
+		note_way_in(entry, &walker->state, true);
 	*place_of(walker, walker->state.depth) =
 		native_place(register_value(&walker->state.regs, REGISTER_SP), in_loop);
 	walker->loops += in_loop;

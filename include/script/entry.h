@@ -13,6 +13,7 @@
 
 struct script_entry {
 	struct registers regs;
+	__u64 other_base; /* or 0: see note_base() */
 	bool is_found;	  /* if not, @regs are where the native walk has ended */
 	bool interrupted; /* as in struct walk_state */
 };
@@ -23,6 +24,14 @@ static __always_inline void note_way_in(struct script_entry *entry, const struct
 	entry->regs = state->regs;
 	entry->interrupted = state->interrupted;
 	entry->is_found = is_found;
+}
+
+/* For a frame in the loop. V8 may map its builtins a second time, and run both copies. */
+static __always_inline void note_base(struct script_entry *entry, __u64 *base, __u64 of_frame)
+{
+	if (*base != of_frame)
+		entry->other_base = *base;
+	*base = of_frame;
 }
 
 static __always_inline __u32 distance_to_anchor(const struct registers *regs, __u32 anchor)

@@ -16,7 +16,9 @@
 
 static __always_inline bool is_builtin(const struct script_walk *walk, __u64 pc)
 {
-	return is_in_loop(&walk->runtime.loop, pc - walk->base);
+	return is_in_loop(&walk->runtime.loop, pc - walk->base) ||
+	       (walk->entry.other_base &&
+		is_in_loop(&walk->runtime.loop, pc - walk->entry.other_base));
 }
 
 static __always_inline const struct v8_frame *v8_read_frame(struct script_walk *walk)

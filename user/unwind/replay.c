@@ -158,9 +158,9 @@ static void note_place(struct walker *walker, struct raw_frame frame)
 
 	replay_notice_runtime(replay, walker->range);
 	in_loop = runs_scripts(walker, frame_offset(frame));
-	/* V8 may map its builtins a second time, so only a frame tells which mapping is in use. */
 	if (in_loop)
-		replay->runtime_base = walker->range->start - frame_offset(walker->range->first);
+		note_base(&replay->entry, &replay->runtime_base,
+			  walker->range->start - frame_offset(walker->range->first));
 	if (!replay->entry.is_found && (in_loop || !walker->state.in_file))
 		note_way_in(&replay->entry, &walker->state, true);
 	while (replay->places.len < walker->state.depth)

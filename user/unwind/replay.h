@@ -26,7 +26,7 @@ struct replay {
 	u32_vec places;
 	/* The first with an interpreter's loop, or NULL. */
 	const struct replay_range *runtime_range;
-	u64 runtime_base; /* as in struct script_walk */
+	__u64 runtime_base; /* as in struct script_walk */
 	struct script_entry entry;
 	bool is_paused; /* at a JVM's code, until replay_give_anchors() */
 	/* For the caller to fill: */
