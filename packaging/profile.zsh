@@ -108,7 +108,7 @@ _profile() {
 	local -a frames=(
 		$sides{-U,--user-stacks-only}'[leave out kernel frames]'
 		$sides{-K,--kernel-stacks-only}'[leave out user frames]'
-		'--frames=[what stacks through Python show]:frames:(mixed script all native)'
+		'--frames=[what stacks with script frames show]:frames:(mixed script all native)'
 	)
 	local -a view=(
 		$frames

@@ -12,6 +12,7 @@ from harness.scripts import assert_nearly_all, in_order, losses
 
 SOURCES = WORKLOAD_SOURCES / "java"
 WITH_VIRTUAL_THREADS = [jdk for jdk in JDKS if jdk in WIDE and int(jdk.name[8:]) >= 21]
+BARE = ["-fno-asynchronous-unwind-tables", "-fomit-frame-pointer", "-DLOSE_FRAME_POINTER"]
 WITH_ZGC = [jdk for jdk in JDKS if jdk.name != "openjdk-8"]
 
 
@@ -73,9 +74,7 @@ def test_java_and_c_frames_are_in_their_true_order(runtime, record_compiled, thr
 
 @on(JDKS)
 def test_c_without_unwind_information_has_its_java_callers(runtime, record_compiled, through_c):
-    library = through_c("-fno-asynchronous-unwind-tables", "-fomit-frame-pointer",
-                        "-DLOSE_FRAME_POINTER")
-    run = record_compiled("ThroughC", library, 0.5)
+    run = record_compiled("ThroughC", through_c(*BARE), 0.5)
     spinning = run.folded.through("spin_in_c")
     placed = spinning.where(lambda stack: in_order(
         stack, "[incomplete]", "shop.ThroughC.main", "shop.ThroughC.down", "spin_in_c"))
@@ -83,6 +82,15 @@ def test_c_without_unwind_information_has_its_java_callers(runtime, record_compi
     assert 50 < placed.total >= spinning.total - sum(
         run.stats["script_frames_lost_by_cause"].values())
     assert sum(losses(run).values()) <= 3
+
+
+@on([JAVA])
+def test_a_thread_beyond_those_that_are_searched_is_counted(runtime, record_compiled, through_c):
+    run = record_compiled("ThroughC", through_c(*BARE), 1, 4200)
+    spinning = run.folded.under("latest").through("spin_in_c")
+
+    assert spinning.total > 100 and not spinning.where(runtime.names_in)
+    assert losses(run)["thread_not_found"] > 0
 
 
 @pytest.mark.parametrize("runtime, collector", [

@@ -85,6 +85,19 @@ def test_the_typescript_compiler_is_whole_and_named(runtime, profiler, module_ca
     assert compiling.through("checkSourceFile (tsc.js)").total > 50
 
 
+@pytest.mark.parametrize("breaks, place", [(100_000, "{path}:100001"), (600_000, "long.js")])
+def test_lines_are_counted_in_a_text_of_two_bytes_up_to_a_limit(breaks, place, profiler, host,
+                                                                module_cache, saved, tmp_path):
+    path = tmp_path / "long.js"
+    path.write_bytes(("// 行" + "\r\n\u2028" * (breaks // 2) + "function nap() { const fs = "
+                      "require('fs'); fs.writeSync(1, 'ready\\n'); fs.readSync(0, Buffer.alloc(1)) }"
+                      "\nnap()").encode())
+    target = host.start_gated(NODE.tool("node"), path)
+    profiler.run("--off-cpu", "-d", 0.2, "-p", target.pid, "-o", saved, env=module_cache)
+
+    assert f"nap ({place.format(path=path)})" in report_folded("--lines", saved).frames
+
+
 def test_a_build_that_is_not_read_has_native_frames_and_one_line(profiler, tmp_path):
     run = profiler.record("-o", "-", "--", *odd_node(tmp_path), *NODE.command("Split", 1)[1:])
 

@@ -6,7 +6,7 @@
 
 static const struct argp_option options[] = {
 	{ "frames", KEY_FRAMES, "WHICH", 0,
-	  "In Python's stacks: mixed (default), script, all or native", SECTION_OUTPUT },
+	  "With script frames: mixed (default), script, all or native", SECTION_OUTPUT },
 	{ 0 },
 };
 

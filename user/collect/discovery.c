@@ -279,7 +279,7 @@ static void adopt_instance(struct job *job)
 	AUTO_FREE struct instance_job *self = container_of(job, struct instance_job, job);
 	struct catalog *catalog = self->catalog;
 	u64 image = self->instance->image;
-	bool awaits_jvm = self->is_library_new && !self->instance->description.language;
+	bool awaits_jvm = self->is_library_new && is_yet_to_start(&self->instance->description);
 	struct code *code;
 
 	warn_of_unknown_jvm(self);
@@ -292,8 +292,7 @@ static void adopt_instance(struct job *job)
 	}
 	depart(catalog, self->was_refused);
 	catalog_set_id(catalog, image, code);
-	((struct code_id *)table_find(&catalog->ids, &image))->awaits_jvm =
-		awaits_jvm && !self->is_stalled;
+	((struct code_id *)table_find(&catalog->ids, &image))->awaits_jvm = awaits_jvm;
 }
 
 /* A JVM is described through its library, in which no frame of the sample need lie. */
@@ -315,8 +314,7 @@ static enum awaited discover_libjvm(struct instance_job *job, const struct sampl
 		return AWAITS_DESCRIPTION;
 	job->libjvm = *mapping;
 	job->library = binary_of(mapping->file->binary)->runtime;
-	job->is_library_new = job->library.language == LANGUAGE_JAVA && !job->library.refusal &&
-			      site->taken_ns < mapping->file->mapped_by_ns + JVM_START_NS;
+	job->is_library_new = site->taken_ns < mapping->file->mapped_by_ns + JVM_START_NS;
 	mapped_file_get(mapping->file);
 	return AWAITS_NOTHING;
 }

@@ -276,8 +276,7 @@ struct runtime_description describe_jvm(struct inspector *inspector, struct thre
 		find_layout(&survey, &jvm);
 	/* A process that has exited meanwhile is no odd one. */
 	memory_pages_deinit(&survey.memory);
-	if (survey.facts.len && peek_word(&survey, survey.symbols[HOTSPOT_STRUCTS]) &&
-	    (jvm.refusal || jvm.loop.parts[0].size))
+	if (survey.facts.len && peek_word(&survey, survey.symbols[HOTSPOT_STRUCTS]))
 		jvm.language = LANGUAGE_JAVA;
 	if (jvm.refusal)
 		jvm.loop = (struct evaluation_loop){ 0 };

@@ -10,8 +10,13 @@ const struct mapping *find_libjvm(const struct address_space *space);
 
 /*
  * @library is the description of the file in @mapping. The result has no language if that is not
- * HotSpot's, or if the process does not answer or has not started its JVM.
+ * HotSpot's, or if the process does not answer.
  */
 struct runtime_description describe_jvm(struct inspector *inspector, struct thread_id thread,
 					const struct mapping *mapping,
 					const struct runtime_description *library);
+
+static inline bool is_yet_to_start(const struct runtime_description *jvm)
+{
+	return jvm->language && !jvm->refusal && !jvm->loop.parts[0].size;
+}

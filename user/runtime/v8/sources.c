@@ -75,10 +75,11 @@ static bool read_lines(struct source_reading *reading)
 
 	vec_push(&reading->starts, 0);
 	for (u64 at = 0; at < place->size; at += PIECE_SIZE) {
-		if (!read_text(reading, at, MIN(place->size - at, PIECE_SIZE), &text) ||
-		    reading->starts.len > MOST_LINES)
+		if (!read_text(reading, at, MIN(place->size - at, PIECE_SIZE), &text))
 			return false;
 		count_lines(reading, &text, at / reading->character_size);
+		if (reading->starts.len > MOST_LINES)
+			return false;
 	}
 	return read_text(reading, 0, head, &text) && !memcmp(text.items, place->head, head);
 }

@@ -1,6 +1,9 @@
 package shop;
 
-/** ThroughC LIBRARY SECONDS: Java calls C, which spins and calls Java, which spins. */
+/**
+ * ThroughC LIBRARY SECONDS [IDLE]: Java calls C, which spins and calls Java, which spins. With IDLE,
+ * it does so in a thread that is started after so many others.
+ */
 public final class ThroughC {
     static native void down();
 
@@ -17,6 +20,11 @@ public final class ThroughC {
     public static void main(String[] arguments) throws Exception {
         System.load(arguments[0]);
         Workload.warmUp(ThroughC::down);
-        work(Workload.after(arguments[1]));
+        if (arguments.length == 2) {
+            work(Workload.after(arguments[1]));
+        } else {
+            Parked.main(new String[] {arguments[2]});
+            new Thread(() -> work(Workload.after(arguments[1])), "latest").start();
+        }
     }
 }
