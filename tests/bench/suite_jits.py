@@ -25,7 +25,8 @@ def rows_of(title: str, recordings: list[Recording], has_targets: bool) -> Itera
             (f"{title}: start and wait for output",
              Figure((cost.wall_seconds - DURATION for cost in costs), SECONDS), at_most(0.5)),
             ("  CPU and BPF time",
-             Figure((cost.cpu_seconds + cost.bpf_seconds for cost in costs), SECONDS), at_most(0.5)),
+             Figure((cost.cpu_seconds + cost.bpf_seconds for cost in costs), SECONDS),
+             at_most(0.5)),
             ("  memory", Figure((cost.memory_bytes for cost in costs), MEGABYTES), at_most(64e6)),
             ("  walks finished in the kernel", share("unwound_in_user", True), at_least(0.9)),
             ("  whole stacks", share("whole_stacks"), None)):

@@ -105,8 +105,8 @@ def test_each_format_and_each_choice_has_the_frames(runtime, record_compiled, sa
                               else ("tax (split.js)", "split.js", "javascript"))
     views = {choice: report_folded("--frames", choice, saved)
              for choice in ("mixed", "script", "all", "native")}
-    [function] = [function for function in json.loads(report("--format", "json", saved))["functions"]
-                  if function["name"] == name]
+    functions = json.loads(report("--format", "json", saved))["functions"]
+    [function] = [function for function in functions if function["name"] == name]
     streamed = [line for line in map(json.loads, stream.read_text().splitlines())
                 if line["type"] == "sample" and any(
                     (frame["name"], frame.get("language")) == (name, language)

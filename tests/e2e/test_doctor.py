@@ -22,7 +22,6 @@ NO_BPF = ("setpriv", "--bounding-set=-bpf,-sys_admin", "--inh-caps=-all")
 NOBODY = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 
 
-
 class Report:
     """`checks` maps a subject to "VERDICT TEXT"; `files` a path to (unwind, symbols, debug)."""
 

@@ -103,7 +103,8 @@ def test_a_compiler_at_work_is_whole_and_named_under_each_collector(runtime, col
                *(SOURCES / "shop").glob("*.java")]
     run = profiler.record("--", *command, env=module_cache)
     javac = run.folded.where(lambda stack: any("com.sun.tools.javac" in frame for frame in stack))
-    threads = run.folded.where(lambda stack: re.match("C[12] Compiler|GC |G1 |Z|VM Thread", stack[0]))
+    threads = run.folded.where(
+        lambda stack: re.match("C[12] Compiler|GC |G1 |Z|VM Thread", stack[0]))
 
     assert sum(losses(run).values()) <= 3 + 0.02 * javac.total
     assert javac.where(lambda stack: is_whole(stack) and is_named(stack[-1])).total \
@@ -120,7 +121,8 @@ def test_threads_that_slept_before_the_run_have_their_frames(runtime, threads, p
     resting = report_folded("--by", "tid", saved).where(lambda stack: stack[0].startswith("rest")
                                                         or "shop.Parked.rest" in stack)
     whole = resting.where(lambda stack: is_whole(stack) and in_order(
-        stack, "start_thread", "java.lang.Thread.run", "shop.Parked$$Lambda.run", "shop.Parked.rest"))
+        stack, "start_thread", "java.lang.Thread.run", "shop.Parked$$Lambda.run",
+        "shop.Parked.rest"))
 
     assert len(whole.roots) >= 0.99 * threads
     assert {runtime.names_in(stack)[-1] for stack in whole} == {"sleep", "await", "park"}

@@ -39,7 +39,8 @@ def test_each_kind_of_code_is_in_its_place(runtime, record_compiled, addon):
     assert_callers("[wasm]", "inWasm (kinds.js)")
     assert_callers("spin_in_c", "inAddon (kinds.js)", "down")
     assert_callers("calledBack (kinds.js)", "inAddon (kinds.js)", "down")
-    left, right = (run.folded.through(f"{name} ([worker eval])").total for name in ("left", "right"))
+    left, right = (run.folded.through(f"{name} ([worker eval])").total
+                   for name in ("left", "right"))
     assert sum(losses(run).values()) <= 3 + 0.01 * folded.total
     assert min(left, right) > max(30, 0.2 * max(left, right))
 
@@ -76,8 +77,8 @@ def test_a_wait_has_its_frames_and_lines(runtime, when, profiler, host, module_c
 
 @on(NODES)
 def test_the_typescript_compiler_is_whole_and_named(runtime, profiler, module_cache):
-    run = profiler.record("--", runtime.tool("node"), TYPESCRIPT / "tsc.js", "--noEmit", "--allowJs",
-                          SCRIPTS / "split.js", env=module_cache)
+    run = profiler.record("--", runtime.tool("node"), TYPESCRIPT / "tsc.js", "--noEmit",
+                          "--allowJs", SCRIPTS / "split.js", env=module_cache)
     compiling = run.folded.where(lambda stack: any(frame.endswith("(tsc.js)") for frame in stack))
 
     assert sum(losses(run).values()) <= 3 + 0.01 * compiling.total
@@ -90,8 +91,8 @@ def test_lines_are_counted_in_a_text_of_two_bytes_up_to_a_limit(breaks, place, p
                                                                 module_cache, saved, tmp_path):
     path = tmp_path / "long.js"
     path.write_bytes(("// 行" + "\r\n\u2028" * (breaks // 2) + "function nap() { const fs = "
-                      "require('fs'); fs.writeSync(1, 'ready\\n'); fs.readSync(0, Buffer.alloc(1)) }"
-                      "\nnap()").encode())
+                      "require('fs'); fs.writeSync(1, 'ready\\n'); "
+                      "fs.readSync(0, Buffer.alloc(1)) }\nnap()").encode())
     target = host.start_gated(NODE.tool("node"), path)
     profiler.run("--off-cpu", "-d", 0.2, "-p", target.pid, "-o", saved, env=module_cache)
 

@@ -60,8 +60,8 @@ def test_javac_on_the_xml_library_agrees_with_jfr(runtime, profiler, tmp_path):
              f"-XX:StartFlightRecording=filename={tmp_path}/run.jfr,settings=none,"
              "+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=1ms"]
     run = profiler.record("--", runtime.tool("javac"), *(f"-J{flag}" for flag in flags), "-nowarn",
-                          "-d", tmp_path / "classes", f"--patch-module=java.xml={tmp_path}/java.xml",
-                          f"@{tmp_path}/sources")
+                          "-d", tmp_path / "classes",
+                          f"--patch-module=java.xml={tmp_path}/java.xml", f"@{tmp_path}/sources")
     events = output_of(runtime.tool("jfr"), "print", "--events", "jdk.ExecutionSample",
                        "--stack-depth", 1, tmp_path / "run.jfr")
 
@@ -74,7 +74,8 @@ def test_javac_on_the_xml_library_agrees_with_jfr(runtime, profiler, tmp_path):
 def leaves_of_cpu_profile(path):
     document = json.loads(path.read_text())
     nodes = {node["id"]: node["callFrame"] for node in document["nodes"]}
-    parents = {child: node["id"] for node in document["nodes"] for child in node.get("children", ())}
+    parents = {child: node["id"] for node in document["nodes"]
+               for child in node.get("children", ())}
     leaves = Counter()
     for node in document["samples"]:
         while node in parents and not nodes[node]["url"]:
@@ -97,9 +98,10 @@ def test_tsc_on_its_own_source_agrees_with_cpu_prof(runtime, profiler, tmp_path)
 
     source = tmp_path / "compiler.js"
     source.write_text((TYPESCRIPT / "tsc.js").read_text())
-    run = profiler.record("-o", tmp_path / "run.pb.gz", "--", runtime.tool("node"), "--cpu-prof", f"--cpu-prof-dir={tmp_path}",
-                          "--cpu-prof-name=run.cpuprofile", TYPESCRIPT / "tsc.js", "--allowJs",
-                          "--outFile", tmp_path / "out.js", source, rate=499)
+    run = profiler.record("-o", tmp_path / "run.pb.gz", "--", runtime.tool("node"), "--cpu-prof",
+                          f"--cpu-prof-dir={tmp_path}", "--cpu-prof-name=run.cpuprofile",
+                          TYPESCRIPT / "tsc.js", "--allowJs", "--outFile", tmp_path / "out.js",
+                          source, rate=499)
     ours = report_folded("-a", tmp_path / "run.pb.gz").tally(leaf_of)
     del ours[None]
 

@@ -28,7 +28,7 @@ class Runtime:
         return self.name.endswith("system")
 
     def tool(self, name):
-        return Path(shutil.which(name)) if self.is_own else BUILD / "jits" / self.name / "bin" / name
+        return Path(shutil.which(name)) if self.is_own else BUILD / f"jits/{self.name}/bin/{name}"
 
     def command(self, workload, *arguments, flags=()):
         """`workload` is written as Java would: its script is the same in lower case."""
