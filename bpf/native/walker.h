@@ -31,7 +31,7 @@ struct walker {
 	struct mapped_runtime runtime; /* among @ranges */
 	struct evaluation_loop loop;   /* of that */
 	__u8 language;		       /* likewise */
-	bool met_new_image;	       /* generated code of a process that userspace has not met */
+	bool met_new_image;	       /* generated code that userspace has not met */
 	bool is_paused, has_resumed;   /* at a JVM's code: see script/entry.h */
 	__u32 anchor, next_anchor;     /* the one at hand or 0, and the script frame with it */
 	__u32 loops;		       /* how many frames lie in it */

@@ -88,7 +88,7 @@ enum function_part {
 struct name_piece_record {
 	__u8 type;
 	__u8 part;	 /* enum function_part */
-	__u8 form;	 /* of a text, the bytes in a character; of lines, the runtime's version */
+	__u8 form;	 /* of a text, the bytes in a character; of lines, a version */
 	__u8 is_cut : 1; /* the part goes on beyond this piece; a path, before it */
 	__u8 language : 7;
 	__u32 epoch;

@@ -1,6 +1,5 @@
 /*
- * Walks the Java frames of a HotSpot thread, and the stubs among them. They lie on the native
- * stack.
+ * Walks the Java frames of a HotSpot thread, and the stubs among them, on the native stack.
  *
  *   an interpreted frame   has a frame pointer, and its method at a fixed place
  *   a compiled frame       has the size that its blob tells
@@ -29,6 +28,7 @@ static __always_inline void hotspot_begin(struct script_walk *walk)
 	java->blob = java->method = java->chunk.object = java->first_return = 0;
 	java->frame = jit_frame_of(&walk->entry.regs);
 	java->arrival = walk->entry.interrupted ? BY_INTERRUPT : FROM_NATIVE;
+	java->has_ended = false;
 	end_doubt(walk);
 	begin_stage(walk, walk->entry.is_found ? SCRIPT_TAKES_FRAMES : SCRIPT_SEEKS_THREAD);
 }
@@ -201,7 +201,7 @@ static __always_inline bool take_call_stub(struct script_walk *walk)
 	add_stub_frame(walk, java->frame.pc, ANCHOR_AT(fp + 8));
 	end_doubt(walk);
 	if (!follow_frame_anchor(walk, wrapper + WRAPPER_ANCHOR))
-		java->frame.sp = 0;
+		java->has_ended = true;
 	return true;
 }
 
@@ -238,7 +238,7 @@ static __always_inline bool has_next_frame(struct script_walk *walk)
 
 	if (java->doubt.is_open && walk->depth >= java->doubt.depth + FRAMES_FOR_PROOF)
 		end_doubt(walk);
-	if (!java->frame.sp && !java->doubt.is_open && walk->depth)
+	if (java->has_ended)
 		end_script_walk(walk, MARK_NONE);
 	else if (walk->depth >= walk->max_depth)
 		end_script_walk(walk, LOST_TOO_DEEP);

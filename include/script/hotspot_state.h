@@ -17,6 +17,7 @@ enum hotspot_arrival {
 struct hotspot_walk {
 	struct jit_frame frame; /* the next to take */
 	__u8 arrival;		/* enum hotspot_arrival */
+	bool has_ended;
 	__u64 interpreter, interpreter_size, call_stub_return, return_barrier;
 	__u64 next_thread, threads_end;
 

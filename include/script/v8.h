@@ -45,9 +45,7 @@ static __always_inline void v8_go_to_caller(struct script_walk *walk, __u64 pc, 
 {
 	struct v8_walk *v8 = &walk->v8;
 
-	if (fp <= v8->frame.fp)
-		return end_script_walk(walk, LOST_GARBAGE);
-	v8->frame = (struct jit_frame){ pc, 0, fp };
+	v8->frame = (struct jit_frame){ pc, 0, fp > v8->frame.fp ? fp : 0 };
 	v8->pc_kind = PC_OF_RETURN;
 }
 
@@ -230,6 +228,8 @@ static __always_inline void v8_take_frame(struct script_walk *walk)
 	struct v8_walk *v8 = &walk->v8;
 	const struct v8_frame *slots = v8_read_frame(walk);
 
+	if (!v8->frame.fp)
+		return end_script_walk(walk, LOST_GARBAGE);
 	if (walk->depth >= walk->max_depth)
 		return end_script_walk(walk, LOST_TOO_DEEP);
 	if (v8->pc_kind == PC_OF_INTERRUPT && is_builtin(walk, v8->frame.pc))

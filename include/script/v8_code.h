@@ -105,7 +105,7 @@ static __always_inline __u64 nearest_header(const struct script_walk *walk)
 /* How far back from there an earlier walk may have found it. A search takes a read for each KiB. */
 static __always_inline __u16 *code_hint(struct script_walk *walk)
 {
-	return &walk->code_hints[(mix(0, nearest_header(walk)) >> 32) % V8_CODE_HINTS];
+	return &walk->code_hints[slot_among(V8_CODE_HINTS, nearest_header(walk))];
 }
 
 /* False if the hint has led to the code. */

@@ -61,6 +61,15 @@ static __always_inline __u64 v8_member(struct script_walk *walk, __u64 object, _
 	return script_word(walk, untagged(object) + offset);
 }
 
+static __always_inline __u64 slot_among(__u64 slots, __u64 key)
+{
+	__u64 hash = mix(0, key);
+
+	/* Linux 6.1 knows no bounds after an xor, so the mask must come last. */
+	opaque(hash);
+	return (hash >> 32) % slots;
+}
+
 static __always_inline bool copy_head(struct script_walk *walk, __u64 address)
 {
 	__u64 rest = rest_of_page(address);
@@ -76,7 +85,7 @@ static __always_inline bool copy_head(struct script_walk *walk, __u64 address)
 static __always_inline int type_of_copy(struct script_walk *walk)
 {
 	__u64 map = walk->v8.object.words[0];
-	__u64 *known = &walk->v8.maps[(mix(0, map) >> 32) % V8_KNOWN_MAPS];
+	__u64 *known = &walk->v8.maps[slot_among(V8_KNOWN_MAPS, map)];
 	__u16 type;
 
 	if (map && *known >> 16 == map)

@@ -6,7 +6,7 @@
 
 #define V8_TABLE_PIECE 32
 #define V8_KNOWN_MAPS  16
-#define V8_CODE_HINTS  4096
+#define V8_CODE_HINTS  2048
 
 /* What the pc of a frame is. */
 enum v8_pc_kind {

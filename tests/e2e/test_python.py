@@ -14,6 +14,7 @@ from harness.saved import report, report_folded
 from harness.scripts import assert_nearly_all, attach_warm, in_order, losses
 from harness.tolerance import SIGMAS
 
+LAYOUT_OFFSET = 48  # in a struct runtime_description
 LOOP = "_PyEval_EvalFrameDefault"
 
 
@@ -60,7 +61,7 @@ def test_three_functions_get_their_shares_and_the_layout_is_that_of_the_headers(
     assert sum(losses(run).values()) <= 0.002 * work.total
     assert run.stats["samples_sent"] < run.stats["unwound_in_user"] + 0.05 * work.total
     [description] = run.runtimes.values()
-    assert python.layout_by_headers(tmp_path)[0] in description
+    assert description[LAYOUT_OFFSET:].startswith(python.layout_by_headers(tmp_path)[0])
 
 
 @on_all

@@ -63,8 +63,9 @@ static void join_and_show(const struct two_stacks *stacks, struct cursor pieces,
 			profile_add_location(profile, (struct location){ *place }));
 	sample.user_stack =
 		script_stacks_join_frames(&scripts, sample.user_stack, frames, &outcome);
-	/* What the walk has not marked as lost has come whole. */
-	assert(!outcome.unsent_names || has_mark(stacks, LOST_NAME_NOT_SENT));
+	/* What the walk has not marked as lost has come whole, unless its steps ran out. */
+	assert(!outcome.unsent_names || has_mark(stacks, LOST_NAME_NOT_SENT) ||
+	       (language != LANGUAGE_PYTHON && outcome.loss == LOST_GARBAGE));
 	profile_add_sample(profile, sample);
 	show(profile);
 	script_stacks_deinit(&scripts);

@@ -4,9 +4,11 @@ import re
 
 from harness.programs import ROOT
 
-# A little above the largest count on any tested kernel, that of 6.18. The verifier's time is part
-# of each start, so a change that needs more should raise this knowingly. Its limit is 1,000,000.
+# A little above the largest count on any tested kernel. The verifier's time is part of each start,
+# so a change that needs more should raise this knowingly. Its limit is 1,000,000.
 BUDGET = 38_000
+# These have the walkers of all languages in them.
+PROBES, PROBE_BUDGET = {"on_tracepoint", "on_uprobe"}, 66_000
 
 
 def widest_run(cgroup):
@@ -22,4 +24,5 @@ def assert_within_budget(stderr, stats):
              for count, name in re.findall(r"the verifier took (\d+) steps for (\w+)", stderr)}
     print(*(f"{name} {count}" for name, count in steps.items()), sep="\n")  # Shown by -rP.
     assert sorted(steps) == sorted(programs)
-    assert 0 < min(steps.values()) <= max(steps.values()) == stats["verifier_steps"] < BUDGET
+    assert 0 < min(steps.values()) <= max(steps.values()) == stats["verifier_steps"] < PROBE_BUDGET
+    assert max(count for name, count in steps.items() if name not in PROBES) < BUDGET

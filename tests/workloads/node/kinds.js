@@ -1,5 +1,5 @@
-// kinds.js ADDON SECONDS: spins in a builtin's callback, a regular expression, WebAssembly, an addon
-// and its callback, and two workers, whose scripts and functions have the same numbers.
+// kinds.js ADDON SECONDS: spins in a builtin's callback, a regular expression, WebAssembly, an
+// addon and its callback, and two workers, whose scripts and functions have the same numbers.
 'use strict';
 
 const { Worker } = require('worker_threads');
