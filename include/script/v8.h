@@ -117,7 +117,7 @@ static __always_inline void add_plain_frame(struct script_walk *walk, const stru
 {
 	const struct v8_layout *layout = &walk->runtime.v8;
 	struct v8_walk *v8 = &walk->v8;
-	__s64 offset = small_integer(slots->bytecode_offset) - (layout->bytecode.start - 1);
+	__s64 offset = small_integer(slots->bytecode_offset) - (layout->bytecode.start - 1LL);
 	__u32 anchor = ANCHOR_AT(v8->frame.fp + 8);
 
 	v8->is_optimized = v8->maglev.is_used = false;

@@ -14,7 +14,7 @@
 #define MAGLEV_TRANSLATIONS	 (V8_ITEMS + 8 * 0)
 #define MAGLEV_BYTECODES	 (V8_ITEMS + 8 * 2)
 #define MAGLEV_FIRST_EXIT	 (V8_ITEMS + 8 * 9)
-#define MAGLEV_TRANSLATION(exit) (V8_ITEMS + 8 * (12 + 3 * (exit) + 1))
+#define MAGLEV_TRANSLATION(exit) (V8_ITEMS + 8U * (12 + 3U * (__u32)(exit) + 1))
 
 /* A check that is further off says nothing of where a thread is. */
 #define FURTHEST_CHECK	512
@@ -234,7 +234,7 @@ static __always_inline void v8_seek_safepoint(struct script_walk *walk)
 	}
 	maglev->next_call = low_bytes(entry, maglev->pc_width);
 	maglev->next_exit =
-		(__s32)low_bytes(entry >> 8 * maglev->pc_width % 64, maglev->exit_width) - 1;
+		(__s32)(low_bytes(entry >> 8 * maglev->pc_width % 64, maglev->exit_width) - 1);
 	maglev->count = half;
 }
 

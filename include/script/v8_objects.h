@@ -181,7 +181,7 @@ static __always_inline void v8_enter_script(struct script_walk *walk, __u64 scri
 					word_at(&v8->object, V8_SCRIPT_ID)));
 	v8->source = word_at(&v8->object, V8_SCRIPT_SOURCE);
 	v8->file = word_at(&v8->object, V8_SCRIPT_NAME);
-	v8->first_line = small_integer(word_at(&v8->object, V8_SCRIPT_LINE)) + 1;
+	v8->first_line = small_integer(word_at(&v8->object, V8_SCRIPT_LINE)) + 1U;
 }
 
 /* Sets walk->function, unless @shared is no SharedFunctionInfo. */

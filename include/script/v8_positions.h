@@ -65,7 +65,7 @@ SCRIPT_SUBPROGRAM bool v8_take_table_byte(struct script_walk *walk, __u32 byte)
 	v8->table.reads_position = !v8->table.reads_position;
 	/* The sign of an offset only tells expressions from statements. */
 	if (v8->table.reads_position) {
-		v8->table.offset += (__s64)(number >> 1);
+		v8->table.offset += (__u32)(number >> 1);
 		return v8->table.offset <= v8->table.target;
 	}
 	v8->table.position += number >> 1 ^ -(number & 1);
@@ -119,7 +119,7 @@ static __always_inline void v8_list_site(struct script_walk *walk)
 		if (literal >= 0)
 			shared = v8_member(walk,
 					   v8_member(walk, v8->code.data, layout->data.literals),
-					   V8_ITEMS + 8 * literal);
+					   V8_ITEMS + 8U * literal);
 	}
 	list_function(walk, shared, position);
 }
