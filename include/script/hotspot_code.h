@@ -16,9 +16,9 @@
 
 #define PLACE_SIZE 16
 #define MOST_STUBS 2048
-/* In bytes: of a loop that is recognised, and from its start to its safepoint. */
+/* In bytes: of a loop that is recognised, and from either end to its safepoint. */
 #define LONGEST_LOOP 1024
-#define LOOP_HEAD    32
+#define LOOP_EDGE    32
 
 /* The position of a compiled frame: an offset in the code, and how to find its place. */
 #define POSITION_ENTRY	 0 /* in the prologue or the epilogue, where nothing is inlined */
@@ -219,17 +219,24 @@ static __always_inline bool seek_place(struct script_walk *walk)
 	return true;
 }
 
+/* Whether byte @index of the code at hand ends a loop that has the place before at one end. */
 SCRIPT_SUBPROGRAM bool closes_loop(const struct script_walk *walk, __u32 index)
 {
 	__s32 distance = walk ? jump_back_to(&walk->hotspot.code, index) : 0;
+	__u64 start, end, place;
 
-	return distance && walk->hotspot.pc + index < walk->hotspot.next_offset &&
-	       (__u32)walk->hotspot.place_before - (walk->hotspot.pc + distance) <= LOOP_HEAD;
+	if (!walk || !distance)
+		return false;
+	start = walk->hotspot.pc + distance;
+	end = walk->hotspot.pc + index;
+	place = (__u32)walk->hotspot.place_before;
+	return start <= place && end < walk->hotspot.next_offset &&
+	       (place - start <= LOOP_EDGE || end - place <= LOOP_EDGE);
 }
 
 /*
- * Between safepoints, the next one that the thread will come to says best where it is. C2 likes to
- * put that of a loop first, so if the code jumps back to the place before, that is the one.
+ * Between safepoints, the next one that the thread will come to says best where it is. That is the
+ * one before, if the code jumps back to it.
  */
 static __always_inline void seek_loop(struct script_walk *walk)
 {

@@ -74,6 +74,16 @@ SCRIPT_SUBPROGRAM bool is_return_address(struct script_walk *walk, __u64 pc, boo
 						     pc == blob_section(walk, SECTION_DEOPTIMIZER));
 }
 
+/* An adapter makes room for arguments above the return address, and may leave its copy there. */
+static __always_inline bool has_moved_return(struct script_walk *walk)
+{
+	__u64 sp = walk->hotspot.doubt.frame.sp,
+	      old = guess_in_transit(&walk->entry.regs, 0).sp - 8;
+
+	return walk->hotspot.doubt.has_registers && old != sp &&
+	       script_word(walk, old) == script_word(walk, sp);
+}
+
 static __always_inline struct caller_guess make_guess(struct script_walk *walk, __u32 number)
 {
 	const struct hotspot_walk *java = &walk->hotspot;
@@ -83,7 +93,8 @@ static __always_inline struct caller_guess make_guess(struct script_walk *walk, 
 	if (number == GUESS_BY_CODE)
 		return java->doubt.words ? guess_by_size(frame, java->doubt.words) : none;
 	if (number == GUESS_NO_FRAME)
-		return java->doubt.is_shown ? guess_by_size(frame, 1) : none;
+		return java->doubt.is_shown && !has_moved_return(walk) ? guess_by_size(frame, 1)
+								       : none;
 	if (number < GUESS_BY_FRAME_POINTER)
 		return java->doubt.has_registers
 			       ? guess_in_transit(&walk->entry.regs, number - GUESS_IN_TRANSIT)

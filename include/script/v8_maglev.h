@@ -192,7 +192,7 @@ static __always_inline void begin_safepoint_search(struct script_walk *walk, __u
 	__u32 widths = script_half(walk, table + 4 * WIDTHS);
 
 	maglev->is_used = true;
-	maglev->has_position = false;
+	maglev->has_position = maglev->has_looped = false;
 	maglev->offset = offset;
 	maglev->is_call = v8->pc_kind != PC_OF_INTERRUPT;
 	maglev->first_exit = small_integer(v8_member(walk, v8->code.data, MAGLEV_FIRST_EXIT));
@@ -238,18 +238,19 @@ static __always_inline void v8_seek_safepoint(struct script_walk *walk)
 	maglev->count = half;
 }
 
-SCRIPT_SUBPROGRAM bool is_check(struct script_walk *walk, __u32 index)
+/* Whether the scan ends at byte @index of the code at hand: in a check, or at the end of a loop. */
+SCRIPT_SUBPROGRAM bool ends_scan(struct script_walk *walk, __u32 index)
 {
 	struct maglev_walk *maglev;
 	__u64 exit;
 
-	if (!walk)
+	if (!walk || walk->v8.maglev.offset + index >= walk->v8.maglev.next_call)
 		return false;
 	maglev = &walk->v8.maglev;
+	maglev->loop = loop_back_to(&maglev->code, index);
 	exit = (__u64)maglev->offset + jump_ahead_to(&maglev->code, index) - maglev->first_exit;
-	if (maglev->offset + index >= maglev->next_call || exit % V8_EXIT_SIZE ||
-	    exit >= walk->v8.code.size - maglev->first_exit)
-		return false;
+	if (exit % V8_EXIT_SIZE || exit >= walk->v8.code.size - maglev->first_exit)
+		return maglev->loop && !maglev->has_looped;
 	maglev->next_exit = (__s32)(exit / V8_EXIT_SIZE);
 	return true;
 }
@@ -263,9 +264,15 @@ static __always_inline void v8_seek_check(struct script_walk *walk)
 		       script_read(walk, &maglev->code, sizeof(maglev->code),
 				   walk->v8.code.start + maglev->offset);
 
+	maglev->loop = 0;
 	for (__u32 i = 0; goes_on && i < step; i++)
-		goes_on = !is_check(walk, i);
-	if (!goes_on)
+		goes_on = !ends_scan(walk, i);
+	if (goes_on) {
+		maglev->offset += step;
+	} else if (maglev->loop && !maglev->has_looped) {
+		begin_safepoint_search(walk, maglev->offset + maglev->loop);
+		maglev->has_looped = true;
+	} else {
 		begin_translation(walk, maglev->next_exit);
-	maglev->offset += step;
+	}
 }

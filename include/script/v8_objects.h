@@ -32,6 +32,8 @@
 #define V8_STRING_FIRST	 16 /* the letters, or the string that has them */
 #define V8_STRING_SECOND 24
 
+#define STRING_LINKS 3
+
 /* The bits of a string's type. */
 enum v8_string {
 	STRING_SEQUENTIAL = 0,
@@ -133,11 +135,12 @@ SCRIPT_SUBPROGRAM __u32 v8_take_string(struct script_walk *walk, __u64 string, _
 	*bytes = (struct remote_bytes){ .form = 1 };
 	type = v8_read(walk, string);
 	length = half_at(head, V8_STRING_LENGTH);
-	if ((type & STRING_SHAPE) == STRING_SLICED)
-		start = small_integer(word_at(head, V8_STRING_SECOND));
 	/* Joined, sliced and thin strings have an odd shape, and lead to another. */
-	if (type >= 0 && type < STRING_TYPES && (type & 1))
+	for (int i = 0; i < STRING_LINKS && type >= 0 && type < STRING_TYPES && (type & 1); i++) {
+		if ((type & STRING_SHAPE) == STRING_SLICED)
+			start += (__u32)small_integer(word_at(head, V8_STRING_SECOND));
 		type = v8_read(walk, word_at(head, V8_STRING_FIRST));
+	}
 	if (type < 0 || type >= STRING_TYPES || (type & 1) ||
 	    start + length > half_at(head, V8_STRING_LENGTH))
 		return 0;

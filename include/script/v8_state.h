@@ -20,10 +20,11 @@ enum v8_pc_kind {
 
 /* See v8_maglev.h. */
 struct maglev_walk {
-	bool is_used, is_call, has_position;
+	bool is_used, is_call, has_looped, has_position;
 	__u8 pc_width, exit_width, entry_width;
 	__u32 offset, next_call, first_exit; /* in the code */
 	__s32 next_exit;		     /* the number of that call's, or -1 */
+	__s32 loop; /* from the offset to the start of a loop that ends here, or 0 */
 	struct code_bytes code;
 	__u64 at, basis;
 	__u32 borrowed; /* operations that are yet to come from the basis */

@@ -44,7 +44,19 @@ static __always_inline __u64 call_target(const struct code_bytes *code, __u64 pc
 	return end[-5] == 0xe8 ? pc + near : 0;
 }
 
-/* If the code @index bytes into the sixteen may be a conditional jump back: to where. Else 0. */
+/* If byte @index of the sixteen may begin a jump back that is always taken: where to, or 0. */
+static __always_inline __s32 loop_back_to(const struct code_bytes *code, __u32 index)
+{
+	const __u8 *at = (const __u8 *)code + index % sizeof(code->before);
+
+	if (at[0] == 0xeb && at[1] >= 0x80)
+		return (__s32)index + 2 + at[1] - 0x100;
+	if (at[0] == 0xe9 && at[3] == 0xff && at[4] == 0xff)
+		return (__s32)index + 5 + (at[2] << 8 | at[1]) - 0x10000;
+	return 0;
+}
+
+/* The same for any jump back. */
 static __always_inline __s32 jump_back_to(const struct code_bytes *code, __u32 index)
 {
 	const __u8 *at = (const __u8 *)code + index % sizeof(code->before);
@@ -52,11 +64,11 @@ static __always_inline __s32 jump_back_to(const struct code_bytes *code, __u32 i
 	if (at[0] >> 4 == 0x7 && at[1] >= 0x80)
 		return (__s32)index + 2 + at[1] - 0x100;
 	if (at[0] == 0x0f && at[1] >> 4 == 0x8 && at[4] == 0xff && at[5] == 0xff)
-		return (__s32)index + 6 + (__s32)(0xffff0000 | at[3] << 8 | at[2]);
-	return 0;
+		return (__s32)index + 6 + (at[3] << 8 | at[2]) - 0x10000;
+	return loop_back_to(code, index);
 }
 
-/* The same for a long one, which is how V8 goes to an exit to its deoptimizer. */
+/* And for a long conditional jump ahead, which is how V8 goes to an exit to its deoptimizer. */
 static __always_inline __u32 jump_ahead_to(const struct code_bytes *code, __u32 index)
 {
 	const __u8 *at = (const __u8 *)code + index % sizeof(code->before);

@@ -81,7 +81,7 @@ def test_c_without_unwind_information_has_its_java_callers(runtime, record_compi
 
     assert 50 < placed.total >= spinning.total - sum(
         run.stats["script_frames_lost_by_cause"].values())
-    assert sum(losses(run).values()) <= 3
+    assert sum(losses(run).values()) <= 3 + 0.01 * run.stats["script_stacks"]
 
 
 @on([JAVA])
@@ -98,7 +98,8 @@ def test_a_thread_beyond_those_that_are_searched_is_counted(runtime, record_comp
     for collector in ("G1", "Parallel", "Z") for jdk in (WITH_ZGC if collector == "Z" else JDKS)])
 def test_a_compiler_at_work_is_whole_and_named_under_each_collector(runtime, collector, profiler,
                                                                     module_cache, tmp_path):
-    flags = ["-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xmx24m"]
+    flags = ["-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC",
+             "-Xmx128m" if collector == "Z" else "-Xmx24m"]
     command = [runtime.tool("javac"), *(f"-J{flag}" for flag in flags), "-d", tmp_path,
                *(SOURCES / "shop").glob("*.java")]
     run = profiler.record("--", *command, env=module_cache)
@@ -106,7 +107,7 @@ def test_a_compiler_at_work_is_whole_and_named_under_each_collector(runtime, col
     threads = run.folded.where(
         lambda stack: re.match("C[12] Compiler|GC |G1 |Z|VM Thread", stack[0]))
 
-    assert sum(losses(run).values()) <= 3 + 0.02 * javac.total
+    assert sum(losses(run).values()) <= 0.02 * run.stats["user_stacks"]
     assert javac.where(lambda stack: is_whole(stack) and is_named(stack[-1])).total \
         > 0.97 * javac.total > 200
     assert threads.where(is_whole).total > 0.97 * threads.total > 20

@@ -59,6 +59,11 @@ static __always_inline __s32 jump_back_to(const struct code_bytes *code, __u32 i
 	return -(__u16)code->before[index / 4 % 2];
 }
 
+static __always_inline __s32 loop_back_to(const struct code_bytes *code, __u32 index)
+{
+	return code->at & 1 ? jump_back_to(code, index) : 0;
+}
+
 static __always_inline __u32 jump_ahead_to(const struct code_bytes *code, __u32 index)
 {
 	return (__u16)code->before[index / 4 % 2];
