@@ -68,7 +68,8 @@ def test_a_wait_has_its_frames_and_lines(runtime, when, profiler, host, module_c
         target.await_gate()
     time.sleep(0.3)
     run.stop()
-    waits = report_folded("--lines", saved).where(lambda stack: "node::fs::Read" in ";".join(stack))
+    waits = report_folded("--lines", saved).where(
+        lambda stack: any(frame.startswith("uv_fs_read") for frame in stack))
     named = waits.where(lambda stack: is_whole(stack) and in_order(
         stack, at("waits.js", "wärme", "while (nap"), at("waits.js", "nap", "fs.readSync")))
 

@@ -18,6 +18,7 @@ from harness.tolerance import assert_same_share
 
 # These come with the sources of their libraries, and with a JFR that can sample often enough.
 LARGE_JDKS = [jdk for jdk in JDKS if jdk.name in ("openjdk-21", "openjdk-25")]
+FRAMELESS = re.compile(r"Builtins_((Keyed)?(Load|Store)IC|Call|FindOrdered|String|To)")
 
 
 @pytest.fixture
@@ -85,24 +86,30 @@ def leaves_of_cpu_profile(path):
     return leaves
 
 
-@on(NODES)
-def test_tsc_on_its_own_source_agrees_with_cpu_prof(runtime, profiler, tmp_path):
-    def leaf_of(stack):
-        """V8 shows what is inlined only in the frames outside the innermost."""
-        scripts = [frame for frame in stack if re.search(r"\((\S+\.js|node:\S+)\)_", frame)]
-        while stack[-1].endswith("(tsc.js)_[i]") and scripts[-1].endswith("_[i]"):
-            scripts.pop()
-        name, _, file = scripts[-1].rpartition(" (") if scripts else ("", "", "")
-        is_collecting = any("Heap::CollectGarbage" in frame for frame in stack)
-        return name.rpartition(" ")[2] if file.startswith("tsc.js") and not is_collecting else None
+def leaf_for_v8(stack):
+    """The function of tsc.js that V8's own profiler charges for a stack, or None.
 
+    It shows what is inlined only outside the innermost frame. And in a builtin that has no frame, it
+    takes the frame at hand for the builtin's, and so misses the function that has called that.
+    """
+    scripts = [frame for frame in stack if re.search(r"\((\S+\.js|node:\S+)\)_", frame)]
+    is_frameless = scripts[-1:] == list(stack[-2:-1]) and FRAMELESS.match(stack[-1])
+    while (is_frameless or stack[-1].endswith("(tsc.js)_[i]")) and scripts[-1].endswith("_[i]"):
+        scripts.pop()
+    name, _, file = ["", *scripts][-2 if is_frameless else -1].rpartition(" (")
+    is_collecting = any("Heap::CollectGarbage" in frame for frame in stack)
+    return name.rpartition(" ")[2] if file.startswith("tsc.js") and not is_collecting else None
+
+
+@on([node for node in NODES if not node.is_own])  # Debian's has no names for its builtins.
+def test_tsc_on_its_own_source_agrees_with_cpu_prof(runtime, profiler, tmp_path):
     source = tmp_path / "compiler.js"
     source.write_text((TYPESCRIPT / "tsc.js").read_text())
     run = profiler.record("-o", tmp_path / "run.pb.gz", "--", runtime.tool("node"), "--cpu-prof",
                           f"--cpu-prof-dir={tmp_path}", "--cpu-prof-name=run.cpuprofile",
                           TYPESCRIPT / "tsc.js", "--allowJs", "--outFile", tmp_path / "out.js",
                           source, rate=499)
-    ours = report_folded("-a", tmp_path / "run.pb.gz").tally(leaf_of)
+    ours = report_folded("-a", tmp_path / "run.pb.gz").tally(leaf_for_v8)
     del ours[None]
 
     assert_whole_and_named(run.folded)
