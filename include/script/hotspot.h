@@ -53,9 +53,11 @@ static __always_inline __u32 hotspot_anchor(const struct hotspot_walk *java, __u
 	return java->chunk.object ? ANCHOR_SAME_CALL : ANCHOR_AT(slot);
 }
 
-static __always_inline void go_to_caller(struct hotspot_walk *java, __u64 pc, __u64 sp, __u64 fp)
+static __always_inline void go_to_caller(struct hotspot_walk *java, __u64 method,
+					 struct jit_frame caller)
 {
-	java->frame = (struct jit_frame){ pc, sp, fp };
+	java->frame = caller;
+	java->callee = method;
 	java->arrival = FROM_JAVA;
 }
 
@@ -115,7 +117,7 @@ SCRIPT_SUBPROGRAM bool take_interpreted_frame(struct script_walk *walk)
 			     : follow_chunk_link(fp, sp);
 		link = follow_chunk_link(fp, link);
 	}
-	go_to_caller(java, slots->return_address, sp, link);
+	go_to_caller(java, slots->method, (struct jit_frame){ slots->return_address, sp, link });
 	hotspot_name_if_new(walk);
 	return true;
 }
@@ -137,7 +139,7 @@ SCRIPT_SUBPROGRAM bool take_calling_frame(struct script_walk *walk)
 {
 	struct hotspot_walk *java;
 	const __u64 *saved;
-	__u64 offset, sp;
+	__u64 offset, sp, link;
 
 	if (!walk)
 		return false;
@@ -149,8 +151,8 @@ SCRIPT_SUBPROGRAM bool take_calling_frame(struct script_walk *walk)
 		return false;
 	add_method_frame(walk, offset << 1 | (java->arrival != FROM_JAVA),
 			 hotspot_anchor(java, sp - 8));
-	go_to_caller(java, saved[1], sp,
-		     java->chunk.object ? follow_chunk_link(sp - 16, saved[0]) : saved[0]);
+	link = java->chunk.object ? follow_chunk_link(sp - 16, saved[0]) : saved[0];
+	go_to_caller(java, blob_method(walk), (struct jit_frame){ saved[1], sp, link });
 	return true;
 }
 
@@ -220,7 +222,8 @@ static __always_inline bool hotspot_take_frame(struct script_walk *walk)
 	}
 	if (pc && pc == java->return_barrier)
 		return pass_return_barrier(walk);
-	if (!find_blob(walk, pc))
+	if ((java->doubt.is_open && calls_other_method(walk, pc, java->callee)) ||
+	    !find_blob(walk, pc))
 		return false;
 	if (pc == java->call_stub_return ||
 	    (is_innermost && is_in_call_stub(pc, java->call_stub_return)))

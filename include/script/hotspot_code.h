@@ -73,6 +73,11 @@ static __always_inline bool blob_is_method(const struct script_walk *walk)
 	       walk->runtime.hotspot.nmethod.size;
 }
 
+static __always_inline __u64 blob_method(const struct script_walk *walk)
+{
+	return blob_word(&walk->hotspot, walk->runtime.hotspot.nmethod.method);
+}
+
 /* The start of the block that has @pc, or 0. */
 static __always_inline __u64 find_block(struct script_walk *walk, __u64 pc)
 {
@@ -136,7 +141,10 @@ static __always_inline void add_method_frame(struct script_walk *walk, __u32 pos
 	if (!add_compiled_frame(walk, function_id(code), position, anchor))
 		return;
 	java->pc = position >> 1;
-	java->may_be_anywhere = java->arrival == BY_INTERRUPT;
+	java->is_in_bare_loop = false;
+	java->may_be_anywhere =
+		java->arrival == BY_INTERRUPT &&
+		!(__u8)script_half(walk, walk->runtime.hotspot.variables.notes_all_places);
 	java->must_be_exact = !(position & POSITION_IS_NEAR);
 	java->first_place = blob_section(walk, SECTION_PLACES);
 	java->last_place = blob_section(walk, SECTION_PLACES_END);
@@ -207,9 +215,8 @@ static __always_inline bool seek_place(struct script_walk *walk)
 	if (count == 1) {
 		java->scope = offset < (__s64)java->pc ? 0 : place >> 32;
 		java->next_offset = at_most(offset, java->pc + LONGEST_LOOP);
-		java->pc -= java->pc != 0;
-		walk->stage = java->place_before >> 32 && java->may_be_anywhere ? SCRIPT_SCANS_CODE
-										: SCRIPT_LISTS_SITE;
+		java->scanned = java->pc -= java->pc != 0;
+		walk->stage = java->may_be_anywhere ? SCRIPT_SCANS_CODE : SCRIPT_LISTS_SITE;
 	} else if (offset < (__s64)java->pc) {
 		java->place_before = place;
 		java->first_place = middle + PLACE_SIZE;
@@ -220,41 +227,48 @@ static __always_inline bool seek_place(struct script_walk *walk)
 }
 
 /* Whether byte @index of the code at hand ends a loop that has the place before at one end. */
-SCRIPT_SUBPROGRAM bool closes_loop(const struct script_walk *walk, __u32 index)
+SCRIPT_SUBPROGRAM bool closes_loop(struct script_walk *walk, __u32 index)
 {
 	__s32 distance = walk ? jump_back_to(&walk->hotspot.code, index) : 0;
+	struct hotspot_walk *java;
 	__u64 start, end, place;
 
-	if (!walk || !distance)
+	if (!walk || !distance || walk->hotspot.scanned + index >= walk->hotspot.next_offset)
 		return false;
-	start = walk->hotspot.pc + distance;
-	end = walk->hotspot.pc + index;
-	place = (__u32)walk->hotspot.place_before;
-	return start <= place && end < walk->hotspot.next_offset &&
-	       (place - start <= LOOP_EDGE || end - place <= LOOP_EDGE);
+	java = &walk->hotspot;
+	start = java->scanned + distance;
+	end = java->scanned + index;
+	place = java->place_before >> 32 ? (__u32)java->place_before : 0;
+	java->is_in_bare_loop |=
+		start > place && start <= java->pc && is_end_of_count(&java->code, index);
+	return place && start <= place && (place - start <= LOOP_EDGE || end - place <= LOOP_EDGE);
 }
 
 /*
  * Between safepoints, the next one that the thread will come to says best where it is. That is the
- * one before, if the code jumps back to it.
+ * one before, if the code jumps back to it. A loop may also have none: then only the poll of a loop
+ * around it tells anything, and not a call that follows.
  */
 static __always_inline void seek_loop(struct script_walk *walk)
 {
 	struct hotspot_walk *java = &walk->hotspot;
+	__u64 code = blob_section(walk, SECTION_CODE);
 	const __u32 step = sizeof(java->code.before);
 
 	walk->stage = SCRIPT_LISTS_SITE;
-	if (java->pc >= java->next_offset ||
-	    !script_read(walk, &java->code, sizeof(java->code),
-			 blob_section(walk, SECTION_CODE) + java->pc))
+	if (java->scanned >= java->next_offset ||
+	    !script_read(walk, &java->code, sizeof(java->code), code + java->scanned)) {
+		if (java->is_in_bare_loop && !is_poll(script_word(walk, code + java->next_offset)))
+			java->scope = 0;
 		return;
+	}
 	for (__u32 i = 0; i < step; i++) {
 		if (closes_loop(walk, i)) {
 			java->scope = java->place_before >> 32;
 			return;
 		}
 	}
-	java->pc += step;
+	java->scanned += step;
 	walk->stage = SCRIPT_SCANS_CODE;
 }
 
@@ -274,8 +288,8 @@ SCRIPT_SUBPROGRAM __u32 take_scope_number(struct script_walk *walk)
 static __always_inline bool list_scope(struct script_walk *walk)
 {
 	struct hotspot_walk *java = &walk->hotspot;
-	__u64 method = blob_word(java, walk->runtime.hotspot.nmethod.method);
-	__u32 index = 0;
+	__u64 method = blob_method(walk);
+	__u32 index = java->is_in_bare_loop ? NOWHERE_IN_METHOD : 0;
 
 	if (java->scope) {
 		__u32 outer;

@@ -10,6 +10,10 @@
 #define FRAMES_FOR_PROOF 4
 /* Stubs save so many registers at most. */
 #define SCANNED_SLOTS 96
+/* And in the middle of a method, the code of a string operation pushes so many. */
+#define PUSHED_SLOTS 8
+/* In bytes. An fp that is nearer to sp cannot be that of an interpreted frame further out. */
+#define SMALL_STUB_FRAME 80
 
 /* From the likeliest on. */
 enum hotspot_guess {
@@ -48,8 +52,9 @@ static __always_inline void begin_doubt(struct script_walk *walk, __u32 words, b
 	java->doubt.guesses = 0;
 	java->doubt.is_shown = is_shown;
 	java->doubt.is_stub = !is_shown || !blob_is_method(walk);
+	java->doubt.method = java->doubt.is_stub ? 0 : blob_method(walk);
 	java->doubt.has_registers = java->arrival == BY_INTERRUPT;
-	java->doubt.has_kept_fp = false;
+	java->doubt.has_kept_fp = java->doubt.had_caller = false;
 	if (!java->doubt.is_open)
 		java->sure_depth = java->doubt.depth;
 	java->doubt.is_open = true;
@@ -72,6 +77,23 @@ SCRIPT_SUBPROGRAM bool is_return_address(struct script_walk *walk, __u64 pc, boo
 		return true;
 	return follows_call(read_code(walk, pc)) || (find_blob(walk, pc) && blob_is_method(walk) &&
 						     pc == blob_section(walk, SECTION_DEOPTIMIZER));
+}
+
+/*
+ * Whether the call that returns to @pc is of another method than @callee. Frames have slots that
+ * they never write, where whole chains of return addresses are left from earlier calls.
+ */
+SCRIPT_SUBPROGRAM bool calls_other_method(struct script_walk *walk, __u64 pc, __u64 callee)
+{
+	__u64 target;
+
+	if (!walk || !callee || is_interpreter(&walk->hotspot, pc))
+		return false;
+	target = call_target(read_code(walk, pc), pc);
+	/* The caller's own stubs lead anywhere, as does what links a method handle, without a
+	 * frame. */
+	return find_blob(walk, target) && blob_is_method(walk) && blob_frame_words(walk) &&
+	       target < blob_section(walk, SECTION_STUBS) && blob_method(walk) != callee;
 }
 
 /* An adapter makes room for arguments above the return address, and may leave its copy there. */
@@ -105,7 +127,22 @@ static __always_inline struct caller_guess make_guess(struct script_walk *walk, 
 		return frame->fp - frame->sp < FURTHEST_ANCHOR
 			       ? guess_by_size(frame, (frame->fp - frame->sp) / 8 + 2)
 			       : none;
-	return guess_by_size(frame, java->doubt.words + 2 + number - GUESS_BY_SCAN);
+	return guess_by_size(frame, (java->doubt.words ?: 1) + 1 + number - GUESS_BY_SCAN);
+}
+
+static __always_inline bool has_small_frame(const struct hotspot_walk *java)
+{
+	return java->doubt.is_stub &&
+	       java->doubt.frame.fp - java->doubt.frame.sp <= SMALL_STUB_FRAME;
+}
+
+/* Whether a guess is so far-fetched that it might pass over a frame, and land on the next. */
+static __always_inline bool needs_call_target(const struct hotspot_walk *java, __u32 number)
+{
+	if (number == GUESS_BY_FRAME_POINTER)
+		return !has_small_frame(java);
+	return number >= GUESS_BY_SCAN && (number >= GUESS_BY_SCAN + PUSHED_SLOTS ||
+					   java->doubt.is_stub || java->doubt.had_caller);
 }
 
 /* Goes on with the caller of the next guess, if that is at all likely. False after the last. */
@@ -124,14 +161,17 @@ static __always_inline bool guess_caller(struct script_walk *walk)
 	java->frame.fp = guess.has_saved_fp && !java->doubt.has_kept_fp
 				 ? script_word(walk, guess.slot - 8)
 				 : java->doubt.frame.fp;
-	if (!is_return_address(walk, java->frame.pc, number >= GUESS_BY_FRAME_POINTER))
+	if (!is_return_address(walk, java->frame.pc, needs_call_target(java, number)) ||
+	    calls_other_method(walk, java->frame.pc, java->doubt.method))
 		return true;
+	java->doubt.had_caller |= number == GUESS_BY_CODE;
 	if (shown && java->doubt.is_shown)
 		shown->anchor =
 			guess.slot ? ANCHOR_AT(guess.slot) : ANCHOR_NEAR(java->doubt.frame.sp);
 	if (java->doubt.depth == 1 && !java->doubt.has_registers)
 		java->first_return = java->frame.pc;
 	java->arrival = java->doubt.is_stub ? FROM_STUB : FROM_JAVA;
+	java->callee = 0;
 	walk->depth = java->doubt.depth;
 	walk->stage = walk->after_site = SCRIPT_TAKES_FRAMES;
 	return true;

@@ -8,6 +8,7 @@ enum hotspot_symbol {
 	HOTSPOT_STRUCTS,
 	HOTSPOT_TYPES,
 	HOTSPOT_STUB_LIST,
+	HOTSPOT_NOTES_ALL_PLACES, /* and not just safepoints */
 	/* For virtual threads, of which those tables say nothing: */
 	HOTSPOT_RETURN_BARRIER,
 	HOTSPOT_ENTRY_RETURN,
@@ -45,7 +46,7 @@ struct hotspot_layout {
 	struct hotspot_heap heaps[HOTSPOT_HEAPS];
 	struct {
 		__u64 interpreter, call_stub_return, threads, stub_list;
-		__u64 return_barrier, entry_return;
+		__u64 return_barrier, entry_return, notes_all_places;
 	} variables; /* their addresses, or 0 */
 	struct {
 		__u64 tail, parent, sp, bottom, stack;

@@ -6,6 +6,9 @@
 #define HOTSPOT_HIGH_BYTE      192
 #define HOTSPOT_LONGEST_NUMBER 5
 
+/* In place of an index in the bytecode. */
+#define NOWHERE_IN_METHOD (~0U)
+
 struct hotspot_number {
 	__u32 value, size;
 };

@@ -17,6 +17,7 @@ enum hotspot_arrival {
 struct hotspot_walk {
 	struct jit_frame frame; /* the next to take */
 	__u8 arrival;		/* enum hotspot_arrival */
+	__u64 callee;		/* the method that it has called, if that is yet to be checked */
 	bool has_ended;
 	__u64 interpreter, interpreter_size, call_stub_return, return_barrier;
 	__u64 next_thread, threads_end;
@@ -25,10 +26,12 @@ struct hotspot_walk {
 	struct {
 		struct jit_frame frame;
 		__u64 code, code_size; /* its blob */
+		__u64 method;	       /* unless that is a stub */
 		__u32 words;	       /* from sp to the caller's, as far as its code tells; or 0 */
 		__u32 depth;	       /* of the walk after it */
 		__u32 guesses;	       /* so far */
 		bool is_open, is_shown, is_stub, has_registers, has_kept_fp;
+		bool had_caller; /* by its size, though that has not held */
 	} doubt;
 	__u32 sure_depth; /* no guess has led to these frames */
 
@@ -45,8 +48,9 @@ struct hotspot_walk {
 
 	/* The site that is being listed. */
 	__u64 stub, pc, scope, first_place, last_place;
+	__u64 scanned;			 /* the offset up to which the code has been, for a loop */
 	__u64 place_before, next_offset; /* of those on both sides of pc */
-	bool must_be_exact, may_be_anywhere, has_listed;
+	bool must_be_exact, may_be_anywhere, is_in_bare_loop, has_listed;
 
 	__u64 blob; /* whose header follows */
 	union {

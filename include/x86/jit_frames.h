@@ -68,7 +68,17 @@ static __always_inline __s32 jump_back_to(const struct code_bytes *code, __u32 i
 	return loop_back_to(code, index);
 }
 
-/* And for a long conditional jump ahead, which is how V8 goes to an exit to its deoptimizer. */
+/* Whether such a jump is one if less or if greater, as at the end of a counted loop. */
+static __always_inline bool is_end_of_count(const struct code_bytes *code, __u32 index)
+{
+	const __u8 *at = (const __u8 *)code + index % sizeof(code->before);
+	__u8 jump = at[0] == 0x0f ? at[1] - 0x10 : at[0];
+
+	return jump == 0x7c || jump == 0x7f;
+}
+
+/* Like jump_back_to(), for a long conditional jump ahead, which is how V8 goes to an exit to its
+ * deoptimizer. */
 static __always_inline __u32 jump_ahead_to(const struct code_bytes *code, __u32 index)
 {
 	const __u8 *at = (const __u8 *)code + index % sizeof(code->before);
@@ -110,6 +120,15 @@ struct frame_shape {
 static __always_inline bool begins_with(__u64 code, __u64 bytes, __u32 count)
 {
 	return !((code ^ bytes) << (64 - 8 * count));
+}
+
+/* A test of the page that stops threads at a safepoint, by a register or by its address. */
+static __always_inline bool is_poll(__u64 code)
+{
+	const __u8 high_register = 0x41, test = 0x85;
+
+	code >>= 8 * begins_with(code, high_register, 1);
+	return begins_with(code, test, 1) && (__u8)(code >> 8) < 8; /* of ax, against memory */
 }
 
 /* After a frame has been taken down, there is only a poll for a safepoint. */

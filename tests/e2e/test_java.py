@@ -58,6 +58,29 @@ def test_a_sample_between_two_methods_has_its_right_callers_or_a_mark(runtime, f
 
 
 @on(JDKS)
+@pytest.mark.parametrize("flags", [[], ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,"
+                                        "shop.*::*"]], ids=["inlined", "called"])
+def test_the_compilers_own_code_has_its_callers(runtime, flags, record_compiled):
+    run = record_compiled("Intrinsics", 1.5, flags=flags)
+    right = re.compile(r"main( work( isBefore| round( compare| divide)?)?)?")
+    working = run.folded.under("java").where(lambda stack: "work" in runtime.names_in(stack)
+                                             or "[incomplete]" in stack)
+
+    assert sum(losses(run).values()) <= 3 + 0.01 * working.total
+    assert_nearly_all(working.where(is_whole),
+                      lambda stack: right.fullmatch(" ".join(runtime.names_in(stack))), 1000)
+
+
+@on(JDKS)
+def test_a_loop_without_a_safepoint_is_not_charged_to_the_call_after_it(runtime, record_compiled):
+    run = record_compiled("Counted", 1.5, flags=["-XX:+UseParallelGC", "-XX:CompileCommand=quiet",
+                                                 "-XX:CompileCommand=dontinline,*.store"])
+    work = runtime.through(run.folded, "work")
+
+    assert runtime.through(work, "sibling").total < 0.1 * work.total > 100
+
+
+@on(JDKS)
 def test_java_and_c_frames_are_in_their_true_order(runtime, record_compiled, through_c, saved):
     run = record_compiled("ThroughC", through_c(), 0.8)
     work = runtime.through(run.folded, "work")
@@ -69,7 +92,8 @@ def test_java_and_c_frames_are_in_their_true_order(runtime, record_compiled, thr
         stack, *down, "call_back", "shop.ThroughC.back"))
     assert f"shop.ThroughC.work (ThroughC.java:{line_of('ThroughC.java', '    down();')})" \
         in report_folded("--lines", saved).frames
-    assert "call_stub" in report_folded("--frames", "all", saved).frames - work.frames
+    assert "call_stub" in report_folded("--frames", "all", saved).frames \
+        - runtime.through(work, "back").frames
 
 
 @on(JDKS)

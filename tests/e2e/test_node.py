@@ -100,6 +100,24 @@ def test_lines_are_counted_in_a_text_of_two_bytes_up_to_a_limit(breaks, place, p
     assert f"nap ({place.format(path=path)})" in report_folded("--lines", saved).frames
 
 
+def test_modules_keep_their_paths_and_their_lines_however_many_there_are(profiler, module_cache,
+                                                                         tmp_path):
+    folder = tmp_path / "my café"
+    folder.mkdir()
+    for number in range(4):
+        (folder / f"m{number}.mjs").write_text("\n" * 400_000 + """export function spin(go) {
+            for (const end = Date.now() + 200; Date.now() < end;);
+            if (go) go(); }""")
+    (folder / "main.mjs").write_text("""
+        for (const number of [0, 1, 2, 3]) (await import(`./m${number}.mjs`)).spin();
+        (await import("./m0.mjs")).spin(function last() { for (let i = 0; i < 3e8; i++); });""")
+    run = profiler.record("--lines", "--", NODE.tool("node"), folder / "main.mjs", env=module_cache)
+    last = run.folded.where(lambda stack: any(frame.startswith("last (") for frame in stack))
+
+    assert_nearly_all(last, lambda stack: any(
+        re.fullmatch(rf"spin \({folder}/m0\.mjs:40000\d\)", frame) for frame in stack), 20)
+
+
 def test_a_build_that_is_not_read_has_native_frames_and_one_line(profiler, tmp_path):
     run = profiler.record("-o", "-", "--", *odd_node(tmp_path), *NODE.command("Split", 1)[1:])
 

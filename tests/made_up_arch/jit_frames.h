@@ -69,6 +69,16 @@ static __always_inline __u32 jump_ahead_to(const struct code_bytes *code, __u32 
 	return (__u16)code->before[index / 4 % 2];
 }
 
+static __always_inline bool is_end_of_count(const struct code_bytes *code, __u32 index)
+{
+	return code->at >> index & 1;
+}
+
+static __always_inline bool is_poll(__u64 code)
+{
+	return !(__u8)code;
+}
+
 static __always_inline bool is_in_call_stub(__u64 pc, __u64 its_return)
 {
 	return its_return - pc < 128;

@@ -89,8 +89,8 @@ def leaves_of_cpu_profile(path):
 def leaf_for_v8(stack):
     """The function of tsc.js that V8's own profiler charges for a stack, or None.
 
-    It shows what is inlined only outside the innermost frame. And in a builtin that has no frame, it
-    takes the frame at hand for the builtin's, and so misses the function that has called that.
+    It shows what is inlined only outside the innermost frame. And in a builtin that has no frame,
+    it takes the frame at hand for the builtin's, and so misses the function that has called that.
     """
     scripts = [frame for frame in stack if re.search(r"\((\S+\.js|node:\S+)\)_", frame)]
     is_frameless = scripts[-1:] == list(stack[-2:-1]) and FRAMELESS.match(stack[-1])

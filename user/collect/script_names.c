@@ -1,5 +1,7 @@
 #include "collect/script_names.h"
 
+#include <ctype.h>
+
 #include "base/io.h"
 #include "base/prefix.h"
 #include "runtime/hotspot/methods.h"
@@ -48,13 +50,28 @@ static struct frame java_frame(struct profile *profile, const struct script_func
 	};
 }
 
+/* That of an ES module is a URL. The caller frees it. */
+static char *path_of_script(const char *name)
+{
+	bool is_url = starts_with(name, FILE_URL);
+	char *path = must_strdup(is_url ? name + strlen(FILE_URL) : *name ? name : "<anonymous>");
+
+	for (char *at = path;
+	     is_url && (at = strchr(at, '%')) && isxdigit(at[1]) && isxdigit(at[2]); at++) {
+		*at = (char)strtol((char[]){ at[1], at[2], '\0' }, NULL, 16);
+		memmove(at + 1, at + 3, strlen(at + 3) + 1);
+	}
+	return path;
+}
+
 /* A position is one too high. Without one, the frame has the line on which its function begins. */
 static struct frame javascript_frame(struct profile *profile,
 				     const struct script_function *function, u32 position,
 				     const struct script_sources *sources)
 {
 	struct cursor lines = cursor_over_bytes(&function->lines);
-	const char *name = *function->name ? function->name : "(anonymous)", *file = function->file;
+	const char *name = *function->name ? function->name : "(anonymous)";
+	AUTO_FREE char *file = path_of_script(function->file);
 	struct source_place source;
 	u32 line;
 
@@ -63,10 +80,7 @@ static struct frame javascript_frame(struct profile *profile,
 	line = sources ? script_sources_line(sources, source.script,
 					     position ? position - 1 : source.start)
 		       : 0;
-	if (starts_with(file, FILE_URL))
-		file += strlen(FILE_URL);
-	return frame_in_file(profile, name, *file ? file : "<anonymous>",
-			     line ? line + function->first_line - 1 : 0);
+	return frame_in_file(profile, name, file, line ? line + function->first_line - 1 : 0);
 }
 
 struct frame frame_of_function(struct profile *profile, const struct script_function *function,

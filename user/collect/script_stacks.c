@@ -4,6 +4,7 @@
 
 /* Code that is made and freed all the time must not pile up here. */
 #define MOST_RECENT_BYTES (1 * MIB)
+#define USUAL_LINE	  40 /* in bytes */
 
 struct placed_location {
 	u32 location, level;
@@ -60,8 +61,11 @@ void script_stacks_add_piece(struct script_stacks *scripts, struct script_source
 	    piece->size != sizeof(place))
 		return;
 	memcpy(&place, bytes, sizeof(place));
+	if (!scripts->sources)
+		script_sources_age(sources);
 	scripts->sources = sources;
-	script_sources_meet(sources, &place, piece->form);
+	if (script_sources_meet(sources, &place, piece->form))
+		scripts->recent_bytes += place.size / USUAL_LINE * sizeof(u32);
 }
 
 bool script_stacks_are_many(const struct script_stacks *scripts)
@@ -72,6 +76,8 @@ bool script_stacks_are_many(const struct script_stacks *scripts)
 void script_stacks_age(struct script_stacks *scripts)
 {
 	script_functions_age(&scripts->functions);
+	if (scripts->sources)
+		script_sources_age(scripts->sources);
 	drop_all(&scripts->aged);
 	scripts->aged = scripts->recent;
 	scripts->recent = TABLE_OF(struct script_stack, frames);

@@ -25,9 +25,9 @@ static inline bool leaves_stack_native(enum script_mark loss)
 struct script_stacks {
 	struct profile *profile;
 	struct script_functions functions;
-	const struct script_sources *sources; /* once a function has one */
-	struct table recent, aged;	      /* of struct script_stack */
-	struct table located;		      /* of struct located_position */
+	struct script_sources *sources; /* once a function has one */
+	struct table recent, aged;	/* of struct script_stack */
+	struct table located;		/* of struct located_position */
 	size_t recent_bytes;
 	u32_vec native; /* for the stack at hand */
 	u64 samples;	/* that have frames */

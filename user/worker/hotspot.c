@@ -10,6 +10,7 @@ bool describe_hotspot(struct elf_set *set, struct runtime_description *runtime)
 		[HOTSPOT_STRUCTS] = { "gHotSpotVMStructs" },
 		[HOTSPOT_TYPES] = { "gHotSpotVMTypes" },
 		[HOTSPOT_STUB_LIST] = { "_ZN12StubCodeDesc5_listE" },
+		[HOTSPOT_NOTES_ALL_PLACES] = { "DebugNonSafepoints" },
 		[HOTSPOT_RETURN_BARRIER] = { "_ZN12StubRoutines19_cont_returnBarrierE" },
 		[HOTSPOT_ENTRY_RETURN] = { "_ZN17ContinuationEntry10_return_pcE" },
 		[HOTSPOT_REFERENCE_SIZE] = { "heapOopSize" },

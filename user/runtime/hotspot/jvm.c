@@ -214,6 +214,7 @@ static void find_stubs(struct survey *survey, struct hotspot_layout *layout)
 	layout->variables.call_stub_return =
 		need(survey, "StubRoutines::_call_stub_return_address");
 	layout->variables.stub_list = survey->symbols[HOTSPOT_STUB_LIST];
+	layout->variables.notes_all_places = survey->symbols[HOTSPOT_NOTES_ALL_PLACES];
 	SET(survey, layout->interpreter.start, need(survey, "StubQueue::_stub_buffer"));
 	SET(survey, layout->interpreter.size, need(survey, "StubQueue::_buffer_limit"));
 }

@@ -50,5 +50,5 @@ u32 java_line_at(struct cursor table, u8 major, u32 position)
 			best_line = line;
 		}
 	}
-	return table.failed ? 0 : best_line;
+	return table.failed || position == NOWHERE_IN_METHOD ? 0 : best_line;
 }

@@ -4,13 +4,14 @@
 
 #define LARGEST_SOURCE (64 * MIB)
 #define PIECE_SIZE     (256 * KIB)
-/* Scripts that are made and freed all the time must not pile up here. */
-#define MOST_BYTES (4 * MIB)
-#define MOST_LINES (MOST_BYTES / 2 / sizeof(u32))
+#define MOST_LINES     (512 * KIB)
+/* A tally has two of functions, and the one before it may not be finished. */
+#define GENERATIONS 3
 
 struct source {
 	u64 script;
 	u32_vec starts; /* of its lines; none until it has been read */
+	u32 generation; /* in which it was last met */
 };
 
 struct source_reading {
@@ -32,7 +33,6 @@ void script_sources_deinit(struct script_sources *sources)
 	table_for_each(struct source, source, &sources->scripts)
 		vec_deinit(&source->starts);
 	table_deinit(&sources->scripts);
-	sources->bytes = 0;
 }
 
 static bool read_text(const struct source_reading *reading, u64 offset, size_t size, byte_vec *text)
@@ -99,28 +99,48 @@ static void finish_reading(struct job *job)
 	struct source *source = table_find(&sources->scripts, &reading->place.script);
 
 	sources->readings--;
+	/* It may have been dropped meanwhile, and even met again. */
+	if (!source || source->starts.len) {
+		vec_deinit(&reading->starts);
+		return;
+	}
 	source->starts = reading->starts;
-	sources->bytes += sizeof(*source) + source->starts.cap * sizeof(u32);
 	/* One that has too many lines would have them again. */
 	if (!source->starts.len && reading->place.size <= MOST_LINES)
 		table_remove(&sources->scripts, &reading->place.script);
 }
 
-void script_sources_meet(struct script_sources *sources, const struct source_place *place,
+bool script_sources_meet(struct script_sources *sources, const struct source_place *place,
 			 u8 character_size)
 {
 	struct source_reading reading = {
 		{ run_reading, finish_reading }, sources, *place, character_size == 2 ? 2 : 1
 	};
+	struct source *source;
+	bool is_new;
 
-	if (!place->size || place->size > LARGEST_SOURCE ||
-	    table_find(&sources->scripts, &place->script))
-		return;
-	if (sources->bytes > MOST_BYTES && !sources->readings)
-		script_sources_deinit(sources);
-	table_insert(&sources->scripts, &place->script, NULL);
-	sources->readings++;
-	jobs_submit(sources->inspector->jobs, must_memdup(&reading, sizeof(reading)));
+	if (!place->size || place->size > LARGEST_SOURCE)
+		return false;
+	source = table_insert(&sources->scripts, &place->script, &is_new);
+	source->generation = sources->generation;
+	if (is_new) {
+		sources->readings++;
+		jobs_submit(sources->inspector->jobs, must_memdup(&reading, sizeof(reading)));
+	}
+	return is_new;
+}
+
+void script_sources_age(struct script_sources *sources)
+{
+	sources->generation++;
+	for (u32 i = sources->scripts.len; i-- > 0;) {
+		struct source *source = table_at(&sources->scripts, i);
+
+		if (sources->generation - source->generation < GENERATIONS)
+			continue;
+		vec_deinit(&source->starts);
+		table_remove(&sources->scripts, &(u64){ source->script });
+	}
 }
 
 u32 script_sources_line(const struct script_sources *sources, u64 script, u32 offset)
