@@ -244,32 +244,33 @@ SCRIPT_SUBPROGRAM bool closes_loop(struct script_walk *walk, __u32 index)
 	return place && start <= place && (place - start <= LOOP_EDGE || end - place <= LOOP_EDGE);
 }
 
+/* A loop may have no place. Then the poll of a loop around it tells something, but no call does. */
+static __always_inline void settle_for_place(struct script_walk *walk, __u32 offset, __u32 scope)
+{
+	bool says_nothing = walk->hotspot.is_in_bare_loop &&
+			    !is_poll(script_word(walk, blob_section(walk, SECTION_CODE) + offset));
+
+	walk->hotspot.scope = says_nothing ? 0 : scope;
+	walk->stage = SCRIPT_LISTS_SITE;
+}
+
 /*
  * Between safepoints, the next one that the thread will come to says best where it is. That is the
- * one before, if the code jumps back to it. A loop may also have none: then only the poll of a loop
- * around it tells anything, and not a call that follows.
+ * one before, if the code jumps back to it.
  */
 static __always_inline void seek_loop(struct script_walk *walk)
 {
 	struct hotspot_walk *java = &walk->hotspot;
-	__u64 code = blob_section(walk, SECTION_CODE);
 	const __u32 step = sizeof(java->code.before);
 
-	walk->stage = SCRIPT_LISTS_SITE;
 	if (java->scanned >= java->next_offset ||
-	    !script_read(walk, &java->code, sizeof(java->code), code + java->scanned)) {
-		if (java->is_in_bare_loop && !is_poll(script_word(walk, code + java->next_offset)))
-			java->scope = 0;
-		return;
-	}
-	for (__u32 i = 0; i < step; i++) {
-		if (closes_loop(walk, i)) {
-			java->scope = java->place_before >> 32;
-			return;
-		}
-	}
+	    !script_read(walk, &java->code, sizeof(java->code),
+			 blob_section(walk, SECTION_CODE) + java->scanned))
+		return settle_for_place(walk, java->next_offset, java->scope);
+	for (__u32 i = 0; i < step; i++)
+		if (closes_loop(walk, i))
+			return settle_for_place(walk, java->place_before, java->place_before >> 32);
 	java->scanned += step;
-	walk->stage = SCRIPT_SCANS_CODE;
 }
 
 /* Takes a number from the scope that is being read. */
