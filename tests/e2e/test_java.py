@@ -1,14 +1,17 @@
 """What is particular to HotSpot."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from harness.compiled import JAVA, JDKS, WIDE, is_whole, on, pose_as_jdk_99
 from harness.folded import Folded, is_named
 from harness.programs import WORKLOAD_SOURCES, output_of
+from harness.roots import paused
+from harness.sandbox import wait_until
 from harness.saved import report_folded
-from harness.scripts import assert_nearly_all, in_order, losses
+from harness.scripts import assert_nearly_all, await_interpreter, in_order, losses
 
 SOURCES = WORKLOAD_SOURCES / "java"
 WITH_VIRTUAL_THREADS = [jdk for jdk in JDKS if jdk in WIDE and int(jdk.name[8:]) >= 21]
@@ -174,10 +177,29 @@ if WITH_VIRTUAL_THREADS:  # Debian 12's JDK has none.
             and "java.lang.VirtualThread.runContinuation" in stack, fewest=500)
 
 
+def test_a_jvm_is_read_though_the_thread_that_led_to_it_has_exited(profiler, host, module_cache):
+    def relays():
+        return [comm.parent.name for comm in Path(f"/proc/{target.pid}/task").glob("*/comm")
+                if comm.read_text().startswith("relay")]
+
+    target = host.start_gated(*JAVA.command("Relay"))
+    tids = wait_until(lambda: relays() if len(relays()) == 2 else None, "both threads")
+    run = profiler.attach("-L", ",".join(tids), env=module_cache)
+    with paused(run):
+        target.release()
+        target.await_gate()
+    await_interpreter(run)
+    target.release()
+    target.finish()
+
+    assert JAVA.through(run.wait().folded, "work").total > 100
+
+
 def test_a_version_that_is_too_new_has_native_frames_and_one_line(profiler, host, module_cache):
     target = host.start_gated(*JAVA.command("Split", 0.5))
     pose_as_jdk_99(target.pid)
     run = profiler.attach("-o", "-", "-p", target.pid, env=module_cache)
+    wait_until(lambda: "JDK" in run.stderr, "the warning")
     target.release()
     target.finish()
     run.wait()

@@ -65,6 +65,8 @@ static bool publish_runtime(struct catalog *catalog, struct code_id *known)
 		return false;
 	if (!runtime->language)
 		return true;
+	if (known->jvm_retry_ns)
+		return false;
 	if (!known->has_published_runtime)
 		known->has_published_runtime = known_files_set_runtime(files, known->id, runtime);
 	/* No walk needs the walker for the sake of a library, but the first of a JVM soon will. */

@@ -11,10 +11,10 @@ struct code_id {
 	u64 id;
 	struct code *code; /* NULL until the first job to pin it has ended */
 	u64 used_ns;
-	u64 asked_ns; /* the time of the sample that set off the last such job */
-	u32 misses;   /* samples that found it missing */
+	u64 asked_ns;	  /* the time of the sample that set off the last such job */
+	u64 jvm_retry_ns; /* a later sample has its JVM described anew; 0 if there is no need */
+	u32 misses;	  /* samples that found it missing */
 	bool is_asked;
-	bool awaits_jvm; /* the last job came before the process had started that */
 	bool published, has_published_runtime;
 };
 

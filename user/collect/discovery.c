@@ -39,7 +39,7 @@ struct instance_job {
 	struct instance *instance;
 	struct mapping libjvm;		    /* if the process has one, */
 	struct runtime_description library; /* and what its file is */
-	bool is_library_new, was_refused, is_stalled;
+	bool may_be_jvm, is_library_new, was_refused, is_stalled;
 };
 
 /* On the inspector's thread. Whether there is room for one more pin; depart() follows anyway. */
@@ -168,7 +168,7 @@ bool is_discovered(const struct catalog *catalog, u64 id)
 {
 	const struct code_id *known = table_find(&catalog->ids, &id);
 
-	return known && is_at_hand(known->code);
+	return known && is_at_hand(known->code) && !known->jvm_retry_ns;
 }
 
 /* Samples that have merely waited long bring no news. The clock may have been set back. */
@@ -274,25 +274,38 @@ static void warn_of_unknown_jvm(const struct instance_job *self)
 	binary_of(file->binary)->was_refused = true;
 }
 
+/* It may have been about to start, or the thread that led to it may have exited meanwhile. */
+static u64 time_to_retry(const struct instance_job *self)
+{
+	const struct runtime_description *jvm = &self->instance->description;
+
+	if (self->is_library_new && is_yet_to_start(jvm))
+		return realtime_ns();
+	return self->may_be_jvm && !jvm->language ? realtime_ns() + RETRY_NS : 0;
+}
+
 static void adopt_instance(struct job *job)
 {
 	AUTO_FREE struct instance_job *self = container_of(job, struct instance_job, job);
+	struct runtime_description description = self->instance->description;
+	u64 image = self->instance->image, retry_ns = time_to_retry(self);
 	struct catalog *catalog = self->catalog;
-	u64 image = self->instance->image;
-	bool awaits_jvm = self->is_library_new && is_yet_to_start(&self->instance->description);
 	struct code *code;
 
 	warn_of_unknown_jvm(self);
 	mapped_file_put(self->libjvm.file);
-	if (self->is_stalled || awaits_jvm) {
+	if (self->is_stalled) {
 		instance_discard(self->instance);
 		code = &binaries_missing(&catalog->binaries, "", 0)->code;
 	} else {
 		code = &instances_adopt(&catalog->instances, self->instance)->code;
+		instance_of(code)->description = description;
 	}
 	depart(catalog, self->was_refused);
+	/* The kernel may have been told that there is no JVM. */
+	catalog_forget_id(catalog, image);
+	((struct code_id *)table_insert(&catalog->ids, &image, NULL))->jvm_retry_ns = retry_ns;
 	catalog_set_id(catalog, image, code);
-	((struct code_id *)table_find(&catalog->ids, &image))->awaits_jvm = awaits_jvm;
 }
 
 /* A JVM is described through its library, in which no frame of the sample need lie. */
@@ -306,6 +319,7 @@ static enum awaited discover_libjvm(struct instance_job *job, const struct sampl
 		mapping = find_libjvm(layout->origin->space);
 	if (!mapping || !unwinder_describes_runtimes(unwinder))
 		return AWAITS_NOTHING;
+	job->may_be_jvm = true;
 	if (discover_file(job->catalog, site, mapping))
 		return AWAITS_INSPECTOR;
 	if (!is_at_hand(mapping->file->binary))
@@ -314,6 +328,7 @@ static enum awaited discover_libjvm(struct instance_job *job, const struct sampl
 		return AWAITS_DESCRIPTION;
 	job->libjvm = *mapping;
 	job->library = binary_of(mapping->file->binary)->runtime;
+	job->may_be_jvm = job->library.language == LANGUAGE_JAVA && !job->library.refusal;
 	job->is_library_new = site->taken_ns < mapping->file->mapped_by_ns + JVM_START_NS;
 	mapped_file_get(mapping->file);
 	return AWAITS_NOTHING;
@@ -325,13 +340,14 @@ enum awaited discover_runtime(struct catalog *catalog, const struct sample_site 
 	struct instance_job job = { { describe_instance, adopt_instance }, catalog, site->owner };
 	enum awaited awaited;
 
-	if (known && (known->is_asked || !known->awaits_jvm || site->taken_ns <= known->asked_ns))
+	if (known &&
+	    (known->is_asked || !known->jvm_retry_ns || site->taken_ns <= known->jvm_retry_ns))
 		return known->is_asked;
 	awaited = discover_libjvm(&job, site);
 	if (awaited)
 		return awaited;
 	job.instance = recognise_runtime(&site->layout, site->task);
-	note_asking(catalog, site->task->image, realtime_ns());
+	note_asking(catalog, site->task->image, site->taken_ns);
 	jobs_submit(site->owner.inspector->jobs, must_memdup(&job, sizeof(job)));
 	return AWAITS_INSPECTOR;
 }
