@@ -1,6 +1,7 @@
 """What is particular to HotSpot."""
 
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -188,6 +189,8 @@ def test_a_jvm_is_read_though_the_thread_that_led_to_it_has_exited(profiler, hos
     with paused(run):
         target.release()
         target.await_gate()
+    time.sleep(0.5)  # For the first attempt, which must not get a sample of the second thread.
+    target.release()
     await_interpreter(run)
     target.release()
     target.finish()

@@ -1,6 +1,6 @@
 package shop;
 
-/** Relay: after the gate one thread works briefly and exits. Only then a second one warms up. */
+/** Relay: after the gate one thread works briefly and exits. A second then warms up. */
 public final class Relay {
     interface Leg {
         void run() throws Exception;
@@ -35,6 +35,7 @@ public final class Relay {
         first.start();
         runner("relay-second", () -> {
             first.join();
+            Workload.gate();
             Workload.warmUp(Relay::step);
             work(Workload.after("0.3"));
         }).start();
