@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -181,8 +182,10 @@ def test_a_name_means_the_file_that_each_target_has_mapped(profiler, host, progr
     program.unlink()
     pids = ",".join(str(target.pid) for target in targets)
     run = profiler.attach("-e", "uprobe:triggers:probed", "-p", pids)
+    run.process.send_signal(signal.SIGSTOP)  # So that the probe alone holds the deleted file.
     for target in targets:
         target.finish()
+    run.process.send_signal(signal.SIGCONT)
     assert run.wait().folded.ending("call", "probed").total == CALLS
 
 

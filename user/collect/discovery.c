@@ -106,6 +106,22 @@ static bool is_at_hand(struct code *code)
 	return code && !code->retired && !is_missing(code);
 }
 
+/* Its process has gone, but a probe or another process may have had us pin the very file. */
+static struct binary *pinned_before(const struct pin_job *pin, const struct binary *missing)
+{
+	const struct binaries *binaries = &pin->catalog->binaries;
+
+	for (u32 i = 0; pin->wanted.seen && i < binaries_count(binaries); i++) {
+		struct binary *binary = binaries_at(binaries, i);
+
+		if (same_inode(binary->identity.inode, pin->seen.inode) &&
+		    same_version(&binary->identity, &pin->seen) &&
+		    !strcmp(binary->path, missing->path))
+			return binary;
+	}
+	return NULL;
+}
+
 static void finish_pin(struct job *job)
 {
 	AUTO_FREE struct pin_job *pin = container_of(job, struct pin_job, job);
@@ -115,6 +131,8 @@ static void finish_pin(struct job *job)
 	struct binary *binary = binaries_adopt(&catalog->binaries, pin->result);
 
 	depart(catalog, pin->was_refused);
+	if (binary->kind == BINARY_MISSING)
+		binary = pinned_before(pin, binary) ?: binary;
 	if (!pin->was_refused && binary->kind == BINARY_MISSING &&
 	    binary->code.serial > last_serial)
 		log_verbose("%s, mapped by pid %u, is gone or out of reach",
