@@ -1,9 +1,17 @@
 # `make help` lists the targets. Everything is built under $(BUILD).
 
 VERSION := 0.1.0
-BUILD   ?= build
-# Names a folder in each of include/, bpf/, vmlinux/ and user/worker/.
-ARCH    := x86
+
+# ARCH names a folder in each of include/, bpf/, vmlinux/ and user/worker/.
+arch_of        = $(patsubst aarch64,arm64,$(patsubst amd64,x86,$(1:x86_64=x86)))
+HOST_ARCH     := $(call arch_of,$(shell uname -m))
+override ARCH := $(call arch_of,$(or $(ARCH),$(HOST_ARCH)))
+$(if $(wildcard include/$(ARCH)/registers.h),,$(error ARCH is $(ARCH), and must be x86 or arm64))
+
+ifneq ($(ARCH),$(HOST_ARCH))
+include packaging/cross.mk
+endif
+BUILD ?= build
 
 CLANG      ?= clang
 BPFTOOL    ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
@@ -14,7 +22,7 @@ WERROR     ?=
 WARNINGS     := -Wall -Wextra $(WERROR) -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
 ALL_CPPFLAGS  = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude -Iinclude/$(ARCH) \
 		-isystem $(BUILD)/gen $(CPPFLAGS)
-ALL_CFLAGS    = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
+ALL_CFLAGS    = -std=gnu11 -pthread -fsigned-char $(WARNINGS) $(CFLAGS)
 BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra $(WERROR) -Wno-unused-parameter \
 		-Wno-missing-field-initializers -D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. \
 		$(foreach folder,bpf include vmlinux,-I$(folder) -I$(folder)/$(ARCH))
@@ -34,6 +42,7 @@ SKELETON := $(BUILD)/gen/profile.skel.h
 
 GENERATED_HEADERS := $(SKELETON) $(BUILD)/gen/pprof.pb-c.h
 
+.DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY: $(BUILD)/gen/pprof.pb-c.c $(GENERATED_HEADERS)
 .PHONY: all run clean help check-packages
@@ -51,12 +60,12 @@ clean: ## remove what was built
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile */*.mk | expand -t 14
 
-check-packages:
+check-packages: $(FETCHED_SYSROOT)
 	$(Q)CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' scripts/packages check
 
 $(BUILD)/profile: $(OBJECTS)
 	$(say) LINK $@
-	$(Q)$(CC) $(ALL_CFLAGS) -Wl,--build-id $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(Q)$(CC) $(ALL_CFLAGS) -Wl,--build-id $(CROSS_LDFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # Generated code is a system header, to spare it our warnings, and -MMD would not list those.
 $(BUILD)/%.o: %.c | check-packages $(GENERATED_HEADERS)

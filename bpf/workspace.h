@@ -78,7 +78,8 @@ static __always_inline bool take_workspace(struct lease *lease)
 	return false;
 }
 
+/* An addition whose result is not used would be no barrier, where CPUs reorder their writes. */
 static __always_inline void release_workspace(struct lease *lease)
 {
-	__sync_fetch_and_add(&lease->status->turn, 1);
+	__sync_lock_test_and_set(&lease->status->turn, lease->status->turn + 1);
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "abi.h"
 #include "script/entry.h"
 #include "unwind_row.h"
 #include "walk_state.h"
@@ -21,13 +22,26 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 /* Keeps a frame. Follows a walker_find_rule() for the same code. */
 static void walker_add_frame(struct walker *walker, __u64 address);
 
+/*
+ * The ABI ends a chain of frames with a null frame pointer. But code that keeps none may hold a
+ * zero there anywhere, so believe it only after a real chain, and near the top of a known stack.
+ */
+static __always_inline bool ends_frame_chain(const struct walk_state *state)
+{
+	return state->guessed && state->in_file &&
+	       (!state->main_stack ||
+		register_value(&state->regs, REGISTER_SP) + ENTRY_FRAME_SIZE >= state->main_stack);
+}
+
 #include "step.h"
 
 /* In a JVM's code, only the script frames tell where a caller is. @anchor is 0 if they do not. */
 static __always_inline void follow_anchor(struct walk_state *state, __u32 anchor,
 					  struct unwind_rule *rule)
 {
-	if (anchor)
+	if (anchor & ANCHOR_IS_LOOSE)
+		*rule = rule_without_frame();
+	else if (anchor)
 		*rule = rule_of_anchor(distance_to_anchor(&state->regs, anchor));
 	else
 		register_set(&state->regs, REGISTER_FP, 0);

@@ -69,7 +69,7 @@ workloads: $(WORKLOADS) ## build the programs that tests and benchmarks profile
 $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	$(say) CC $@
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(WORKLOAD_CFLAGS) $(WARNINGS) -o $@ $<
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) $(WARNINGS) $(CROSS_LDFLAGS) -o $@ $<
 
 # Units. Each test_*.c is a program; any other C file beside them is support code for all.
 

@@ -31,8 +31,10 @@ __noinline int search_word(struct walker *walker, __u32 index)
 	if (!walker)
 		return 1;
 	address = searched_address(walker, index);
-	if (walker_read(walker, address, &word) && word >= LOWEST_CODE &&
-	    word - address + LOWEST_CODE >= 2 * LOWEST_CODE &&
+	if (!walker_read(walker, address, &word))
+		return 0;
+	word = code_address(&walker->state.regs, word);
+	if (word >= LOWEST_CODE && word - address + LOWEST_CODE >= 2 * LOWEST_CODE &&
 	    find_code_range(walker->mm, word, &walker->node, &walker->range) == MAPPING_FOUND)
 		enter_range(walker, word);
 	return walker->runtime.code != 0;

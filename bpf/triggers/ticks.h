@@ -4,6 +4,13 @@
 #include "sample.h"
 #include "tasks/tasks.h"
 
+/* Hard and soft interrupts run on a stack of their own. A task's ends in its user registers. */
+static __always_inline bool on_interrupt_stack(struct task_struct *task, const struct pt_regs *regs)
+{
+	return regs->sp < (__u64)BPF_CORE_READ(task, stack) ||
+	       regs->sp > address_of((void *)bpf_task_pt_regs(task));
+}
+
 /* A tick of the clock, or the overflow of a software or hardware counter. */
 SEC("?perf_event")
 int on_tick(struct bpf_perf_event_data *ctx)

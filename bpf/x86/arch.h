@@ -8,13 +8,6 @@ static __always_inline bool in_user_mode(const struct pt_regs *regs)
 	return regs->cs & 3;
 }
 
-/* Hard and soft interrupts run on a stack of their own. A task's ends in its user registers. */
-static __always_inline bool on_interrupt_stack(struct task_struct *task, const struct pt_regs *regs)
-{
-	return regs->sp < (__u64)BPF_CORE_READ(task, stack) ||
-	       regs->sp > address_of((void *)bpf_task_pt_regs(task));
-}
-
 static __always_inline __u64 thread_pointer_of(struct task_struct *task)
 {
 	return task->thread.fsbase;
@@ -42,7 +35,6 @@ static __always_inline bool read_user_registers(struct task_struct *task, struct
 	user->values[X86_R14] = regs->r14;
 	user->values[X86_R15] = regs->r15;
 	user->values[X86_IP] = regs->ip;
-	user->known = ALL_REGISTERS;
-	user->is_32bit = (__u16)regs->cs == USER32_CS;
+	complete_registers(user, (__u16)regs->cs == USER32_CS);
 	return regs->ip;
 }

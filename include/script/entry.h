@@ -36,12 +36,14 @@ static __always_inline void note_base(struct script_entry *entry, __u64 *base, _
 
 static __always_inline __u32 distance_to_anchor(const struct registers *regs, __u32 anchor)
 {
-	return (anchor & ~7U) - (__u32)register_value(regs, REGISTER_SP);
+	return (anchor & ~ANCHOR_FLAGS) - (__u32)register_value(regs, REGISTER_SP);
 }
 
-/* Whether @anchor may be the place of the return address of the frame with @regs. */
+/* Whether @anchor may tell the return address of the frame with @regs. */
 static __always_inline bool leads_to_caller(const struct registers *regs, __u32 anchor)
 {
+	if (REGISTER_RETURN != REGISTER_IP && (anchor & ANCHOR_FLAGS) == ANCHOR_BY_LINK(0))
+		return register_is_known(regs, REGISTER_RETURN);
 	return anchor > ANCHOR_NEXT_CALL && !(anchor & ANCHOR_IS_LOOSE) &&
 	       distance_to_anchor(regs, anchor) < FURTHEST_ANCHOR;
 }

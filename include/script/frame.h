@@ -39,6 +39,9 @@ static __always_inline bool is_named_mark(__u64 function)
 /* A compiled frame is anchored at its return address. One that has none yet says so. */
 #define ANCHOR_IS_LOOSE 4U
 #define ANCHOR_NEAR(sp) (ANCHOR_AT(sp) | ANCHOR_IS_LOOSE)
+/* A stub that has no frame, and returns to native code through a link register. */
+#define ANCHOR_BY_LINK(sp) (ANCHOR_NEAR(sp) | 1)
+#define ANCHOR_FLAGS	   7U
 
 struct script_frame {
 	__u64 function; /* an id, or an enum script_mark */

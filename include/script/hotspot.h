@@ -61,15 +61,6 @@ static __always_inline void go_to_caller(struct hotspot_walk *java, __u64 method
 	java->arrival = FROM_JAVA;
 }
 
-/* Whether the frame at fp is calling another, which the interpreter is entering or leaving. */
-static __always_inline bool is_in_transit(const struct jit_frame *frame, __u64 last_sp)
-{
-	/* From JDK 22 on it counts words from fp. */
-	if ((__s64)last_sp < 0)
-		last_sp = frame->fp + 8 * last_sp;
-	return last_sp && frame->sp + 8 < last_sp;
-}
-
 /* The index in the bytecode of the method that has been identified; negative if it is none. */
 static __always_inline __s64 bytecode_index(struct script_walk *walk, __u64 saved)
 {
@@ -104,9 +95,9 @@ SCRIPT_SUBPROGRAM bool take_interpreted_frame(struct script_walk *walk)
 					   sizeof(*slots));
 	if (!slots || !hotspot_identify(walk, slots->method))
 		return false;
-	index = bytecode_index(walk, walk->runtime.major <= 8 ? slots->locals : slots->bytecode);
+	index = bytecode_index(walk, saved_bytecode(slots, walk->runtime.major));
 	if (index < 0 || (!walk->depth && !java->doubt.is_open && walk->entry.is_found &&
-			  is_in_transit(&java->frame, slots->last_sp)))
+			  is_in_transit(&java->frame, slots->last_sp, walk->runtime.major)))
 		return false;
 	push_script_frame(walk, walk->function, index, hotspot_anchor(java, fp + 8));
 	sp = slots->caller_sp;
@@ -175,19 +166,18 @@ SCRIPT_SUBPROGRAM int take_doubtful_frame(struct script_walk *walk)
 		shape = shape_of_frame(read_code(walk, pc), shape.words,
 				       complete > 0 ? complete - (__s64)offset : 0);
 	if (!blob_is_method(walk)) {
-		begin_doubt(walk, shape.words, true);
+		begin_doubt(walk, shape, true);
 		add_stub_frame(walk, pc, ANCHOR_NEAR(java->frame.sp));
 	} else if (pc >= blob_section(walk, SECTION_STUBS) && java->arrival == BY_INTERRUPT) {
 		/* On its way to a callee. */
-		begin_doubt(walk, 1, false);
+		begin_doubt(walk, NO_FRAME, false);
 	} else {
-		begin_doubt(walk, shape.words, true);
+		begin_doubt(walk, shape, true);
 		offset += java->arrival == BY_INTERRUPT;
 		add_method_frame(walk,
 				 shape.is_partial ? POSITION_ENTRY : offset << 1 | POSITION_IS_NEAR,
 				 ANCHOR_NEAR(java->frame.sp));
 	}
-	java->doubt.has_kept_fp = shape.has_kept_fp;
 	return 0;
 }
 
@@ -210,14 +200,14 @@ static __always_inline bool take_call_stub(struct script_walk *walk)
 static __always_inline bool hotspot_take_frame(struct script_walk *walk)
 {
 	struct hotspot_walk *java = &walk->hotspot;
-	__u64 pc = java->frame.pc;
+	__u64 pc = java->frame.pc = code_address(&walk->entry.regs, java->frame.pc);
 	bool is_innermost = !walk->depth && !java->doubt.is_open;
 
 	if (is_interpreter(java, pc)) {
 		if (take_interpreted_frame(walk))
 			return true;
 		if (is_innermost)
-			begin_doubt(walk, 0, false);
+			begin_doubt(walk, (struct frame_shape){ 0 }, false);
 		return is_innermost;
 	}
 	if (pc && pc == java->return_barrier)

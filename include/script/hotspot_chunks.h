@@ -9,9 +9,6 @@
 #include "script/hotspot_guesses.h"
 
 #define ENTRY_CONTINUATION 16
-/* ZGC shifts a reference left, the further the higher the one of these bits that is set. */
-#define ZGC_REMAP_SHIFT	  12
-#define USER_ADDRESS_BITS 47
 
 /* The address of the member whose offset is in @variable. */
 static __always_inline __u64 member_of(struct script_walk *walk, __u64 object, __u64 variable)
@@ -22,7 +19,7 @@ static __always_inline __u64 member_of(struct script_walk *walk, __u64 object, _
 static __always_inline __u64 read_reference(struct script_walk *walk, __u64 address)
 {
 	const struct hotspot_layout *layout = &walk->runtime.hotspot;
-	__u64 word, remap;
+	__u64 word;
 
 	if (script_half(walk, layout->chunk.reference_size) < 8) {
 		word = (__u64)script_half(walk, address)
@@ -30,10 +27,9 @@ static __always_inline __u64 read_reference(struct script_walk *walk, __u64 addr
 		return word ? script_word(walk, layout->chunk.reference_base) + word : 0;
 	}
 	word = script_word(walk, address);
-	remap = word >> ZGC_REMAP_SHIFT & 15;
 	if (!(word >> USER_ADDRESS_BITS))
 		return word >> 16 ? word : 0;
-	return word >> (ZGC_REMAP_SHIFT + 1 + (remap > 1) + (remap > 2) + (remap > 4));
+	return uncolor_reference(word);
 }
 
 static __always_inline void return_to_carrier(struct script_walk *walk)
@@ -77,7 +73,7 @@ SCRIPT_SUBPROGRAM int enter_chunk(struct script_walk *walk, __u64 reference)
 								     layout->chunk.bottom));
 	java->frame.sp = stack + 8ULL * script_half(walk, member_of(walk, java->chunk.object,
 								    layout->chunk.sp));
-	java->frame.pc = script_word(walk, java->frame.sp - 8);
+	java->frame.pc = code_address(&walk->entry.regs, script_word(walk, java->frame.sp - 8));
 	java->frame.fp =
 		follow_chunk_link(java->frame.sp - 16, script_word(walk, java->frame.sp - 16));
 	java->arrival = FROM_NATIVE;

@@ -40,21 +40,21 @@ static __always_inline const struct code_bytes *read_code(struct script_walk *wa
 }
 
 /* For the walk's frame, which has been added unless it is the interpreter's own. */
-static __always_inline void begin_doubt(struct script_walk *walk, __u32 words, bool is_shown)
+static __always_inline void begin_doubt(struct script_walk *walk, struct frame_shape shape, bool is_shown)
 {
 	struct hotspot_walk *java = &walk->hotspot;
 
 	java->doubt.frame = java->frame;
 	java->doubt.code = is_shown ? java->blob : 0;
 	java->doubt.code_size = is_shown ? blob_length(walk) : 0;
-	java->doubt.words = words;
+	java->doubt.shape = shape;
 	java->doubt.depth = walk->depth + is_shown;
 	java->doubt.guesses = 0;
 	java->doubt.is_shown = is_shown;
 	java->doubt.is_stub = !is_shown || !blob_is_method(walk);
 	java->doubt.method = java->doubt.is_stub ? 0 : blob_method(walk);
 	java->doubt.has_registers = java->arrival == BY_INTERRUPT;
-	java->doubt.has_kept_fp = java->doubt.had_caller = false;
+	java->doubt.had_caller = false;
 	if (!java->doubt.is_open)
 		java->sure_depth = java->doubt.depth;
 	java->doubt.is_open = true;
@@ -100,9 +100,9 @@ SCRIPT_SUBPROGRAM bool calls_other_method(struct script_walk *walk, __u64 pc, __
 static __always_inline bool has_moved_return(struct script_walk *walk)
 {
 	__u64 sp = walk->hotspot.doubt.frame.sp,
-	      old = guess_in_transit(&walk->entry.regs, 0).sp - 8;
+	      old = guess_in_transit(&walk->entry.regs, 0, walk->runtime.major).sp - 8;
 
-	return walk->hotspot.doubt.has_registers && old != sp &&
+	return REGISTER_RETURN == REGISTER_IP && walk->hotspot.doubt.has_registers && old != sp &&
 	       script_word(walk, old) == script_word(walk, sp);
 }
 
@@ -113,13 +113,13 @@ static __always_inline struct caller_guess make_guess(struct script_walk *walk, 
 	struct caller_guess none = { 0 };
 
 	if (number == GUESS_BY_CODE)
-		return java->doubt.words ? guess_by_size(frame, java->doubt.words) : none;
+		return guess_by_shape(frame, java->doubt.shape);
 	if (number == GUESS_NO_FRAME)
-		return java->doubt.is_shown && !has_moved_return(walk) ? guess_by_size(frame, 1)
+		return java->doubt.is_shown && !has_moved_return(walk) ? guess_by_shape(frame, NO_FRAME)
 								       : none;
 	if (number < GUESS_BY_FRAME_POINTER)
 		return java->doubt.has_registers
-			       ? guess_in_transit(&walk->entry.regs, number - GUESS_IN_TRANSIT)
+			       ? guess_in_transit(&walk->entry.regs, number - GUESS_IN_TRANSIT, walk->runtime.major)
 			       : none;
 	if (!java->doubt.is_shown)
 		return none;
@@ -127,7 +127,7 @@ static __always_inline struct caller_guess make_guess(struct script_walk *walk, 
 		return frame->fp - frame->sp < FURTHEST_ANCHOR
 			       ? guess_by_size(frame, (frame->fp - frame->sp) / 8 + 2)
 			       : none;
-	return guess_by_size(frame, (java->doubt.words ?: 1) + 1 + number - GUESS_BY_SCAN);
+	return guess_by_size(frame, (java->doubt.shape.words ?: 1) + 1 + number - GUESS_BY_SCAN);
 }
 
 static __always_inline bool has_small_frame(const struct hotspot_walk *java)
@@ -156,9 +156,9 @@ static __always_inline bool guess_caller(struct script_walk *walk)
 	if (number >= HOTSPOT_GUESSES)
 		return false;
 	guess = make_guess(walk, number);
-	java->frame.pc = guess.slot ? script_word(walk, guess.slot) : guess.pc;
+	java->frame = (struct jit_frame){ guessed_pc(walk, guess) };
 	java->frame.sp = guess.has_saved_sp ? script_word(walk, guess.slot - 16) : guess.sp;
-	java->frame.fp = guess.has_saved_fp && !java->doubt.has_kept_fp
+	java->frame.fp = guess.has_saved_fp && !java->doubt.shape.has_kept_fp
 				 ? script_word(walk, guess.slot - 8)
 				 : java->doubt.frame.fp;
 	if (!is_return_address(walk, java->frame.pc, needs_call_target(java, number)) ||
@@ -188,13 +188,14 @@ static __always_inline bool has_native_caller(struct script_walk *walk)
 {
 	struct hotspot_walk *java = &walk->hotspot;
 	struct script_frame *stub = script_frame_at(walk, 0);
-	__u64 pc = script_word(walk, java->doubt.frame.sp);
+	struct caller_guess guess = guess_by_shape(&java->doubt.frame, NO_FRAME);
+	__u64 pc = guessed_pc(walk, guess);
 
 	if (!stub || java->doubt.depth != 1 || !java->doubt.is_shown || !java->doubt.is_stub ||
-	    java->doubt.words > 1 || is_in_loop(&walk->runtime.loop, pc) ||
+	    java->doubt.shape.words > 1 || is_in_loop(&walk->runtime.loop, pc) ||
 	    !follows_call(read_code(walk, pc)) || call_target(&java->code, pc))
 		return false;
-	stub->anchor = ANCHOR_AT(java->doubt.frame.sp);
+	stub->anchor = guess.slot ? ANCHOR_AT(guess.slot) : ANCHOR_BY_LINK(guess.sp);
 	walk->depth = 1;
 	walk->after_site = SCRIPT_TAKES_FRAMES;
 	end_doubt(walk);

@@ -27,10 +27,10 @@ struct hotspot_walk {
 		struct jit_frame frame;
 		__u64 code, code_size; /* its blob */
 		__u64 method;	       /* unless that is a stub */
-		__u32 words;	       /* from sp to the caller's, as far as its code tells; or 0 */
+		struct frame_shape shape; /* as far as its code tells */
 		__u32 depth;	       /* of the walk after it */
 		__u32 guesses;	       /* so far */
-		bool is_open, is_shown, is_stub, has_registers, has_kept_fp;
+		bool is_open, is_shown, is_stub, has_registers;
 		bool had_caller; /* by its size, though that has not held */
 	} doubt;
 	__u32 sure_depth; /* no guess has led to these frames */

@@ -20,11 +20,13 @@ static __always_inline void interleave_begin(struct script_walk *walk)
 
 static __always_inline bool holds_anchor(struct script_walk *walk, __u32 native, __u32 anchor)
 {
-	__u32 bottom = script_native_place(walk, native);
+	__u32 place = script_native_place(walk, native), bottom = place & ~PLACE_IN_LOOP;
 
 	if (anchor == ANCHOR_NEXT_CALL)
-		return bottom & PLACE_IN_LOOP;
-	return anchor - bottom < script_native_place(walk, native + 1) - bottom;
+		return place & PLACE_IN_LOOP;
+	/* With a link register, a leaf may take no stack at all. */
+	return (anchor | 1) == ANCHOR_BY_LINK(bottom) ||
+	       anchor - bottom < (script_native_place(walk, native + 1) & ~PLACE_IN_LOOP) - bottom;
 }
 
 /* A leaf that has no native frame of its own shares that of its caller. */

@@ -43,6 +43,26 @@ static __always_inline __u64 python_frame_of(struct script_walk *walk, __u64 cfr
 	return script_word(walk, cframe + walk->runtime.python.cframe.frame);
 }
 
+static __always_inline __u64 python_first_interpreter(struct script_walk *walk)
+{
+	return script_word(walk,
+			   walk->base + walk->runtime.state + walk->runtime.python.interpreters);
+}
+
+/* Only a process's first thread sets its own thread pointer, and may have run ever since. */
+static __always_inline bool python_is_only_thread(struct script_walk *walk, __u64 state)
+{
+	const struct python_layout *layout = &walk->runtime.python;
+	__u64 interpreter;
+
+	if (!THREAD_POINTER_MAY_LAG || walk->pid != walk->tid || !walk->native.loops ||
+	    walk->python.next_thread)
+		return false;
+	interpreter = python_first_interpreter(walk);
+	return script_word(walk, interpreter + layout->threads) == state &&
+	       !script_word(walk, interpreter + layout->next_interpreter);
+}
+
 /* Whether @state is this thread's, and runs code. */
 static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 state)
 {
@@ -56,7 +76,8 @@ static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 
 		return false;
 	python->next_thread = word_at(thread, layout->thread.next);
 	/* Unlike a tid, a pthread_t outlasts fork() and knows no namespace. */
-	if (walk->thread_pointer - word_at(thread, layout->thread.id) > PTHREAD_REACH)
+	if (walk->thread_pointer - word_at(thread, layout->thread.id) > PTHREAD_REACH &&
+	    !python_is_only_thread(walk, state))
 		return false;
 	frame = python->cframe = word_at(thread, layout->thread.frame);
 	if (layout->cframe.previous)
@@ -69,12 +90,6 @@ static __always_inline bool python_enter_thread(struct script_walk *walk, __u64 
 	python->interpreter = word_at(thread, layout->thread.interpreter);
 	walk->search = (struct thread_search){ state, 0 };
 	return true;
-}
-
-static __always_inline __u64 python_first_interpreter(struct script_walk *walk)
-{
-	return script_word(walk,
-			   walk->base + walk->runtime.state + walk->runtime.python.interpreters);
 }
 
 static __always_inline void python_enter_interpreter(struct script_walk *walk, __u64 interpreter)

@@ -45,7 +45,7 @@ static __always_inline void v8_go_to_caller(struct script_walk *walk, __u64 pc, 
 {
 	struct v8_walk *v8 = &walk->v8;
 
-	v8->frame = (struct jit_frame){ pc, 0, fp > v8->frame.fp ? fp : 0 };
+	v8->frame = (struct jit_frame){ code_address(&walk->entry.regs, pc), 0, fp > v8->frame.fp ? fp : 0 };
 	v8->pc_kind = PC_OF_RETURN;
 }
 
@@ -90,7 +90,7 @@ SCRIPT_SUBPROGRAM int v8_guess_pc(struct script_walk *walk)
 	v8 = &walk->v8;
 	code = (void *)&v8->object;
 	v8->pc_kind = PC_GUESSED;
-	v8->frame.pc = script_word(walk, v8->frame.sp);
+	v8->frame.pc = guessed_pc(walk, guess_by_shape(&v8->frame, NO_FRAME));
 	if (!script_read(walk, code, sizeof(*code), v8->frame.pc - sizeof(code->before)) ||
 	    !follows_call(code))
 		v8->frame.pc = 0;

@@ -6,7 +6,6 @@
 
 #include "script/v8_objects.h"
 
-#define V8_CODE_ALIGNMENT 64
 #define V8_STREAM_CODE	  8
 #define V8_KIND_MASK	  15
 #define V8_REGEXP_KIND	  3
@@ -75,7 +74,7 @@ SCRIPT_SUBPROGRAM bool v8_enter_code(struct script_walk *walk, __u64 address)
 
 static __always_inline bool may_be_map(__u64 word)
 {
-	return (word & 0xffff800000000007) == 1 && word >> 32;
+	return (word & (~0ULL << USER_ADDRESS_BITS | 7)) == 1 && word >> 32;
 }
 
 /* Goes back to the next word that may be a map, within one piece of the code. */

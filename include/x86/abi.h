@@ -12,13 +12,24 @@
 /* The kernel puts the vector registers above a signal frame: up to 11 KiB of them, with AMX. */
 #define SIGNAL_FRAME_REACH (16 * 1024UL)
 
+/* How far below the process's first sp the entry point's own frame may reach. */
+#define ENTRY_FRAME_SIZE 96
+
 /* How far below the thread pointer a C library may keep what pthread_self() points to. */
 #define PTHREAD_REACH 0
+/* Whether the kernel learns of a thread pointer only when its thread next leaves a CPU. */
+#define THREAD_POINTER_MAY_LAG 0
 
 /* Of <elf.h>. */
 #define ELF_MACHINE		EM_X86_64
 #define ELF_RELATIVE_RELOCATION R_X86_64_RELATIVE
+#define ELF_RESOLVER_RELOCATION R_X86_64_IRELATIVE
+#define ELF_CALL_RELOCATION	R_X86_64_JUMP_SLOT
+#define ELF_ADDRESS_RELOCATION	R_X86_64_GLOB_DAT
 
 #define SHORTEST_INSTRUCTION 1
 /* The folder in which Debian keeps libraries. */
 #define MULTIARCH "x86_64-linux-gnu"
+
+/* How the kernel's outermost functions begin: for a system call, an interrupt or an exception. */
+#define KERNEL_ENTRY_NAMES "entry_", "asm_"

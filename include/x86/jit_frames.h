@@ -88,7 +88,18 @@ static __always_inline __u32 jump_ahead_to(const struct code_bytes *code, __u32 
 	return index + 6 + (at[4] << 16 | at[3] << 8 | at[2]);
 }
 
-#define V8_EXIT_SIZE 4
+#define V8_EXIT_SIZE	  4
+#define V8_CODE_ALIGNMENT 64
+
+#define USER_ADDRESS_BITS 47
+
+/* ZGC shifts a reference left, the further the higher the one of its four bits that is set. */
+static __always_inline __u64 uncolor_reference(__u64 word)
+{
+	const __u64 first_bit = 12, remap = word >> first_bit & 15;
+
+	return word >> (first_bit + 1 + (remap > 1) + (remap > 2) + (remap > 4));
+}
 
 /* HotSpot's interpreter has the place in the bytecode here, and saves it only for calls. */
 #define REGISTER_BYTECODE X86_R13
@@ -105,7 +116,21 @@ struct interpreted_frame {
 /* Where the call stub's frame has the wrapper of the call. */
 #define BELOW_CALL_WRAPPER 48
 
-/* The part in which it has its frame. */
+static __always_inline __u64 saved_bytecode(const struct interpreted_frame *slots, __u32 major)
+{
+	return major <= 8 ? slots->locals : slots->bytecode;
+}
+
+/* Whether the frame at fp is calling another, which the interpreter is entering or leaving. */
+static __always_inline bool is_in_transit(const struct jit_frame *frame, __u64 last_sp, __u32 major)
+{
+	/* Newer ones count words from fp. */
+	if (major > 20 && (__s64)last_sp < 0)
+		last_sp = frame->fp + 8 * last_sp;
+	return last_sp && frame->sp + 8 < last_sp;
+}
+
+/* The part of the call stub in which it has its frame. */
 static __always_inline bool is_in_call_stub(__u64 pc, __u64 its_return)
 {
 	return pc - (its_return - 96) < 96 + 48;
@@ -116,6 +141,8 @@ struct frame_shape {
 	bool is_partial;  /* in a prologue or an epilogue */
 	bool has_kept_fp; /* the caller's is not saved yet */
 };
+
+#define NO_FRAME ((struct frame_shape){ 1, true })
 
 static __always_inline bool begins_with(__u64 code, __u64 bytes, __u32 count)
 {
@@ -163,11 +190,11 @@ static __always_inline struct frame_shape shape_of_frame(const struct code_bytes
 	__u64 code = bytes->at;
 
 	if (begins_with(code, push_bp, 1) && (to_complete > 0 || !words))
-		return (struct frame_shape){ 1, true };
+		return NO_FRAME;
 	if (begins_with(code, pop_bp, 1) || (last == push_bp && begins_with(code, move_sp, 3)))
 		return (struct frame_shape){ 2, true };
 	if (is_about_to_return(code, last))
-		return (struct frame_shape){ 1, true };
+		return NO_FRAME;
 	if (to_complete <= 0)
 		return (struct frame_shape){ words };
 	if (begins_with(code, short_sub, 3) || begins_with(code, long_sub, 3))
@@ -193,6 +220,13 @@ static __always_inline struct caller_guess guess_by_size(const struct jit_frame 
 	return (struct caller_guess){ sp - 8, 0, sp, .has_saved_fp = words > 1 };
 }
 
+/* All zeroes if the shape does not tell. */
+static __always_inline struct caller_guess guess_by_shape(const struct jit_frame *frame,
+							  struct frame_shape shape)
+{
+	return shape.words ? guess_by_size(frame, shape.words) : (struct caller_guess){ 0 };
+}
+
 #define TRANSITS 5
 /* The arguments and locals of a method take no more. */
 #define TRANSIT_REACH (16 * 1024)
@@ -202,7 +236,8 @@ static __always_inline struct caller_guess guess_by_size(const struct jit_frame 
  * the locals are pushed. On the way out they are in bx and r13.
  */
 static __always_inline struct caller_guess guess_in_transit(const struct registers *regs,
-							    __u32 number)
+							    __u32 number,
+		__u32 major __attribute__((unused)))
 {
 	__u64 sp = regs->values[X86_SP], bp = regs->values[X86_BP], r13 = regs->values[X86_R13];
 	bool enters = r13 - sp < TRANSIT_REACH;

@@ -28,6 +28,8 @@ enum x86_register {
 #define REGISTER_IP    X86_IP
 #define REGISTER_SP    X86_SP
 #define REGISTER_FP    X86_BP
+/* In which a call leaves its return address: here, DWARF's name for a word of the stack. */
+#define REGISTER_RETURN X86_IP
 /* The first of a system call. */
 #define REGISTER_ARGUMENT X86_DI
 /* In which Go keeps the running goroutine. */
@@ -68,4 +70,18 @@ static __always_inline void register_forget(struct registers *regs, __u32 number
 static __always_inline bool is_32bit_task(const struct registers *regs)
 {
 	return regs->is_32bit;
+}
+
+/* A return address without its signature, which none has here. */
+static __always_inline __u64 code_address(const struct registers *regs, __u64 word)
+{
+	(void)regs;
+	return word;
+}
+
+/* Once the values are those of a sample. */
+static __always_inline void complete_registers(struct registers *regs, bool is_32bit)
+{
+	regs->known = ALL_REGISTERS;
+	regs->is_32bit = is_32bit;
 }

@@ -57,3 +57,14 @@ static __always_inline bool rule_needs_full(struct unwind_rule rule, bool all_re
 	return rule.kind == RULE_FULL ||
 	       (all_registers && (rule.kind == RULE_OFFSET || rule.kind == RULE_INDIRECT));
 }
+
+static __always_inline struct unwind_rule rule_from_sp(int words)
+{
+	return (struct unwind_rule){ .kind = RULE_OFFSET, .base = X86_SP, .words = (__s16)words };
+}
+
+/* For code that has not touched the stack since it was called. */
+static __always_inline struct unwind_rule rule_without_frame(void)
+{
+	return rule_from_sp(1);
+}

@@ -1,7 +1,6 @@
 /* The step from a frame to its caller on x86-64. Only walk.h includes this. */
 #pragma once
 
-#include "abi.h"
 #include "rule.h"
 #include "walk_state.h"
 
@@ -13,9 +12,6 @@
 #define UNTRACKED_REGISTERS                                                      \
 	(REGISTER_BIT(X86_R12) | REGISTER_BIT(X86_R13) | REGISTER_BIT(X86_R14) | \
 	 REGISTER_BIT(X86_R15))
-
-/* How far below the process's first sp the entry point's own frame may reach. */
-#define ENTRY_FRAME_SIZE 96
 
 /* Moves to a caller whose bp and bx are already in place. */
 static __always_inline enum walk_end return_to(struct walk_state *state, __u64 ip, __u64 sp)
@@ -85,17 +81,6 @@ static __always_inline enum walk_end step_over_signal(struct walker *walker)
 	return WALK_GOES_ON;
 }
 
-/*
- * The ABI ends a chain of frames with a null frame pointer. But code that keeps none may hold a
- * zero in bp anywhere, so believe it only after a real chain, and near the top of a known stack.
- */
-static __always_inline bool ends_frame_chain(const struct walk_state *state)
-{
-	return state->guessed && state->in_file &&
-	       (!state->main_stack ||
-		state->regs.values[X86_SP] + ENTRY_FRAME_SIZE >= state->main_stack);
-}
-
 static __always_inline enum walk_end step_by_frame_pointer(struct walker *walker, bool same_stack)
 {
 	struct walk_state *state = &walker->state;
@@ -133,11 +118,6 @@ static __always_inline int words_outside_frame(__u32 code)
 	if (code == endbr64 || first == push_bp || first == ret || first == uprobe)
 		return 1;
 	return (code & 0xffffff) == move_sp_to_bp ? 2 : 0;
-}
-
-static __always_inline struct unwind_rule rule_from_sp(int words)
-{
-	return (struct unwind_rule){ .kind = RULE_OFFSET, .base = X86_SP, .words = (__s16)words };
 }
 
 /* For generated code that does no more than call a function: it pushes bp, or just aligns sp. */

@@ -29,7 +29,7 @@ def assert_nothing_is_wrong(walks):
 
 @pytest.mark.parametrize("shape, function", [
     ("tiny_calls", "tiny_inner"), ("realigned", "leaf"), ("generated", "leaf"),
-    ("computed", "leaf"), ("in_r12", "leaf"), ("clock_calls", "clock_calls"),
+    ("computed", "leaf"), ("in_register", "leaf"), ("clock_calls", "clock_calls"),
 ])
 def test_every_instruction_of_a_shape_has_its_true_callers(build, shape, function):
     program = build("shapes", *SHAPES, "-static-pie")

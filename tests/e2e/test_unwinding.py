@@ -151,7 +151,7 @@ def test_the_stack_is_exact(shape, pattern, record, shapes):
 
 
 @pytest.mark.parametrize("shape, calls", [("computed", "computed_cfa"),
-                                          ("in_r12", "cfa_in_r12;spoil_r12")])
+                                          ("in_register", "cfa_in_register;spoil_register")])
 def test_userspace_applies_a_rule_that_no_row_can_hold(shape, calls, record, shapes):
     run = record(shapes, shape, SECONDS)
     assert_exact(run, "leaf", f"{START};main;{shape};{calls};leaf")

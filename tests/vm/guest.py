@@ -14,23 +14,21 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import kernels
 from initramfs import Initramfs
 
-BUSYBOX = Path("/bin/busybox")
 QEMU = kernels.BUILD / "qemu"
 DEFAULT_CPUS = 2
+DEFAULT_MEMORY = 1024  # MiB, beside what the files take.
 DEFAULT_TIMEOUT = 120
 BOOT_ALLOWANCE = 120  # Seconds, on top of the script's own, before QEMU is given up on.
 
 # Emulated time is too uneven for the kernel's checks of its clocks. The rest saves boot time.
-KERNEL_ARGUMENTS = (
-    "console=ttyS0 quiet panic=-1 tsc=reliable no_timer_check mitigations=off cryptomgr.notests"
-)
+KERNEL_ARGUMENTS = "quiet panic=-1 tsc=reliable no_timer_check mitigations=off cryptomgr.notests"
 
 
 class GuestError(Exception):
@@ -50,14 +48,23 @@ def run(
     script: str,
     *,
     copy: Sequence[Path] = (),
+    folders: Mapping[str, Path] = {},
     fetch: Sequence[str] = (),
     cpus: int = DEFAULT_CPUS,
     append: str = "",
+    emulator: Sequence[str] = (),
     timeout: int = DEFAULT_TIMEOUT,
 ) -> Result:
-    """Boot `kernel`, with `append` added to its command line, and run `script` to its end."""
-    root = Initramfs()
-    root.copy(BUSYBOX, "/bin/busybox")
+    """Boot `kernel`, and run `script` to its end.
+
+    `folders` are copied whole, by their paths in the guest. `append` adds to the kernel's command
+    line, and `emulator` to QEMU's.
+    """
+    machine = kernels.KERNELS[kernel].machine
+    root = Initramfs(machine)
+    for path, source in folders.items():
+        root.copy_folder(source, path)
+    root.copy(machine.root / "bin/busybox", "/bin/busybox")
     root.copy(Path(__file__).with_name("init"), "/init")
     root.add("/script", script.encode())
     root.add("/timeout", str(timeout).encode())
@@ -65,11 +72,12 @@ def run(
     for source in copy:
         root.copy(source, f"/work/{source.name}")
 
-    command = _qemu_command(kernels.image(kernel), cpus, append)
     with tempfile.TemporaryDirectory(prefix="profile-guest-") as name:
         scratch = Path(name)
         root.write(scratch / "initramfs")
         (scratch / "console").touch()
+        memory = DEFAULT_MEMORY + 2 * ((scratch / "initramfs").stat().st_size >> 20)
+        command = [*_qemu_command(kernel, append), "-smp", str(cpus), "-m", str(memory), *emulator]
         try:
             _emulate(command, scratch, timeout)
             return _read_result(scratch / "result", fetch)
@@ -97,21 +105,21 @@ def _quit_with_addresses(qemu: subprocess.Popen[str]) -> str:
         registers = qemu.communicate("info registers -a\nquit\n", timeout=10)[0]
     except subprocess.TimeoutExpired:
         return "and so does QEMU"
-    return "\n".join(re.findall(r"^[ER]IP=.*", registers, re.M))
+    return "\n".join(re.findall(r"^(?:[ER]IP| PC)=.*", registers, re.M))
 
 
-def _qemu_command(image: Path, cpus: int, append: str) -> list[str]:
+def _qemu_command(kernel: str, append: str) -> list[str]:
+    machine = kernels.KERNELS[kernel].machine
     return [
         # It is another suite's, and so is its C library.
         f"{QEMU}/lib64/ld-linux-x86-64.so.2", "--library-path", f"{QEMU}/lib/x86_64-linux-gnu",
-        f"{QEMU}/usr/bin/qemu-system-x86_64",
+        f"{QEMU}/usr/bin/qemu-system-{machine.name}", *machine.emulator,
         "-L", f"{QEMU}/usr/share/qemu", "-L", f"{QEMU}/usr/share/seabios",
-        "-nodefaults", "-no-user-config", "-no-reboot",
-        "-accel", "tcg", "-smp", str(cpus), "-m", "1024",
+        "-nodefaults", "-no-user-config", "-no-reboot", "-accel", "tcg",
         "-display", "none", "-nic", "none", "-monitor", "stdio",
         "-serial", "file:console", "-serial", "file:result",
-        "-kernel", str(image), "-initrd", "initramfs",
-        "-append", f"{KERNEL_ARGUMENTS} {append}",
+        "-kernel", str(kernels.image(kernel)), "-initrd", "initramfs",
+        "-append", f"console={machine.port}0 RESULTS=/dev/{machine.port}1 {KERNEL_ARGUMENTS} {append}",
     ]
 
 
@@ -135,7 +143,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("kernel", choices=kernels.META_PACKAGES)
+    parser.add_argument("kernel", choices=kernels.KERNELS)
     parser.add_argument("script", help="commands for busybox's sh")
     parser.add_argument("--copy", nargs="+", action="extend", default=[], type=Path,
                         metavar="FILE", help="put these in /work, with their shared libraries")

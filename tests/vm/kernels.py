@@ -1,63 +1,80 @@
-"""Debian's cloud kernels: found through their meta-packages, unpacked, never installed."""
+"""Debian's kernels and their machines. A kernel is unpacked on first use, and never installed."""
 
+import fcntl
 import os
-import re
 import subprocess
-import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
-META_PACKAGES = {
-    "6.1": "linux-image-cloud-amd64",
-    "6.12": "linux-image-6.12-cloud-amd64",
-}
-BUILD = Path(__file__).resolve().parents[2] / os.environ.get("PROFILE_BUILD", "build")
-CACHE = BUILD / "kernels"
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("PROFILE_BUILD", "build")
 
 
 class KernelError(Exception):
     """A kernel could not be found or fetched."""
 
 
-def image(series: str) -> Path:
-    """Return the boot image of a series such as "6.1", fetching it on first use."""
-    cached = CACHE / series
-    if not cached.exists():
-        _fetch(series, cached)
-    (path,) = cached.glob("boot/vmlinuz-*")
-    return path
+@dataclass(frozen=True)
+class Machine:
+    name: str  # As in aarch64-linux-gnu.
+    emulator: tuple[str, ...]  # QEMU's options.
+    port: str  # Its serial ports are this with 0 and 1.
+    root: Path  # Has busybox, and the shared libraries.
+    build: Path  # Has the profiler and the workloads.
+    compiler: tuple[str, ...]
 
 
-def module(series: str, name: str) -> Path:
-    """Return a module of that series' kernel, which may be compressed."""
-    (path,) = image(series).parents[1].glob(f"**/{name}.ko*")
-    return path
+X86 = Machine("x86_64", (), "ttyS", Path("/"), BUILD, ("gcc",))
+# QEMU's own way of signing pointers is many times faster than the architecture's.
+ARM64 = Machine("aarch64", ("-M", "virt,gic-version=3", "-cpu", "max,pauth-impdef=on"), "ttyAMA",
+                BUILD / "roots/arm64", BUILD / "arm64",
+                ("clang", "--target=aarch64-linux-gnu", f"--sysroot={BUILD}/sysroot-arm64",
+                 "-fuse-ld=lld"))
 
 
-def _fetch(series: str, destination: Path) -> None:
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-        _run("apt-get", "download", _current_package(series), cwd=scratch)
-        (archive,) = Path(scratch).glob("*.deb")
-        _run("dpkg-deb", "-x", archive.name, "tree", cwd=scratch)
-        try:
-            Path(scratch, "tree").rename(destination)
-        except OSError:
-            if not destination.exists():  # Otherwise a parallel run fetched it first.
-                raise
+@dataclass(frozen=True)
+class Kernel:
+    suite: str
+    series: str
+    flavour: str = "cloud-amd64"
+
+    @property
+    def machine(self) -> Machine:
+        return ARM64 if "arm64" in self.flavour else X86
 
 
-def _current_package(series: str) -> str:
-    meta = META_PACKAGES[series]
-    pattern = rf"Depends: (linux-image-{re.escape(series)}\.\S+)"
-    match = re.search(pattern, _run("apt-cache", "depends", meta))
-    if not match:
-        raise KernelError(f"{meta} offers no {series} kernel; run apt-get update on Debian 12")
-    return match[1]
+KERNELS = {
+    "5.10": Kernel("bullseye", "5.10"),
+    "6.1": Kernel("bookworm", "6.1"),
+    "6.12": Kernel("bookworm", "6.12"),
+    "6.18": Kernel("trixie-backports", "6.18"),
+    "7.3": Kernel("trixie-backports", "7.3"),
+    "5.10-arm64": Kernel("bullseye:arm64", "5.10", "cloud-arm64"),
+    "6.1-arm64": Kernel("bookworm:arm64", "6.1", "cloud-arm64"),
+    "6.12-arm64-16k": Kernel("trixie:arm64", "6.12", "arm64-16k"),
+}
 
 
-def _run(*command: str, cwd: str | None = None) -> str:
-    environment = {**os.environ, "LC_ALL": "C"}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        raise KernelError(f"{' '.join(command)}: {done.stderr.strip()}; run apt-get update")
-    return done.stdout
+def image(name: str) -> Path:
+    folder = _unpacked(name)
+    # From 7.2 on, it lies beside the modules.
+    return next(path for pattern in ("boot/vmlinuz-*", "usr/lib/modules/*/vmlinuz*")
+                for path in folder.glob(pattern))
+
+
+def module(name: str, module_name: str) -> Path:
+    """It may be compressed."""
+    return next(_unpacked(name).glob(f"lib/modules/*/kernel/**/{module_name}.ko*"))
+
+
+def _unpacked(name: str) -> Path:
+    folder, kernel = BUILD / "kernels" / name, KERNELS[name]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            done = subprocess.run([ROOT / "scripts/fetch", folder, "kernel", kernel.suite,
+                                   kernel.series, kernel.flavour], capture_output=True, text=True)
+            if done.returncode:
+                raise KernelError(done.stderr.strip())
+    return folder

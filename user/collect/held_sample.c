@@ -55,8 +55,9 @@ static bool is_in_ranges(const struct raw_sample *sample, u64 address)
 	return false;
 }
 
-static void consider(struct held_sample *held, u64 address)
+static void consider(struct held_sample *held, u64 word)
 {
+	u64 address = code_address(&held->raw.handover->start, word);
 	struct mapping mapping;
 	enum layout_answer answer = layout_find(&held->site.layout, address, &mapping);
 

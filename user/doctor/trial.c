@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "abi.h"
 #include "base/log.h"
 #include "base/prefix.h"
 #include "capture/preflight.h"
@@ -134,6 +135,7 @@ static void count_user_stack(const struct profile *profile, const struct sample 
 static void count_kernel_stack(const struct profile *profile, const struct sample *sample,
 			       struct stack_counts *counts)
 {
+	static const char *const entries[] = { KERNEL_ENTRY_NAMES };
 	const char *outermost = "";
 	bool named = true;
 
@@ -144,9 +146,9 @@ static void count_kernel_stack(const struct profile *profile, const struct sampl
 	counts->all += sample->value;
 	if (named)
 		counts->named += sample->value;
-	/* The ways in from user code: a system call, or an interrupt or exception. */
-	if (starts_with(outermost, "entry_") || starts_with(outermost, "asm_"))
-		counts->whole += sample->value;
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
+		if (starts_with(outermost, entries[i]))
+			counts->whole += sample->value;
 }
 
 /* A sample that catches the kernel between two stacks says nothing of the machine. */

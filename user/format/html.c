@@ -16,7 +16,8 @@
 		".endr\n"                                 \
 		".byte 0\n"                               \
 		".popsection");                           \
-	extern const char name[] /* NOLINT(bugprone-macro-parentheses): a declarator */
+	/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */ \
+	extern const char name[] __attribute__((visibility("hidden")))
 
 EMBED(viewer_style, "style.css");
 EMBED(viewer_body, "page.html");

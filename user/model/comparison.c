@@ -98,7 +98,8 @@ static void measure_side(struct comparison *comparison, enum side side)
 /* A saved profile may be from any architecture, so this is for the names of all that we run on. */
 static bool is_interrupt_entry(const char *name)
 {
-	return !fnmatch("asm_sysvec_*", name, 0) || !strcmp(name, "asm_common_interrupt");
+	return !fnmatch("asm_sysvec_*", name, 0) || !strcmp(name, "asm_common_interrupt") ||
+	       !fnmatch("el[01][ht]_[36][24]_irq", name, 0);
 }
 
 static u32 function_of(struct comparison *comparison, struct table *tallies,

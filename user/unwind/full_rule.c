@@ -144,9 +144,10 @@ enum walk_end full_rule_step(const byte_vec *rule, const struct stack_copy *stac
 	const struct registers frame = state->regs;
 	struct machine machine = { .frame = &frame, .memory = stack };
 	expression operations;
+	u64 ip;
 
 	flat_take(&flat, &operations);
-	if (!operations.len)
+	if (!operations.len || !knows_sp(state))
 		return WALK_NO_RULE;
 	machine.cfa = evaluate(&machine, &operations);
 	if (machine.end)
@@ -170,5 +171,8 @@ enum walk_end full_rule_step(const byte_vec *rule, const struct stack_copy *stac
 	if (!register_is_known(&state->regs, REGISTER_IP) ||
 	    !register_is_known(&state->regs, REGISTER_SP))
 		return machine.end ?: WALK_BAD_RULE;
+	ip = code_address(&frame, register_value(&state->regs, REGISTER_IP));
+	register_forget(&state->regs, REGISTER_RETURN);
+	register_set(&state->regs, REGISTER_IP, ip);
 	return WALK_GOES_ON;
 }

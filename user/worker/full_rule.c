@@ -1,4 +1,7 @@
 #include "tables/full_rule.h"
+
+#include <dwarf.h>
+
 #include "registers.h"
 #include "worker/unwind_table.h"
 
@@ -44,6 +47,10 @@ void build_full_rule(struct elf_set *set, u64 offset, byte_vec *flat)
 
 		if (dwarf_frame_register(frame, column, room, &operations, &count))
 			count = 0;
-		put_operations(flat, operations, count);
+		/* Nothing is said of a return address that is still in its register. */
+		if (column != number && !count && !operations)
+			put_operations(flat, &(Dwarf_Op){ DW_OP_regx, column }, 1);
+		else
+			put_operations(flat, operations, count);
 	}
 }

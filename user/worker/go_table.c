@@ -132,3 +132,12 @@ bool go_values_next(struct go_values *values)
 	values->end += cursor_uleb(&values->bytes) * SHORTEST_INSTRUCTION;
 	return !values->bytes.failed;
 }
+
+bool go_is_root(const struct go_function *function)
+{
+	/* These two leave a goroutine for good, and start afresh on the scheduler's stack. */
+	if (!strcmp(function->name, "runtime.mcall") ||
+	    !strcmp(function->name, "runtime.morestack"))
+		return true;
+	return (function->flags & GO_TOP_FRAME) && strcmp(function->name, "runtime.sigtramp") != 0;
+}

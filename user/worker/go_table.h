@@ -37,6 +37,8 @@ bool go_table_find(struct go_table *table, const struct elf_set *set);
 bool go_table_parse(struct go_table *table, struct cursor bytes);
 
 bool go_table_function(const struct go_table *table, u64 index, struct go_function *function);
+/* Whether a stack ends with it. */
+bool go_is_root(const struct go_function *function);
 /* For a value of function->files. */
 const char *go_table_file(const struct go_table *table, const struct go_function *function,
 			  s32 number);

@@ -32,6 +32,12 @@ void row_builder_add(struct row_builder *builder, u64 address, struct unwind_rul
 	span->rows++;
 }
 
+void row_builder_add_span(struct row_builder *builder, u64 start, u64 end, struct unwind_rule rule)
+{
+	if (row_builder_begin(builder, start, end))
+		row_builder_add(builder, start, rule);
+}
+
 bool row_builder_covers(const struct row_builder *builder, u64 address)
 {
 	u64 offset;

@@ -23,6 +23,8 @@ void row_builder_deinit(struct row_builder *builder);
 bool row_builder_begin(struct row_builder *builder, u64 start, u64 end);
 /* The rule from @address on. Addresses must not fall. */
 void row_builder_add(struct row_builder *builder, u64 address, struct unwind_rule rule);
+/* A span with one rule. */
+void row_builder_add_span(struct row_builder *builder, u64 start, u64 end, struct unwind_rule rule);
 
 /* Whether any span has @address. Slow: for the few special cases. */
 bool row_builder_covers(const struct row_builder *builder, u64 address);

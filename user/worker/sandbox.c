@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -21,7 +22,7 @@ static const int allowed_calls[] = {
 	SCMP_SYS(close),   SCMP_SYS(fstat),	 SCMP_SYS(newfstatat), SCMP_SYS(fcntl),
 	SCMP_SYS(mmap),	   SCMP_SYS(mremap),	 SCMP_SYS(munmap),     SCMP_SYS(madvise),
 	SCMP_SYS(brk),	   SCMP_SYS(getrlimit),	 SCMP_SYS(setrlimit),  SCMP_SYS(futex),
-	SCMP_SYS(alarm),   SCMP_SYS(exit_group),
+	SCMP_SYS(setitimer),   SCMP_SYS(exit_group),
 };
 
 /* Other calls fail rather than kill: libdw looks for more files by itself, and does without. */
@@ -91,12 +92,18 @@ void sandbox_limit_memory(u64 size)
 	syscall(SYS_setrlimit, RLIMIT_DATA, &memory);
 }
 
+/* Not every architecture has a system call for alarm(). */
+static void set_deadline(time_t seconds)
+{
+	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
+}
+
 void sandbox_renew_deadline(void)
 {
-	alarm(REQUEST_DEADLINE_S + 1);
+	set_deadline(REQUEST_DEADLINE_S + 1);
 }
 
 void sandbox_cancel_deadline(void)
 {
-	alarm(0);
+	set_deadline(0);
 }

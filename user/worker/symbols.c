@@ -23,8 +23,8 @@ static void add_symbol_table(struct function_list *functions, Elf *elf, const st
 		    !(home.sh_flags & SHF_EXECINSTR))
 			continue;
 		name = elf_strptr(elf, table->header.sh_link, symbol.st_name);
-		/* mold names its stubs, in its own way. */
-		if (!name || !*name || strstr(name, "$plt"))
+		/* mold names its stubs, in its own way. "$x" and "$d" only tell code from data. */
+		if (!name || !*name || strstr(name, "$plt") || (*name == '$' && type == STT_NOTYPE))
 			continue;
 		function_list_add(functions,
 				  (struct function){

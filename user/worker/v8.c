@@ -1,5 +1,6 @@
 #include "worker/v8.h"
 
+#include "jit_frames.h"
 #include "worker/evaluation_loop.h"
 
 #define FRAMES(first, last) ((u32)((2ULL << (last)) - (1ULL << (first))))
@@ -36,7 +37,7 @@ static const struct known_v8 {
 	    .shared = { .scope = 16, .script = 32, .flags = 48 },
 	    .scope = { .variables = 32 },
 	    .bytecode = { .start = 54, .positions = 32 },
-	    .code = { .header_size = 128,
+	    .code = { .header_size = ROUND_UP(72, V8_CODE_ALIGNMENT),
 		      .size = 40,
 		      .flags = 48,
 		      .data = 16,

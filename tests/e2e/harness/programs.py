@@ -22,13 +22,13 @@ def output_of(*command):
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
 
 
-def compile_program(output, source, *flags):
+def compile_program(output, source, *flags, compiler=None):
     """Builds C or C++, with frame pointers unless `flags` say otherwise.
 
     A relative `source` is in tests/workloads. Any source may include "workload.h".
     """
-    compiler = "gcc" if Path(source).suffix == ".c" else "g++"
-    output_of(compiler, "-D_GNU_SOURCE", "-pthread", f"-I{WORKLOAD_SOURCES}", *FRAME_POINTERS,
+    compiler = compiler or ["gcc" if Path(source).suffix == ".c" else "g++"]
+    output_of(*compiler, "-D_GNU_SOURCE", "-pthread", f"-I{WORKLOAD_SOURCES}", *FRAME_POINTERS,
               "-o", output, WORKLOAD_SOURCES / source, *flags)
     return output
 

@@ -26,6 +26,7 @@ WIDEST = shlex.join(verifier.widest_run("/sys/fs/cgroup"))
 
 # Patterns for stacks without their comm. The guest has no debug file for libc.
 LIBC = r"libc\.so\.6\+0x\w+"
+TRAMPOLINE = rf"({LIBC}|__kernel_rt_sigreturn)"
 START = rf"_start;__libc_start_main;{LIBC};main"
 
 SCENARIOS = {
@@ -62,11 +63,13 @@ SCENARIOS = {
 }
 
 
-def build_programs(folder):
+def files(suite, folder):
     def build(name, *arguments):
-        return compile_program(folder / name, *arguments, "-fomit-frame-pointer", "-fno-builtin")
+        return compile_program(folder / name, *arguments, "-fomit-frame-pointer", "-fno-builtin",
+                               compiler=suite.machine.compiler)
 
     return [
+        *suite.workloads("split", "spin", "renamed", "triggers", "waits"),
         *(build(name, "spin.c", f"-DWORK={name}_work", "-no-pie") for name in ("alpha", "beta")),
         *(build(f"{name}.so", "unwinding/framed_plugin.c", "-shared", "-fPIC", f"-DWORK={name}",
                 f"-DFRAME_SIZE={size}") for name, size in [("small", 256), ("large", 1024)]),
@@ -169,7 +172,7 @@ class Checks:
 
     def test_stacks_lead_through_a_signal_stack_and_libc(self, recordings):
         assert_exact(recordings["unwinding"].folded.through("leaf"),
-                     f"{START};signalled;trap;{LIBC};handler;leaf",
+                     f"{START};signalled;trap;{TRAMPOLINE};handler;leaf",
                      f"{START};sorted;qsort_r(;{LIBC})+;compare;leaf",
                      f"{LIBC};{LIBC};thread_main;leaf")
 
@@ -192,7 +195,7 @@ class Checks:
         run = recordings["asleep"]
         main, idlers = run.folded.through("main"), run.folded.through("idler")
         assert_exact(run.folded.ending("[sleeping]"), f"{START};.*;gate;read;.*;pipe_read",
-                     f"{LIBC};{LIBC};idler;pause;.*sys_pause")
+                     f"{LIBC};{LIBC};idler;pause;.*sys_(pause|ppoll)")
         duration = json.loads(run.text("json"))["run"]["duration_ns"] / 1e9
         assert WATCHED <= seconds(main) < duration + 1
         assert seconds(idlers) == pytest.approx(SLEEPERS * seconds(main), rel=0.001)

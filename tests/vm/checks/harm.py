@@ -32,6 +32,10 @@ SCENARIOS = {
 }
 
 
+def files(suite, _folder):
+    return suite.workloads("spin", "low_memory")
+
+
 class Checks:
     def test_waking_the_reader_sets_off_no_storm_of_interrupts(self, recordings):
         run = recordings["echo"]

@@ -1,6 +1,9 @@
 """What needs a machine of its own: all its tasks, and changes to its CPUs, clock and modules."""
 
+import lzma
 import re
+
+import kernels
 
 RATE = 199
 POSSIBLE_CPUS = 8
@@ -73,6 +76,14 @@ SCENARIOS = {
 }
 
 
+def files(suite, folder):
+    packaged = kernels.module(suite.kernel, "dummy")
+    content = packaged.read_bytes()
+    module = folder / "dummy.ko"
+    module.write_bytes(lzma.decompress(content) if packaged.suffix == ".xz" else content)
+    return [module, *suite.workloads("split")]
+
+
 def samples(run, root=".*", through=None):
     """Those whose root matches a pattern and, if one is given, that have a frame."""
     return run.folded.where(lambda stack: re.fullmatch(root, stack[0])
@@ -80,6 +91,8 @@ def samples(run, root=".*", through=None):
 
 
 class Checks:
+    cpus = POSSIBLE_CPUS
+
     def test_whole_machine_has_processes_that_were_already_running(self, recordings):
         assert samples(recordings["machine"], "split", "burn_50") > 0
 

@@ -21,14 +21,14 @@ SCENARIOS = {
 }
 
 
-def build_bloated(folder):
+def files(suite, folder):
     """A small program whose DWARF takes DWARF_MIB once it is inflated."""
     program, zeroes = compile_program(folder / "bloated", "spin.c", "-g"), folder / "zeroes"
     zeroes.touch()
     os.truncate(zeroes, DWARF_MIB << 20)
     output_of("objcopy", f"--add-section=.debug_addr={zeroes}", program)
     output_of("objcopy", "--compress-debug-sections", program)
-    return program
+    return [program, *suite.workloads("spin")]
 
 
 class Checks:

@@ -1,13 +1,9 @@
 """Python's frames, whose walker each kernel's verifier judges in its own way."""
 
-from pathlib import Path
-
-from harness.python import SYSTEM, through_function
+from harness.python import through_function
 
 # All that the interpreter needs to start.
-ENCODINGS = [Path(f"/usr/lib/python3.11/encodings/{name}.py")
-             for name in ("__init__", "aliases", "utf_8")]
-FILES = [SYSTEM.program, *ENCODINGS]
+ENCODINGS = [f"{name}.py" for name in ("__init__", "aliases", "utf_8")]
 SOURCE = """
 import time
 def key(item):
@@ -22,11 +18,16 @@ RUN = f"env PYTHONHOME=/tmp/python PYTHONUTF8=1 python3.11 -S -c '{SOURCE}"
 SCENARIOS = {
     "python": f"""
         mkdir -p /tmp/python/lib/python3.11/encodings
-        mv {" ".join(file.name for file in ENCODINGS)} /tmp/python/lib/python3.11/encodings
+        mv {" ".join(ENCODINGS)} /tmp/python/lib/python3.11/encodings
         record python -F 199 --frames script -- {RUN}sorts(); sorts()'
     """,
     "python_waits": f"record python_waits --off-cpu --frames script -- {RUN}naps()'",
 }
+
+
+def files(suite, _folder):
+    return suite.installed("usr/bin/python3.11",
+                           *(f"usr/lib/python3.11/encodings/{name}" for name in ENCODINGS))
 
 
 class Checks:

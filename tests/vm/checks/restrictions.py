@@ -76,6 +76,10 @@ SCENARIOS = {
 }
 
 
+def files(suite, _folder):
+    return [*suite.workloads("spin"), *suite.installed("usr/bin/setpriv")]
+
+
 def assert_whole_user_stacks(run):
     work = run.folded.under("spin").through("work")
     assert {stack[1] for stack in work} == {"_start"}

@@ -1,57 +1,74 @@
-"""All the checks together. A kernel boots once, and plays every scenario."""
+"""A kernel boots once, and plays the scenarios of all the checks that a test class inherits."""
 
-import lzma
-import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 import guest
 import kernels
-from checks import core, harm, machine, memory_limit, python, restrictions
 from checks.recording import ENDINGS, Recording
-from harness.programs import PROFILE, workload
-
-# In order: the last ones change the machine for good.
-SCENARIOS = (core.SCENARIOS | python.SCENARIOS | machine.SCENARIOS | memory_limit.SCENARIOS
-             | harm.SCENARIOS | restrictions.SCENARIOS)
 
 
-def unpack_module(kernel, name, folder):
-    packaged = kernels.module(kernel, name)
-    content = packaged.read_bytes()
-    module = folder / f"{name}.ko"
-    module.write_bytes(lzma.decompress(content) if packaged.suffix == ".xz" else content)
-    return module
-
-
-def script():
+def script(scenarios):
     """It prints when each scenario begins, which shows where the time goes, or what failed."""
     return Path(__file__).with_name("prelude.sh").read_text() + "".join(
         f"read now _ </proc/uptime; echo $now {name} | tee /dev/console\n{commands}\n"
-        for name, commands in SCENARIOS.items())
+        for name, commands in scenarios.items())
 
 
-class Suite(core.Checks, python.Checks, machine.Checks, memory_limit.Checks, harm.Checks,
-            restrictions.Checks):
+class Suite:
+    """The scenarios run in the order of the bases, so those that change the machine come last."""
+
     kernel: str
+    cpus = 2
+    append = ""
+    emulator = ()
+
+    @property
+    def machine(self):
+        return kernels.KERNELS[self.kernel].machine
+
+    @property
+    def program(self):
+        return self.machine.build / "profile"
+
+    def workloads(self, *names):
+        return [self.machine.build / "workloads" / name for name in names]
+
+    def installed(self, *paths):
+        return [self.machine.root / path for path in paths]
+
+    @property
+    def modules(self):
+        """Each has SCENARIOS, and may have files() and folders(), which say what those need."""
+        return [sys.modules[base.__module__] for base in type(self).__mro__
+                if base.__name__ == "Checks"]
+
+    def needs(self, kind, folder):
+        return [getattr(module, kind)(self, folder) for module in self.modules
+                if hasattr(module, kind)]
 
     @pytest.fixture(scope="class")
     def recordings(self, tmp_path_factory):
         folder = tmp_path_factory.mktemp("guest")
+        scenarios = {name: commands for module in self.modules
+                     for name, commands in module.SCENARIOS.items()}
         result = guest.run(
             self.kernel,
-            script(),
-            copy=[PROFILE, Path(shutil.which("setpriv")), *core.build_programs(folder),
-                  *map(workload, ("split", "spin", "renamed", "triggers", "waits", "low_memory")),
-                  *python.FILES,
-                  memory_limit.build_bloated(folder), unpack_module(self.kernel, "dummy", folder)],
-            fetch=[f"{name}.{ending}" for name in SCENARIOS for ending in ENDINGS],
-            cpus=machine.POSSIBLE_CPUS,
+            script(scenarios),
+            copy=[self.program, *(file for some in self.needs("files", folder) for file in some)],
+            folders={path: source for some in self.needs("folders", folder)
+                     for path, source in some.items()},
+            fetch=[f"{name}.{ending}" for name in scenarios for ending in ENDINGS],
+            cpus=self.cpus,
             # Emulated interrupts are slow, and the kernel would answer by lowering the rate limit.
-            append="maxcpus=2 sysctl.kernel.perf_cpu_time_max_percent=0",
+            append=f"maxcpus=2 sysctl.kernel.perf_cpu_time_max_percent=0 {self.append}",
+            emulator=self.emulator,
             timeout=900,
         )
-        print(result.stdout)
+        for name, content in result.files.items():
+            (folder / name).write_bytes(content)
+        print(f"{result.stdout}What the runs gave is in {folder}")
         assert result.status == 0, result.stderr
-        return {name: Recording(name, result.files) for name in SCENARIOS}
+        return {name: Recording(name, result.files) for name in scenarios}

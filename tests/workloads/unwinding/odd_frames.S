@@ -1,9 +1,59 @@
-/* Frames that no compiler makes. Each function calls the one in %rdi. */
+/* Frames that no compiler makes. Each function calls its argument. */
 
 #define BEGIN(name) .globl name; .type name, @function; name:
 #define END(name)   .size name, . - name
 
 	.text
+
+#ifdef __aarch64__
+
+BEGIN(computed_cfa)
+	.cfi_startproc
+	str	x30, [sp, #-32]!
+	/* def_cfa_expression: breg31 0, lit4, lit8, mul, plus */
+	.cfi_escape 0x0f, 6, 0x8f, 0, 0x34, 0x38, 0x1e, 0x22
+	.cfi_offset x30, -32
+	blr	x0
+	ldr	x30, [sp], #32
+	.cfi_def_cfa sp, 0
+	.cfi_restore x30
+	ret
+	.cfi_endproc
+END(computed_cfa)
+
+BEGIN(cfa_in_register)
+	.cfi_startproc
+	stp	x19, x30, [sp, #-16]!
+	.cfi_def_cfa_offset 16
+	.cfi_offset x19, -16
+	.cfi_offset x30, -8
+	mov	x19, sp
+	.cfi_def_cfa_register x19
+	and	sp, x19, #-256
+	blr	x0
+	mov	sp, x19
+	.cfi_def_cfa_register sp
+	ldp	x19, x30, [sp], #16
+	.cfi_def_cfa_offset 0
+	.cfi_restore x19
+	.cfi_restore x30
+	ret
+	.cfi_endproc
+END(cfa_in_register)
+
+/* No rules, and fp points to data on the stack. */
+BEGIN(without_rules)
+	stp	x29, x30, [sp, #-16]!
+	mov	x1, sp
+	stp	x1, x1, [sp, #-16]!
+	mov	x29, sp
+	blr	x0
+	add	sp, sp, #16
+	ldp	x29, x30, [sp], #16
+	ret
+END(without_rules)
+
+#else
 
 BEGIN(computed_cfa)
 	.cfi_startproc
@@ -17,7 +67,7 @@ BEGIN(computed_cfa)
 	.cfi_endproc
 END(computed_cfa)
 
-BEGIN(cfa_in_r12)
+BEGIN(cfa_in_register)
 	.cfi_startproc
 	push	%r12
 	.cfi_def_cfa_offset 16
@@ -33,7 +83,7 @@ BEGIN(cfa_in_r12)
 	.cfi_restore %r12
 	ret
 	.cfi_endproc
-END(cfa_in_r12)
+END(cfa_in_register)
 
 /* No rules, and %rbp points to data on the stack. */
 BEGIN(without_rules)
@@ -46,5 +96,7 @@ BEGIN(without_rules)
 	pop	%rbp
 	ret
 END(without_rules)
+
+#endif
 
 	.section .note.GNU-stack, "", @progbits

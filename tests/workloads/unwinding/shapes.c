@@ -21,11 +21,27 @@
 			statement;                                                           \
 	}
 
+#ifdef __aarch64__
+#define SAVED_BY_INNER "x19", "x20", "x21"
+#define SAVED_BY_OUTER "x19", "x22", "x23"
+#define ILLEGAL	       "udf #0"
+#define SPOIL_REGISTER __asm__ volatile("mov x19, #0" : : : "x19")
+/* stp fp, lr, [sp, #-16]!; mov fp, sp; blr x0; ldp fp, lr, [sp], #16; ret */
+#define CALLING_CODE "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x00\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6"
+#else
+#define SAVED_BY_INNER "rbx", "r12", "r13"
+#define SAVED_BY_OUTER "rbx", "r14", "r15"
+#define ILLEGAL	       "ud2"
+#define SPOIL_REGISTER __asm__ volatile("xor %%r12d, %%r12d" : : : "r12")
+/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+#define CALLING_CODE "\x55\x48\x89\xe5\xff\xd7\x5d\xc3"
+#endif
+
 typedef void function(void);
 
 /* In odd_frames.S. Each calls @callee. */
 void computed_cfa(function *callee);
-void cfa_in_r12(function *callee);
+void cfa_in_register(function *callee);
 void without_rules(function *callee);
 
 static double seconds;
@@ -37,13 +53,13 @@ static NOINLINE void leaf(void)
 
 static NOINLINE void tiny_inner(void)
 {
-	__asm__ volatile("" : : : "rbx", "r12", "r13");
+	__asm__ volatile("" : : : SAVED_BY_INNER);
 }
 
 static NOINLINE void tiny_outer(void)
 {
 	tiny_inner();
-	__asm__ volatile("" : : : "rbx", "r14", "r15");
+	__asm__ volatile("" : : : SAVED_BY_OUTER);
 }
 
 static void tiny_calls(void)
@@ -89,7 +105,7 @@ static void handler(int number __attribute__((unused)))
 /* The signal arrives at its first instruction, so the byte before belongs to something else. */
 static NOINLINE __attribute__((naked)) void trap(void)
 {
-	__asm__("ud2");
+	__asm__(ILLEGAL);
 }
 
 static void signalled(void)
@@ -150,14 +166,14 @@ static void vforked(void)
 
 static void generated(void)
 {
-	/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-	static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	static const char code[] = CALLING_CODE;
 	void *page = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (page == MAP_FAILED)
 		err(1, "mmap");
 	memcpy(page, code, sizeof(code));
+	__builtin___clear_cache(page, (char *)page + sizeof(code));
 	((void (*)(function *))page)(leaf);
 }
 
@@ -166,15 +182,15 @@ static void computed(void)
 	computed_cfa(leaf);
 }
 
-static NOINLINE void spoil_r12(void)
+static NOINLINE void spoil_register(void)
 {
-	__asm__ volatile("xor %%r12d, %%r12d" : : : "r12");
+	SPOIL_REGISTER;
 	leaf();
 }
 
-static void in_r12(void)
+static void in_register(void)
 {
-	cfa_in_r12(spoil_r12);
+	cfa_in_register(spoil_register);
 }
 
 static void undescribed(void)
@@ -193,7 +209,7 @@ static const struct {
 } shapes[] = {
 	SHAPE(leaf),	    SHAPE(tiny_calls), SHAPE(library_calls), SHAPE(clock_calls),
 	SHAPE(realigned),   SHAPE(signalled),  SHAPE(threaded),	     SHAPE(forked),
-	SHAPE(vforked),	    SHAPE(generated),  SHAPE(computed),	     SHAPE(in_r12),
+	SHAPE(vforked),	    SHAPE(generated),  SHAPE(computed),	     SHAPE(in_register),
 	SHAPE(undescribed), SHAPE(sorted),
 };
 

@@ -1,7 +1,9 @@
 /* Linkers lay stubs out in many ways, but each jumps through the slot that a relocation fills. */
 #include "worker/plt.h"
 
+#include "abi.h"
 #include "tables/names.h"
+#include "worker/architecture.h"
 
 struct slot {
 	u64 address;
@@ -41,10 +43,10 @@ static void find_slots(struct table *slots, const struct table *resolvers, Elf *
 		const char *name = NULL;
 		GElf_Sym symbol;
 
-		if (type == R_X86_64_IRELATIVE) {
+		if (type == ELF_RESOLVER_RELOCATION) {
 			resolver = table_find(resolvers, &relocation.r_addend);
 			name = resolver ? resolver->name : NULL;
-		} else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+		} else if ((type == ELF_CALL_RELOCATION || type == ELF_ADDRESS_RELOCATION) &&
 			   gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol)) {
 			name = elf_strptr(elf, table_header.sh_link, symbol.st_name);
 		}
@@ -54,42 +56,24 @@ static void find_slots(struct table *slots, const struct table *resolvers, Elf *
 	}
 }
 
-/* The slot of the stub at @address, or 0 if there is no stub. */
-static u64 slot_of_stub(struct cursor code, u64 address)
-{
-	const u8 *start = code.at;
-	s64 distance;
-
-	cursor_accept(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
-	if (cursor_accept(&code, "\x41\xbb"))	  /* mold: mov $index, %r11d */
-		cursor_u32(&code);
-	cursor_accept(&code, "\xf2");	  /* bnd */
-	cursor_expect(&code, "\xff\x25"); /* jmp *distance(%rip) */
-	distance = cursor_int(&code, 4);
-	return code.failed ? 0 : address + (u64)(code.at - start) + (u64)distance;
-}
-
 static void add_stubs(struct function_list *functions, const struct table *slots,
 		      const struct section *section)
 {
 	struct cursor code = section_bytes(section);
 	u64 start = section->header.sh_addr, size = cursor_left(&code);
 
-	/* A stub is 8 or 16 bytes, and ends where the next one starts. */
-	for (u64 at = 0; at < size; at += 8) {
-		u64 address = slot_of_stub(cursor_from(code, at), start + at);
-		const struct slot *slot = table_find(slots, &address);
-		bool is_short = slot_of_stub(cursor_from(code, at + 8), start + at + 8) != 0;
+	for (u64 at = 0, end; at < size; at = end) {
+		struct plt_stub stub = plt_stub_at(cursor_from(code, at), start + at);
+		const struct slot *slot = table_find(slots, &stub.slot);
 		AUTO_FREE char *name =
 			slot ? must_asprintf("%.*s@plt", (int)strcspn(slot->name, "@"), slot->name)
 			     : NULL;
 
+		end = MIN(at + stub.size, size);
 		if (name)
-			function_list_add(
-				functions,
-				(struct function){ start + at,
-						   start + MIN(at + (is_short ? 8 : 16), size),
-						   arena_strdup(&functions->text, name) });
+			function_list_add(functions,
+					  (struct function){ start + at, start + end,
+							     arena_strdup(&functions->text, name) });
 	}
 }
 
@@ -100,7 +84,7 @@ void add_plt_stubs(struct function_list *functions, const struct elf_set *set)
 	Elf *elf = set->files[FILE_MAIN];
 	struct section section;
 
-	if (set->header.e_machine != EM_X86_64)
+	if (set->header.e_machine != ELF_MACHINE)
 		return;
 	find_resolvers(&resolvers, functions);
 	for (section = (struct section){ 0 }; next_section(elf, &section);)

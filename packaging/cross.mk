@@ -1,0 +1,20 @@
+# Building for another architecture. clang and lld know them all, so only libraries are lacking.
+
+DEBIAN_ARCH := $(ARCH:x86=amd64)
+TRIPLE      := $(patsubst arm64,aarch64,$(ARCH:x86=x86_64))-linux-gnu
+BUILD       ?= build/$(ARCH)
+
+# Unless SYSROOT names a folder with those, Debian 12's are fetched.
+ifndef SYSROOT
+SYSROOT         := $(dir $(BUILD))sysroot-$(ARCH)
+FETCHED_SYSROOT := $(SYSROOT)/complete
+
+$(FETCHED_SYSROOT):
+	$(say) FETCH $(@D)
+	$(Q)scripts/fetch $(@D) debian bookworm:$(DEBIAN_ARCH) $$(scripts/packages libraries)
+endif
+
+ifeq ($(origin CC),default)
+CC             = $(CLANG) --target=$(TRIPLE) --sysroot=$(SYSROOT)
+CROSS_LDFLAGS := -fuse-ld=lld
+endif

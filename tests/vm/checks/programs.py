@@ -1,0 +1,55 @@
+"""Programs that we did not write, on arm64.
+
+Emulated, the loader is some twenty times slower to give the kernel its tables. So those are cached,
+and a run is long.
+"""
+
+import os
+import subprocess
+
+import pytest
+
+from harness.programs import BUILD, ROOT
+
+SOURCES = ROOT / "tests/bench/sources"
+SECONDS = 20
+TRIXIE = "/trixie/usr/lib/aarch64-linux-gnu"
+COMMANDS = {
+    "python3": "env PYTHONHOME=/python python3.11 -S words.py",
+    "perl": "env PERL5LIB=/perl perl words.pl",
+    "xz": "/work/xz -c",
+    "go": "words",
+    # Its C library signs return addresses.
+    "trixie": f"{TRIXIE}/ld-linux-aarch64.so.1 --library-path {TRIXIE} "
+              "/trixie/usr/bin/perl -I/perl words.pl",
+}
+
+SCENARIOS = {name: f"""
+    beside sh -c 'exec {command} </dev/urandom'
+    profile -d 1 -p $! -o /dev/null --format stacks
+    record {name} -F 299 -d {SECONDS} -p $!
+    stop
+""" for name, command in COMMANDS.items()}
+
+
+def files(suite, folder):
+    subprocess.run(["go", "build", "-o", folder / "words", SOURCES / "words.go"], check=True,
+                   env=os.environ | {"GOARCH": "arm64", "GOCACHE": str(BUILD / "go")})
+    return [folder / "words", SOURCES / "words.py", SOURCES / "words.pl",
+            *suite.installed("usr/bin/python3.11", "usr/bin/perl", "usr/bin/xz")]
+
+
+def folders(suite, _folder):
+    root = suite.machine.root
+    return {"/python/lib/python3.11": root / "usr/lib/python3.11",
+            "/perl": root / "usr/lib/aarch64-linux-gnu/perl-base",
+            "/trixie": BUILD / "roots/arm64-trixie"}
+
+
+class Checks:
+    @pytest.mark.parametrize("name", COMMANDS)
+    def test_a_program_is_whole_and_unwound_in_the_kernel(self, recordings, name):
+        stats = recordings[name].stats
+        print(name, *(stats[key] for key in ("user_stacks", "whole_stacks", "unwound_in_kernel")))
+        assert stats["whole_stacks"] >= 0.99 * stats["user_stacks"] > 200
+        assert stats["unwound_in_kernel"] >= 0.95 * stats["user_stacks"]

@@ -1,0 +1,64 @@
+#include "worker/architecture.h"
+#include "worker/arm64/frame_rules.h"
+
+static const struct unwind_rule full_rule = { .kind = RULE_FULL };
+
+struct unwind_rule rule_with_record(enum rule_kind kind, s64 size, s64 return_at, enum fp_place fp)
+{
+	const s64 reach = 1 << (SLOT_BITS - 1);
+
+	if (!is_words(size, 1, UINT16_MAX) || return_at >= 0)
+		return full_rule;
+	if (is_words(return_at, -reach, -1))
+		return (struct unwind_rule){ kind, fp, (s32)(return_at / 8), size / 8 };
+	if (is_words(size + return_at, 0, reach - 1))
+		return (struct unwind_rule){ kind, fp, (s32)((size + return_at) / 8), size / 8 };
+	return full_rule;
+}
+
+struct unwind_rule rule_with_link(s64 size, u64 number, enum fp_place fp)
+{
+	if (!is_words(size, 0, UINT16_MAX) || number > ARM64_LR)
+		return full_rule;
+	return (struct unwind_rule){ RULE_IN_REGISTER, fp, (s32)number, size / 8 };
+}
+
+static enum fp_place place_of_fp(struct place fp, struct place pc)
+{
+	if (fp.kind == UNCHANGED)
+		return FP_UNCHANGED;
+	return fp.kind == AT_CFA && pc.kind == AT_CFA && fp.value == pc.value - 8LL ? FP_IN_RECORD
+										     : FP_UNKNOWN;
+}
+
+struct unwind_rule rule_of_cfi(const struct cie *cie, const struct cfi_frame *frame)
+{
+	struct place pc;
+	enum fp_place fp;
+
+	if (!frame)
+		return full_rule;
+	pc = frame->places[ARM64_PC];
+	fp = place_of_fp(frame->places[ARM64_FP], pc);
+	if (cie->is_signal_frame)
+		return (struct unwind_rule){ RULE_SIGNAL };
+	if (pc.kind == UNDEFINED)
+		return (struct unwind_rule){ RULE_ENTRY };
+	if (frame->has_cfa_expression || frame->places[ARM64_SP].kind != UNCHANGED)
+		return full_rule;
+	if (pc.kind == AT_CFA && frame->cfa_register == ARM64_FP)
+		return rule_with_record(RULE_FROM_FP, frame->cfa_offset, pc.value, fp);
+	if (frame->cfa_register != ARM64_SP)
+		return full_rule;
+	/* glibc's lazy binding has left out of its frame the two words that the PLT has pushed. */
+	if (pc.kind == AT_CFA && pc.value == 8)
+		return frame->cfa_offset == -16
+			       ? rule_without_frame()
+			       : rule_with_record(RULE_FROM_SP, (s64)(frame->cfa_offset + 16ULL), -8, fp);
+	if (pc.kind == AT_CFA)
+		return rule_with_record(RULE_FROM_SP, frame->cfa_offset, pc.value, fp);
+	if (pc.kind == IN_REGISTER)
+		return rule_with_link(frame->cfa_offset, (u64)pc.value, fp);
+	return pc.kind == UNCHANGED ? rule_with_link(frame->cfa_offset, cie->return_register, fp)
+				    : full_rule;
+}

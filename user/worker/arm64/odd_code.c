@@ -1,0 +1,153 @@
+/* Rules for the code that has no CFI, or none that fits. The kernel's vDSO is all of that kind. */
+#include "instructions.h"
+#include "worker/architecture.h"
+#include "worker/arm64/tracer.h"
+#include "worker/named_symbols.h"
+
+#define PLT_HEADER_SIZE 32
+/* The most code that we take for an entry point, or for clone(). */
+#define ENTRY_SIZE 64
+#define CLONE_SIZE 128
+/* For a signal trampoline. More would cost time and memory in the largest files. */
+#define SEARCHED_CODE (4 * MIB)
+
+#define NOP	     0xd503201f
+#define CLEAR_FP     0xd280001d
+#define COMPARE_X0_0 0xf100001f
+/* mov x8, #number */
+#define CHOOSE_SYSTEM_CALL(number) (0xd2800008 | (number) << 5)
+
+static const u32 signal_trampoline[] = { CHOOSE_SYSTEM_CALL(139), SVC_0 };
+
+/* Or what stands in its place, in a build without them. */
+static bool is_landing_pad(u32 code)
+{
+	return code == CALL_LANDING_PAD || code == NOP;
+}
+
+static const void *find_code(struct cursor code, const u32 *instructions, size_t size)
+{
+	return code.failed ? NULL : memmem(code.at, cursor_left(&code), instructions, size);
+}
+
+/* glibc's rule is the parent's, though the child too begins there, on a stack that is empty. */
+static void mend_clone(struct row_builder *builder, const struct fde *fde)
+{
+	static const u32 calls[][3] = { { CHOOSE_SYSTEM_CALL(220), SVC_0, COMPARE_X0_0 },
+					{ CHOOSE_SYSTEM_CALL(435), SVC_0, COMPARE_X0_0 } };
+	struct cursor code;
+
+	if (fde->end - fde->start > CLONE_SIZE || vec_last(&builder->rows).rule.words)
+		return;
+	code = elf_set_code(builder->set, fde->start);
+	code = cursor_slice(&code, fde->end - fde->start);
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
+		const u8 *call = find_code(code, calls[i], sizeof(calls[i]));
+
+		if (call)
+			row_builder_add(builder, fde->start + (u64)(call - code.at) + INSTRUCTION_SIZE,
+					(struct unwind_rule){ RULE_CLONE });
+	}
+}
+
+/*
+ * glibc's assembly begins with a landing pad, and only then says that there is no caller, or that
+ * the PLT has pushed the return address.
+ */
+static void mend_landing_pad(struct row_builder *builder, const struct fde *fde)
+{
+	const struct span *span = &vec_last(&builder->spans);
+	struct unwind_row *rows = builder->rows.items + span->first_row;
+	struct cursor code;
+
+	if (span->rows < 2 || rows[1].offset != span->offset + INSTRUCTION_SIZE ||
+	    (rows[1].rule.kind != RULE_ENTRY && rows[1].rule.fp != FP_UNCHANGED) ||
+	    rows[1].rule.kind == RULE_IN_REGISTER)
+		return;
+	code = elf_set_code(builder->set, fde->start);
+	if (is_landing_pad(cursor_u32(&code)))
+		rows[0].rule = rows[1].rule;
+}
+
+void mend_fde_rows(struct row_builder *builder, const struct fde *fde,
+		   u64 previous_end __attribute__((unused)))
+{
+	mend_landing_pad(builder, fde);
+	mend_clone(builder, fde);
+}
+
+/* musl's _start has no FDE. A library's e_entry means nothing. */
+static void add_entry_point(struct row_builder *builder)
+{
+	u64 entry = builder->set->header.e_entry, end = entry;
+	struct cursor code = elf_set_code(builder->set, entry);
+	u32 first = cursor_u32(&code);
+
+	if ((is_landing_pad(first) ? cursor_u32(&code) : first) != CLEAR_FP)
+		return;
+	while (end - entry < ENTRY_SIZE && !code.failed && !is_jump(first)) {
+		code = elf_set_code(builder->set, end);
+		first = cursor_u32(&code);
+		end += INSTRUCTION_SIZE;
+	}
+	row_builder_add_span(builder, entry, end, (struct unwind_rule){ RULE_ENTRY });
+}
+
+/* The vDSO has one, and so has musl. The byte before stands for the call that no one has made. */
+static void add_signal_trampoline(struct row_builder *builder)
+{
+	vec_for_each(segment, &builder->set->segments) {
+		struct cursor rest = elf_set_code(builder->set, segment->address);
+		struct cursor code = cursor_slice(&rest, MIN(segment->size, SEARCHED_CODE));
+		const u8 *found = find_code(code, signal_trampoline, sizeof(signal_trampoline));
+		u64 start = found ? segment->address + (u64)(found - code.at) : 0;
+
+		if (found)
+			row_builder_add_span(builder, start - 1, start + sizeof(signal_trampoline),
+					     (struct unwind_rule){ RULE_SIGNAL });
+	}
+}
+
+static void list_vdso_functions(const struct elf_set *set, u64_vec *entries)
+{
+	struct named_symbol functions[] = {
+		{ "__kernel_clock_gettime" }, { "__kernel_gettimeofday" },
+		{ "__kernel_clock_getres" },  { "__kernel_getrandom" },
+	};
+
+	find_named_symbols(set, functions[0].name, functions, ARRAY_SIZE(functions));
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		if (is_defined(&functions[i]))
+			vec_push(entries, functions[i].symbol.st_value);
+}
+
+/* Of a PLT, only the header uses the stack. */
+static void add_linker_code(struct row_builder *builder, u64_vec *entries)
+{
+	struct section section = { 0 };
+
+	while (next_section(builder->set->files[FILE_MAIN], &section)) {
+		u64 start = section.header.sh_addr, end = start + section.header.sh_size;
+		bool is_crt = !strcmp(section.name, ".init") || !strcmp(section.name, ".fini");
+		bool has_header = !strcmp(section.name, ".plt") &&
+				  !plt_stub_at(elf_set_code(builder->set, start), start).slot;
+
+		if (is_crt || has_header)
+			vec_push(entries, start);
+		if (is_plt_section(&section))
+			row_builder_add_span(builder, start + (has_header ? PLT_HEADER_SIZE : 0), end,
+					     rule_without_frame());
+	}
+}
+
+void add_undescribed_code(struct row_builder *builder)
+{
+	u64_vec entries = { 0 };
+
+	add_entry_point(builder);
+	add_signal_trampoline(builder);
+	add_linker_code(builder, &entries);
+	list_vdso_functions(builder->set, &entries);
+	trace_functions(builder, &entries);
+	vec_deinit(&entries);
+}

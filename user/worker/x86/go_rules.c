@@ -1,0 +1,41 @@
+#include "base/prefix.h"
+#include "worker/architecture.h"
+
+static void add_frame_sizes(struct row_builder *builder, const struct go_table *table,
+			       const struct go_function *function)
+{
+	struct go_values sizes = go_values_of(table, function, function->frame_sizes);
+
+	if (!row_builder_begin(builder, function->start, function->end))
+		return;
+	while (go_values_next(&sizes)) {
+		struct unwind_rule rule = { RULE_NONE };
+
+		if (sizes.value >= 0 && sizes.value % 8 == 0 && sizes.value / 8 < INT16_MAX) {
+			rule = rule_from_sp(sizes.value / 8 + 1);
+			rule.bp_slot = sizes.value ? 1 : SLOT_UNCHANGED;
+			rule.bx_slot = SLOT_UNKNOWN;
+		}
+		row_builder_add(builder, sizes.start, rule);
+	}
+}
+
+void add_go_rows(struct row_builder *builder, const struct go_table *table,
+		 const struct go_function *whole)
+{
+	struct go_function function = *whole;
+
+	/* Leave the last byte, which is padding, to a trampoline that may follow. */
+	function.end -= function.end - function.start > 1;
+	if (starts_with(function.name, "runtime.sigreturn"))
+		row_builder_add_span(builder, function.start - 1, function.end,
+				     (struct unwind_rule){ RULE_SIGNAL });
+	else if (go_is_root(&function))
+		row_builder_add_span(builder, function.start, function.end,
+				     (struct unwind_rule){ RULE_ENTRY });
+	else if (function.flags & GO_WRITES_SP)
+		row_builder_add_span(builder, function.start, function.end,
+				     (struct unwind_rule){ RULE_OTHER_STACK });
+	else
+		add_frame_sizes(builder, table, &function);
+}

@@ -1,0 +1,20 @@
+/* The part of vmlinux.h that is arm64's own. */
+#pragma once
+
+/* Just the start, which is the ABI's struct user_pt_regs, and all that a perf event's program gets. */
+struct pt_regs {
+	__u64 regs[31], sp, pc, pstate;
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+
+#pragma clang attribute pop
+
+#define PSR_MODE32_BIT 0x10
+#define PSR_MODE_MASK  0x0f
