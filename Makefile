@@ -5,13 +5,16 @@ VERSION := 0.1.0
 # ARCH names a folder in each of include/, bpf/, vmlinux/ and user/worker/.
 arch_of        = $(patsubst aarch64,arm64,$(patsubst amd64,x86,$(1:x86_64=x86)))
 HOST_ARCH     := $(call arch_of,$(shell uname -m))
+ARCH_IS_GIVEN := $(ARCH)
 override ARCH := $(call arch_of,$(or $(ARCH),$(HOST_ARCH)))
 $(if $(wildcard include/$(ARCH)/registers.h),,$(error ARCH is $(ARCH), and must be x86 or arm64))
+DEBIAN_ARCH   := $(ARCH:x86=amd64)
 
+BUILD      ?= build
+BUILD_ROOT := $(BUILD)
 ifneq ($(ARCH),$(HOST_ARCH))
 include packaging/cross.mk
 endif
-BUILD ?= build
 
 CLANG      ?= clang
 BPFTOOL    ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
@@ -36,7 +39,8 @@ Q   := @
 say := @printf '  %-8s %s\n'
 endif
 
-SOURCES  := $(sort $(wildcard user/*/*.c user/runtime/*/*.c user/worker/$(ARCH)/*.c))
+SOURCES  := $(filter-out user/static/%,$(sort $(wildcard user/*/*.c user/capture/*/*.c \
+	    user/runtime/*/*.c user/worker/$(ARCH)/*.c)))
 OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/pprof.pb-c.o
 SKELETON := $(BUILD)/gen/profile.skel.h
 
@@ -97,5 +101,5 @@ $(SKELETON): $(BUILD)/bpf/profile.bpf.o
 	$(Q)$(BPFTOOL) gen object $(@D)/profile.bpf.o $<
 	$(Q)$(BPFTOOL) gen skeleton $(@D)/profile.bpf.o name profile_bpf > $@
 
-include packaging/packaging.mk $(wildcard tests/*.mk)
+include packaging/packaging.mk packaging/static.mk $(wildcard tests/*.mk)
 -include $(OBJECTS:.o=.d) $(BUILD)/bpf/profile.bpf.d

@@ -1,12 +1,11 @@
 # Building for another architecture. clang and lld know them all, so only libraries are lacking.
 
-DEBIAN_ARCH := $(ARCH:x86=amd64)
-TRIPLE      := $(patsubst arm64,aarch64,$(ARCH:x86=x86_64))-linux-gnu
-BUILD       ?= build/$(ARCH)
+TRIPLE         := $(patsubst arm64,aarch64,$(ARCH:x86=x86_64))-linux-gnu
+override BUILD := $(BUILD_ROOT)/$(ARCH)
 
 # Unless SYSROOT names a folder with those, Debian 12's are fetched.
 ifndef SYSROOT
-SYSROOT         := $(dir $(BUILD))sysroot-$(ARCH)
+SYSROOT         := $(BUILD_ROOT)/sysroot-$(ARCH)
 FETCHED_SYSROOT := $(SYSROOT)/complete
 
 $(FETCHED_SYSROOT):

@@ -1,6 +1,6 @@
-# Installing, and the Debian package. Neither enables nor starts the service.
+# Installing, the Debian package and the image. None enables or starts the service.
 
-.PHONY: install uninstall deb fresh
+.PHONY: install uninstall deb image fresh
 
 PREFIX      ?= /usr/local
 BINDIR      ?= $(PREFIX)/bin
@@ -44,13 +44,19 @@ uninstall: ## remove what install put there
 DEB_TREE    := $(BUILD)/deb/profile-$(VERSION)
 DEB_SOURCES := Makefile README.md CONTRIBUTING.md bpf debian docs include packaging scripts user vmlinux
 
-deb: ## install missing packages, and build build/profile_VERSION_amd64.deb
+deb: ## install missing packages, and build build/profile_VERSION_ARCH.deb
 	$(Q)scripts/packages install deb
 	$(Q)rm -rf $(BUILD)/deb
 	$(Q)mkdir -p $(DEB_TREE)
 	$(Q)cp -R $(DEB_SOURCES) $(DEB_TREE)
 	$(Q)cd $(DEB_TREE) && env -u MAKEFLAGS -u BUILD dpkg-buildpackage --build=binary --no-sign
 	$(Q)cp $(BUILD)/deb/*.deb $(BUILD)
+
+image: $(BUILD)/profile-image.tar ## build build/profile-image.tar, for docker load or podman load
+
+$(BUILD)/profile-image.tar: $(BUILD)/profile scripts/image
+	$(say) IMAGE $@
+	$(Q)scripts/image $@ $< $(or $(SYSROOT),/) $(DEBIAN_ARCH) localhost/profile:$(VERSION)
 
 FRESH_ROOT  ?= $(BUILD)/fresh
 FRESH_STEPS ?= run deb test

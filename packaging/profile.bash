@@ -19,7 +19,7 @@ _profile_options() {
 	top) echo "$recording $view --interval" ;;
 	daemon)
 		echo "$recording $sides --interval --dir --keep --max-size"
-		echo --push --label --header-file --listen
+		echo --push --label --service-by --header-file --listen
 		;;
 	doctor) echo "$symbols -p --pid" ;;
 	cache) echo --cache-dir ;;
@@ -57,7 +57,8 @@ _profile_value() {
 	--user) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	-e | --event) _profile_events ;;
 	--unwind) _profile_offer auto fp ;;
-	--engine) _profile_offer auto bpf ;;
+	--engine) _profile_offer auto bpf perf ;;
+	--service-by) _profile_offer unit container ;;
 	--frames) _profile_offer mixed script all native ;;
 	--by) _profile_offer comm pid tid cgroup ;;
 	--normalize) _profile_offer auto none duration total ;;

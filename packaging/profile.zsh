@@ -99,7 +99,7 @@ _profile() {
 		'--unwind=[how to walk user stacks]:method:(auto fp)'
 		'--max-depth=[user frames to keep]:frames: '
 		'--stack-storage-size=[size of the count table in the kernel]:entries: '
-		'--engine=[what takes the samples]:engine:(auto bpf)'
+		'--engine=[what takes the samples]:engine:(auto bpf perf)'
 
 		$symbols
 		'--stats=[write the figures of the run as JSON]:file:_files'
@@ -139,6 +139,7 @@ _profile() {
 		'--max-size=[remove the oldest files to stay within this]:size, like 1G: '
 		'--push=[send each profile to this Pyroscope server]:URL: '
 		'*--label=[a label for all that is pushed]:KEY=VALUE: '
+		'--service-by=[what names a service]:what:(unit container)'
 		'--header-file=[headers to send with each push]:file:_files'
 		'--listen=[serve metrics and profiles]:ADDRESS\:PORT: '
 	)

@@ -1,7 +1,7 @@
 # Make builds; one pytest run then runs and counts everything, units and linters included.
 
 .PHONY: test test-all unit e2e vm lint workloads test-programs e2e-programs unit-programs \
-	emulator wide-programs replay-programs sanitized-unit-programs sanitized-programs sanitized-profiles
+	wide-programs replay-programs sanitized-unit-programs sanitized-programs sanitized-profiles
 
 # Debian's Python, which has Debian's pytest, whatever comes first in PATH.
 PYTHON ?= /usr/bin/python3
@@ -30,13 +30,13 @@ test test-all:
 
 # One after the other, since two of them make the same build.
 test-programs:
-	$(Q)$(MAKE) --no-print-directory e2e-programs unit-programs emulator
+	$(Q)$(MAKE) --no-print-directory e2e-programs unit-programs guests
 	$(Q)$(MAKE) --no-print-directory sanitized-programs
 
 wide-programs: test-programs
-	$(Q)$(MAKE) --no-print-directory all-pythons all-jits
+	$(Q)$(MAKE) --no-print-directory all-pythons all-jits wide-roots
 
-e2e-programs: all usual-pythons java-workloads workloads agreement-programs replay-programs sanitized-profiles
+e2e-programs: all static image usual-pythons java-workloads workloads agreement-programs replay-programs sanitized-profiles
 
 unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs
@@ -47,16 +47,8 @@ e2e: ## run the end-to-end tests, as root; PYTEST_FLAGS='-k NAME' chooses some
 	$(Q)$(PYTEST) tests/e2e
 
 vm: ## run the tests that need a machine of their own, in QEMU on Debian's kernels
-	$(Q)$(MAKE) $(PARALLEL) all workloads emulator
+	$(Q)$(MAKE) $(PARALLEL) guests
 	$(Q)$(PYTEST) -n 2 --dist loadfile tests/vm
-
-# The kernel turns a tracepoint on or off by way of a breakpoint. In Debian 12's own QEMU, another
-# CPU may run into that after it is gone from memory, and the guest then panics or hangs.
-emulator: $(BUILD)/qemu/complete
-
-$(BUILD)/qemu/complete:
-	$(say) FETCH $(@D)
-	$(Q)scripts/fetch $(@D) debian trixie qemu-system-x86
 
 # Workloads. At -O1 the compiler neither merges nor clones functions, nor makes tail calls.
 
@@ -131,7 +123,7 @@ C_FILES       = $(call find_files,bpf include user tests,*.[ch])
 TYPED_PYTHON  = $(wildcard tests/bench/*.py)
 SHELL_SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests) packaging/profile.bash
 TIDY_STAMPS  := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(wildcard bpf/*.c) \
-		$(call find_files,user tests,*.c))
+		$(call find_files,user tests,*.c)) $(BUILD)/lint/arm64/bpf/profile.bpf.tidy
 
 lint: ## run clang-format, clang-tidy, flake8, mypy, shellcheck and eslint
 	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync $(LINTERS)
@@ -158,11 +150,22 @@ lint-eslint:
 $(BUILD)/lint/%.tidy: TIDY_CFLAGS = $(ALL_CPPFLAGS) -std=gnu11
 $(BUILD)/lint/bpf/%.tidy: TIDY_CFLAGS = $(BPF_CFLAGS)
 
+# The code of arm64 needs no header of that machine's, so it is checked here too.
+$(BUILD)/lint/arm64/%.tidy: TIDY_CFLAGS = $(subst $(ARCH),arm64,$(BPF_CFLAGS))
+$(BUILD)/lint/user/worker/arm64/%.tidy: override ARCH = arm64
+
+define run_tidy
+$(say) TIDY $<
+$(Q)mkdir -p $(@D)
+$(Q)$(CLANG) $(TIDY_CFLAGS) -M -MP -MT $@ -MF $(@:.tidy=.d) $<
+$(Q)clang-tidy --quiet $< -- $(TIDY_CFLAGS) -fno-caret-diagnostics
+$(Q)touch $@
+endef
+
 $(BUILD)/lint/%.tidy: %.c .clang-tidy | $(GENERATED_HEADERS)
-	$(say) TIDY $<
-	$(Q)mkdir -p $(@D)
-	$(Q)$(CLANG) $(TIDY_CFLAGS) -M -MP -MT $@ -MF $(@:.tidy=.d) $<
-	$(Q)clang-tidy --quiet $< -- $(TIDY_CFLAGS) -fno-caret-diagnostics
-	$(Q)touch $@
+	$(run_tidy)
+
+$(BUILD)/lint/arm64/%.tidy: %.c .clang-tidy
+	$(run_tidy)
 
 -include $(TIDY_STAMPS:.tidy=.d)

@@ -16,7 +16,7 @@
 #define ENTRY_FRAME_SIZE 256
 
 /* glibc has some 2 KiB there, and musl 200 bytes. */
-#define PTHREAD_REACH 4096
+#define PTHREAD_REACH	       4096
 #define THREAD_POINTER_MAY_LAG 1
 
 #define ELF_MACHINE		EM_AARCH64
@@ -29,3 +29,5 @@
 #define MULTIARCH	     "aarch64-linux-gnu"
 
 #define KERNEL_ENTRY_NAMES "el0t_"
+
+#define PERF_REGISTER_MASK 0x1ffffffffULL

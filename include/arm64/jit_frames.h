@@ -36,7 +36,8 @@ static __always_inline bool follows_call(const struct code_bytes *code)
 static __always_inline __u64 call_target(const struct code_bytes *code, __u64 pc)
 {
 	const __u32 *before = code->before, move = 0xffe0001f, add_to_x8 = 0x91000108;
-	const __u32 call_x8 = 0xd63f0100, lowest = 0xd2800008, middle = 0xf2a00008, high = 0xf2c00008;
+	const __u32 call_x8 = 0xd63f0100, lowest = 0xd2800008, middle = 0xf2a00008,
+		    high = 0xf2c00008;
 	__u64 page = page_loaded_by(before[1], pc - 3ULL * INSTRUCTION_SIZE);
 
 	if (is_direct_call(before[3]))
@@ -45,7 +46,8 @@ static __always_inline __u64 call_target(const struct code_bytes *code, __u64 pc
 		return 0;
 	if (page && (before[2] & 0xffc003ff) == add_to_x8)
 		return page + bits_of(before[2], 10, 12);
-	if ((before[0] & move) != lowest || (before[1] & move) != middle || (before[2] & move) != high)
+	if ((before[0] & move) != lowest || (before[1] & move) != middle ||
+	    (before[2] & move) != high)
 		return 0;
 	return (__u64)bits_of(before[2], 5, 16) << 32 | (__u64)bits_of(before[1], 5, 16) << 16 |
 	       bits_of(before[0], 5, 16);
@@ -82,7 +84,8 @@ static __always_inline __u32 jump_ahead_to(const struct code_bytes *code, __u32 
 {
 	__u32 jump = instruction_at(code, index);
 
-	return branch_distance(jump) > 0 && !is_direct_call(jump) ? index + branch_distance(jump) : 0;
+	return branch_distance(jump) > 0 && !is_direct_call(jump) ? index + branch_distance(jump)
+								  : 0;
 }
 
 #define V8_EXIT_SIZE	  4
@@ -117,7 +120,8 @@ static __always_inline __u64 saved_bytecode(const struct interpreted_frame *slot
 	return major <= 8 ? slots->cache : slots->bytecode;
 }
 
-/* The interpreter makes room for all of a frame at once, fills it, and only then lowers sp again. */
+/* The interpreter makes room for all of a frame at once, fills it, and only then lowers sp again.
+ */
 static __always_inline bool is_in_transit(const struct jit_frame *frame, __u64 last_sp, __u32 major)
 {
 	return last_sp || (frame->link && frame->fp - frame->sp == INTERPRETED_FRAME_SIZE(major));
@@ -168,7 +172,8 @@ static __always_inline struct frame_shape shape_of_frame(const struct code_bytes
 
 		if (done == RET || is_jump(done))
 			shape = to_complete > 0 ? NO_FRAME : (struct frame_shape){ words };
-		else if (pops_record(done) || (i && raises_sp(done) && loads_record(code->before[i - 1])))
+		else if (pops_record(done) ||
+			 (i && raises_sp(done) && loads_record(code->before[i - 1])))
 			shape = NO_FRAME;
 		else if (to_complete > 0 && pushes_record(done))
 			shape = record;
@@ -199,7 +204,7 @@ static __always_inline struct caller_guess guess_by_shape(const struct jit_frame
 	return shape.words ? guess_by_size(frame, shape.words) : (struct caller_guess){ 0 };
 }
 
-#define TRANSITS      4
+#define TRANSITS      5
 #define TRANSIT_REACH (16 * 1024)
 
 /*
@@ -224,8 +229,9 @@ static __always_inline struct caller_guess guess_in_transit(const struct registe
 	case 2:
 		return (struct caller_guess){ 0, has_record ? 0 : frame.link,
 					      regs->values[REGISTER_OPERANDS] & ~15ULL };
-	default:
-		return (struct caller_guess){ 0, has_record ? 0 : frame.link, frame.sp };
+	default: /* an adapter may have pushed a pair of registers */
+		return (struct caller_guess){ 0, has_record ? 0 : frame.link,
+					      frame.sp + 16ULL * (number - 3) };
 	}
 }
 

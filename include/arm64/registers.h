@@ -3,6 +3,10 @@
 
 #include "shared_types.h"
 
+#ifndef __bpf__
+#include <sys/auxv.h>
+#endif
+
 /* DWARF's numbering, in which x0 to x28 come first. */
 enum arm64_register {
 	ARM64_FP = 29,
@@ -79,3 +83,13 @@ static __always_inline void complete_registers(struct registers *regs, bool is_3
 	if (is_32bit)
 		regs->values[ARM64_SP] = (__u32)regs->values[ARM32_SP];
 }
+
+#ifndef __bpf__
+/* perf's order is DWARF's. The kernel has put the name of our own program on our first stack. */
+static __always_inline void take_perf_registers(struct registers *regs, const void *values,
+						bool is_32bit)
+{
+	__builtin_memcpy(regs->values, values, sizeof(regs->values));
+	complete_registers(regs, is_32bit, getauxval(AT_EXECFN));
+}
+#endif

@@ -54,8 +54,9 @@ static __always_inline bool rule_is_signal_frame(struct unwind_rule rule)
 /* Whether the step needs DWARF's own rule, as it may if it is to restore @all_registers. */
 static __always_inline bool rule_needs_full(struct unwind_rule rule, bool all_registers)
 {
-	return rule.kind == RULE_FULL || (all_registers && rule.words && rule.kind >= RULE_FROM_SP &&
-					  rule.kind <= RULE_IN_REGISTER);
+	return rule.kind == RULE_FULL ||
+	       (all_registers && rule.words && rule.kind >= RULE_FROM_SP &&
+		rule.kind <= RULE_IN_REGISTER);
 }
 
 /* For code that has not touched sp, fp or the link register. */

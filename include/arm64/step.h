@@ -168,7 +168,8 @@ static __always_inline struct unwind_rule rule_of_anchor(__u32 distance)
 static __always_inline enum walk_end step_without_rule(struct walker *walker)
 {
 	struct walk_state *state = &walker->state;
-	__u32 code = state->depth == 1 && !is_32bit_task(&state->regs) ? walker_leaf_code(walker) : 0;
+	__u32 code =
+		state->depth == 1 && !is_32bit_task(&state->regs) ? walker_leaf_code(walker) : 0;
 
 	if (is_outside_frame_record(code))
 		return step_by_register(state, rule_without_frame());
@@ -202,7 +203,8 @@ static __always_inline enum walk_end apply_rule(struct walker *walker, struct un
 	case RULE_ANCHOR:
 	case RULE_INJECTED:
 		end = step_by_cfa(walker, rule);
-		return end == WALK_GOES_ON && rule.kind == RULE_INJECTED ? undo_injection(walker) : end;
+		return end == WALK_GOES_ON && rule.kind == RULE_INJECTED ? undo_injection(walker)
+									 : end;
 	default:
 		return WALK_NEEDS_FULL_RULE;
 	}

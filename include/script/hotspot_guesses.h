@@ -40,7 +40,8 @@ static __always_inline const struct code_bytes *read_code(struct script_walk *wa
 }
 
 /* For the walk's frame, which has been added unless it is the interpreter's own. */
-static __always_inline void begin_doubt(struct script_walk *walk, struct frame_shape shape, bool is_shown)
+static __always_inline void begin_doubt(struct script_walk *walk, struct frame_shape shape,
+					bool is_shown)
 {
 	struct hotspot_walk *java = &walk->hotspot;
 
@@ -115,11 +116,13 @@ static __always_inline struct caller_guess make_guess(struct script_walk *walk, 
 	if (number == GUESS_BY_CODE)
 		return guess_by_shape(frame, java->doubt.shape);
 	if (number == GUESS_NO_FRAME)
-		return java->doubt.is_shown && !has_moved_return(walk) ? guess_by_shape(frame, NO_FRAME)
-								       : none;
+		return java->doubt.is_shown && !has_moved_return(walk)
+			       ? guess_by_shape(frame, NO_FRAME)
+			       : none;
 	if (number < GUESS_BY_FRAME_POINTER)
 		return java->doubt.has_registers
-			       ? guess_in_transit(&walk->entry.regs, number - GUESS_IN_TRANSIT, walk->runtime.major)
+			       ? guess_in_transit(&walk->entry.regs, number - GUESS_IN_TRANSIT,
+						  walk->runtime.major)
 			       : none;
 	if (!java->doubt.is_shown)
 		return none;

@@ -25,11 +25,11 @@ struct hotspot_walk {
 	/* A frame whose caller can only be guessed: see hotspot_guesses.h. */
 	struct {
 		struct jit_frame frame;
-		__u64 code, code_size; /* its blob */
-		__u64 method;	       /* unless that is a stub */
+		__u64 code, code_size;	  /* its blob */
+		__u64 method;		  /* unless that is a stub */
 		struct frame_shape shape; /* as far as its code tells */
-		__u32 depth;	       /* of the walk after it */
-		__u32 guesses;	       /* so far */
+		__u32 depth;		  /* of the walk after it */
+		__u32 guesses;		  /* so far */
 		bool is_open, is_shown, is_stub, has_registers;
 		bool had_caller; /* by its size, though that has not held */
 	} doubt;

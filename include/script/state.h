@@ -149,7 +149,8 @@ static __always_inline __u32 script_half(struct script_walk *walk, __u64 address
 
 static __always_inline __u64 guessed_pc(struct script_walk *walk, struct caller_guess guess)
 {
-	return code_address(&walk->entry.regs, guess.slot ? script_word(walk, guess.slot) : guess.pc);
+	return code_address(&walk->entry.regs,
+			    guess.slot ? script_word(walk, guess.slot) : guess.pc);
 }
 
 static __always_inline struct outgoing_piece *piece_to_send(struct script_walk *walk)

@@ -45,7 +45,8 @@ static __always_inline void v8_go_to_caller(struct script_walk *walk, __u64 pc, 
 {
 	struct v8_walk *v8 = &walk->v8;
 
-	v8->frame = (struct jit_frame){ code_address(&walk->entry.regs, pc), 0, fp > v8->frame.fp ? fp : 0 };
+	v8->frame = (struct jit_frame){ code_address(&walk->entry.regs, pc), 0,
+					fp > v8->frame.fp ? fp : 0 };
 	v8->pc_kind = PC_OF_RETURN;
 }
 

@@ -6,9 +6,9 @@
 
 #include "script/v8_objects.h"
 
-#define V8_STREAM_CODE	  8
-#define V8_KIND_MASK	  15
-#define V8_REGEXP_KIND	  3
+#define V8_STREAM_CODE 8
+#define V8_KIND_MASK   15
+#define V8_REGEXP_KIND 3
 
 /* In KiB. A frame beyond either keeps its function, and lacks what is inlined there. */
 #define LONGEST_CODE_SEARCH 256

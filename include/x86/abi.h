@@ -33,3 +33,6 @@
 
 /* How the kernel's outermost functions begin: for a system call, an interrupt or an exception. */
 #define KERNEL_ENTRY_NAMES "entry_", "asm_"
+
+/* The registers that a sample of perf's is to have: all but the flags and those of segments. */
+#define PERF_REGISTER_MASK 0xff01ffULL

@@ -235,9 +235,8 @@ static __always_inline struct caller_guess guess_by_shape(const struct jit_frame
  * On the way into an interpreted method, r13 has the caller's sp, and ax the return address while
  * the locals are pushed. On the way out they are in bx and r13.
  */
-static __always_inline struct caller_guess guess_in_transit(const struct registers *regs,
-							    __u32 number,
-		__u32 major __attribute__((unused)))
+static __always_inline struct caller_guess
+guess_in_transit(const struct registers *regs, __u32 number, __u32 major __attribute__((unused)))
 {
 	__u64 sp = regs->values[X86_SP], bp = regs->values[X86_BP], r13 = regs->values[X86_R13];
 	bool enters = r13 - sp < TRANSIT_REACH;

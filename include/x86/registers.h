@@ -85,3 +85,16 @@ static __always_inline void complete_registers(struct registers *regs, bool is_3
 	regs->known = ALL_REGISTERS;
 	regs->is_32bit = is_32bit;
 }
+
+/* From the @values of PERF_REGISTER_MASK, in perf's order. */
+static __always_inline void take_perf_registers(struct registers *regs, const void *values,
+						bool is_32bit)
+{
+	const __u8 order[REGISTER_COUNT] = { X86_AX,  X86_BX,  X86_CX,	X86_DX,	 X86_SI, X86_DI,
+					     X86_BP,  X86_SP,  X86_IP,	X86_R8,	 X86_R9, X86_R10,
+					     X86_R11, X86_R12, X86_R13, X86_R14, X86_R15 };
+
+	for (__u64 i = 0; i < REGISTER_COUNT; i++)
+		__builtin_memcpy(&regs->values[order[i]], (const char *)values + 8 * i, 8);
+	complete_registers(regs, is_32bit);
+}

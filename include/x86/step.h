@@ -32,7 +32,8 @@ static __always_inline void restore(struct walker *walker, __u32 number, __u32 s
 		return;
 	if (slot != SLOT_UNKNOWN && walker_read(walker, address, &state->regs.values[number]))
 		state->regs.known |= REGISTER_BIT(number);
-	else
+	/* A copy that begins at sp lacks only what an epilogue has popped already. */
+	else if (slot == SLOT_UNKNOWN || address >= state->regs.values[X86_SP])
 		register_forget(&state->regs, number);
 }
 

@@ -87,6 +87,8 @@ class Contest:
     frequency: int = 99
     seconds: int = 0  # For a subject that is running already.
     judge_stacks: bool = False
+    # With one, we use the perf engine. It would copy the stacks of all that is not in there too.
+    cgroup: Path | None = None
     runs: dict[str, list[Run]] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
@@ -148,6 +150,9 @@ class Contest:
         with self.workload() as subject:
             if isinstance(subject, Command):
                 subject = Command([str(BUILT / "stopwatch"), str(timing), *subject.words])
+            elif self.cgroup:
+                for pid in subject.pids:
+                    (self.cgroup / "cgroup.procs").write_text(str(pid))
             yield subject
 
     def _profile(self, subject: Running | Command, scratch: Path, cache: Path) -> Run:
@@ -161,6 +166,8 @@ class Contest:
             target = ["-d", str(self.seconds), "-p", subject.pid_list]
         folded = scratch / "stacks.folded"
         outputs = ["-o", str(scratch / "summary.txt")]
+        if self.cgroup:
+            outputs += ["--quiet", "--engine", "perf", "--cgroup", str(self.cgroup)]
         if self.judge_stacks:
             outputs += ["--annotations", "-o", str(folded)]
         with bpf_timing() if isinstance(subject, Command) else nullcontext():

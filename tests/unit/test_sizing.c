@@ -1,7 +1,7 @@
 /* The budget of docs/scale.md, with the sizes of the maps' entries taken from the BPF object. */
 #include "unit.h"
 
-#include "capture/programs.h"
+#include "capture/bpf/programs.h"
 
 #define MOST_CPUS 4096
 #define PAGE	  4096

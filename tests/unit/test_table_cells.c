@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "capture/table_cells.h"
+#include "capture/bpf/table_cells.h"
 
 #define RULE(n) ((struct unwind_rule){ .kind = RULE_OFFSET, .words = (n) })
 

@@ -5,5 +5,5 @@ from checks.suite import Suite
 
 
 class TestDebian13(core.Checks, python.Checks, arm64_frames.Checks, compiled.Checks, Suite):
-    kernel = "6.12-arm64-16k"
+    kernel, timeout = "6.12-arm64-16k", 1800
     root, jdk = "arm64-trixie-jits", "/usr/lib/jvm/java-21-openjdk-arm64"

@@ -5,5 +5,5 @@ from checks.suite import Suite
 
 
 class TestDebian12(python.Checks, programs.Checks, compiled.Checks, Suite):
-    kernel = "6.1-arm64"
+    kernel, timeout = "6.1-arm64", 1800
     root, jdk = "arm64-jits", "/usr/lib/jvm/java-17-openjdk-arm64"

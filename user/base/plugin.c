@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-struct error *plugin_load(const char *library, const char *package,
+struct error *plugin_load(const char *option, const char *library, const char *package,
 			  const struct plugin_function *functions, size_t count)
 {
 	void *handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
@@ -13,5 +13,5 @@ struct error *plugin_load(const char *library, const char *package,
 		address = dlsym(handle, functions[i].name);
 		memcpy(functions[i].pointer, &address, sizeof(address));
 	}
-	return address ? NULL : error_new("%s; install %s", dlerror(), package);
+	return address ? NULL : error_new("%s: %s; install %s", option, dlerror(), package);
 }

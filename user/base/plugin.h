@@ -18,6 +18,7 @@ struct plugin_function {
 #name, &(api)->name \
 	}
 
-/* The library stays loaded. @package is the Debian package to name if it is missing. */
-struct error *plugin_load(const char *library, const char *package,
+/* The library stays loaded. If it is missing, the error names the @option and the Debian @package.
+ */
+struct error *plugin_load(const char *option, const char *library, const char *package,
 			  const struct plugin_function *functions, size_t count);

@@ -1,5 +1,6 @@
 #include "base/task.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -71,4 +72,32 @@ bool task_lives(u32 id, enum life life)
 	/* A leader that exits first stays as a zombie, and is counted among the threads. */
 	return (status.state != 'Z' && status.state != 'X') ||
 	       (life == UNTIL_PROCESS_EXITS && status.threads > 1);
+}
+
+static void list_ids(const char *path, u32_vec *ids)
+{
+	DIR *folder = opendir(path);
+	const struct dirent *entry;
+
+	if (!folder)
+		return;
+	while ((entry = readdir(folder))) {
+		u32 id = strtoul(entry->d_name, NULL, 10);
+
+		if (id)
+			vec_push(ids, id);
+	}
+	closedir(folder);
+}
+
+void task_list_processes(u32_vec *pids)
+{
+	list_ids("/proc", pids);
+}
+
+void task_list_threads(u32 pid, u32_vec *tids)
+{
+	AUTO_FREE char *path = must_asprintf("/proc/%u/task", pid);
+
+	list_ids(path, tids);
 }

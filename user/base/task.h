@@ -27,3 +27,7 @@ enum life {
 };
 
 bool task_lives(u32 id, enum life life);
+
+/* Each appends the ids. */
+void task_list_processes(u32_vec *pids);
+void task_list_threads(u32 pid, u32_vec *tids);

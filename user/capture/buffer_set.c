@@ -1,6 +1,5 @@
 #include "capture/buffer_set.h"
 
-#include <bpf/bpf.h>
 #include <sys/epoll.h>
 
 #include "base/log.h"
@@ -26,6 +25,18 @@ struct error *buffer_set_init(struct buffer_set *set, const struct capture_setti
 	return NULL;
 }
 
+/* A user without privileges has 512 KiB at least, which does, so that needs no warning either. */
+void buffer_set_fit_stack_copies(struct buffer_set *set)
+{
+	const struct capture_settings *settings = set->settings;
+	size_t wanted =
+		choose_size_for_copies(settings->sampling, set->online.len, settings->memory);
+
+	set->sizing.buffer_size = lockable_buffer_size(wanted, MAX(set->online.len, 1));
+	set->sizing.stack_copy = choose_stack_copy(settings->sampling, set->sizing.buffer_size);
+	set->short_of_memory = set->sizing.buffer_size < MIN(wanted, MIB / 2);
+}
+
 void buffer_set_deinit(struct buffer_set *set)
 {
 	vec_for_each(buffer, &set->buffers)
@@ -35,7 +46,7 @@ void buffer_set_deinit(struct buffer_set *set)
 	close_fd(&set->epoll_fd);
 }
 
-static bool is_sampled(const struct buffer_set *set, u32 cpu)
+bool buffer_set_samples(const struct buffer_set *set, u32 cpu)
 {
 	const u32_vec *wanted = &set->settings->target->cpus;
 
@@ -44,22 +55,11 @@ static bool is_sampled(const struct buffer_set *set, u32 cpu)
 
 static struct error *connect_cpu(struct buffer_set *set, struct cpu_buffer *buffer)
 {
-	const struct sampling_settings *sampling = set->settings->sampling;
-	const struct profile_bpf *bpf = set->programs->bpf;
 	struct epoll_event readable = { .events = EPOLLIN };
-	u32 cpu = buffer->ring.cpu, sampled = is_sampled(set, cpu);
 
-	if (bpf_map_update_elem(bpf_map__fd(bpf->maps.records), &cpu, &buffer->output_fd, 0) ||
-	    bpf_map_update_elem(bpf_map__fd(bpf->maps.urgent_records), &cpu, &buffer->urgent_fd,
-				0) ||
-	    bpf_map_update_elem(bpf_map__fd(bpf->maps.wanted_cpus), &cpu, &sampled, 0) ||
-	    epoll_ctl(set->epoll_fd, EPOLL_CTL_ADD, buffer->output_fd, &readable))
-		return error_errno("cannot connect the buffer of CPU %u", cpu);
-	for (u32 metric = 0; sampled && metric < sampling->triggers.len; metric++)
-		if (counts_by_cpu(&sampling->triggers.items[metric]))
-			TRY(cpu_buffer_add_sampler(buffer, sampling, metric,
-						   bpf_program__fd(bpf->progs.on_tick)));
-	return NULL;
+	if (epoll_ctl(set->epoll_fd, EPOLL_CTL_ADD, buffer->output_fd, &readable))
+		return error_errno("cannot wait for the buffer of CPU %u", buffer->ring.cpu);
+	return set->connect(set->context, set, buffer);
 }
 
 /* The kernel's maps may hold the event for longer, and epoll would with them. */
@@ -75,8 +75,8 @@ static void close_cpu(struct buffer_set *set, size_t index)
 static struct error *open_cpu(struct buffer_set *set, u32 cpu)
 {
 	struct cpu_buffer *buffer = vec_extend(&set->buffers, 1);
-	struct error *error =
-		cpu_buffer_init(buffer, cpu, set->sizing.buffer_size) ?: connect_cpu(set, buffer);
+	struct error *error = cpu_buffer_init(buffer, cpu, set->sizing.buffer_size, &set->owner)
+				      ?: connect_cpu(set, buffer);
 
 	if (error)
 		close_cpu(set, set->buffers.len - 1);
@@ -84,16 +84,19 @@ static struct error *open_cpu(struct buffer_set *set, u32 cpu)
 }
 
 /* Every CPU gets a buffer, sampled or not: a target may map code on any of them. */
-struct error *buffer_set_open(struct buffer_set *set)
+struct error *buffer_set_open(struct buffer_set *set, struct buffer_owner owner)
 {
+	set->owner = owner;
 	vec_for_each(cpu, &set->online)
-		TRY(cpu_buffer_init(vec_extend(&set->buffers, 1), *cpu, set->sizing.buffer_size));
+		TRY(cpu_buffer_init(vec_extend(&set->buffers, 1), *cpu, set->sizing.buffer_size,
+				    &set->owner));
 	return NULL;
 }
 
-struct error *buffer_set_connect(struct buffer_set *set, const struct programs *programs)
+struct error *buffer_set_connect(struct buffer_set *set, buffer_connector *connect, void *context)
 {
-	set->programs = programs;
+	set->connect = connect;
+	set->context = context;
 	vec_for_each(buffer, &set->buffers)
 		TRY(connect_cpu(set, buffer));
 	return NULL;
@@ -144,6 +147,6 @@ u32 buffer_set_sampled(const struct buffer_set *set)
 	u32 count = 0;
 
 	vec_for_each(buffer, &set->buffers)
-		count += is_sampled(set, buffer->ring.cpu);
+		count += buffer_set_samples(set, buffer->ring.cpu);
 	return count;
 }

@@ -2,11 +2,19 @@
 #pragma once
 
 #include "capture/cpu_buffer.h"
-#include "capture/programs.h"
+#include "capture/sizing.h"
+
+struct buffer_set;
+
+/* Opens the events that write to a buffer. */
+typedef struct error *buffer_connector(void *context, const struct buffer_set *set,
+				       struct cpu_buffer *buffer);
 
 struct buffer_set {
 	const struct capture_settings *settings;
-	const struct programs *programs;
+	struct buffer_owner owner;
+	buffer_connector *connect;
+	void *context;
 	struct sizing sizing;
 	bool short_of_memory; /* the buffers are much smaller than we would choose */
 	int epoll_fd;	      /* readable when a buffer is */
@@ -18,11 +26,14 @@ struct buffer_set {
 struct error *buffer_set_init(struct buffer_set *set, const struct capture_settings *settings);
 void buffer_set_deinit(struct buffer_set *set);
 
-/* Opens the buffers. Do it before loading, and perf tells us the names of our own programs. */
-struct error *buffer_set_open(struct buffer_set *set);
-/* The programs run from here on. */
-struct error *buffer_set_connect(struct buffer_set *set, const struct programs *programs);
+/* For the perf engine, before it opens them. */
+void buffer_set_fit_stack_copies(struct buffer_set *set);
+
+struct error *buffer_set_open(struct buffer_set *set, struct buffer_owner owner);
+/* For each of those, and from now on for each CPU that comes. */
+struct error *buffer_set_connect(struct buffer_set *set, buffer_connector *connect, void *context);
 /* Closes the CPUs that went away, once they are read, and opens new ones. True if it opened any. */
 bool buffer_set_follow(struct buffer_set *set);
 
+bool buffer_set_samples(const struct buffer_set *set, u32 cpu);
 u32 buffer_set_sampled(const struct buffer_set *set);

@@ -1,13 +1,14 @@
 /*
- * The userspace half of the BPF programs: everything that comes out of the kernel, as records in
- * time order and as counts. bpf/profile.bpf.c describes how the halves cooperate.
+ * Everything that comes out of the kernel, as records in time order and as counts. It comes from
+ * one of two engines: the BPF programs (bpf/), or where those cannot run, perf events alone
+ * (perf/).
  */
 #pragma once
 
 #include "base/error.h"
 #include "base/jobs.h"
+#include "capture/bpf/probes.h"
 #include "capture/drops.h"
-#include "capture/probes.h"
 #include "capture/ring.h"
 #include "capture/settings.h"
 #include "control.h"
@@ -37,19 +38,13 @@ struct capture_totals {
 	u32 verifier_steps;
 };
 
-/* Loads and attaches. Task records flow from here on, samples from capture_start(). */
+/* Chooses the engine. Task records flow from here on, samples from capture_start(). */
 struct error *capture_create(struct capture **result, struct capture_settings settings,
 			     struct capture_handlers handlers);
 void capture_destroy(struct capture *capture);
 
 /* Adds the bits of enum want to a pid or tid. */
 struct error *capture_want(struct capture *capture, u32 id, u32 want);
-struct error *capture_add_uprobes(struct capture *capture, const struct uprobe_set *set);
-
-/* With sampling_settings.streams_samples: the processes that are targets now. */
-void capture_list_targets(struct capture *capture,
-			  void (*take)(void *context, struct process_verdict verdict),
-			  void *context);
 
 /* By the clock of the records. */
 u64 capture_now(const struct capture *capture);
@@ -78,12 +73,21 @@ struct capture_totals capture_totals(const struct capture *capture);
 u64 capture_take_lost_weight(struct capture *capture, u32 epoch, u32 metric);
 /* Call it now and then. True if it began on a CPU, whose records so far have been missed. */
 bool capture_follow_cpus(struct capture *capture);
-/* Call it now and then: see task_maps_prune(). */
-void capture_prune_processes(const struct capture *capture);
+/* Call it now and then, for those whose exit was missed. */
+void capture_prune_processes(struct capture *capture);
 u32 capture_sampled_cpus(const struct capture *capture);
 u64 capture_map_memory(const struct capture *capture);
 u32 capture_tracked_threads(const struct capture *capture);
 
+/* The rest is only for when this is true. The perf engine refuses the settings that would need it.
+ */
+bool capture_has_bpf(const struct capture *capture);
+
+struct error *capture_add_uprobes(struct capture *capture, const struct uprobe_set *set);
+/* With sampling_settings.streams_samples: the processes that are targets now. */
+void capture_list_targets(struct capture *capture,
+			  void (*take)(void *context, struct process_verdict verdict),
+			  void *context);
 /* Whether the programs can walk script frames yet. If not, a job on @jobs sees to that. */
 bool capture_want_scripts(struct capture *capture, enum language language, struct jobs *jobs);
 /* The descriptors of the maps that struct known_files manages. */

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/io.h"
+#include "capture/preflight.h"
 
 struct version {
 	unsigned long major, minor, patch;
@@ -67,6 +68,18 @@ static struct version upstream_version(void)
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !version.patch; i++)
 		version.patch = patch_named_in(sources[i], version);
 	return version;
+}
+
+struct error *check_kernel_age(void)
+{
+	struct version version = upstream_version(),
+		       oldest = parse_version((char[]){ OLDEST_KERNEL });
+
+	if (!version.major ||
+	    (COMPARE(version.major, oldest.major) ?: COMPARE(version.minor, oldest.minor)) >= 0)
+		return NULL;
+	return error_new("Linux %lu.%lu is older than " OLDEST_KERNEL "; update it", version.major,
+			 version.minor);
 }
 
 static struct error *check_for(const struct bug *bug)

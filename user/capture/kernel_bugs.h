@@ -1,7 +1,10 @@
-/* The only cases in which a version decides: bugs that a probe would set off. */
+/* The only cases in which a version decides: those where a probe might do harm. */
 #pragma once
 
 #include "base/error.h"
+
+/* Fails before the oldest kernel on which the programs have been tried. */
+struct error *check_kernel_age(void);
 
 /* Each fails if the running kernel is known to have the bug. */
 

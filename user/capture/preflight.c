@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -45,6 +46,13 @@ s64 monotonic_offset_ns(void)
 	return seconds * (s64)NS_PER_S + strtoll(at, NULL, 10);
 }
 
+u64 secret_seed(void)
+{
+	u64 seed;
+
+	return getrandom(&seed, sizeof(seed), GRND_INSECURE) < 0 ? realtime_ns() : seed;
+}
+
 bool has_capability(unsigned int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -54,13 +62,19 @@ bool has_capability(unsigned int capability)
 	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
 }
 
+bool may_use_bpf(void)
+{
+	return has_capability(CAP_SYS_ADMIN) ||
+	       (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+}
+
 struct error *check_capabilities(void)
 {
 	bool bpf = has_capability(CAP_BPF), perfmon = has_capability(CAP_PERFMON);
 
-	if (has_capability(CAP_SYS_ADMIN) || (bpf && perfmon))
+	if (may_use_bpf())
 		return NULL;
-	return error_new("recording needs %s, which this process lacks; run it as root, with "
+	return error_new("this process lacks %s; run it as root, with "
 			 "sudo" SEE_DOCTOR,
 			 bpf ? "CAP_PERFMON" : (perfmon ? "CAP_BPF" : "CAP_BPF and CAP_PERFMON"));
 }

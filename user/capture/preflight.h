@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 bool has_capability(unsigned int capability);
+bool may_use_bpf(void);
 
 struct error *check_capabilities(void);
 struct error *check_btf(void);
@@ -16,6 +17,9 @@ u64 pid_namespace(void);
 
 /* How far our monotonic clock is ahead of the kernel's, in a time namespace. */
 s64 monotonic_offset_ns(void);
+
+/* For hashes, so that a profiled process cannot make its ids collide with another's. */
+u64 secret_seed(void);
 
 /* The value of kernel.@name, or @fallback. */
 long kernel_setting(const char *name, long fallback);

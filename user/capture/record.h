@@ -47,8 +47,8 @@ struct record {
 	};
 };
 
-/* What our perf events ask for: the parser depends on it. */
-#define PERF_SAMPLE_LAYOUT (PERF_SAMPLE_TIME | PERF_SAMPLE_RAW)
+/* What the events of the BPF engine ask for: the parser depends on it. */
+#define BPF_SAMPLE_LAYOUT (PERF_SAMPLE_TIME | PERF_SAMPLE_RAW)
 /* Add this to an 8-aligned address, and the BPF record in a perf sample copied there is aligned. */
 #define RECORD_ALIGNMENT_SHIFT 4
 

@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "base/cursor.h"
 #include "base/vec.h"
 #include "capture/record.h"
 
@@ -14,13 +15,24 @@ struct ring {
 	u64 head, tail;
 	u64 next_time; /* of the record at @tail */
 	u64 gap_at;    /* the position from which records may be missing; or 0 */
+	u64 fullest;   /* the most that it has held */
 };
 
 typedef void record_handler(void *context, const struct record *record);
 
+/*
+ * For events with PERF_RECORD_LAYOUT: takes each record unparsed, and aligned, in the place of the
+ * handler. @stamp has its CPU and time. It also hears of each RECORD_GAP, before the handler does.
+ */
+struct translation {
+	void (*take)(void *context, struct record stamp, struct cursor bytes);
+	void *context;
+};
+
 struct ring_merge {
-	VEC(struct ring *) heap; /* the rings with records due, earliest first */
-	u64 bytes;		 /* read so far */
+	struct translation translation; /* or zeroes */
+	VEC(struct ring *) heap;	/* the rings with records due, earliest first */
+	u64 bytes;			/* read so far */
 	u64 copy[(UINT16_MAX + 1) / 8 + 1];
 };
 

@@ -21,6 +21,12 @@ struct target_settings {
 	bool include_idle;
 };
 
+/* Whether only the named tasks and their descendants matter. */
+static inline bool names_tasks(const struct target_settings *settings)
+{
+	return settings->pids.len || settings->tids.len || settings->command;
+}
+
 /* Entries in the kernel's maps of files, of their tables and of their runtimes. */
 #define MAX_KNOWN_FILES 4096
 
@@ -42,8 +48,9 @@ struct trigger {
 };
 
 enum engine {
-	ENGINE_AUTO, /* BPF, where it is safe */
+	ENGINE_AUTO, /* BPF, where it is safe and allowed */
 	ENGINE_BPF,
+	ENGINE_PERF,
 };
 
 struct sampling_settings {
@@ -56,7 +63,7 @@ struct sampling_settings {
 	enum engine engine;
 	bool no_user_stacks, no_kernel_stacks;
 	bool frame_pointers_only;
-	bool native_frames_only;
+	bool native_frames_only, script_frames_only;
 	bool streams_samples; /* each one comes through the buffers, though it is counted too */
 };
 
@@ -93,5 +100,7 @@ struct capture_settings {
 	const struct sampling_settings *sampling;
 	struct cache *cache; /* or NULL */
 	const struct memory_shares *memory;
-	u64 cgroup_id; /* of target->cgroup */
+	/* Of target->cgroup. The descriptor stays open for the run. */
+	u64 cgroup_id;
+	int cgroup_fd;
 };

@@ -23,8 +23,10 @@ static struct error *choose(struct group_input *input, const char *text)
 		input->view->frames = choice;
 	if (input->push)
 		input->push->frames = choice;
-	if (input->sampling)
+	if (input->sampling) {
 		input->sampling->native_frames_only = choice == FRAMES_NATIVE;
+		input->sampling->script_frames_only = choice == FRAMES_SCRIPT;
+	}
 	return NULL;
 }
 

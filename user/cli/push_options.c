@@ -10,12 +10,15 @@ enum long_key {
 	KEY_PUSH = 0x100,
 	KEY_LABEL,
 	KEY_HEADER_FILE,
+	KEY_SERVICE_BY,
 };
 
 static const struct argp_option push_options[] = {
 	{ "push", KEY_PUSH, "URL", 0, "Send each profile to this Pyroscope server",
 	  SECTION_OUTPUT },
 	{ "label", KEY_LABEL, "KEY=VALUE", 0, "A label for all that is pushed. May repeat" },
+	{ "service-by", KEY_SERVICE_BY, "WHAT", 0,
+	  "What names a service: unit (default), or container for NAMESPACE/CONTAINER in a pod" },
 	{ "header-file", KEY_HEADER_FILE, "FILE", 0,
 	  "Lines of 'Name: value' to send with each push: credentials, tenant" },
 	{ 0 },
@@ -83,11 +86,25 @@ static struct error *add_label(struct push_settings *push, const char *text)
 	return NULL;
 }
 
+static struct error *choose_service(struct push_settings *push, const char *text)
+{
+	push->has_service_by = true;
+	push->names_by_container = !strcmp(text, "container");
+	if (push->names_by_container || !strcmp(text, "unit"))
+		return NULL;
+	return error_usage("--service-by: '%s' is unknown; choose unit or container", text);
+}
+
 static struct error *check(const struct push_settings *push)
 {
-	if (!push->url && (push->label_count || push->header_file))
-		return error_usage("%s is about pushing; add --push URL",
-				   push->label_count ? "--label" : "--header-file");
+	if (!push->url && (push->label_count || push->header_file || push->has_service_by))
+		return error_usage(
+			"%s is about pushing; add --push URL",
+			push->label_count ? "--label"
+					  : (push->header_file ? "--header-file" : "--service-by"));
+	if (push->has_service_by && push_user_label(push, "service_name"))
+		return error_usage("--service-by and --label service_name both name the service; "
+				   "give one of them");
 	return NULL;
 }
 
@@ -100,6 +117,8 @@ static error_t parse_push(int key, char *arg, struct argp_state *state)
 		return arguments_result(state, set_url(push, arg));
 	case KEY_LABEL:
 		return arguments_result(state, add_label(push, arg));
+	case KEY_SERVICE_BY:
+		return arguments_result(state, choose_service(push, arg));
 	case KEY_HEADER_FILE:
 		return arguments_result(state,
 					set_text_once("--header-file", arg, &push->header_file));

@@ -39,7 +39,7 @@ static const struct argp_option options[] = {
 	  "Entries of the kernel's count table; it changes the cost, never the result "
 	  "(default 256 for each CPU, and at least 8192)" },
 	{ "engine", KEY_ENGINE, "NAME", 0,
-	  "auto (default), or bpf to use BPF even on a kernel that it may harm" },
+	  "auto (default); bpf, even on a kernel that it may harm; or perf, which needs no BPF" },
 	{ 0 },
 };
 
@@ -57,8 +57,10 @@ static struct error *parse_engine(const char *text, enum engine *engine)
 		*engine = ENGINE_AUTO;
 	else if (!strcmp(text, "bpf"))
 		*engine = ENGINE_BPF;
+	else if (!strcmp(text, "perf"))
+		*engine = ENGINE_PERF;
 	else
-		return error_usage("--engine: '%s' is unknown; choose auto or bpf", text);
+		return error_usage("--engine: '%s' is unknown; choose auto, bpf or perf", text);
 	return NULL;
 }
 

@@ -80,7 +80,8 @@ static void publish(struct catalog *catalog, struct code_id *known)
 	bool needs_table = catalog->use_tables && binary, is_described;
 	u32 slot;
 
-	if (known->published || (is_missing(known->code) && known->misses < MISSES_TO_GIVE_UP))
+	if (!catalog->services.known_files || known->published ||
+	    (is_missing(known->code) && known->misses < MISSES_TO_GIVE_UP))
 		return;
 	is_described = publish_runtime(catalog, known);
 	slot = needs_table ? slot_of(catalog, binary) : NO_TABLE;
@@ -167,7 +168,7 @@ struct code *catalog_use_id(struct catalog *catalog, u64 id)
 
 void catalog_forget_id(struct catalog *catalog, u64 id)
 {
-	if (table_remove(&catalog->ids, &id))
+	if (table_remove(&catalog->ids, &id) && catalog->services.known_files)
 		known_files_remove(catalog->services.known_files, id);
 }
 

@@ -14,7 +14,8 @@ void services_collect(const struct services *services)
 	jobs_collect(unwinder_jobs(services->unwinder));
 	symbolizer_collect(services->symbolizer);
 	jobs_collect(services->namer->jobs);
-	jobs_collect(known_files_jobs(services->known_files));
+	if (services->known_files)
+		jobs_collect(known_files_jobs(services->known_files));
 }
 
 /* An inspection may let a walk begin, and a walk may end in a reading of script frames. */

@@ -1,7 +1,7 @@
 /* The parts that work for a sample in the background. The recorder owns them. */
 #pragma once
 
-#include "capture/known_files.h"
+#include "capture/bpf/known_files.h"
 #include "process/inspector.h"
 #include "runtime/namer.h"
 #include "symbol/symbolizer.h"
@@ -12,7 +12,7 @@ struct services {
 	struct unwinder *unwinder;
 	struct symbolizer *symbolizer;
 	struct namer *namer;
-	struct known_files *known_files;
+	struct known_files *known_files; /* NULL without BPF */
 };
 
 /* Gives the question to the one that can answer it. */

@@ -98,7 +98,7 @@ static struct error *set_up(struct http *http, const union listen_address *addre
 	};
 	int listener;
 
-	TRY(plugin_load("libmicrohttpd.so.12", "libmicrohttpd12", functions,
+	TRY(plugin_load("--listen", "libmicrohttpd.so.12", "libmicrohttpd12", functions,
 			ARRAY_SIZE(functions)));
 	TRY(listener_open(address, &listener));
 	/* It owns the socket from here. */

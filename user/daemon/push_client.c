@@ -113,7 +113,7 @@ static struct error *set_up(struct push_client *client, const struct push_settin
 
 	if (settings->header_file)
 		TRY(push_headers_read(&client->secrets, settings->header_file));
-	TRY(plugin_load("libcurl.so.4", "libcurl4", functions, ARRAY_SIZE(functions)));
+	TRY(plugin_load("--push", "libcurl.so.4", "libcurl4", functions, ARRAY_SIZE(functions)));
 	curl = client->connections[0] = client->curl_easy_init();
 	if (!curl)
 		return error_new("libcurl does not start; check its installation");

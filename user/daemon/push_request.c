@@ -34,7 +34,7 @@ enum push_field {
 };
 
 struct series {
-	string_id service, container_id, systemd_unit, state;
+	string_id service, container_id, systemd_unit, namespace, pod, container, state;
 	u32 metric;
 	u32 is_lost;
 	/* Not part of the key: */
@@ -56,6 +56,12 @@ static string_id add_value(struct packer *packer, const char *bytes)
 	return intern(&packer->values, text);
 }
 
+/* Of a label that the user may have given one value for all. */
+static string_id add_own_value(struct packer *packer, const char *name, const char *bytes)
+{
+	return add_value(packer, push_user_label(packer->settings, name) ? "" : bytes);
+}
+
 /* A scope's name is made up for one login or container, so it names no service. */
 static char *service_name(const char *unit, const char *container_id, const char *process)
 {
@@ -71,16 +77,25 @@ static char *service_name(const char *unit, const char *container_id, const char
 
 static struct series series_of_task(struct packer *packer, const struct task *task)
 {
-	const char *cgroup = profile_string(packer->profile, task->cgroup);
+	const struct profile *profile = packer->profile;
+	const char *cgroup = profile_string(profile, task->cgroup);
 	AUTO_FREE char *container_id = cgroup_container_id(cgroup);
 	AUTO_FREE char *unit = cgroup_systemd_unit(cgroup);
-	AUTO_FREE char *service = service_name(
-		unit, container_id, profile_string(packer->profile, task->process ?: task->comm));
+	const char *namespace = profile_string(profile, task->namespace);
+	const char *container = profile_string(profile, task->container);
+	AUTO_FREE char *service =
+		packer->settings->names_by_container && *container
+			? must_asprintf("%s/%s", namespace, container)
+			: service_name(unit, container_id,
+				       profile_string(profile, task->process ?: task->comm));
 
 	return (struct series){
 		add_value(packer, push_user_label(packer->settings, "service_name") ?: service),
 		add_value(packer, container_id),
 		add_value(packer, unit),
+		add_own_value(packer, "namespace", namespace),
+		add_own_value(packer, "pod", profile_string(profile, task->pod)),
+		add_own_value(packer, "container", container),
 	};
 }
 
@@ -140,6 +155,9 @@ static void put_labels(const struct packer *packer, byte_vec *out, const struct 
 	put_label(out, "service_name", interned(&packer->values, series->service));
 	put_label(out, CONTAINER_LABEL, interned(&packer->values, series->container_id));
 	put_label(out, UNIT_LABEL, interned(&packer->values, series->systemd_unit));
+	put_label(out, "namespace", interned(&packer->values, series->namespace));
+	put_label(out, "pod", interned(&packer->values, series->pod));
+	put_label(out, "container", interned(&packer->values, series->container));
 	put_label(out, STATE_LABEL, interned(&packer->values, series->state));
 	if (!push_user_label(settings, "host"))
 		put_label(out, "host", profile_string(packer->profile, packer->profile->info.host));

@@ -21,6 +21,7 @@ struct push_settings {
 	const char *header_file;
 	struct push_label labels[MAX_USER_LABELS];
 	size_t label_count;
+	bool has_service_by, names_by_container;
 	enum frame_choice frames;
 };
 

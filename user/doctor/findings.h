@@ -15,6 +15,7 @@ struct findings {
 	struct page page;
 	u32 counts[VERDICTS];
 	const char *subject; /* of the check under way */
+	bool lacks_bpf;
 };
 
 /* Unless all is well, the text is like an error's: "cause; cure". It may hold any bytes. */

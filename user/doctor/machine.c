@@ -8,44 +8,53 @@
 #include <sys/utsname.h>
 
 #include "base/io.h"
-#include "capture/cpu_buffer.h"
+#include "capture/events.h"
 #include "capture/kernel_bugs.h"
 #include "capture/limits.h"
+#include "capture/perf/rights.h"
 #include "capture/preflight.h"
 #include "capture/sizing.h"
 #include "capture/tracefs.h"
 #include "process/cgroups.h"
+#include "record/pods.h"
+#include "records.h"
 #include "symbol/kallsyms.h"
 
 /* The kernel's default for the hard limit. */
 #define AMPLE_DESCRIPTORS 4096
 
+/* What keeps BPF from running is no failure if the perf engine can. True if there is an @obstacle.
+ */
+static bool found_obstacle(struct findings *findings, struct error *obstacle)
+{
+	struct perf_rights rights;
+	struct error *denial = obstacle ? find_perf_rights(&rights) : NULL;
+
+	error_free(denial);
+	findings->lacks_bpf |= obstacle != NULL;
+	return found_error(findings, denial ? VERDICT_FAILURE : VERDICT_LIMIT, obstacle);
+}
+
 static void examine_kernel(struct findings *findings)
 {
 	struct utsname system = { 0 };
 
-	if (found_error(findings, VERDICT_FAILURE, check_stack_reads()) ||
+	if (found_obstacle(findings, check_kernel_age() ?: check_stack_reads()) ||
 	    found_error(findings, VERDICT_LIMIT, error_wrap(check_uprobe_output(), "no -e uprobe")))
 		return;
 	uname(&system);
-	/* Distributions backport features, so only loading can tell that a kernel is too old. */
-	if (strverscmp(system.release, OLDEST_KERNEL) < 0)
-		found(findings, VERDICT_LIMIT,
-		      "Linux %s is older than any that was tested; use " OLDEST_KERNEL " or later",
-		      system.release);
-	else
-		found(findings, VERDICT_OK, "Linux %s on %s", system.release, system.machine);
+	found(findings, VERDICT_OK, "Linux %s on %s", system.release, system.machine);
 }
 
 static void examine_btf(struct findings *findings)
 {
-	if (!found_error(findings, VERDICT_FAILURE, check_btf()))
+	if (!found_obstacle(findings, check_btf()))
 		found(findings, VERDICT_OK, "the kernel describes its types");
 }
 
 static void examine_capabilities(struct findings *findings)
 {
-	if (!found_error(findings, VERDICT_FAILURE, check_capabilities()))
+	if (!found_obstacle(findings, check_capabilities()))
 		found(findings, VERDICT_OK, "%s",
 		      has_capability(CAP_SYS_ADMIN) ? "CAP_SYS_ADMIN" : "CAP_BPF and CAP_PERFMON");
 }
@@ -88,29 +97,45 @@ static void examine_lockdown(struct findings *findings)
 	}
 	*strchrnul(++mode, ']') = '\0';
 	if (!strcmp(mode, "confidentiality"))
-		found(findings, VERDICT_FAILURE,
-		      "confidentiality, which keeps BPF from reading the kernel's memory; "
-		      "boot with lockdown=integrity");
+		found_obstacle(findings,
+			       error_new("confidentiality, which keeps BPF from reading "
+					 "the kernel's memory; boot with lockdown=integrity"));
 	else
 		found(findings, VERDICT_OK, "%s", mode);
 }
 
-static bool may_record(void)
+static void examine_engine(struct findings *findings)
 {
-	struct error *error = check_capabilities();
+	AUTO_FREE char *costs = NULL;
+	struct perf_rights rights;
 
-	error_free(error);
-	return !error;
+	if (!can_record(findings)) {
+		found(findings, VERDICT_LIMIT, "none; mend the failures above first");
+	} else if (!findings->lacks_bpf) {
+		found(findings, VERDICT_OK, "BPF");
+	} else if (!found_error(findings, VERDICT_FAILURE, find_perf_rights(&rights))) {
+		costs = describe_perf_costs(&rights);
+		found(findings, VERDICT_LIMIT,
+		      "perf%s: %s; mend what keeps BPF from running, above",
+		      rights.every_task ? "" : ", for this user's own processes", costs);
+	}
+}
+
+static struct error *try_counter(u32 type, u64 config)
+{
+	return try_event((struct perf_event_attr){ type, .config = config,
+						   .exclude_kernel = !may_use_bpf() },
+			 may_use_bpf() ? EVERY_TASK : THIS_THREAD);
 }
 
 static void examine_perf_events(struct findings *findings)
 {
 	long paranoia = kernel_setting("perf_event_paranoid", -1);
 
-	if (may_record() && found_error(findings, VERDICT_FAILURE,
-					try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK)))
+	if (may_use_bpf() && found_error(findings, VERDICT_FAILURE,
+					 try_counter(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK)))
 		return;
-	if (!may_record() && paranoia > 2)
+	if (!may_use_bpf() && paranoia > 2)
 		found(findings, VERDICT_LIMIT,
 		      "kernel.perf_event_paranoid is %ld, at which CAP_PERFMON may not be enough; "
 		      "run as root, or set that to 2",
@@ -161,7 +186,7 @@ static void examine_pmu(struct findings *findings)
 	if (!can_record(findings))
 		found(findings, VERDICT_LIMIT, "not tried; mend the failures above first");
 	else if (!found_error(findings, VERDICT_LIMIT,
-			      error_wrap(try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES),
+			      error_wrap(try_counter(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES),
 					 "no -e cycles")))
 		found(findings, VERDICT_OK, "it can sample, for -e cycles");
 }
@@ -180,12 +205,27 @@ static void examine_cgroups(struct findings *findings)
 	CLEANUP(cgroups_deinit) struct cgroups cgroups;
 
 	cgroups_init(&cgroups);
-	if (cgroups.mount)
+	if (cgroups.mount && !cgroups_are_whole(&cgroups))
+		found(findings, VERDICT_LIMIT, PARTIAL_CGROUPS);
+	else if (cgroups.mount)
 		found(findings, VERDICT_OK, "%s, for --cgroup and --by cgroup", cgroups.mount);
 	else
 		found(findings, VERDICT_LIMIT,
 		      "no --cgroup or --by cgroup: it is not mounted; "
 		      "run mount -t cgroup2 none /sys/fs/cgroup");
+}
+
+/* Says nothing on a machine that is no node of Kubernetes. */
+static void examine_pods(struct findings *findings)
+{
+	CLEANUP(pods_deinit) struct pods pods;
+
+	pods_init(&pods);
+	if (pods_refresh(&pods))
+		found(findings, VERDICT_OK, "named from the kubelet's logs in %s/var/log",
+		      pods.root);
+	else if (getenv("KUBERNETES_SERVICE_HOST"))
+		found(findings, VERDICT_LIMIT, NO_POD_FOLDERS);
 }
 
 static void examine_pid_namespace(struct findings *findings)
@@ -271,8 +311,10 @@ void examine_machine(struct findings *findings, const struct cache_settings *cac
 		{ "stack depth", examine_stack_depth },
 		{ "kernel names", examine_kernel_names },
 		{ "lockdown", examine_lockdown },
+		{ "engine", examine_engine },
 		{ "tracefs", examine_tracefs },
 		{ "cgroup v2", examine_cgroups },
+		{ "pods", examine_pods },
 		{ "PID namespace", examine_pid_namespace },
 		{ "descriptors", examine_descriptors },
 		{ "locked memory", examine_locked_memory },

@@ -35,12 +35,12 @@ struct stack_counts {
 static _Noreturn void run_child(pid_t parent, int gate)
 {
 	unsigned int seed = 0;
-	u8 bytes[32 * KIB];
+	u8 bytes[4 * KIB];
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent || read(gate, bytes, 1))
 		_exit(STATUS_FAILED);
 	for (;;) {
-		for (int i = 0; i < 20000; i++)
+		for (int i = 0; i < 2500; i++)
 			rand_r(&seed);
 		/* The C library's own may never enter the kernel. */
 		syscall(SYS_getrandom, bytes, sizeof(bytes), GRND_INSECURE);
@@ -177,7 +177,7 @@ static void judge_kernel_stacks(struct findings *findings, struct stack_counts c
 	findings->subject = "kernel stacks";
 	if (!counts.all)
 		found(findings, VERDICT_LIMIT,
-		      "no sample had one; see stack depth and sample rate");
+		      "no sample had one; see engine, stack depth and sample rate");
 	else if (!is_most(counts.named, counts.all))
 		found(findings, VERDICT_LIMIT,
 		      "only %" PRIu64 " of %" PRIu64 " are named; see kernel names", counts.named,
@@ -203,12 +203,12 @@ static void judge(struct findings *findings, const struct profile *profile)
 	}
 	if (!user.all) {
 		found(findings, VERDICT_FAILURE,
-		      "the programs loaded, but a busy child gave no sample; "
+		      "it began, but a busy child gave no sample; "
 		      "profile doctor -v says more");
 		return;
 	}
-	found(findings, VERDICT_OK, "the programs loaded, and took %" PRIu64 " samples of a child",
-	      user.all);
+	found(findings, VERDICT_OK, "%s took %" PRIu64 " samples of a child",
+	      findings->lacks_bpf ? "perf" : "the programs loaded, and", user.all);
 	judge_user_stacks(findings, user);
 	judge_kernel_stacks(findings, kernel);
 }

@@ -1,5 +1,6 @@
 #include "files/file_access.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
@@ -15,10 +16,16 @@ int resolve_in_root(int root_fd, const char *path, u64 resolve_flags)
 		.flags = O_PATH | O_CLOEXEC,
 		.resolve = resolve_flags | RESOLVE_NO_MAGICLINKS,
 	};
+	int fd;
 
 	if (root_fd >= 0 && !(resolve_flags & RESOLVE_BENEATH))
 		how.resolve |= RESOLVE_IN_ROOT;
-	return (int)syscall(SYS_openat2, root_fd < 0 ? AT_FDCWD : root_fd, path, &how, sizeof(how));
+	fd = (int)syscall(SYS_openat2, root_fd < 0 ? AT_FDCWD : root_fd, path, &how, sizeof(how));
+	/* Before Linux 5.12 there is no asking for just what is cached, so nothing counts as that.
+	 */
+	if (fd < 0 && errno == EINVAL && (resolve_flags & RESOLVE_CACHED))
+		errno = EAGAIN;
+	return fd;
 }
 
 int reopen_for_reading(int path_fd)

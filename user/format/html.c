@@ -9,13 +9,13 @@
 #include "model/flame.h"
 
 /* Defines a string that holds these files of viewer/, one after the other. */
-#define EMBED(name, files)                                \
-	__asm__(".pushsection .rodata\n" #name ":\n"      \
-		".irp file, " files "\n"                  \
-		".incbin \"user/format/viewer/\\file\"\n" \
-		".endr\n"                                 \
-		".byte 0\n"                               \
-		".popsection");                           \
+#define EMBED(name, files)                                             \
+	__asm__(".pushsection .rodata\n" #name ":\n"                   \
+		".irp file, " files "\n"                               \
+		".incbin \"user/format/viewer/\\file\"\n"              \
+		".endr\n"                                              \
+		".byte 0\n"                                            \
+		".popsection");                                        \
 	/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */ \
 	extern const char name[] __attribute__((visibility("hidden")))
 

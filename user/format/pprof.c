@@ -11,7 +11,8 @@
 #include "model/cgroup_owner.h"
 #include "pprof.pb-c.h"
 
-#define MAX_LABELS 8
+/* Beside those: the container's ID, the unit, the pid, the tid and the state. */
+#define MAX_LABELS (ARRAY_SIZE(task_labels) + 5)
 /* What pprof takes for the size of a page, on any machine. */
 #define MAPPING_ALIGNMENT 4096
 

@@ -64,6 +64,9 @@ static const struct named_string task_labels[] = {
 	{ "comm", offsetof(struct task, comm) },
 	{ "process", offsetof(struct task, process) },
 	{ "cgroup", offsetof(struct task, cgroup) },
+	{ "namespace", offsetof(struct task, namespace) },
+	{ "pod", offsetof(struct task, pod) },
+	{ "container", offsetof(struct task, container) },
 };
 
 static inline string_id *string_member(const void *object, const struct named_string *member)

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/prefix.h"
+
+#define SHORTEST_POD_UID 32
 
 /* Returns the part of a folder's @name that is wanted, which it may cut to size, or NULL. */
 typedef const char *folder_reader(char *name);
@@ -51,6 +54,28 @@ static const char *read_unit(char *name)
 	return name + (*name == '_');
 }
 
+/*
+ * The cgroupfs driver names the folder podUID, and the systemd driver kubepods-CLASS-podUID.slice,
+ * with '_' for each '-'. A static pod's UID is a hash, which has neither.
+ */
+static const char *read_pod_uid(char *name)
+{
+	char *uid = strstr(name, "kubepods-") ? strstr(name, "-pod") : NULL;
+	size_t length;
+
+	uid = uid ? uid + 1 : name;
+	if (!starts_with(uid, "pod"))
+		return NULL;
+	uid += strlen("pod");
+	length = strspn(uid, "0123456789abcdef-_");
+	if (length < SHORTEST_POD_UID || (uid[length] && !starts_with(uid + length, ".slice")))
+		return NULL;
+	uid[length] = '\0';
+	for (char *at = uid; (at = strchr(at, '_'));)
+		*at = '-';
+	return uid;
+}
+
 char *cgroup_container_id(const char *path)
 {
 	return read_innermost(path, read_container_id);
@@ -59,4 +84,9 @@ char *cgroup_container_id(const char *path)
 char *cgroup_systemd_unit(const char *path)
 {
 	return read_innermost(path, read_unit);
+}
+
+char *cgroup_pod_uid(const char *path)
+{
+	return read_innermost(path, read_pod_uid);
 }

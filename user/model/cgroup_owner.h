@@ -1,4 +1,4 @@
-/* Whose a cgroup is, as far as its path tells. Both return a string to free, or NULL. */
+/* Whose a cgroup is, as far as its path tells. Each returns a string to free, or NULL. */
 #pragma once
 
 #define CONTAINER_ID_LENGTH 64
@@ -7,3 +7,5 @@
 char *cgroup_container_id(const char *path);
 /* The innermost service or scope, like "nginx.service". A slice only groups those. */
 char *cgroup_systemd_unit(const char *path);
+/* Of the innermost pod of Kubernetes, with either driver. */
+char *cgroup_pod_uid(const char *path);

@@ -89,6 +89,7 @@ struct task {
 	string_id process; /* the name of its process; none if the source knows no processes */
 	string_id cgroup;  /* a path below the cgroup v2 root */
 	u32 pid, tid;
+	string_id namespace, pod, container; /* as Kubernetes names them */
 };
 
 /* Folded stacks name no pids. An idle task has one: it is 0. */

@@ -69,6 +69,9 @@ static u32 copy_task(struct copier *copier, u32 index)
 	task.comm = copy_string(copier, task.comm);
 	task.process = copy_string(copier, task.process);
 	task.cgroup = copy_string(copier, task.cgroup);
+	task.namespace = copy_string(copier, task.namespace);
+	task.pod = copy_string(copier, task.pod);
+	task.container = copy_string(copier, task.container);
 	return profile_add_task(copier->sum, task);
 }
 

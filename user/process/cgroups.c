@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/log.h"
 #include "base/prefix.h"
 #include "base/vec.h"
 
@@ -20,24 +21,45 @@ struct known_cgroup {
 	const char *path;
 };
 
-static char *find_mount(void)
+static int open_folder(const char *path, u64 *id)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	const struct mntent *entry;
-	char *found = NULL;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs file_system;
+	struct stat status;
 
-	if (!mounts)
-		return NULL;
-	while (!found && (entry = getmntent(mounts)))
-		if (!strcmp(entry->mnt_type, "cgroup2"))
-			found = must_strdup(entry->mnt_dir);
-	endmntent(mounts);
-	return found;
+	if (fd < 0 || fstatfs(fd, &file_system) || file_system.f_type != CGROUP2_SUPER_MAGIC ||
+	    fstat(fd, &status))
+		return -1;
+	*id = status.st_ino;
+	return take_fd(&fd);
+}
+
+/* A cgroup is older than those below it, and so has a lower id. */
+static void consider_mount(struct cgroups *cgroups, const char *path)
+{
+	u64 id;
+	AUTO_CLOSE int fd = cgroups_are_whole(cgroups) ? -1 : open_folder(path, &id);
+
+	if (fd < 0 || (cgroups->mount && id >= cgroups->top))
+		return;
+	free(cgroups->mount);
+	cgroups->mount = must_strdup(path);
+	cgroups->top = id;
 }
 
 void cgroups_init(struct cgroups *cgroups)
 {
-	*cgroups = (struct cgroups){ find_mount(), TABLE_OF(struct known_cgroup, path) };
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *entry;
+
+	*cgroups = (struct cgroups){ .paths = TABLE_OF(struct known_cgroup, path) };
+	while (mounts && (entry = getmntent(mounts)))
+		if (!strcmp(entry->mnt_type, "cgroup2"))
+			consider_mount(cgroups, entry->mnt_dir);
+	if (mounts)
+		endmntent(mounts);
+	consider_mount(cgroups, ROOT_OF_INIT "/sys/fs/cgroup");
+	consider_mount(cgroups, ROOT_OF_INIT "/sys/fs/cgroup/unified");
 }
 
 void cgroups_deinit(struct cgroups *cgroups)
@@ -47,22 +69,34 @@ void cgroups_deinit(struct cgroups *cgroups)
 	arena_deinit(&cgroups->text);
 }
 
-/* A cgroup's id is its file handle. Opening one takes CAP_DAC_READ_SEARCH. */
-static bool find_by_handle(const char *mount, u64 id, char *path)
+static bool read_path_of(int fd, char *path)
+{
+	char link[32];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	length = readlink(link, path, PATH_MAX - 1);
+	path[MAX(length, 0)] = '\0';
+	return length > 0;
+}
+
+/*
+ * A cgroup's id is its file handle. Opening one takes CAP_DAC_READ_SEARCH. Returns the part of
+ * @path that is below the mount, or NULL.
+ */
+static const char *find_by_handle(const char *mount, u64 id, char *path)
 {
 	AUTO_FREE struct file_handle *handle = must_calloc(1, sizeof(*handle) + sizeof(id));
 	AUTO_CLOSE int mount_fd = open(mount, O_RDONLY | O_DIRECTORY | O_CLOEXEC), fd = -1;
-	char link[32];
-	ssize_t length;
+	char top[PATH_MAX];
 
 	handle->handle_bytes = sizeof(id);
 	handle->handle_type = FILEID_KERNFS;
 	memcpy(handle->f_handle, &id, sizeof(id));
 	fd = open_by_handle_at(mount_fd, handle, O_PATH | O_CLOEXEC);
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	length = readlink(link, path, PATH_MAX - 1);
-	path[MAX(length, 0)] = '\0';
-	return starts_with(path, mount);
+	return read_path_of(mount_fd, top) && read_path_of(fd, path) && starts_with(path, top)
+		       ? path + strlen(top)
+		       : NULL;
 }
 
 /* The id is also its inode's number. Extends @path, a folder, to the cgroup if it is below. */
@@ -87,6 +121,13 @@ static bool find_by_search(u64 id, char *path)
 	return found;
 }
 
+void cgroups_warn_if_partial(struct cgroups *cgroups)
+{
+	if (cgroups->mount && !cgroups_are_whole(cgroups) && !cgroups->has_warned)
+		log_warning(PARTIAL_CGROUPS);
+	cgroups->has_warned = true;
+}
+
 static const char *look_up(struct cgroups *cgroups, u64 id)
 {
 	char path[PATH_MAX];
@@ -94,12 +135,15 @@ static const char *look_up(struct cgroups *cgroups, u64 id)
 
 	if (!cgroups->mount || !id)
 		return "";
-	if (!find_by_handle(cgroups->mount, id, path)) {
+	below = find_by_handle(cgroups->mount, id, path);
+	if (!below) {
 		snprintf(path, sizeof(path), "%s", cgroups->mount);
-		if (!find_by_search(id, path))
-			return "";
+		below = find_by_search(id, path) ? path + strlen(cgroups->mount) : NULL;
 	}
-	below = path + strlen(cgroups->mount);
+	if (!below) {
+		cgroups_warn_if_partial(cgroups);
+		return "";
+	}
 	return arena_strdup(&cgroups->text, *below ? below : "/");
 }
 
@@ -117,31 +161,19 @@ const char *cgroups_path(struct cgroups *cgroups, u64 id)
 	return known->path;
 }
 
-static u64 id_of_folder(const char *path)
-{
-	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct statfs file_system;
-	struct stat status;
-
-	if (fd < 0 || fstatfs(fd, &file_system) || file_system.f_type != CGROUP2_SUPER_MAGIC ||
-	    fstat(fd, &status))
-		return 0;
-	return status.st_ino;
-}
-
-struct error *cgroups_find(const struct cgroups *cgroups, const char *path, u64 *id)
+struct error *cgroups_open(const struct cgroups *cgroups, const char *path, int *fd, u64 *id)
 {
 	AUTO_FREE char *below_mount = NULL;
 
-	*id = id_of_folder(path);
-	if (*id)
+	*fd = open_folder(path, id);
+	if (*fd >= 0)
 		return NULL;
 	if (!cgroups->mount)
 		return error_new("cgroup v2 is not mounted, so %s is no cgroup; mount it first",
 				 path);
 	below_mount = must_asprintf("%s/%s", cgroups->mount, path);
-	*id = id_of_folder(below_mount);
-	if (*id)
+	*fd = open_folder(below_mount, id);
+	if (*fd >= 0)
 		return NULL;
 	return error_new("%s is not a cgroup v2 folder; give one below %s", path, cgroups->mount);
 }

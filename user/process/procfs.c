@@ -1,6 +1,5 @@
 #include "process/procfs.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -71,34 +70,12 @@ struct address_space *procfs_read_maps(struct inspector *inspector, struct threa
 	return text.len ? procfs_parse_maps(cursor_over_bytes(&text)) : NULL;
 }
 
-static void list_ids(const char *path, u32_vec *ids)
-{
-	DIR *folder = opendir(path);
-	const struct dirent *entry;
-
-	if (!folder)
-		return;
-	while ((entry = readdir(folder))) {
-		u32 id = strtoul(entry->d_name, NULL, 10);
-
-		if (id)
-			vec_push(ids, id);
-	}
-	closedir(folder);
-}
-
-void procfs_list_processes(u32_vec *pids)
-{
-	list_ids("/proc", pids);
-}
-
 u32 procfs_living_thread(u32 pid)
 {
-	AUTO_FREE char *path = must_asprintf("/proc/%u/task", pid);
 	u32_vec tids = { 0 };
 	u32 living = 0;
 
-	list_ids(path, &tids);
+	task_list_threads(pid, &tids);
 	vec_for_each(tid, &tids)
 		if (!living && task_lives(*tid, UNTIL_THREAD_EXITS))
 			living = *tid;

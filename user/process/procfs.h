@@ -1,7 +1,7 @@
 /*
  * What /proc says of a task. A task may be gone at any moment, so failure needs no reason.
  *
- * Its name and the lists of ids, like its status, take no lock that it can hold. All else does,
+ * Its name, like its status, takes no lock that it can hold. All else does,
  * even "stat", and goes through the inspector.
  */
 #pragma once
@@ -25,6 +25,3 @@ bool procfs_was_started_with(struct inspector *inspector, struct thread_id threa
 /* Through the thread, or else its process's first. NULL if neither has an address space. */
 struct address_space *procfs_read_maps(struct inspector *inspector, struct thread_id thread);
 struct address_space *procfs_parse_maps(struct cursor text);
-
-/* Appends the pids of all processes. */
-void procfs_list_processes(u32_vec *pids);

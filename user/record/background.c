@@ -26,7 +26,10 @@ struct error *background_init(struct background *background, struct background_s
 					    wake_fd),
 		.symbolizer = symbolizer_create(&background->symbol_fetcher, search, wake_fd),
 		.namer = &background->namer,
-		.known_files = known_files_create(settings.capture, shares->tables, wake_fd),
+		.known_files =
+			capture_has_bpf(settings.capture)
+				? known_files_create(settings.capture, shares->tables, wake_fd)
+				: NULL,
 	};
 	return NULL;
 }

@@ -16,6 +16,7 @@
 #include "collect/metrics.h"
 #include "record/advice.h"
 #include "record/background.h"
+#include "record/pods.h"
 #include "record/targets.h"
 #include "record/uprobes.h"
 
@@ -34,6 +35,7 @@ struct recorder {
 	struct targets targets;
 	struct processes processes;
 	struct cgroups cgroups;
+	struct pods pods;
 	struct cache *cache; /* or NULL */
 	struct background background;
 	const struct services *services; /* theirs */
@@ -43,7 +45,7 @@ struct recorder {
 	struct dispatch dispatch;
 	struct stream *stream; /* or NULL */
 	struct run_stats stats;
-	int epoll_fd, wake_fd;
+	int epoll_fd, wake_fd, cgroup_fd;
 	u64 next_tick_ns, next_sweep_ns, next_prune_ns;
 	u64 map_bytes;		      /* at the start */
 	u64 loading_rss, running_rss; /* the peak before the run; the most seen during it */
@@ -88,16 +90,20 @@ static struct error *set_up(struct recorder *recorder)
 	TRY(claim_descriptors(settings->sampling));
 	TRY(targets_init(&recorder->targets, settings->target));
 	if (settings->target->cgroup)
-		TRY(cgroups_find(&recorder->cgroups, settings->target->cgroup, &wanted.cgroup_id));
+		TRY(cgroups_open(&recorder->cgroups, settings->target->cgroup, &recorder->cgroup_fd,
+				 &wanted.cgroup_id));
+	wanted.cgroup_fd = recorder->cgroup_fd;
 	TRY(create_capture(recorder, &wanted));
 	epochs_init(&recorder->epochs, recorder->capture, settings->sampling);
 	TRY(create_wait_set(recorder));
 	recorder->memory.in_kernel = recorder->map_bytes = capture_map_memory(recorder->capture);
-	TRY(background_init(&recorder->background,
-			    (struct background_settings){
-				    recorder->capture, &recorder->symbols, &recorder->memory,
-				    recorder->cache, use_tables, reads_scripts(settings->sampling),
-				    recorder->wake_fd }));
+	TRY(background_init(
+		&recorder->background,
+		(struct background_settings){ recorder->capture, &recorder->symbols,
+					      &recorder->memory, recorder->cache, use_tables,
+					      reads_scripts(settings->sampling) &&
+						      capture_has_bpf(recorder->capture),
+					      recorder->wake_fd }));
 	catalog_init(&recorder->catalog, *recorder->services, &recorder->memory, use_tables);
 	intake_init(&recorder->intake, &recorder->catalog, &recorder->processes,
 		    &recorder->cgroups);
@@ -125,7 +131,7 @@ struct error *recorder_create(struct recorder **result, struct recorder_settings
 	memory_budget_init(&recorder->memory);
 	recorder->symbols = *settings.symbols;
 	recorder->symbols.budget = recorder->memory.shares.symbols;
-	recorder->epoll_fd = recorder->wake_fd = -1;
+	recorder->epoll_fd = recorder->wake_fd = recorder->cgroup_fd = -1;
 	recorder->services = &recorder->background.services;
 	recorder->dispatch =
 		(struct dispatch){ &recorder->epochs,  &recorder->intake, &recorder->processes,
@@ -135,6 +141,7 @@ struct error *recorder_create(struct recorder **result, struct recorder_settings
 	recorder->processes.catch_up = dispatch_catch_up;
 	recorder->processes.context = &recorder->dispatch;
 	cgroups_init(&recorder->cgroups);
+	pods_init(&recorder->pods);
 	run_stats_init(&recorder->stats);
 	error = set_up(recorder);
 	if (error)
@@ -158,10 +165,12 @@ void recorder_destroy(struct recorder *recorder)
 	targets_deinit(&recorder->targets);
 	processes_deinit(&recorder->processes);
 	cgroups_deinit(&recorder->cgroups);
+	pods_deinit(&recorder->pods);
 	run_stats_deinit(&recorder->stats);
 	memory_budget_deinit(&recorder->memory);
 	close_fd(&recorder->epoll_fd);
 	close_fd(&recorder->wake_fd);
+	close_fd(&recorder->cgroup_fd);
 	free(recorder);
 }
 
@@ -180,6 +189,10 @@ void recorder_start(struct recorder *recorder)
 	if (recorder->stream)
 		stream_attach(recorder->stream, recorder->capture, recorder->epochs.open,
 			      recorder->services);
+	/* Otherwise that waits for a task whose cgroup is not found. */
+	if (recorder->settings.goes_on)
+		cgroups_warn_if_partial(&recorder->cgroups);
+	pods_refresh(&recorder->pods);
 	epochs_start(&recorder->epochs);
 	recorder->next_tick_ns = monotonic_ns() + TICK_NS;
 	recorder->next_prune_ns = monotonic_ns() + PRUNE_NS;
@@ -234,6 +247,7 @@ static void tick(struct recorder *recorder, u64 now)
 		return;
 	recorder->next_sweep_ns = now + SWEEP_NS;
 	sweep(recorder);
+	pods_refresh(&recorder->pods);
 	trim(recorder, now);
 }
 
@@ -307,6 +321,7 @@ struct profile *recorder_take(struct recorder *recorder, bool wait)
 	target = describe_targets(settings->target);
 	profile->info.target = profile_intern(profile, target);
 	profile->info.host = profile_intern(profile, uname(&system) ? "" : system.nodename);
+	pods_label(&recorder->pods, profile);
 	finish_metrics(tally, settings->sampling);
 	give_advice(tally, settings->target, settings->sampling);
 	run_stats_add_tally(&recorder->stats, tally);

@@ -62,7 +62,7 @@ static struct error *add_descendants(struct capture *capture, struct processes *
 	u32_vec pids = { 0 };
 	size_t before;
 
-	procfs_list_processes(&pids);
+	task_list_processes(&pids);
 	vec_for_each(pid, &pids) {
 		struct task_status status;
 

@@ -13,12 +13,6 @@ struct targets {
 struct error *targets_init(struct targets *targets, const struct target_settings *settings);
 void targets_deinit(struct targets *targets);
 
-/* Whether only the named tasks and their descendants matter. */
-static inline bool names_tasks(const struct target_settings *settings)
-{
-	return settings->pids.len || settings->tids.len || settings->command;
-}
-
 /* @command is the pid of the held command, or 0. */
 struct error *targets_register(struct targets *targets, struct capture *capture,
 			       struct processes *processes, u32 command);

@@ -67,7 +67,8 @@ struct error *debuginfod_create(struct debuginfod **result)
 	if (!urls || !*urls)
 		return error_usage("--debuginfod has no server to ask; set DEBUGINFOD_URLS, "
 				   "which sudo drops unless given --preserve-env=DEBUGINFOD_URLS");
-	TRY(plugin_load("libdebuginfod.so.1", "libdebuginfod1", functions, ARRAY_SIZE(functions)));
+	TRY(plugin_load("--debuginfod", "libdebuginfod.so.1", "libdebuginfod1", functions,
+			ARRAY_SIZE(functions)));
 	self->client = self->debuginfod_begin();
 	if (!self->client)
 		return error_errno("cannot start the debuginfod client");

@@ -1,7 +1,5 @@
 #include "top/screen.h"
 
-#define NCURSES_NOMACROS
-#include <curses.h>
 #include <langinfo.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -10,6 +8,7 @@
 
 #include "base/plugin.h"
 #include "format/text.h"
+#include "top/curses_functions.h"
 #include "top/keys.h"
 #include "top/sheet.h"
 #include "top/tty.h"
@@ -20,34 +19,11 @@
 /* A paste must not keep us from the buffers. */
 #define KEYS_AT_ONCE 256
 
-/* <term.h> has it too, among hundreds of macros with names like "lines" and "columns". */
-int setupterm(const char *name, int fd, int *status);
+#define MEMBER(name)  PLUGIN_POINTER(name);
+#define TO_LOAD(name) PLUGIN_FUNCTION(curses, name),
 
 struct curses {
-	PLUGIN_POINTER(cbreak);
-	PLUGIN_POINTER(clearok);
-	PLUGIN_POINTER(curs_set);
-	PLUGIN_POINTER(delscreen);
-	PLUGIN_POINTER(endwin);
-	PLUGIN_POINTER(has_colors);
-	PLUGIN_POINTER(init_pair);
-	PLUGIN_POINTER(keypad);
-	PLUGIN_POINTER(mvwaddstr);
-	PLUGIN_POINTER(newterm);
-	PLUGIN_POINTER(nodelay);
-	PLUGIN_POINTER(noecho);
-	PLUGIN_POINTER(resize_term);
-	PLUGIN_POINTER(set_escdelay);
-	PLUGIN_POINTER(setupterm);
-	PLUGIN_POINTER(start_color);
-	PLUGIN_POINTER(stdscr);
-	PLUGIN_POINTER(tigetstr);
-	PLUGIN_POINTER(typeahead);
-	PLUGIN_POINTER(use_default_colors);
-	PLUGIN_POINTER(wattr_set);
-	PLUGIN_POINTER(werase);
-	PLUGIN_POINTER(wgetch);
-	PLUGIN_POINTER(wrefresh);
+	FOR_EACH_CURSES_FUNCTION(MEMBER)
 };
 
 struct screen {
@@ -71,23 +47,10 @@ bool screen_is_possible(void)
 
 static struct error *load_curses(struct curses *curses)
 {
-	const struct plugin_function functions[] = {
-		PLUGIN_FUNCTION(curses, cbreak),      PLUGIN_FUNCTION(curses, clearok),
-		PLUGIN_FUNCTION(curses, curs_set),    PLUGIN_FUNCTION(curses, delscreen),
-		PLUGIN_FUNCTION(curses, endwin),      PLUGIN_FUNCTION(curses, has_colors),
-		PLUGIN_FUNCTION(curses, init_pair),   PLUGIN_FUNCTION(curses, keypad),
-		PLUGIN_FUNCTION(curses, mvwaddstr),   PLUGIN_FUNCTION(curses, newterm),
-		PLUGIN_FUNCTION(curses, nodelay),     PLUGIN_FUNCTION(curses, noecho),
-		PLUGIN_FUNCTION(curses, resize_term), PLUGIN_FUNCTION(curses, set_escdelay),
-		PLUGIN_FUNCTION(curses, setupterm),   PLUGIN_FUNCTION(curses, start_color),
-		PLUGIN_FUNCTION(curses, stdscr),      PLUGIN_FUNCTION(curses, tigetstr),
-		PLUGIN_FUNCTION(curses, typeahead),   PLUGIN_FUNCTION(curses, use_default_colors),
-		PLUGIN_FUNCTION(curses, wattr_set),   PLUGIN_FUNCTION(curses, werase),
-		PLUGIN_FUNCTION(curses, wgetch),      PLUGIN_FUNCTION(curses, wrefresh),
-	};
+	const struct plugin_function functions[] = { FOR_EACH_CURSES_FUNCTION(TO_LOAD) };
 	int status;
 
-	TRY(plugin_load("libncursesw.so.6", "libncursesw6", functions, ARRAY_SIZE(functions)));
+	TRY(plugin_load("top", CURSES_LIBRARY, "libncursesw6", functions, ARRAY_SIZE(functions)));
 	if (curses->setupterm(NULL, STDOUT_FILENO, &status) == ERR || !curses->tigetstr("cup"))
 		return error_new("cannot draw on a terminal of type '%s'; set TERM=xterm, "
 				 "or pipe the output for plain tables",

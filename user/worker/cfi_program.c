@@ -24,7 +24,8 @@ static struct place *place_of(const struct cie *cie, struct cfi_frame *frame, u6
 
 static struct place place_by_number(int kind, s64 value)
 {
-	return value == (s32)value ? (struct place){ kind, (s32)value } : (struct place){ ELSEWHERE };
+	return value == (s32)value ? (struct place){ kind, (s32)value }
+				   : (struct place){ ELSEWHERE };
 }
 
 static struct place place_by_expression(struct cursor expression)

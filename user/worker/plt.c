@@ -71,9 +71,10 @@ static void add_stubs(struct function_list *functions, const struct table *slots
 
 		end = MIN(at + stub.size, size);
 		if (name)
-			function_list_add(functions,
-					  (struct function){ start + at, start + end,
-							     arena_strdup(&functions->text, name) });
+			function_list_add(
+				functions,
+				(struct function){ start + at, start + end,
+						   arena_strdup(&functions->text, name) });
 	}
 }
 

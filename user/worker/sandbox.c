@@ -18,11 +18,11 @@
 #define NOBODY 65534
 
 static const int allowed_calls[] = {
-	SCMP_SYS(recvmsg), SCMP_SYS(recvfrom),	 SCMP_SYS(write),      SCMP_SYS(pread64),
-	SCMP_SYS(close),   SCMP_SYS(fstat),	 SCMP_SYS(newfstatat), SCMP_SYS(fcntl),
-	SCMP_SYS(mmap),	   SCMP_SYS(mremap),	 SCMP_SYS(munmap),     SCMP_SYS(madvise),
-	SCMP_SYS(brk),	   SCMP_SYS(getrlimit),	 SCMP_SYS(setrlimit),  SCMP_SYS(futex),
-	SCMP_SYS(setitimer),   SCMP_SYS(exit_group),
+	SCMP_SYS(recvmsg),   SCMP_SYS(recvfrom),   SCMP_SYS(write),	 SCMP_SYS(pread64),
+	SCMP_SYS(close),     SCMP_SYS(fstat),	   SCMP_SYS(newfstatat), SCMP_SYS(fcntl),
+	SCMP_SYS(mmap),	     SCMP_SYS(mremap),	   SCMP_SYS(munmap),	 SCMP_SYS(madvise),
+	SCMP_SYS(brk),	     SCMP_SYS(getrlimit),  SCMP_SYS(setrlimit),	 SCMP_SYS(futex),
+	SCMP_SYS(setitimer), SCMP_SYS(exit_group),
 };
 
 /* Other calls fail rather than kill: libdw looks for more files by itself, and does without. */

@@ -78,8 +78,10 @@ def folders(suite, _folder):
 
 def working(recordings, runtime, workload):
     run = recordings[f"{'java' if runtime.is_java else 'node'}_{workload}"]
-    print(run.stats["user_stacks"], run.stats["whole_stacks"], losses(run))
-    assert sum(losses(run).values()) <= 3 + 0.01 * run.stats["user_stacks"]
+    early = run.stats["script_frames_lost_by_cause"]["runtime_too_late"]
+    broken = run.stats["user_stacks"] - run.stats["whole_stacks"]
+    print(run.stats["user_stacks"], "stacks,", early, "early,", broken, "broken,", losses(run))
+    assert max(sum(losses(run).values()), broken - early) <= 3 + 0.01 * run.stats["user_stacks"]
     return runtime.through(run.folded, "work")
 
 

@@ -26,6 +26,10 @@ class Recording:
         assert int(self.text("status")) == 0, self.text("err")
         return Folded.parse(self.text("folded"))
 
+    def assert_only_notice(self, reason):
+        assert self.stats["engine"] == "perf" and self.folded.total > 0
+        assert self._only_message(f"using the perf engine, as {reason}", "takes more CPU")
+
     def assert_no_warning(self):
         assert self.folded.total > 0
         assert self.text("err") == ""

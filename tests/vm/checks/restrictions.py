@@ -1,5 +1,7 @@
 """On a restricted machine, a run works, degrades with one warning, or fails with one message."""
 
+import re
+
 from harness.folded import is_named
 
 RATE_LIMIT = 250
@@ -66,13 +68,14 @@ SCENARIOS = {
     """,
     "doctor": """
         echo confidentiality >/sys/kernel/security/lockdown
-        profile doctor >doctor.out || echo $? >doctor.status
+        profile doctor >doctor.out
     """,
     "confidentiality": """
         umount /sys/kernel/security
-        record confidentiality -d 1
+        record confidentiality --engine bpf -d 1
     """,
-    "verbose_refusal": "record verbose_refusal -v -d 1",
+    "without_bpf": "record without_bpf -F 199 -U -- spin 0.1",
+    "verbose_refusal": "record verbose_refusal --engine bpf -v -d 1",
 }
 
 
@@ -147,11 +150,15 @@ class Checks:
     def test_lockdown_for_confidentiality_is_refused(self, recordings):
         recordings["confidentiality"].assert_refused("lockdown", "lockdown=integrity")
 
+    def test_the_perf_engine_takes_over_from_programs_that_are_refused(self, recordings):
+        recordings["without_bpf"].assert_only_notice("kernel lockdown")
+        assert_whole_user_stacks(recordings["without_bpf"])
+
     def test_libbpf_gives_its_reasons_only_when_verbose(self, recordings):
         assert "libbpf" not in recordings["confidentiality"].text("err")
         assert "libbpf" in recordings["verbose_refusal"].text("err")
 
     def test_the_doctor_finds_the_lockdown(self, recordings):
         run = recordings["doctor"]
-        assert int(run.text("status")) == 1
-        assert "boot with lockdown=integrity" in run.text("out")
+        assert re.search(r"limit +lockdown .*\n?.*lockdown=integrity", run.text("out"))
+        assert re.search(r"limit +engine +perf", run.text("out"))

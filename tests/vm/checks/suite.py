@@ -24,6 +24,7 @@ class Suite:
     cpus = 2
     append = ""
     emulator = ()
+    timeout = 600
 
     @property
     def machine(self):
@@ -65,7 +66,7 @@ class Suite:
             # Emulated interrupts are slow, and the kernel would answer by lowering the rate limit.
             append=f"maxcpus=2 sysctl.kernel.perf_cpu_time_max_percent=0 {self.append}",
             emulator=self.emulator,
-            timeout=900,
+            timeout=self.timeout,
         )
         for name, content in result.files.items():
             (folder / name).write_bytes(content)

@@ -27,14 +27,15 @@
 #define ILLEGAL	       "udf #0"
 #define SPOIL_REGISTER __asm__ volatile("mov x19, #0" : : : "x19")
 /* stp fp, lr, [sp, #-16]!; mov fp, sp; blr x0; ldp fp, lr, [sp], #16; ret */
-#define CALLING_CODE "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x00\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6"
+#define CALLING_CODE \
+	"\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x00\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6"
 #else
 #define SAVED_BY_INNER "rbx", "r12", "r13"
 #define SAVED_BY_OUTER "rbx", "r14", "r15"
 #define ILLEGAL	       "ud2"
 #define SPOIL_REGISTER __asm__ volatile("xor %%r12d, %%r12d" : : : "r12")
 /* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-#define CALLING_CODE "\x55\x48\x89\xe5\xff\xd7\x5d\xc3"
+#define CALLING_CODE   "\x55\x48\x89\xe5\xff\xd7\x5d\xc3"
 #endif
 
 typedef void function(void);

@@ -28,7 +28,7 @@ static enum fp_place place_of_fp(struct place fp, struct place pc)
 	if (fp.kind == UNCHANGED)
 		return FP_UNCHANGED;
 	return fp.kind == AT_CFA && pc.kind == AT_CFA && fp.value == pc.value - 8LL ? FP_IN_RECORD
-										     : FP_UNKNOWN;
+										    : FP_UNKNOWN;
 }
 
 struct unwind_rule rule_of_cfi(const struct cie *cie, const struct cfi_frame *frame)
@@ -54,7 +54,8 @@ struct unwind_rule rule_of_cfi(const struct cie *cie, const struct cfi_frame *fr
 	if (pc.kind == AT_CFA && pc.value == 8)
 		return frame->cfa_offset == -16
 			       ? rule_without_frame()
-			       : rule_with_record(RULE_FROM_SP, (s64)(frame->cfa_offset + 16ULL), -8, fp);
+			       : rule_with_record(RULE_FROM_SP, (s64)(frame->cfa_offset + 16ULL),
+						  -8, fp);
 	if (pc.kind == AT_CFA)
 		return rule_with_record(RULE_FROM_SP, frame->cfa_offset, pc.value, fp);
 	if (pc.kind == IN_REGISTER)

@@ -45,7 +45,8 @@ static void mend_clone(struct row_builder *builder, const struct fde *fde)
 		const u8 *call = find_code(code, calls[i], sizeof(calls[i]));
 
 		if (call)
-			row_builder_add(builder, fde->start + (u64)(call - code.at) + INSTRUCTION_SIZE,
+			row_builder_add(builder,
+					fde->start + (u64)(call - code.at) + INSTRUCTION_SIZE,
 					(struct unwind_rule){ RULE_CLONE });
 	}
 }
@@ -111,8 +112,10 @@ static void add_signal_trampoline(struct row_builder *builder)
 static void list_vdso_functions(const struct elf_set *set, u64_vec *entries)
 {
 	struct named_symbol functions[] = {
-		{ "__kernel_clock_gettime" }, { "__kernel_gettimeofday" },
-		{ "__kernel_clock_getres" },  { "__kernel_getrandom" },
+		{ "__kernel_clock_gettime" },
+		{ "__kernel_gettimeofday" },
+		{ "__kernel_clock_getres" },
+		{ "__kernel_getrandom" },
 	};
 
 	find_named_symbols(set, functions[0].name, functions, ARRAY_SIZE(functions));
@@ -135,8 +138,8 @@ static void add_linker_code(struct row_builder *builder, u64_vec *entries)
 		if (is_crt || has_header)
 			vec_push(entries, start);
 		if (is_plt_section(&section))
-			row_builder_add_span(builder, start + (has_header ? PLT_HEADER_SIZE : 0), end,
-					     rule_without_frame());
+			row_builder_add_span(builder, start + (has_header ? PLT_HEADER_SIZE : 0),
+					     end, rule_without_frame());
 	}
 }
 

@@ -22,6 +22,7 @@ struct plt_stub plt_stub_at(struct cursor code, u64 address)
 	if (page && (load & LOAD_X17_MASK) == LOAD_X17)
 		for (size += 2 * INSTRUCTION_SIZE; size <= LONGEST_STUB; size += INSTRUCTION_SIZE)
 			if (cursor_u32(&code) == JUMP_BY_X17)
-				return (struct plt_stub){ page + 8ULL * bits_of(load, 10, 12), size };
+				return (struct plt_stub){ page + 8ULL * bits_of(load, 10, 12),
+							  size };
 	return (struct plt_stub){ 0, INSTRUCTION_SIZE };
 }

@@ -94,7 +94,8 @@ static void follow_path(struct tracer *tracer, struct point point)
 {
 	struct cursor code = elf_set_code(tracer->builder->set, point.address);
 
-	while (tracer->points.len < MOST_INSTRUCTIONS && !table_find(&tracer->points, &point.address)) {
+	while (tracer->points.len < MOST_INSTRUCTIONS &&
+	       !table_find(&tracer->points, &point.address)) {
 		u32 instruction = cursor_u32(&code);
 
 		if (code.failed)

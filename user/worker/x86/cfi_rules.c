@@ -79,9 +79,8 @@ struct unwind_rule rule_of_cfi(const struct cie *cie, const struct cfi_frame *fr
 	/* Hand-written entries may leave the return address to the ABI. */
 	if (ip.kind == UNCHANGED || (ip.kind == AT_CFA && ip.value == -8))
 		return rule;
-	if (ip.kind == IN_REGISTER && (u64)ip.value < X86_IP &&
-	    rule.kind == RULE_OFFSET && rule.base == X86_SP && !rule.words && !rule.bp_slot &&
-	    !rule.bx_slot)
+	if (ip.kind == IN_REGISTER && (u64)ip.value < X86_IP && rule.kind == RULE_OFFSET &&
+	    rule.base == X86_SP && !rule.words && !rule.bp_slot && !rule.bx_slot)
 		return (struct unwind_rule){ RULE_POPPED, ip.value };
 	return full_rule;
 }

@@ -2,7 +2,7 @@
 #include "worker/architecture.h"
 
 static void add_frame_sizes(struct row_builder *builder, const struct go_table *table,
-			       const struct go_function *function)
+			    const struct go_function *function)
 {
 	struct go_values sizes = go_values_of(table, function, function->frame_sizes);
 

@@ -20,6 +20,7 @@ struct plt_stub plt_stub_at(struct cursor code, u64 address)
 {
 	u64 slot = slot_of_stub(code, address);
 
-	return (struct plt_stub){ slot,
-				  slot && !slot_of_stub(cursor_from(code, 8), address + 8) ? 16 : 8 };
+	return (struct plt_stub){ slot, slot && !slot_of_stub(cursor_from(code, 8), address + 8)
+						? 16
+						: 8 };
 }

@@ -1,4 +1,4 @@
-#include "capture/task_maps.h"
+#include "capture/bpf/task_maps.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The loader's part in keeping the maps of bpf/tasks/tasks.h. */
 #pragma once
 
-#include "capture/programs.h"
+#include "capture/bpf/programs.h"
 
 /*
  * Removes the processes that are gone. The kernel does not promise to run a program at every hit of

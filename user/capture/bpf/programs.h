@@ -12,6 +12,7 @@ struct programs {
 	struct workspace_status *statuses; /* shared with the kernel */
 	u32 workspaces;
 	bool times_waits;
+	bool were_refused;    /* by the kernel, and not for want of memory */
 	language_set walkers; /* that were loaded at the start */
 };
 

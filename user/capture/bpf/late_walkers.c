@@ -1,4 +1,4 @@
-#include "capture/late_walkers.h"
+#include "capture/bpf/late_walkers.h"
 
 #include "base/io.h"
 #include "base/log.h"

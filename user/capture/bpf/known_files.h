@@ -25,7 +25,7 @@ size_t known_files_table_size(const struct known_files *files, const struct unwi
 u32 known_files_add_table(struct known_files *files, const struct unwind_row *rows, size_t count);
 /* Remove the files that use it first. */
 void known_files_remove_table(struct known_files *files, u32 slot);
-/* What the tables take now, and the most that they have taken. */
+/* What the tables take now, and the most that they have taken. @files may be NULL. */
 size_t known_files_memory(const struct known_files *files);
 size_t known_files_peak_memory(const struct known_files *files);
 

@@ -1,4 +1,4 @@
-#include "capture/uprobe_multi.h"
+#include "capture/bpf/uprobe_multi.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

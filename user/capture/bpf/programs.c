@@ -1,18 +1,17 @@
-#include "capture/programs.h"
+#include "capture/bpf/programs.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 
 #include "base/io.h"
 #include "base/log.h"
+#include "capture/bpf/kernel_types.h"
+#include "capture/bpf/uprobe_multi.h"
 #include "capture/comm_glob.h"
-#include "capture/kernel_types.h"
 #include "capture/preflight.h"
-#include "capture/uprobe_multi.h"
 
 /* Room in the `wanted` map for the descendants that exist when a run starts. */
 #define MAX_PRESENT_DESCENDANTS 32768
@@ -34,6 +33,7 @@ static struct error *fill_settings(struct bpf_settings *settings,
 	const struct target_settings *target = wanted->target;
 
 	*settings = (struct bpf_settings){
+		.hash_seed = secret_seed(),
 		.own_pid = getpid(),
 		.pid_namespace = pid_namespace(),
 		.max_depth = sampling->max_depth,
@@ -44,7 +44,7 @@ static struct error *fill_settings(struct bpf_settings *settings,
 		.cgroup = wanted->cgroup_id,
 		.min_wait_ns = sampling->min_block_ns,
 		.echo_counts = sampling->streams_samples,
-		.only_wanted = target->pids.len || target->tids.len || target->command,
+		.only_wanted = names_tasks(target),
 		.match_comm = target->comm != NULL,
 		.match_cpu = target->cpus.len != 0,
 		.follow_forks = target->children || target->command,
@@ -54,9 +54,6 @@ static struct error *fill_settings(struct bpf_settings *settings,
 		.script_stacks = reads_scripts(sampling),
 		.use_tables = !sampling->frame_pointers_only,
 	};
-	/* A secret seed keeps a profiled process from making its ids collide with another's. */
-	if (getrandom(&settings->hash_seed, sizeof(settings->hash_seed), GRND_INSECURE) < 0)
-		return error_errno("cannot get random bytes");
 	return target->comm ? comm_glob_compile(&settings->comm, target->comm) : NULL;
 }
 
@@ -297,8 +294,10 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 				  settings->echo_counts && settings->cgroup);
 	size_maps(programs, wanted->target, wanted->sampling, sizing);
 	programs->bpf->bss->timeline = (struct bpf_timeline){ UINT64_MAX, UINT64_MAX };
-	if (profile_bpf__load(programs->bpf))
+	if (profile_bpf__load(programs->bpf)) {
+		programs->were_refused = errno != ENOMEM;
 		return explain_refusal(errno);
+	}
 	TRY(install_late_walkers(programs, programs->bpf));
 
 	statuses = mmap(NULL, statuses_size(programs), PROT_READ, MAP_SHARED,

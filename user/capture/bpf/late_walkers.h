@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/jobs.h"
-#include "capture/programs.h"
+#include "capture/bpf/programs.h"
 
 struct late_walkers {
 	struct programs *programs;

@@ -1,11 +1,11 @@
-#include "capture/known_files.h"
+#include "capture/bpf/known_files.h"
 
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 
 #include "base/log.h"
-#include "capture/programs.h"
-#include "capture/table_cells.h"
+#include "capture/bpf/programs.h"
+#include "capture/bpf/table_cells.h"
 
 #define CONCURRENT_CHANGES 8
 
@@ -146,12 +146,12 @@ void known_files_remove_table(struct known_files *files, u32 slot)
 
 size_t known_files_memory(const struct known_files *files)
 {
-	return files->memory;
+	return files ? files->memory : 0;
 }
 
 size_t known_files_peak_memory(const struct known_files *files)
 {
-	return files->peak_memory;
+	return files ? files->peak_memory : 0;
 }
 
 bool known_files_set(struct known_files *files, u64 code, u32 slot)

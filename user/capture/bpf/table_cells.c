@@ -1,4 +1,4 @@
-#include "capture/table_cells.h"
+#include "capture/bpf/table_cells.h"
 
 size_t table_cells_needed(const struct unwind_row *rows, size_t count)
 {

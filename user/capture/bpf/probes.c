@@ -1,4 +1,4 @@
-#include "capture/probes.h"
+#include "capture/bpf/probes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,11 +6,11 @@
 #include <sys/syscall.h>
 
 #include "base/io.h"
-#include "capture/cpu_buffer.h"
-#include "capture/programs.h"
+#include "capture/bpf/outputs.h"
+#include "capture/bpf/programs.h"
+#include "capture/bpf/uprobe_multi.h"
 #include "capture/tracefs.h"
 #include "capture/triggers.h"
-#include "capture/uprobe_multi.h"
 
 #define UPROBE_PMU_TYPE "/sys/bus/event_source/devices/uprobe/type"
 /* The kernel's own ENOTSUPP, which it lets slip for an instruction that it cannot step over. */

@@ -1,4 +1,4 @@
-#include "capture/kernel_types.h"
+#include "capture/bpf/kernel_types.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>

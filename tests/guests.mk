@@ -1,0 +1,33 @@
+# What the guests of tests/vm/ run: an emulator, other Debians' files, and a build for arm64.
+
+.PHONY: guests emulator arm64-programs wide-roots
+
+ROOTS := $(BUILD)/roots
+# What the program is linked with.
+RUNTIME_LIBRARIES := libbpf1 libdw1 libnettle8 libprotobuf-c1 libseccomp2
+
+guests: all static image workloads emulator arm64-programs $(ROOTS)/arm64/complete \
+	$(ROOTS)/systemd/complete
+wide-roots: $(patsubst %,$(ROOTS)/%/complete,arm64-trixie arm64-jits arm64-trixie-jits trixie-build)
+
+arm64-programs:
+	$(Q)$(MAKE) --no-print-directory ARCH=arm64 all static workloads
+
+# The kernel turns a tracepoint on or off by way of a breakpoint. In Debian 12's own QEMU, another
+# CPU may run into that after it is gone from memory, and the guest then panics or hangs.
+emulator: $(BUILD)/qemu/complete
+
+$(BUILD)/qemu/complete: PACKAGES = trixie qemu-system-x86 qemu-system-arm
+$(ROOTS)/systemd/complete: PACKAGES = bookworm systemd nodejs $(RUNTIME_LIBRARIES)
+$(ROOTS)/arm64/complete: PACKAGES = bookworm:arm64 busybox-static util-linux python3.11-minimal \
+	libpython3.11-stdlib perl-base xz-utils $(RUNTIME_LIBRARIES)
+$(ROOTS)/arm64-trixie/complete: PACKAGES = trixie:arm64 perl-base
+$(ROOTS)/arm64-jits/complete: PACKAGES = bookworm:arm64 nodejs openjdk-17-jre-headless
+$(ROOTS)/arm64-trixie-jits/complete: PACKAGES = trixie:arm64 nodejs openjdk-21-jre-headless
+$(ROOTS)/trixie-build/complete: PACKAGES = trixie dash coreutils sed grep make gcc clang bpftool \
+	protobuf-c-compiler lld ncurses-bin $(filter-out libgcc%,$(shell scripts/packages libraries))
+
+$(BUILD)/qemu/complete $(patsubst %,$(ROOTS)/%/complete,systemd arm64 arm64-trixie arm64-jits \
+		arm64-trixie-jits trixie-build): tests/guests.mk
+	$(say) FETCH $(@D)
+	$(Q)scripts/fetch $(@D) debian $(PACKAGES)

@@ -1,0 +1,30 @@
+"""The three ways onto a server: one file, the image, and the unit."""
+
+import re
+
+import pytest
+
+import guest
+from checks import cluster, service
+from checks.suite import Suite
+from harness.programs import BUILD
+
+
+@pytest.mark.parametrize("kernel, folder, seconds", [("6.1", "static", 10),
+                                                     ("6.1-arm64", "static-arm64", 2)])
+def test_one_file_profiles_a_machine_that_has_only_busybox(kernel, folder, seconds):
+    result = guest.run(kernel, f"dd if=/dev/zero bs=1M | sha256sum & ./profile -d {seconds}",
+                       copy=[BUILD / folder / "profile"])
+    print(result.stdout)
+
+    assert (result.status, result.stderr) == (0, "")
+    assert re.search(r"%.* sha256sum ", result.stdout) and "[kernel]" in result.stdout
+    assert "0 lost" in result.stdout
+
+
+class TestCluster(cluster.Checks, Suite):
+    kernel, timeout = "6.12", 300
+
+
+class TestService(service.Checks, Suite):
+    kernel, timeout = "6.1", 130
