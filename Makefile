@@ -12,7 +12,7 @@ DEBIAN_ARCH   := $(ARCH:x86=amd64)
 
 BUILD      ?= build
 BUILD_ROOT := $(BUILD)
-ifneq ($(ARCH),$(HOST_ARCH))
+ifneq ($(ARCH)$(FETCH_LIBRARIES),$(HOST_ARCH))
 include packaging/cross.mk
 endif
 

@@ -1,4 +1,5 @@
 # Building for another architecture. clang and lld know them all, so only libraries are lacking.
+# FETCH_LIBRARIES=1 builds for this machine's own in the same way.
 
 TRIPLE         := $(patsubst arm64,aarch64,$(ARCH:x86=x86_64))-linux-gnu
 override BUILD := $(BUILD_ROOT)/$(ARCH)

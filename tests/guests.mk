@@ -24,10 +24,10 @@ $(ROOTS)/arm64/complete: PACKAGES = bookworm:arm64 busybox-static util-linux pyt
 $(ROOTS)/arm64-trixie/complete: PACKAGES = trixie:arm64 perl-base
 $(ROOTS)/arm64-jits/complete: PACKAGES = bookworm:arm64 nodejs openjdk-17-jre-headless
 $(ROOTS)/arm64-trixie-jits/complete: PACKAGES = trixie:arm64 nodejs openjdk-21-jre-headless
-$(ROOTS)/trixie-build/complete: PACKAGES = trixie dash coreutils sed grep make gcc clang bpftool \
-	protobuf-c-compiler lld ncurses-bin $(filter-out libgcc%,$(shell scripts/packages libraries))
+$(ROOTS)/trixie-build/complete: PACKAGES = trixie dash coreutils findutils sed grep make gcc clang bpftool \
+	protobuf-c-compiler $(filter-out libgcc%,$(shell scripts/packages libraries))
 
 $(BUILD)/qemu/complete $(patsubst %,$(ROOTS)/%/complete,systemd arm64 arm64-trixie arm64-jits \
-		arm64-trixie-jits trixie-build): tests/guests.mk
+		arm64-trixie-jits trixie-build): scripts/fetch
 	$(say) FETCH $(@D)
 	$(Q)scripts/fetch $(@D) debian $(PACKAGES)

@@ -77,6 +77,18 @@ static __always_inline bool is_indirect_call(__u32 code)
 	return (code & 0xfefff000) == 0xd63f0000;
 }
 
+/* ret, likewise */
+static __always_inline bool is_return(__u32 code)
+{
+	return (code & 0xfffff000) == 0xd65f0000;
+}
+
+/* br, likewise */
+static __always_inline bool is_indirect_jump(__u32 code)
+{
+	return (code & 0xfefff000) == 0xd61f0000;
+}
+
 /* b.cond */
 static __always_inline bool tests_flags(__u32 code)
 {
@@ -91,6 +103,29 @@ static __always_inline __s32 branch_distance(__u32 code)
 	if (tests_flags(code) || bits_of(code, 25, 6) == 0x1a)
 		return INSTRUCTION_SIZE * signed_bits_of(code, 5, 19);
 	return bits_of(code, 25, 6) == 0x1b ? INSTRUCTION_SIZE * signed_bits_of(code, 5, 14) : 0;
+}
+
+/* Of any kind, calls included. */
+static __always_inline bool is_branch(__u32 code)
+{
+	return branch_distance(code) || is_return(code) || is_indirect_jump(code) ||
+	       is_indirect_call(code);
+}
+
+/* add fp, sp, #n */
+static __always_inline bool sets_fp(__u32 code)
+{
+	return (code & 0xffc003ff) == MOV_SP_TO_FP;
+}
+
+/* ldp or ldr from the stack, into the link register. */
+static __always_inline bool loads_link(__u32 code)
+{
+	const __u32 link = 30;
+
+	if ((code & 0xfe4003e0) == 0xa84003e0)
+		return bits_of(code, 0, 5) == link || bits_of(code, 10, 5) == link;
+	return (code & 0xfec003ff) == (0xf84003e0 | link);
 }
 
 /* What adrp at @address gives, or 0 for any other. It knows only pages of 4 KiB. */

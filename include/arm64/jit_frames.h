@@ -160,7 +160,8 @@ static __always_inline struct frame_shape shape_of_frame(const struct code_bytes
 	const struct frame_shape record = { 2, true }, room = { words, true, true };
 	struct frame_shape shape = to_complete > 0 ? NO_FRAME : (struct frame_shape){ words };
 
-	if (pops_record(code->at))
+	if (pops_record(code->at) ||
+	    (code->at == MOV_SP_TO_FP && pushes_record(code->before[CODE_BEFORE - 1])))
 		return record;
 	if (words && (stores_record(code->at) ||
 		      (raises_sp(code->at) && loads_record(code->before[CODE_BEFORE - 1]))))
@@ -199,7 +200,9 @@ static __always_inline struct caller_guess guess_by_size(const struct jit_frame 
 static __always_inline struct caller_guess guess_by_shape(const struct jit_frame *frame,
 							  struct frame_shape shape)
 {
-	if (shape.has_kept_fp && frame->fp != frame->sp)
+	if (frame->fp == frame->sp)
+		return guess_by_size(frame, 2);
+	if (shape.has_kept_fp)
 		return (struct caller_guess){ 0, frame->link, frame->sp + 8ULL * shape.words };
 	return shape.words ? guess_by_size(frame, shape.words) : (struct caller_guess){ 0 };
 }

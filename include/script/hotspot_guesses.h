@@ -119,6 +119,9 @@ static __always_inline struct caller_guess make_guess(struct script_walk *walk, 
 		return java->doubt.is_shown && !has_moved_return(walk)
 			       ? guess_by_shape(frame, NO_FRAME)
 			       : none;
+	/* The first of those is of a frame that the interpreter itself is building. */
+	if (number == GUESS_IN_TRANSIT && java->doubt.is_shown)
+		return none;
 	if (number < GUESS_BY_FRAME_POINTER)
 		return java->doubt.has_registers
 			       ? guess_in_transit(&walk->entry.regs, number - GUESS_IN_TRANSIT,

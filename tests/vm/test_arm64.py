@@ -1,6 +1,10 @@
-from checks import arm64_frames, core, cycles
-from checks.suite import Suite
+from checks import arm64_frames, core, cycles, instructions
+from checks.suite import Suite, counting_instructions
 
 
-class TestArm64(core.Checks, arm64_frames.Checks, cycles.Checks, Suite):
+class TestCore(core.Checks, cycles.Checks, Suite):
     kernel = "6.1-arm64"
+
+
+class TestEveryInstruction(arm64_frames.Checks, instructions.Checks, Suite):
+    kernel, emulator = "6.1-arm64", counting_instructions(0)

@@ -1,9 +1,13 @@
-"""Debian 12's programs and runtimes on arm64. Each guest takes minutes, so each has its own file."""
+"""Debian 12's programs and runtimes on arm64."""
 
 from checks import compiled, programs, python
-from checks.suite import Suite
+from checks.suite import Suite, counting_instructions
 
 
-class TestDebian12(python.Checks, programs.Checks, compiled.Checks, Suite):
-    kernel, timeout = "6.1-arm64", 1800
+class TestPrograms(python.Checks, programs.Checks, Suite):
+    kernel = "6.1-arm64"
+
+
+class TestRuntimes(compiled.Checks, Suite):
+    kernel, cpus, emulator, timeout = "6.1-arm64", 1, counting_instructions(2), 1200
     root, jdk = "arm64-jits", "/usr/lib/jvm/java-17-openjdk-arm64"

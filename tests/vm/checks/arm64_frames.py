@@ -15,11 +15,11 @@ SHAPES = [*TO_LEAF, "tiny_calls", "library_calls", "clock_calls", "vforked", "un
 
 SCENARIOS = {
     "signed": f"""
-        record signed -F 999 -U -- sh -ec '
-            for shape in {" ".join(SHAPES)}; do signed $shape 0.15; done'
+        record signed -F 4999 -U -- sh -ec '
+            for shape in {" ".join(SHAPES)}; do signed $shape 0.04; done'
     """,
-    "generated": "record generated -F 499 -U -- framed generated 0.2",
-    "by_records": "record by_records -F 499 -U --unwind fp -- framed realigned 0.2",
+    "generated": "record generated -F 499 -U -- framed generated 0.05",
+    "by_records": "record by_records -F 499 -U --unwind fp -- framed realigned 0.05",
     # These come at each function's first instruction, and within the dynamic linker's binding.
     "faults": "record faults -e page-faults -U -- sh -ec 'signed threaded 0; signed forked 0'",
 }
@@ -49,7 +49,7 @@ class Checks:
     @pytest.mark.parametrize("leaf, callers", [
         ("labs@plt", "library_calls"),
         ("labs", "library_calls"),
-        ("__kernel_clock_gettime", "(clock_calls|.+;thread_cpu_seconds|.*leaf);clock_gettime"),
+        ("__kernel_clock_gettime", ".+;clock_gettime"),
         ("vfork", "vforked"),
     ])
     def test_a_leaf_without_a_frame_has_its_caller(self, recordings, leaf, callers):

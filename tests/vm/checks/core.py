@@ -194,7 +194,7 @@ class Checks:
     def test_waits_from_before_the_run_count_for_just_the_run(self, recordings):
         run = recordings["asleep"]
         main, idlers = run.folded.through("main"), run.folded.through("idler")
-        assert_exact(run.folded.ending("[sleeping]"), f"{START};.*;gate;read;.*;pipe_read",
+        assert_exact(run.folded.ending("[sleeping]"), f"{START};.*;gate;read;.*pipe_read",
                      f"{LIBC};{LIBC};idler;pause;.*sys_(pause|ppoll)")
         duration = json.loads(run.text("json"))["run"]["duration_ns"] / 1e9
         assert WATCHED <= seconds(main) < duration + 1

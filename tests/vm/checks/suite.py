@@ -10,6 +10,14 @@ import kernels
 from checks.recording import ENDINGS, Recording
 
 
+def counting_instructions(shift):
+    """QEMU's options for a clock that moves by 2**shift ns with each instruction.
+
+    Otherwise it interrupts only between blocks of code, and so never in the middle of a prologue.
+    """
+    return "-icount", f"shift={shift},sleep=off"
+
+
 def script(scenarios):
     """It prints when each scenario begins, which shows where the time goes, or what failed."""
     return Path(__file__).with_name("prelude.sh").read_text() + "".join(

@@ -39,7 +39,7 @@ static struct perf_event_attr describe(const struct samplers *samplers, struct s
 	}
 	attr.sample_type = sampler->layout;
 	attr.exclude_kernel = !samplers->rights.kernel;
-	attr.exclude_callchain_kernel = sampling->no_kernel_stacks;
+	attr.exclude_callchain_kernel = sampling->no_kernel_stacks || attr.exclude_kernel;
 	attr.exclude_callchain_user = sampling->no_user_stacks;
 	attr.exclude_idle = trigger->kind == TRIGGER_CLOCK && !settings->target->include_idle;
 	return attr;

@@ -1,6 +1,7 @@
 /* Rules for the code that has no CFI, or none that fits. The kernel's vDSO is all of that kind. */
 #include "instructions.h"
 #include "worker/architecture.h"
+#include "worker/arm64/frame_edges.h"
 #include "worker/arm64/tracer.h"
 #include "worker/named_symbols.h"
 
@@ -75,6 +76,7 @@ void mend_fde_rows(struct row_builder *builder, const struct fde *fde,
 {
 	mend_landing_pad(builder, fde);
 	mend_clone(builder, fde);
+	mend_frame_edges(builder, fde);
 }
 
 /* musl's _start has no FDE. A library's e_entry means nothing. */

@@ -24,57 +24,66 @@ struct tracer {
 	u32 far_branches;
 };
 
-/* A load or a store of a pair of registers at sp. False if it is none. */
-static bool follow_pair(struct point *point, u32 code)
-{
-	enum {
-		AFTER = 1,
-		BEFORE = 3
-	};
-	bool is_vector = bits_of(code, 26, 1), loads = bits_of(code, 22, 1);
-	u32 indexing = bits_of(code, 23, 2), width = bits_of(code, 30, 2);
-	s32 offset = signed_bits_of(code, 15, 7) * (4 << (is_vector ? width : width / 2));
-	s32 first = (indexing == AFTER ? 0 : offset) - point->size;
+enum indexing {
+	AFTER = 1,
+	BEFORE = 3,
+};
 
-	if ((code & 0x3a0003e0) != 0x280003e0)
-		return false;
-	if (!is_vector && bits_of(code, 10, 5) == ARM64_LR) {
-		point->return_at = loads ? 0 : first + 8;
-		point->has_record = !loads && bits_of(code, 0, 5) == ARM64_FP;
-	}
-	if (indexing == AFTER || indexing == BEFORE)
-		point->size -= offset;
-	return true;
+static bool moves_pair(u32 code)
+{
+	return (code & 0x3a0003e0) == 0x280003e0;
 }
 
-/* False if sp or the return address is lost. */
-static bool follow_frame(struct point *point, u32 code)
+static s32 offset_of_pair(u32 code)
+{
+	u32 width = bits_of(code, 30, 2), is_vector = bits_of(code, 26, 1);
+
+	return signed_bits_of(code, 15, 7) * (4 << (is_vector ? width : width / 2));
+}
+
+bool frame_growth(u32 code, s32 *growth)
 {
 	const u32 single_with_writeback = 0x380007e0, add_or_sub = 0x910003ff;
 	s32 number = (s32)(bits_of(code, 10, 12) << 12 * bits_of(code, 22, 1));
-	u32 target = bits_of(code, 0, 5);
+	enum indexing indexing = bits_of(code, 23, 2);
 
-	if (follow_pair(point, code))
-		return true;
-	if ((code & 0x3b2007e0) == single_with_writeback)
-		point->size -= signed_bits_of(code, 12, 9);
-	if ((code & 0xbf8003ff) == add_or_sub) {
-		point->size += lowers_sp(code) ? number : -number;
-		return true;
-	}
-	if (is_direct_call(code) || is_indirect_call(code))
-		return point->return_at;
+	*growth = 0;
+	if (moves_pair(code) && (indexing == AFTER || indexing == BEFORE))
+		*growth = -offset_of_pair(code);
+	else if ((code & 0x3b2007e0) == single_with_writeback)
+		*growth = -signed_bits_of(code, 12, 9);
+	else if ((code & 0xbf8003ff) == add_or_sub)
+		*growth = lowers_sp(code) ? number : -number;
 	/* The other instructions that can write sp: add, sub, and, orr and eor without flags. */
-	return target != ARM64_SP ||
-	       ((code & 0xbf000000) != 0x91000000 && (code & 0xbfe00000) != 0x8b200000 &&
-		((code & 0x9f800000) != 0x92000000 || bits_of(code, 29, 2) == 3));
+	else if (bits_of(code, 0, 5) == ARM64_SP)
+		return (code & 0xbf000000) != 0x91000000 && (code & 0xbfe00000) != 0x8b200000 &&
+		       ((code & 0x9f800000) != 0x92000000 || bits_of(code, 29, 2) == 3);
+	return true;
+}
+
+/* False if sp or the return address is lost. Plain code saves that as the second of a pair. */
+static bool follow_frame(struct point *point, u32 code)
+{
+	s32 growth;
+
+	if (loads_link(code)) {
+		point->return_at = 0;
+	} else if (moves_pair(code) && !bits_of(code, 26, 1) && bits_of(code, 10, 5) == ARM64_LR) {
+		point->return_at = (bits_of(code, 23, 2) == AFTER ? 0 : offset_of_pair(code)) + 8 -
+				   point->size;
+		point->has_record = bits_of(code, 0, 5) == ARM64_FP;
+	}
+	if (!frame_growth(code, &growth))
+		return false;
+	point->size += growth;
+	return point->return_at || !(is_direct_call(code) || is_indirect_call(code));
 }
 
 /* b, br, ret, brk and udf */
 static bool ends_path(u32 code)
 {
-	return is_jump(code) || (code >> 25 == 0x6b && !is_indirect_call(code)) ||
-	       code >> 21 == 0x6a1 || !(code >> 16);
+	return is_jump(code) || is_indirect_jump(code) || is_return(code) || code >> 21 == 0x6a1 ||
+	       !(code >> 16);
 }
 
 static void note_branch(struct tracer *tracer, struct point from, u32 code)

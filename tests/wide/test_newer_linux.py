@@ -1,0 +1,32 @@
+"""The core tests on Debian 13's backports, and a build with its compilers and libraries."""
+
+from checks import core, python, unprivileged
+from checks.suite import Suite
+from harness.profiler import Profiler
+from harness.programs import BUILD, ROOT, output_of
+
+TRIXIE = BUILD / "roots/trixie-build"
+
+
+class TestLinux618(core.Checks, python.Checks, Suite):
+    kernel = "6.18"
+
+
+class TestLinux73(core.Checks, python.Checks, unprivileged.Checks, Suite):
+    kernel = "7.3"
+
+
+def test_it_builds_without_a_warning_in_debian_13_and_records_there(namespace, tmp_path):
+    for source, folder in ((ROOT, "source"), (tmp_path, "tmp"), ("/dev", "dev"), ("/sys", "sys"),
+                           ("/proc", "proc")):
+        namespace.run("mount", "--mkdir", "--rbind", source, TRIXIE / folder)
+    # What the packages' own scripts would have made.
+    for link, target in (("bin", "usr/bin"), ("sbin", "usr/sbin"), ("usr/bin/cc", "gcc")):
+        output_of("ln", "-sfT", target, TRIXIE / link)
+    build = namespace.start("chroot", TRIXIE, "make", "-s", "-j2", "-C", "/source", "BUILD=/tmp/build",
+                            "WERROR=-Werror", "all", "workloads")
+    assert build.wait() == 0
+
+    run = Profiler(namespace, tmp_path, "/tmp/build/profile").run(
+        "-f", "--no-cache", "--", "/tmp/build/workloads/spin", 0.3, prefix=("chroot", TRIXIE))
+    assert run.stderr == "" and ";_start;" in run.stdout and ";main;work " in run.stdout
