@@ -92,6 +92,63 @@ static void search_stack(struct held_sample *held)
 			 is_32bit_task(&handover->start) ? cursor_u32(&stack) : cursor_u64(&stack));
 }
 
+static struct raw_frame first_frame_of(const struct held_sample *held,
+				       const struct mapping *mapping, const struct code *code)
+{
+	return mapping->file ? make_frame(FRAME_FILE, own_code_id(code), mapping->offset)
+			     : make_frame(FRAME_GENERATED, held->site.task->image, mapping->start);
+}
+
+/* False if the walk cannot go on yet. */
+static bool give_wanted_range(struct held_sample *held, struct catalog *catalog,
+			      struct replay *replay)
+{
+	struct mapping mapping;
+	struct code *code = NULL;
+
+	switch (layout_find(&held->site.layout, replay_wanted_address(replay), &mapping)) {
+	case LAYOUT_UNKNOWN:
+		return false;
+	case LAYOUT_UNMAPPED:
+		replay->may_lack_ranges = false;
+		return true;
+	case LAYOUT_MAPPED:
+		break;
+	}
+	if (mapping.file && !(code = code_of_file(catalog, mapping.file)))
+		return false;
+	vec_push(&held->reached, mapping);
+	vec_push(&replay->ranges,
+		 { mapping.start, mapping.end, first_frame_of(held, &mapping, code),
+		   code && !is_missing(code) ? binary_of(code) : NULL });
+	return true;
+}
+
+/*
+ * Where the walk meets only files that are at hand, trying it finds them far sooner than a search
+ * of every word: the perf engine's copy of a stack may have 64 KiB, most of them not the stack's.
+ */
+static bool try_walk(struct held_sample *held, struct catalog *catalog)
+{
+	struct unwinder *unwinder = catalog->services.unwinder;
+	struct replay replay;
+	bool can_go_on;
+
+	if (held->raw.header->ranges || unwinder_describes_runtimes(unwinder))
+		return false;
+	replay_init(&replay, held->raw.handover, held->raw.user_frames,
+		    held->raw.header->user_frames);
+	replay.stack = held->stack;
+	replay.may_lack_ranges = true;
+	do
+		can_go_on = unwinder_try(unwinder, &replay);
+	while (can_go_on && replay.end == WALK_NEEDS_MAPPING &&
+	       (can_go_on = give_wanted_range(held, catalog, &replay)));
+	replay.stack = (struct stack_copy){ 0 };
+	replay_deinit(&replay);
+	return held->is_searched = can_go_on;
+}
+
 enum awaited held_sample_discover(struct held_sample *held, struct catalog *catalog)
 {
 	const struct raw_sample *raw = &held->raw;
@@ -101,7 +158,7 @@ enum awaited held_sample_discover(struct held_sample *held, struct catalog *cata
 	if (!held->has_waited && site->layout.origin &&
 	    site->layout.origin->state == ORIGIN_BEING_READ)
 		return AWAITS_INSPECTOR;
-	if (raw->handover && !held->is_searched)
+	if (raw->handover && !held->is_searched && !try_walk(held, catalog))
 		search_stack(held);
 	for (u32 i = 0; i < raw->header->ranges; i++)
 		must_wait |= discover_range(catalog, site, &raw->ranges[i]);
@@ -130,10 +187,7 @@ void held_sample_prepare_walk(struct held_sample *held, struct catalog *catalog,
 		replay->may_lack_ranges |= !code;
 		if (!code)
 			continue;
-		handed_walk_add_range(
-			walk, mapping->start, mapping->end,
-			mapping->file ? make_frame(FRAME_FILE, own_code_id(code), mapping->offset)
-				      : make_frame(FRAME_GENERATED, image, mapping->start),
-			code);
+		handed_walk_add_range(walk, mapping->start, mapping->end,
+				      first_frame_of(held, mapping, code), code);
 	}
 }

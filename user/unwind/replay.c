@@ -229,11 +229,18 @@ bool replay_run(struct replay *replay, struct rule_source *source)
 	/* Of generated code, only a JVM's own is a way into its frames. */
 	if (!replay->entry.is_found || language_of(replay) == LANGUAGE_JAVA)
 		note_way_in(&replay->entry, &walker.state, replay->is_paused);
-	if (replay->is_paused)
+	if (replay->end == WALK_NEEDS_MAPPING)
 		replay->handover.stop = walker.state;
 	else if (replay->end == WALK_NEEDS_FULL_RULE)
 		replay->end = WALK_NO_RULE;
 	else if (replay->end == WALK_WHOLE)
 		replay->frames.len = walker.state.depth;
 	return true;
+}
+
+u64 replay_wanted_address(const struct replay *replay)
+{
+	const struct walk_state *stop = &replay->handover.stop;
+
+	return register_value(&stop->regs, REGISTER_IP) - !stop->interrupted;
 }

@@ -62,3 +62,5 @@ void replay_notice_runtime(struct replay *replay, const struct replay_range *ran
 
 /* False if it had to stop; the next call goes on. Without a @source, goes by frame pointers. */
 bool replay_run(struct replay *replay, struct rule_source *source);
+/* After WALK_NEEDS_MAPPING. With a range for this, the next run goes on. */
+u64 replay_wanted_address(const struct replay *replay);

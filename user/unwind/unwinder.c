@@ -260,9 +260,14 @@ static bool seek_runtime(struct unwinder *unwinder, struct replay *replay)
 	return true;
 }
 
+bool unwinder_try(struct unwinder *unwinder, struct replay *replay)
+{
+	return replay_run(replay, unwinder->settings.use_tables ? &unwinder->source : NULL);
+}
+
 void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk)
 {
-	if ((replay_run(&walk->replay, unwinder->settings.use_tables ? &unwinder->source : NULL) &&
+	if ((unwinder_try(unwinder, &walk->replay) &&
 	     (!walk->seeks_runtime || seek_runtime(unwinder, &walk->replay))) ||
 	    unwinder->waiting_bytes > unwinder->settings.waiting_budget) {
 		walk->done(walk);

@@ -33,6 +33,8 @@ void unwinder_destroy(struct unwinder *unwinder);
 /* Before the first walk: @table_ready is called for each new table, and each description. */
 void unwinder_watch(struct unwinder *unwinder, table_handler *table_ready, void *context);
 
+/* A replay_run() with the tables that are at hand. It sets off the one that it lacks. */
+bool unwinder_try(struct unwinder *unwinder, struct replay *replay);
 /* Calls done() at once if it can. */
 void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk);
 /* For jobs_collect() and jobs_finish(), which call done() and table_ready(). */
