@@ -45,7 +45,7 @@ static __always_inline void walk_begin(struct walk_state *state, const struct re
 /* Where calls do not push their return address, a step by frame pointer gives a lower bound. */
 static __always_inline bool knows_sp(const struct walk_state *state)
 {
-	return REGISTER_RETURN == REGISTER_IP || !state->guessed;
+	return !HAS_LINK_REGISTER || !state->guessed;
 }
 
 /* After a stop for want of something: has the next step take the last frame again, if it must. */

@@ -207,7 +207,7 @@ static __always_inline struct caller_guess guess_by_shape(const struct jit_frame
 	return shape.words ? guess_by_size(frame, shape.words) : (struct caller_guess){ 0 };
 }
 
-#define TRANSITS      5
+#define TRANSITS      6
 #define TRANSIT_REACH (16 * 1024)
 
 /*
@@ -232,9 +232,10 @@ static __always_inline struct caller_guess guess_in_transit(const struct registe
 	case 2:
 		return (struct caller_guess){ 0, has_record ? 0 : frame.link,
 					      regs->values[REGISTER_OPERANDS] & ~15ULL };
-	default: /* an adapter may have pushed a pair of registers */
-		return (struct caller_guess){ 0, has_record ? 0 : frame.link,
-					      frame.sp + 16ULL * (number - 3) };
+	default: /* an adapter may have pushed a pair of registers, and then a record */
+		if (has_record)
+			return (struct caller_guess){ frame.fp + 8, 0, frame.fp + 32, false, true };
+		return (struct caller_guess){ 0, frame.link, frame.sp + 16ULL * (number - 3) };
 	}
 }
 

@@ -20,6 +20,7 @@ enum arm64_register {
 #define REGISTER_SP	   ARM64_SP
 #define REGISTER_FP	   ARM64_FP
 #define REGISTER_RETURN	   ARM64_LR
+#define HAS_LINK_REGISTER  1
 #define REGISTER_ARGUMENT  0
 #define REGISTER_GOROUTINE 28
 

@@ -42,7 +42,7 @@ static __always_inline __u32 distance_to_anchor(const struct registers *regs, __
 /* Whether @anchor may tell the return address of the frame with @regs. */
 static __always_inline bool leads_to_caller(const struct registers *regs, __u32 anchor)
 {
-	if (REGISTER_RETURN != REGISTER_IP && (anchor & ANCHOR_FLAGS) == ANCHOR_BY_LINK(0))
+	if (HAS_LINK_REGISTER && (anchor & ANCHOR_FLAGS) == ANCHOR_BY_LINK(0))
 		return register_is_known(regs, REGISTER_RETURN);
 	return anchor > ANCHOR_NEXT_CALL && !(anchor & ANCHOR_IS_LOOSE) &&
 	       distance_to_anchor(regs, anchor) < FURTHEST_ANCHOR;

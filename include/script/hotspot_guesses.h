@@ -103,7 +103,7 @@ static __always_inline bool has_moved_return(struct script_walk *walk)
 	__u64 sp = walk->hotspot.doubt.frame.sp,
 	      old = guess_in_transit(&walk->entry.regs, 0, walk->runtime.major).sp - 8;
 
-	return REGISTER_RETURN == REGISTER_IP && walk->hotspot.doubt.has_registers && old != sp &&
+	return !HAS_LINK_REGISTER && walk->hotspot.doubt.has_registers && old != sp &&
 	       script_word(walk, old) == script_word(walk, sp);
 }
 

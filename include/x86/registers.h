@@ -29,7 +29,8 @@ enum x86_register {
 #define REGISTER_SP    X86_SP
 #define REGISTER_FP    X86_BP
 /* In which a call leaves its return address: here, DWARF's name for a word of the stack. */
-#define REGISTER_RETURN X86_IP
+#define REGISTER_RETURN	  X86_IP
+#define HAS_LINK_REGISTER 0
 /* The first of a system call. */
 #define REGISTER_ARGUMENT X86_DI
 /* In which Go keeps the running goroutine. */

@@ -21,7 +21,8 @@ def debian(version):
 
 
 def within(cgroup, *command):
-    return "--cgroup", cgroup, "--", "sh", "-c", 'echo $$ >"$0/cgroup.procs"; "$@"', cgroup, *command
+    join = 'echo $$ >"$0/cgroup.procs"; "$@"'
+    return "--cgroup", cgroup, "--", "sh", "-c", join, cgroup, *command
 
 
 @pytest.fixture
@@ -70,7 +71,8 @@ def test_a_kernel_without_btf_gets_the_perf_engine(cgroup, isolated_profiler, na
 
 
 def test_the_perf_engine_counts_as_bpf_does_in_every_format(cgroup, profiler, saved, tmp_path):
-    outputs = [word for ending in ("svg", "html", "json") for word in ("-o", tmp_path / f"a.{ending}")]
+    outputs = [word for ending in ("svg", "html", "json")
+               for word in ("-o", tmp_path / f"a.{ending}")]
     run = profiler.record("--engine", "perf", "-o", saved, "-o", "-", *outputs,
                           *within(cgroup, workload("split"), 1), rate=999)
     main = run.folded.through("main").under("split")

@@ -18,7 +18,8 @@ LAYOUTS = {
     "containerd, systemd": f"kubepods.slice/kubepods-pod{ESCAPED}.slice/cri-containerd-{CONTAINER}"
                            ".scope",
     "CRI-O, cgroupfs": f"kubepods/pod{UID}/crio-{CONTAINER}",
-    "CRI-O, systemd": f"kubepods.slice/kubepods-pod{ESCAPED}.slice/crio-{CONTAINER}.scope/container",
+    "CRI-O, systemd": f"kubepods.slice/kubepods-pod{ESCAPED}.slice/crio-{CONTAINER}.scope"
+                      "/container",
     "Docker, systemd": f"kubepods.slice/kubepods-pod{ESCAPED}.slice/docker-{CONTAINER}.scope",
 }
 USUAL = LAYOUTS["containerd, systemd"]
@@ -130,7 +131,7 @@ def test_in_a_cgroup_namespace_the_first_process_leads_to_the_rest(cgroup, logs,
                      isolated_profiler.run("doctor", prefix=contained).stdout)
 
 
-def test_cgroups_that_are_out_of_sight_are_warned_of(cgroup, namespace, start_in, isolated_profiler):
+def test_cgroups_that_are_out_of_sight_are_warned_of(cgroup, start_in, isolated_profiler):
     start_in(USUAL)
     (cgroup / "profiler").mkdir()
     contained = (*CONTAINED, cgroup / "profiler", *HIDDEN)

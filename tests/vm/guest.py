@@ -119,7 +119,8 @@ def _qemu_command(kernel: str, append: str) -> list[str]:
         "-display", "none", "-nic", "none", "-monitor", "stdio",
         "-serial", "file:console", "-serial", "file:result",
         "-kernel", str(kernels.image(kernel)), "-initrd", "initramfs",
-        "-append", f"console={machine.port}0 RESULTS=/dev/{machine.port}1 {KERNEL_ARGUMENTS} {append}",
+        "-append",
+        f"console={machine.port}0 RESULTS=/dev/{machine.port}1 {KERNEL_ARGUMENTS} {append}",
     ]
 
 

@@ -22,7 +22,7 @@ READ_ONLY = ["/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-tri
 
 
 def unpack_image(folder):
-    """Through Docker's manifest, by the library that podman loads with. Gives the root and config."""
+    """Through Docker's manifest, as podman loads it. Gives the root and the config."""
     subprocess.run(["skopeo", "--insecure-policy", "copy", "--quiet", f"docker-archive:{IMAGE}",
                     f"oci:{folder}/layout:image"], check=True)
     subprocess.run(["umoci", "unpack", "--image", f"{folder}/layout:image", folder / "bundle"],
@@ -37,7 +37,7 @@ def mount(destination, kind, *options, source=None):
 
 def bundle(root, arguments, cgroup, *, env=(), uid=0, capabilities=(), shared=(), mounts=(),
            read_only=True, resources=None):
-    """The text of a config.json. It has a namespace of its own of each kind that is not `shared`."""
+    """The text of a config.json, with a new namespace of each kind that is not `shared`."""
     granted = [f"CAP_{name}" for name in capabilities]
     return json.dumps({
         "ociVersion": "1.0.2",
@@ -73,14 +73,16 @@ def volume_mounts():
 
 def profiler_bundle(image_config, cgroup, arguments=None, without=None, env=()):
     """With the manifest's `arguments` unless others are given, and `without` one capability."""
+    def expand(word):
+        return re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], word)
+
     security, limits = CONTAINER["securityContext"], CONTAINER["resources"]["limits"]
     variables = {each["name"]: each.get("value", NODE_NAME) for each in CONTAINER["env"]}
     assert security["capabilities"]["drop"] == ["ALL"] and not security["allowPrivilegeEscalation"]
     assert not security.get("privileged") and not POD.get("hostNetwork")
     return bundle(
         "/image",
-        [*image_config["process"]["args"], *(re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]],
-                                                    word) for word in arguments or CONTAINER["args"])],
+        [*image_config["process"]["args"], *map(expand, arguments or CONTAINER["args"])],
         cgroup,
         env=[*image_config["process"]["env"], *map("=".join, variables.items()),
              "KUBERNETES_SERVICE_HOST=10.96.0.1", *env],

@@ -23,8 +23,8 @@ def test_it_builds_without_a_warning_in_debian_13_and_records_there(namespace, t
     # What the packages' own scripts would have made.
     for link, target in (("bin", "usr/bin"), ("sbin", "usr/sbin"), ("usr/bin/cc", "gcc")):
         output_of("ln", "-sfT", target, TRIXIE / link)
-    build = namespace.start("chroot", TRIXIE, "make", "-s", "-j2", "-C", "/source", "BUILD=/tmp/build",
-                            "WERROR=-Werror", "all", "workloads")
+    build = namespace.start("chroot", TRIXIE, "make", "-s", "-j2", "-C", "/source",
+                            "BUILD=/tmp/build", "WERROR=-Werror", "all", "workloads")
     assert build.wait() == 0
 
     run = Profiler(namespace, tmp_path, "/tmp/build/profile").run(

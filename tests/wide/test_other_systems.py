@@ -1,4 +1,4 @@
-"""The single file among musl's, the perf engine on arm64, and the image in podman's other format."""
+"""The single file among musl's, the perf engine on arm64, and the image's other format."""
 
 import json
 import shutil

@@ -1,7 +1,7 @@
 /* The part of vmlinux.h that is arm64's own. */
 #pragma once
 
-/* Just the start, which is the ABI's struct user_pt_regs, and all that a perf event's program gets. */
+/* Just the start: the ABI's struct user_pt_regs, which is all that a perf event's program gets. */
 struct pt_regs {
 	__u64 regs[31], sp, pc, pstate;
 };

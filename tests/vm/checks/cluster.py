@@ -1,4 +1,4 @@
-"""The image under crun, as the DaemonSet has it, beside pods. There is no kubelet, and no cluster."""
+"""The image under crun, as the DaemonSet has it, beside pods. There is no real kubelet."""
 
 import base64
 import re
@@ -12,7 +12,8 @@ from harness.programs import compile_program
 from harness.roots import place
 
 OWN_CGROUP = "/kubepods/burstable/pod00000000-0000-4000-8000-000000000000/" + "0" * 64
-SERVER = urlsplit(next(each["value"] for each in pod.CONTAINER["env"] if each["name"] == "PUSH_URL"))
+SERVER = urlsplit({each["name"]: each.get("value") for each in pod.CONTAINER["env"]}["PUSH_URL"])
+VOLUMES = " ".join(f"/volumes/{each['name']}" for each in pod.POD["volumes"])
 # For each container: its pod's namespace, name and UID, its ID, and where its runtime puts it.
 PODS = {
     "web": ("shop", "cart-0", "7c1e0a42-5b1d-4f0e-9d3c-0123456789ab", "a" * 64,
@@ -37,7 +38,7 @@ printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n'
 SCENARIOS = {
     "node": f"""
         sysctl -qw kernel.perf_event_paranoid=2
-        mkdir -p /run /tmp/pushed {" ".join(f"/volumes/{each['name']}" for each in pod.POD["volumes"])}
+        mkdir -p /run /tmp/pushed {VOLUMES}
         echo 127.0.0.1 {SERVER.hostname} >/volumes/hosts
         beside nc -ll -p {SERVER.port} -e /bundles/sink
         for name in {" ".join(PODS)}; do {RUN} /bundles/$name --detach $name; done
@@ -50,7 +51,7 @@ SCENARIOS = {
             sleep 0.2
         done
         sleep 6
-        cat /sys/fs/cgroup{OWN_CGROUP}/memory.peak /sys/fs/cgroup{OWN_CGROUP}/memory.events >daemonset.out
+        (cd /sys/fs/cgroup{OWN_CGROUP} && cat memory.peak memory.events) >daemonset.out
         crun kill daemon TERM
         status=0
         wait $daemon || status=$?
@@ -104,7 +105,8 @@ class Checks:
     @pytest.mark.parametrize("name", PODS)
     def test_another_users_container_is_whole_and_named(self, recordings, name):
         work = recordings["daemonset"].folded.through(f"{name}_work")
-        assert {(PODS[name][3] in stack[0], *stack[1:3]) for stack in work} == {(True, name, "_start")}
+        assert {(PODS[name][3] in stack[0], *stack[1:3]) for stack in work} \
+            == {(True, name, "_start")}
 
     def test_each_container_is_pushed_as_a_service(self, recordings):
         series = [profile.labels for line in recordings["daemonset"].text("events").split()

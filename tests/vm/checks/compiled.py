@@ -1,6 +1,6 @@
 """Java and JavaScript in another Debian's root. A class names that, its `jdk` and its `node`.
 
-Emulated, a runtime's tables take many seconds to compile, so a run of each comes first to cache them.
+Emulated, a runtime's tables take many seconds to compile, so a first run of each caches them.
 """
 
 import re
@@ -36,7 +36,8 @@ def scenario(name, command):
     """The workload says when it is ready, and goes to work once it has read a line."""
     return f"""
         beside sh -c 'WORKLOAD_GATED=1 CLASSPATH=/classes JAVA_TOOL_OPTIONS=-XX:+UseG1GC \\
-            PATH=/jdk/bin:/node/bin exec /bin/chroot /debian {command} <>/debian/gate >/debian/ready'
+            PATH=/jdk/bin:/node/bin exec /bin/chroot /debian {command} \\
+            <>/debian/gate >/debian/ready'
         read line </debian/ready
         echo >/debian/gate
         [ -e /tmp/knows-{name[:4]} ] || profile -d 3 -p $! >/tmp/knows-{name[:4]}

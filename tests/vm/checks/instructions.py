@@ -8,7 +8,9 @@ from harness.tolerance import assert_share
 # QEMU may notice an overflow only at the next system call, so a period must span several.
 PERIOD, SECONDS = 4_000_000, 1
 
-SCENARIOS = {"instructions": f"record instructions -e instructions -c {PERIOD} -U -- split {SECONDS}"}
+SCENARIOS = {
+    "instructions": f"record instructions -e instructions -c {PERIOD} -U -- split {SECONDS}",
+}
 
 
 def files(suite, _folder):

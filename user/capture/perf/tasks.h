@@ -26,12 +26,12 @@ void perf_tasks_deinit(struct perf_tasks *tasks);
 
 void perf_tasks_want(struct perf_tasks *tasks, u32 id, u32 want);
 /* The thread has got events of its own. False if it had them already. */
-bool perf_tasks_attach(struct perf_tasks *tasks, struct perf_ids thread);
+bool perf_tasks_attach(struct perf_tasks *tasks, struct perf_ids ids);
 
 /* Each returns whether the process is a target that has begun, or ended. */
-bool perf_tasks_fork(struct perf_tasks *tasks, struct perf_ids parent, struct perf_ids child);
-bool perf_tasks_exit(struct perf_tasks *tasks, struct perf_ids thread);
-void perf_tasks_rename(struct perf_tasks *tasks, struct perf_ids thread, const char *name,
+bool perf_tasks_fork(struct perf_tasks *tasks, struct perf_ids parent_ids, struct perf_ids child);
+bool perf_tasks_exit(struct perf_tasks *tasks, struct perf_ids ids);
+void perf_tasks_rename(struct perf_tasks *tasks, struct perf_ids ids, const char *name,
 		       bool is_exec);
 /* Records may have been lost. */
 void perf_tasks_doubt(struct perf_tasks *tasks);
@@ -47,7 +47,7 @@ enum sampled_task {
  * The filter. Fills in all but the cgroup. @source is the thread for which the sample's event was
  * opened, if for any: a thread may have both its own events and its parent's.
  */
-enum sampled_task perf_tasks_identify(struct perf_tasks *tasks, struct perf_ids thread, u32 source,
+enum sampled_task perf_tasks_identify(struct perf_tasks *tasks, struct perf_ids ids, u32 source,
 				      bool has_stack, struct task_identity *identity);
 
 /* Forgets those that were gone at the last call too: among @all, or those seen to exit. */

@@ -21,21 +21,21 @@ static void add_frame_sizes(struct row_builder *builder, const struct go_table *
 }
 
 void add_go_rows(struct row_builder *builder, const struct go_table *table,
-		 const struct go_function *whole)
+		 const struct go_function *function)
 {
-	struct go_function function = *whole;
+	struct go_function own = *function;
 
 	/* Leave the last byte, which is padding, to a trampoline that may follow. */
-	function.end -= function.end - function.start > 1;
-	if (starts_with(function.name, "runtime.sigreturn"))
-		row_builder_add_span(builder, function.start - 1, function.end,
+	own.end -= own.end - own.start > 1;
+	if (starts_with(own.name, "runtime.sigreturn"))
+		row_builder_add_span(builder, own.start - 1, own.end,
 				     (struct unwind_rule){ RULE_SIGNAL });
-	else if (go_is_root(&function))
-		row_builder_add_span(builder, function.start, function.end,
+	else if (go_is_root(&own))
+		row_builder_add_span(builder, own.start, own.end,
 				     (struct unwind_rule){ RULE_ENTRY });
-	else if (function.flags & GO_WRITES_SP)
-		row_builder_add_span(builder, function.start, function.end,
+	else if (own.flags & GO_WRITES_SP)
+		row_builder_add_span(builder, own.start, own.end,
 				     (struct unwind_rule){ RULE_OTHER_STACK });
 	else
-		add_frame_sizes(builder, table, &function);
+		add_frame_sizes(builder, table, &own);
 }
