@@ -17,8 +17,12 @@ from harness.roots import inside, place
 from harness.sandbox import children_of
 from harness.terminal import COLOUR, run_in_terminal
 
-# A process is examined without BPF, so most tests spare themselves the trial recording.
-NO_BPF = ("setpriv", "--bounding-set=-bpf,-sys_admin", "--inh-caps=-all")
+# A process is examined without BPF, so most tests spare themselves the loading of programs.
+NO_BPF = ("setpriv", "--bounding-set=-bpf,-perfmon,-sys_admin", "--inh-caps=-all")
+# Whether the perf engine serves such a user. tests/vm/ tries both cases.
+HAS_PERF = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2
+STATUS_WITHOUT_BPF = 0 if HAS_PERF else 1
+VERDICT_WITHOUT_BPF = "limit" if HAS_PERF else "FAIL"
 NOBODY = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 
 
@@ -55,7 +59,7 @@ def doctor(isolated_profiler, shared_cache):
 def examine(profiler, shared_cache):
     return lambda pid, *arguments: Report(
         profiler.run("doctor", "-p", pid, *arguments, prefix=NO_BPF, env=shared_cache,
-                     status=1).stdout)
+                     status=STATUS_WITHOUT_BPF).stdout)
 
 
 def test_sound_machine_passes_and_nothing_is_left_running(isolated_profiler, namespace):
@@ -109,26 +113,31 @@ def test_nobody_learns_what_is_missing_and_sees_only_its_own(namespace):
     namespace.run("sh", "-c", f"mount -t tmpfs none /mnt && cp {PROFILE} {workload('spin')} /mnt")
     own = namespace.start_gated(*NOBODY, "/mnt/spin", 0).inner_pid
     report = Report(namespace.run("prlimit", "--memlock=0", *NOBODY, "sh", "-c",
-                                  f"/mnt/profile doctor -p 1,{own}; test $? = 1"))
+                                  f"/mnt/profile doctor -p 1,{own}; "
+                                  f"test $? = {STATUS_WITHOUT_BPF}"))
 
-    assert report.having("FAIL") == {"capabilities"}
-    report.expect("capabilities", "FAIL .*CAP_BPF and CAP_PERFMON.*sudo")
+    assert report.having("FAIL") <= {"capabilities"}
+    report.expect("capabilities", f"{VERDICT_WITHOUT_BPF} .*CAP_BPF and CAP_PERFMON.*sudo")
     report.expect("file access", "limit .*CAP_SYS_PTRACE")
     report.expect("locked memory", "limit .*ulimit -l")
-    report.expect("sampling", "limit not tried")
+    report.expect("sampling", "ok perf took" if HAS_PERF else "limit not tried")
     assert sum("closed to this user" in line for line in report.lines) == 1
     assert report.files["/mnt/spin"] == (100, 100, "not needed")
-    assert "cannot be profiled" in report.lines[-1]
+    assert ("cannot be profiled" in report.lines[-1]) != HAS_PERF
 
 
-def test_missing_btf_is_a_failure(doctor, namespace):
+def test_missing_btf_is_named(doctor, namespace):
     namespace.run("mount", "-t", "tmpfs", "none", "/sys/kernel/btf")
 
-    doctor(status=1).expect("BTF", "FAIL .*CONFIG_DEBUG_INFO_BTF")
+    doctor(prefix=NO_BPF, status=STATUS_WITHOUT_BPF).expect(
+        "BTF", f"{VERDICT_WITHOUT_BPF} .*CONFIG_DEBUG_INFO_BTF")
 
 
 def test_capabilities_of_a_user_namespace_do_not_pass(doctor):
-    assert doctor(prefix=("unshare", "--user", "--map-root-user"), status=1).having("FAIL")
+    report = doctor(prefix=("unshare", "--user", "--map-root-user"), status=STATUS_WITHOUT_BPF)
+
+    report.expect("perf events", f"{VERDICT_WITHOUT_BPF} .*user namespace")
+    report.expect("engine", "limit perf, for this user's own" if HAS_PERF else "limit none")
 
 
 @pytest.mark.parametrize("arguments, status, named", [
@@ -144,7 +153,7 @@ def test_bad_arguments_get_one_line(isolated_profiler, arguments, status, named)
 def test_terminal_gets_colour_and_lines_that_fit(profiler, host, env, coloured):
     target = host.start_gated(workload("spin"), 0)
     _, shown = run_in_terminal(profiler, "doctor", "-p", target.pid, columns=60, env=env,
-                               prefix=("sh", "-c", '! "$@"', "sh", *NO_BPF))
+                               prefix=("sh", "-c", '"$@"; true', "sh", *NO_BPF))
 
     assert ("\x1b" in shown) == coloured
     assert max(map(len, COLOUR.sub("", shown).splitlines())) <= 60
@@ -208,7 +217,7 @@ def test_hostile_names_stay_text(profiler, host, tmp_path):
     program = os.fsdecode(bytes(tmp_path) + b"/\x1b[2J\r%n\xff\xc2\x9b")
     shutil.copy(workload("spin"), program)
     output = profiler.run("doctor", "-p", host.start_gated(program, 0).pid, prefix=NO_BPF,
-                          status=1).stdout
+                          status=STATUS_WITHOUT_BPF).stdout
 
     assert output.count("?[2J?%n\ufffd?") == 2  # The process and its file.
     assert output.replace("\n", "").isprintable()
@@ -240,7 +249,8 @@ def test_flag_of_a_node_that_is_not_read_is_missed_or_found(doctor, namespace, t
     def examine_node(*flags):
         script = "console.log('ready'); require('fs').readSync(0, Buffer.alloc(1))"
         target = namespace.start_gated("env", "-C", tmp_path, *node, *flags, "-e", script)
-        return doctor("-p", target.inner_pid, prefix=NO_BPF, status=1), target.inner_pid
+        return doctor("-p", target.inner_pid, prefix=NO_BPF,
+                      status=STATUS_WITHOUT_BPF), target.inner_pid
 
     node = odd_node(tmp_path)
     examine_node()[0].expect("JIT flags", "limit node lacks --perf-basic-prof")

@@ -72,7 +72,7 @@ def test_pid_outside_our_namespace_does_not_exist(isolated_profiler, host):
 
 @pytest.mark.parametrize("dropped", ["-all", "-sys_admin,-bpf", "-sys_admin,-perfmon"])
 def test_missing_capabilities_are_explained(profiler, dropped):
-    run = profiler.run("--", "true", status=FAILED,
+    run = profiler.run("--engine", "bpf", "--", "true", status=FAILED,
                        prefix=("setpriv", f"--bounding-set={dropped}", "--inh-caps=-all"))
 
     assert_one_message(run, "CAP_", "sudo|root")
@@ -81,7 +81,8 @@ def test_missing_capabilities_are_explained(profiler, dropped):
 def test_kernel_without_btf_is_explained(namespace, isolated_profiler):
     namespace.run("mount", "-t", "tmpfs", "none", "/sys/kernel/btf")
 
-    assert_one_message(isolated_profiler.run("-d", 0.1, status=FAILED), "CONFIG_DEBUG_INFO_BTF")
+    assert_one_message(isolated_profiler.run("--engine", "bpf", "-d", 0.1, status=FAILED),
+                       "CONFIG_DEBUG_INFO_BTF")
 
 
 def test_rate_above_the_kernels_limit_names_the_limit(profiler):
@@ -118,7 +119,8 @@ def test_failed_start_keeps_an_earlier_output(isolated_profiler, tmp_path):
 
 
 def test_user_namespace_is_named_as_the_cause(profiler):
-    run = profiler.run("--", "true", prefix=("unshare", "--user", "--map-root-user"), status=FAILED)
+    run = profiler.run("--engine", "bpf", "--", "true", status=FAILED,
+                       prefix=("unshare", "--user", "--map-root-user"))
 
     assert_one_message(run, "user namespace")
 

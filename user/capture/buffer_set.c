@@ -93,6 +93,18 @@ struct error *buffer_set_open(struct buffer_set *set, struct buffer_owner owner)
 	return NULL;
 }
 
+void buffer_set_fit_smallest(struct buffer_set *set)
+{
+	vec_for_each(buffer, &set->buffers) {
+		if (buffer->ring.size >= set->sizing.buffer_size)
+			continue;
+		set->sizing.buffer_size = buffer->ring.size;
+		set->sizing.stack_copy =
+			choose_stack_copy(set->settings->sampling, buffer->ring.size);
+		set->short_of_memory |= buffer->ring.size < MIB / 2;
+	}
+}
+
 struct error *buffer_set_connect(struct buffer_set *set, buffer_connector *connect, void *context)
 {
 	set->connect = connect;

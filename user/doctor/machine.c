@@ -23,8 +23,7 @@
 /* The kernel's default for the hard limit. */
 #define AMPLE_DESCRIPTORS 4096
 
-/* What keeps BPF from running is no failure if the perf engine can. True if there is an @obstacle.
- */
+/* True if there is an @obstacle to BPF. That is no failure if the perf engine can run. */
 static bool found_obstacle(struct findings *findings, struct error *obstacle)
 {
 	struct perf_rights rights;
@@ -132,8 +131,8 @@ static void examine_perf_events(struct findings *findings)
 {
 	long paranoia = kernel_setting("perf_event_paranoid", -1);
 
-	if (may_use_bpf() && found_error(findings, VERDICT_FAILURE,
-					 try_counter(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK)))
+	if (may_use_bpf() &&
+	    found_obstacle(findings, try_counter(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK)))
 		return;
 	if (!may_use_bpf() && paranoia > 2)
 		found(findings, VERDICT_LIMIT,

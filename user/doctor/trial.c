@@ -85,7 +85,8 @@ static void sample(struct recorder *recorder)
 	}
 }
 
-static struct error *record_child(struct symbol_settings symbols, struct profile **profile)
+static struct error *record_child(struct symbol_settings symbols, enum engine engine,
+				  struct profile **profile)
 {
 	CLEANUP(child_deinit) struct child child = { .gate = -1 };
 	struct trigger clock = { TRIGGER_CLOCK, CPU_METRIC };
@@ -95,6 +96,7 @@ static struct error *record_child(struct symbol_settings symbols, struct profile
 		.frequency =
 			MIN(FREQUENCY, kernel_setting("perf_event_max_sample_rate", FREQUENCY)),
 		.max_depth = DEFAULT_MAX_DEPTH,
+		.engine = engine,
 	};
 	struct recorder *recorder;
 
@@ -226,9 +228,13 @@ void run_trial(struct findings *findings, const struct symbol_settings *symbols)
 	}
 	/* The recording's warnings would only repeat the findings. */
 	log_set_level(level == LOG_VERBOSE ? level : LOG_QUIET);
-	error = record_child(*symbols, &profile);
+	error = record_child(*symbols, findings->lacks_bpf ? ENGINE_PERF : ENGINE_BPF, &profile);
+	if (error && !findings->lacks_bpf) {
+		findings->lacks_bpf = true;
+		error_free(record_child(*symbols, ENGINE_AUTO, &profile));
+	}
 	log_set_level(level);
-	found_error(findings, VERDICT_FAILURE, error);
+	found_error(findings, profile ? VERDICT_LIMIT : VERDICT_FAILURE, error);
 	if (profile)
 		judge(findings, profile);
 	profile_destroy(profile);

@@ -104,11 +104,12 @@ static struct error *set_up(struct recorder *recorder)
 					      reads_scripts(settings->sampling) &&
 						      capture_has_bpf(recorder->capture),
 					      recorder->wake_fd }));
+	TRY(targets_register(&recorder->targets, recorder->capture, &recorder->processes,
+			     settings->command));
+	/* It gets the descriptors that the targets' events have left. */
 	catalog_init(&recorder->catalog, *recorder->services, &recorder->memory, use_tables);
 	intake_init(&recorder->intake, &recorder->catalog, &recorder->processes,
 		    &recorder->cgroups);
-	TRY(targets_register(&recorder->targets, recorder->capture, &recorder->processes,
-			     settings->command));
 	return place_uprobes(&wanted, recorder->capture, &recorder->catalog);
 }
 

@@ -36,6 +36,14 @@ SCENARIOS = {
     "everything": f"launcher='{USER}' record everything -d 1",
     "switches": f"launcher='{USER}' record switches -e context-switches -- true",
     "own_doctor": f"{USER} profile doctor >own_doctor.out",
+    "setuid": f"""
+        cp spin /tmp/guarded && chmod 4755 /tmp/guarded
+        launcher='{USER}' record setuid -- /tmp/guarded 0.1
+    """,
+    "setuid_by_root": """
+        record setuid_by_root --engine perf -- /work/setpriv --reuid 65534 /tmp/guarded 0.3
+    """,
+    "user_namespace": "launcher='unshare -Ur' record user_namespace -- spin 0.3",
     "with_kernel": f"""
         sysctl -qw kernel.perf_event_paranoid=1
         launcher='{USER}' record with_kernel -- dd if=/dev/zero of=/dev/null bs=1M count=100
@@ -79,6 +87,13 @@ class Checks:
         report = recordings["own_doctor"].text("out")
         assert re.search(r"limit +engine +perf, for this user's own processes", report)
         assert re.search(r"ok +user stacks", report)
+
+    def test_a_setuid_program_is_lost_with_a_warning_but_not_by_root(self, recordings):
+        assert "has started a protected program" in recordings["setuid"].text("err")
+        assert_exact(recordings["setuid_by_root"].folded.through("work"), f"{START};work")
+
+    def test_root_of_a_user_namespace_is_such_a_user(self, recordings):
+        assert_exact(recordings["user_namespace"].folded.through("work"), f"{START};work")
 
     def test_less_paranoia_adds_the_kernels_frames(self, recordings):
         assert recordings["with_kernel"].folded.through("vfs_read").total > 0

@@ -42,7 +42,10 @@ static struct error *init(struct capture *capture)
 	struct error *error;
 
 	TRY(check_frequency(settings->sampling->frequency));
-	TRY(outputs_open_buffers(&capture->buffers));
+	/* Root in a user namespace has every capability, and gets no further than this. */
+	error = outputs_open_buffers(&capture->buffers);
+	capture->is_refused = error != NULL;
+	TRY(error);
 	error = programs_init(&engine->programs, settings, &capture->buffers.sizing, expected);
 	capture->is_refused = engine->programs.were_refused;
 	TRY(error);

@@ -90,12 +90,12 @@ static void submit_change(struct known_files *files, u32 slot, int table_fd)
 	jobs_submit(files->jobs, must_memdup(&change, sizeof(change)));
 }
 
-static int create_table(const struct unwind_row *rows, size_t count, size_t size)
+static int create_table(const struct unwind_row *rows, size_t count)
 {
+	size_t cells = table_cells_needed(rows, count), size = cells * sizeof(struct table_cell);
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP | BPF_F_MMAPABLE);
 	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "unwind_table", sizeof(u32),
-					   sizeof(struct table_cell),
-					   table_cells_needed(rows, count), &options);
+					   sizeof(struct table_cell), cells, &options);
 	void *memory = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (memory == MAP_FAILED)
@@ -108,8 +108,9 @@ static int create_table(const struct unwind_row *rows, size_t count, size_t size
 size_t known_files_table_size(const struct known_files *files, const struct unwind_row *rows,
 			      size_t count)
 {
-	size_t cells = table_cells_needed(rows, count);
-	size_t size = ROUND_UP(cells * sizeof(struct table_cell), (size_t)sysconf(_SC_PAGESIZE));
+	size_t cells = table_cells_needed(rows, count), page = (size_t)sysconf(_SC_PAGESIZE);
+	/* An array that can be mapped has a page for its header. */
+	size_t size = page + ROUND_UP(cells * sizeof(struct table_cell), page);
 
 	return cells > MAX_CELLS || size > files->budget / 2 ? 0 : size;
 }
@@ -124,7 +125,7 @@ u32 known_files_add_table(struct known_files *files, const struct unwind_row *ro
 		slot++;
 	if (slot == MAX_KNOWN_FILES || !size || files->memory + size > files->budget)
 		return NO_TABLE;
-	fd = create_table(rows, count, size);
+	fd = create_table(rows, count);
 	if (fd < 0)
 		return NO_TABLE;
 	if (slot == files->slots.len)

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/task.h"
 #include "capture/comm_glob.h"
 #include "capture/perf/samplers.h"
@@ -27,6 +28,7 @@ struct perf_capture {
 	u32 last_metric;
 	u64 last_weight, lost_weight[MAX_METRICS];
 	u64 seed;
+	bool has_lost_a_process;
 };
 
 static struct perf_capture *perf_of(const struct capture *capture)
@@ -74,6 +76,9 @@ static void deliver_stack(struct perf_capture *perf, const struct perf_sample *s
 	*handover = (struct handover){ .start = sample->regs, .copy = piece.copy };
 	walk_begin(&handover->stop, &sample->regs);
 	handover->stop.max_depth = perf->capture.settings.sampling->max_depth;
+	/* perf does not say where the main stack began, but it was no lower. */
+	if (sample->thread.tid == sample->thread.pid)
+		handover->stop.main_stack = piece.address;
 	record.type = RECORD_STACK_PIECE;
 	record.piece.header = &piece;
 	record.piece.bytes = sample->stack.at;
@@ -119,6 +124,22 @@ static void take_sample(struct perf_capture *perf, struct record record, struct 
 	deliver(perf, &record);
 }
 
+/* An exec that gains privileges is reported as an exit, for it ends the task's own events. */
+static bool is_false_exit(struct perf_capture *perf, u32 pid)
+{
+	if (!perf_tasks_is_loading(&perf->tasks, pid))
+		return false;
+	if (perf->samplers.rights.every_task)
+		return true;
+	if (!perf->has_lost_a_process)
+		log_warning(
+			"%u has started a protected program, like a setuid one, so neither it nor "
+			"its children are sampled any more; run as root, with sudo",
+			pid);
+	perf->has_lost_a_process = true;
+	return false;
+}
+
 static void take_fork_or_exit(struct perf_capture *perf, struct record record, u32 type,
 			      struct cursor body)
 {
@@ -135,6 +156,8 @@ static void take_fork_or_exit(struct perf_capture *perf, struct record record, u
 			deliver(perf, &record);
 		return;
 	}
+	if (is_false_exit(perf, record.pid))
+		return;
 	record.type = RECORD_THREAD_EXIT;
 	deliver(perf, &record);
 	record.type = RECORD_PROCESS_EXIT;
@@ -152,8 +175,7 @@ static void take_name(struct perf_capture *perf, struct perf_event_header header
 			  header.misc & PERF_RECORD_MISC_COMM_EXEC);
 }
 
-/* A sample is by far the largest record, so it is nearly always one of those that has not fitted.
- */
+/* Samples are by far the largest records, so nearly all that have not fitted are those. */
 static void count_loss(struct perf_capture *perf, const struct record *record)
 {
 	if (record->time_ns < perf->start_ns)
@@ -180,6 +202,8 @@ static void translate(void *context, struct record record, struct cursor bytes)
 		return take_fork_or_exit(perf, record, header.type, body);
 	if (header.type == PERF_RECORD_COMM)
 		take_name(perf, header, body);
+	if (header.type == PERF_RECORD_MMAP2)
+		perf_tasks_note_mapping(&perf->tasks, cursor_u32(&body));
 	if (!record_parse(&parsed, bytes.at, cursor_left(&bytes)))
 		return;
 	parsed.cpu = record.cpu;

@@ -142,6 +142,7 @@ struct error *samplers_init(struct samplers *samplers, struct buffer_set *buffer
 			buffers->sizing.stack_copy * MAX(WAKE_UP_NS / clock_period_ns(sampling), 1),
 			UINT32_MAX);
 	TRY(buffer_set_open(buffers, owner));
+	buffer_set_fit_smallest(buffers);
 	return buffer_set_connect(buffers, connect_cpu, samplers);
 }
 

@@ -20,8 +20,8 @@ struct known_task {
 struct known_process {
 	struct known_task task;
 	u64 image;
-	u32 threads; /* 0 unless we have seen them all begin */
-	bool is_in_exec;
+	u32 threads; /* 0 unless we are sure to see them all begin */
+	bool is_in_exec, lacks_mappings;
 };
 
 struct known_thread {
@@ -172,7 +172,7 @@ bool perf_tasks_fork(struct perf_tasks *tasks, struct perf_ids parent_ids, struc
 		return false;
 	}
 	process = add_process(tasks, child.pid, want);
-	process->threads = 1;
+	process->threads = !tasks->has_had_gap;
 	if (want)
 		set_name(&process->task, find_thread(tasks, child.tid)->task.comm);
 	return want;
@@ -198,11 +198,26 @@ void perf_tasks_rename(struct perf_tasks *tasks, struct perf_ids ids, const char
 	thread->task.has_exited = process->task.has_exited = false;
 	process->task.want &= ~WANT_AFTER_EXEC;
 	process->image = new_image(tasks);
-	process->threads = 1;
-	process->is_in_exec = true;
+	process->threads = !tasks->has_had_gap;
+	process->is_in_exec = process->lacks_mappings = true;
 }
 
-/* Where this errs, the sweep of processes soon finds out. */
+void perf_tasks_note_mapping(struct perf_tasks *tasks, u32 pid)
+{
+	struct known_process *process = table_find(&tasks->processes, &pid);
+
+	if (process)
+		process->lacks_mappings = false;
+}
+
+bool perf_tasks_is_loading(const struct perf_tasks *tasks, u32 pid)
+{
+	const struct known_process *process = table_find(&tasks->processes, &pid);
+
+	return process && process->lacks_mappings;
+}
+
+/* An exit that this misses is found by the sweep of processes. */
 bool perf_tasks_exit(struct perf_tasks *tasks, struct perf_ids ids)
 {
 	struct known_process *process = find_process(tasks, ids.pid);
@@ -223,7 +238,8 @@ void perf_tasks_doubt(struct perf_tasks *tasks)
 {
 	tasks->has_had_gap = true;
 	table_for_each(struct known_process, process, &tasks->processes) {
-		process->task.is_named = false;
+		process->task.is_named = process->lacks_mappings = false;
+		process->task.want &= ~WANT_AFTER_EXEC;
 		process->threads = 0;
 	}
 	table_for_each(struct known_thread, thread, &tasks->threads)

@@ -33,6 +33,9 @@ bool perf_tasks_fork(struct perf_tasks *tasks, struct perf_ids parent_ids, struc
 bool perf_tasks_exit(struct perf_tasks *tasks, struct perf_ids ids);
 void perf_tasks_rename(struct perf_tasks *tasks, struct perf_ids ids, const char *name,
 		       bool is_exec);
+void perf_tasks_note_mapping(struct perf_tasks *tasks, u32 pid);
+/* Whether it is a target that has begun an exec, and has mapped nothing yet. */
+bool perf_tasks_is_loading(const struct perf_tasks *tasks, u32 pid);
 /* Records may have been lost. */
 void perf_tasks_doubt(struct perf_tasks *tasks);
 
