@@ -74,8 +74,9 @@ spec:
           volumeMounts:
             - name: profiles
               mountPath: /var/lib/profile
+            # Anyone may write to such a volume, so the cache is a private folder within it.
             - name: cache
-              mountPath: /var/cache/profile
+              mountPath: /var/cache
       volumes:
         - name: profiles
           emptyDir:

@@ -45,6 +45,7 @@ DEB_TREE    := $(BUILD)/deb/profile-$(VERSION)
 DEB_SOURCES := Makefile README.md CONTRIBUTING.md bpf debian docs include packaging scripts user vmlinux
 
 deb: ## install missing packages, and build build/profile_VERSION_ARCH.deb
+	$(if $(filter-out $(HOST_ARCH),$(ARCH)),$(error make deb builds for this machine alone; leave out ARCH))
 	$(Q)scripts/packages install deb
 	$(Q)rm -rf $(BUILD)/deb
 	$(Q)mkdir -p $(DEB_TREE)

@@ -38,7 +38,8 @@ printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n'
 SCENARIOS = {
     "node": f"""
         sysctl -qw kernel.perf_event_paranoid=2
-        mkdir -p /run /tmp/pushed {VOLUMES}
+        mkdir -p /run /tmp/pushed
+        mkdir -p -m 777 {VOLUMES}
         echo 127.0.0.1 {SERVER.hostname} >/volumes/hosts
         beside nc -ll -p {SERVER.port} -e /bundles/sink
         for name in {" ".join(PODS)}; do {RUN} /bundles/$name --detach $name; done
