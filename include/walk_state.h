@@ -48,6 +48,15 @@ static __always_inline bool knows_sp(const struct walk_state *state)
 	return !HAS_LINK_REGISTER || !state->guessed;
 }
 
+/* Where sp is not known, the callee's locals may lie above it, but not above this frame's record.
+ */
+static __always_inline __u64 above_callee(const struct walk_state *state)
+{
+	__u64 sp = register_value(&state->regs, REGISTER_SP);
+
+	return knows_sp(state) ? sp : register_value(&state->regs, REGISTER_FP) ?: sp;
+}
+
 /* After a stop for want of something: has the next step take the last frame again, if it must. */
 static __always_inline void walk_prepare_retry(struct walk_state *state, enum walk_end end)
 {

@@ -46,11 +46,18 @@ static __always_inline struct script_entry *entry_of(struct walker *walker)
 	return &container_of(walker, struct workspace, walker)->script.entry;
 }
 
+static __always_inline bool has_called_python(struct walker *walker)
+{
+	return settings.script_stacks && walker->language == LANGUAGE_PYTHON &&
+	       walker->state.depth && (*place_of(walker, walker->state.depth - 1) & PLACE_IN_LOOP);
+}
+
 /* Keeps what the script walk will need of the current frame, whose code is at @offset. */
 static __always_inline void note_place(struct walker *walker, __u64 offset)
 {
 	struct script_entry *entry = entry_of(walker);
 	bool in_loop = runs_scripts(walker, offset);
+	__u64 bottom = register_value(&walker->state.regs, REGISTER_SP);
 
 	if (!settings.script_stacks)
 		return;
@@ -58,13 +65,8 @@ static __always_inline void note_place(struct walker *walker, __u64 offset)
 		note_base(entry, &walker->runtime.base, walker->range.start - walker->range.offset);
 	if (!entry->is_found && (in_loop || !walker->state.in_file))
 		note_way_in(entry, &walker->state, true);
-	*place_of(walker, walker->state.depth) =
-		native_place(register_value(&walker->state.regs, REGISTER_SP), in_loop);
+	if (!knows_sp(&walker->state) && has_called_python(walker))
+		bottom = above_callee(&walker->state);
+	*place_of(walker, walker->state.depth) = native_place(bottom, in_loop);
 	walker->loops += in_loop;
-}
-
-static __always_inline bool has_called_python(struct walker *walker)
-{
-	return settings.script_stacks && walker->language == LANGUAGE_PYTHON &&
-	       walker->state.depth && (*place_of(walker, walker->state.depth - 1) & PLACE_IN_LOOP);
 }

@@ -79,7 +79,8 @@ static __always_inline enum walk_end step_by_cfa(struct walker *walker, struct u
 		return WALK_UNREADABLE;
 	state->guessed = false;
 	/* An entry point that jumps to C, as musl's does, has cleared both. */
-	if (!code_address(&state->regs, word) && !state->regs.values[ARM64_FP])
+	if (!code_address(&state->regs, word) && !state->regs.values[ARM64_FP] &&
+	    state->main_stack && cfa + ENTRY_FRAME_SIZE >= state->main_stack)
 		return WALK_WHOLE;
 	return return_to(state, word, cfa);
 }
@@ -197,12 +198,12 @@ static __always_inline enum walk_end apply_rule(struct walker *walker, struct un
 			return WALK_WHOLE;
 		return step_by_register(state, rule_without_frame());
 	case RULE_IN_REGISTER:
-		return step_by_register(state, rule);
 	case RULE_FROM_SP:
 	case RULE_FROM_FP:
 	case RULE_ANCHOR:
 	case RULE_INJECTED:
-		end = step_by_cfa(walker, rule);
+		end = rule.kind == RULE_IN_REGISTER || !rule.words ? step_by_register(state, rule)
+								   : step_by_cfa(walker, rule);
 		return end == WALK_GOES_ON && rule.kind == RULE_INJECTED ? undo_injection(walker)
 									 : end;
 	default:

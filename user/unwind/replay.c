@@ -167,7 +167,10 @@ static void note_place(struct walker *walker, struct raw_frame frame)
 		vec_push(&replay->places, 0);
 	replay->places.len = walker->state.depth;
 	vec_push(&replay->places,
-		 native_place(register_value(&walker->state.regs, REGISTER_SP), in_loop));
+		 native_place(has_called_python(walker)
+				      ? above_callee(&walker->state)
+				      : register_value(&walker->state.regs, REGISTER_SP),
+			      in_loop));
 }
 
 /*

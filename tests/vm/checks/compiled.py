@@ -103,10 +103,10 @@ class Checks:
 
     @each_runtime
     def test_recursion_has_its_exact_frames(self, recordings, runtime):
-        expected = ("work", *["ping", "pong"] * 50, "bottom")
-        assert_nearly_all(runtime.through(working(recordings, runtime, "recursion"), "bottom"),
+        expected = ("work", *["ping", "pong"] * 50, "bottom", "spin")
+        assert_nearly_all(runtime.through(working(recordings, runtime, "recursion"), "spin"),
                           lambda stack: is_whole(stack) and runtime.calls_from("work", stack)
-                          in (expected, (*expected, "spin")), 100)
+                          == expected, 100)
 
     @pytest.mark.parametrize("tier", CALLS)
     def test_a_sample_between_two_methods_has_its_right_callers(self, recordings, tier):

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness.programs import BUILD, ROOT
+from harness.programs import BUILD, ROOT, WORKLOAD_SOURCES
 
 SOURCES = ROOT / "tests/bench/sources"
 SECONDS = 20
@@ -29,13 +29,30 @@ SCENARIOS = {name: f"""
     profile -d 1 -p $! -o /dev/null --format stacks
     record {name} -F 299 -d {SECONDS} -p $!
     stop
-""" for name, command in COMMANDS.items()}
+""" for name, command in COMMANDS.items()} | {
+    "by_records": f"""
+        beside {COMMANDS["python3"]}
+        record by_records -U --unwind fp -d 5 -p $!
+        stop
+    """,
+    "called_back": """
+        beside called_back
+        record called_back -U -F 999 -d 10 -p $!
+        stop
+    """,
+}
 
 
 def files(suite, folder):
-    subprocess.run(["go", "build", "-o", folder / "words", SOURCES / "words.go"], check=True,
-                   env=os.environ | {"GOARCH": "arm64", "GOCACHE": str(BUILD / "go")})
-    return [folder / "words", SOURCES / "words.py", SOURCES / "words.pl",
+    def build(source):
+        subprocess.run(["go", "build", "-o", folder / source.stem, source], check=True,
+                       env=os.environ | {"GOARCH": "arm64", "GOCACHE": str(BUILD / "go"),
+                                         "CGO_ENABLED": "1",
+                                         "CC": " ".join((*suite.machine.compiler, "-w"))})
+        return folder / source.stem
+
+    return [build(SOURCES / "words.go"), build(WORKLOAD_SOURCES / "unwinding/called_back.go"),
+            SOURCES / "words.py", SOURCES / "words.pl",
             *suite.installed("usr/bin/python3.11", "usr/bin/perl", "usr/bin/xz")]
 
 
@@ -51,5 +68,16 @@ class Checks:
     def test_a_program_is_whole_and_unwound_in_the_kernel(self, recordings, name):
         stats = recordings[name].stats
         print(name, *(stats[key] for key in ("user_stacks", "whole_stacks", "unwound_in_kernel")))
+        print(recordings[name].folded.where(lambda stack: stack[1] == "runtime.systemstack").total)
         assert stats["whole_stacks"] >= 0.99 * stats["user_stacks"] > 200
         assert stats["unwound_in_kernel"] >= 0.95 * stats["user_stacks"]
+
+    def test_python_frames_keep_their_places_among_frame_records(self, recordings):
+        folded = recordings["by_records"].folded
+        assert {caller for stack in folded for caller, frame in zip(stack, stack[1:])
+                if frame == "<module> (words.py)"} == {"PyEval_EvalCode"}
+
+    def test_a_call_from_c_into_go_has_its_caller_or_none(self, recordings):
+        folded = recordings["called_back"].folded
+        assert {caller for stack in folded for caller, frame in zip(stack, stack[1:])
+                if frame == "crosscall2"} - {"[incomplete]"} == {"leaf"}

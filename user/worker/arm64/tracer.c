@@ -44,6 +44,7 @@ static s32 offset_of_pair(u32 code)
 bool frame_growth(u32 code, s32 *growth)
 {
 	const u32 single_with_writeback = 0x380007e0, add_or_sub = 0x910003ff;
+	const u32 add_vector_lengths = 0x0420501f;
 	s32 number = (s32)(bits_of(code, 10, 12) << 12 * bits_of(code, 22, 1));
 	enum indexing indexing = bits_of(code, 23, 2);
 
@@ -54,6 +55,8 @@ bool frame_growth(u32 code, s32 *growth)
 		*growth = -signed_bits_of(code, 12, 9);
 	else if ((code & 0xbf8003ff) == add_or_sub)
 		*growth = lowers_sp(code) ? number : -number;
+	else if ((code & 0xffa0f81f) == add_vector_lengths)
+		return false;
 	/* The other instructions that can write sp: add, sub, and, orr and eor without flags. */
 	else if (bits_of(code, 0, 5) == ARM64_SP)
 		return (code & 0xbf000000) != 0x91000000 && (code & 0xbfe00000) != 0x8b200000 &&
