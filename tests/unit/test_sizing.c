@@ -3,7 +3,7 @@
 
 #include "capture/bpf/programs.h"
 
-#define MOST_CPUS 4096
+#define MANY_CPUS 4096
 #define PAGE	  4096
 /* The most that a kernel adds to each entry of a hash map: its header, and a bucket. */
 #define HASH_OVERHEAD (48 + 16)
@@ -50,7 +50,7 @@ static void check_budget(enum trigger_kind kind, u32 frequency, u64 per_cpu)
 	struct profile_bpf *bpf = profile_bpf__open();
 
 	assert_non_null(bpf);
-	for (u32 cpus = 1; cpus <= MOST_CPUS; cpus++)
+	for (u32 cpus = 1; cpus <= MANY_CPUS; cpus++)
 		assert_in_range(kernel_memory(bpf, sizing_for(kind, frequency, cpus), cpus), 1,
 				MAX(cpus, 256) * per_cpu);
 	profile_bpf__destroy(bpf);
