@@ -90,10 +90,11 @@ def test_memory_stays_flat_while_code_comes_and_goes(runtime, profiler, host, mo
     target = host.start(*runtime.command(*arguments, flags=flags))
     run = profiler.start("daemon", "-F", 999, "-p", target.pid, "--interval", "500ms", "--dir",
                          tmp_path / "archive", env=module_cache)
-    early, late = peak_after(8), peak_after(24)
+    early, middle, late = peak_after(8), peak_after(20), peak_after(32)
     run.stop()
 
-    assert late - early < 3 << 20
+    # A file that is first met late makes one step. A leak shows in both halves.
+    assert min(middle - early, late - middle) < 2 << 20
     assert sum("uest" in frame for frame in report_folded(tmp_path / "archive").frames) > 100
 
 

@@ -99,7 +99,8 @@ def test_the_package_is_built_with_debians_flags(unpacked):
 
 def test_the_package_recommends_each_library_that_is_loaded_later(package):
     loaded = {name for path in ROOT.glob("user/*/*.c")
-              for name in re.findall(r'plugin_load\("\S+",\s+"(\S+)"', path.read_text())}
+              for name in re.findall(r'plugin_load\("[^"]+",\s+\S+,\s+"(\S+)"',
+                                     path.read_text())}
     recommended = output_of("dpkg-deb", "--field", package, "Recommends")
     assert set(recommended.strip().split(", ")) == loaded
 

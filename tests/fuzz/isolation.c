@@ -11,6 +11,11 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
+bool __wrap_capture_has_bpf(const struct capture *capture)
+{
+	return true;
+}
+
 int __wrap_capture_files_map(const struct capture *capture)
 {
 	return -1;

@@ -431,7 +431,7 @@ SCENE_TEST(a_walk_goes_on_after_frames_that_only_the_kernel_could_find)
 SCENE_TEST(the_kernels_frames_stay_when_a_second_walk_ends_before_them)
 {
 	scene->rules[MIDDLE] = from(X86_R12, 1);
-	scene->rules[LEAF] = from(X86_SP, 1);
+	scene->rules[LEAF] = from(X86_SP, STACK_WORDS + 1);
 	set_full_rule(scene, LEAF, X86_SP, 8 * STACK_WORDS + 8, X86_IP);
 	hand_over_in_middle(scene, WORD(2 * STACK_WORDS));
 	assert_walk_goes_on(WALK_UNREADABLE, LEAF, GENERATED, MIDDLE);
@@ -445,6 +445,17 @@ SCENE_TEST(two_walks_that_disagree_are_not_spliced)
 	scene->stack[0] = IN(OUTER);
 	hand_over_in_middle(scene, WORD(20));
 	assert_walk_goes_on(WALK_NO_RULE, LEAF, OUTER);
+}
+
+SCENE_TEST(a_row_that_corrects_its_full_rule_holds_in_a_second_walk)
+{
+	scene->rules[MIDDLE] = from(X86_R12, 1);
+	scene->rules[LEAF] = from(X86_SP, 2);
+	set_full_rule(scene, LEAF, X86_SP, 8, X86_IP);
+	set_full_rule(scene, MIDDLE, X86_R12, 8, X86_IP);
+	scene->stack[0] = IN(OUTER);
+	scene->stack[1] = IN(MIDDLE);
+	assert_walk(WALK_NO_RULE, LEAF, MIDDLE);
 }
 
 TEST(a_frame_keeps_its_kind_and_any_address)
@@ -485,6 +496,7 @@ int main(void)
 		cmocka_unit_test(a_walk_goes_on_after_frames_that_only_the_kernel_could_find),
 		cmocka_unit_test(the_kernels_frames_stay_when_a_second_walk_ends_before_them),
 		cmocka_unit_test(two_walks_that_disagree_are_not_spliced),
+		cmocka_unit_test(a_row_that_corrects_its_full_rule_holds_in_a_second_walk),
 		cmocka_unit_test(a_frame_keeps_its_kind_and_any_address),
 	};
 

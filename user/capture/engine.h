@@ -1,4 +1,4 @@
-/* What an engine gives capture.c. capture.h says what each function is for. */
+/* What each engine provides. capture.h says what each function is for. */
 #pragma once
 
 #include "capture/buffer_set.h"

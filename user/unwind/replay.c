@@ -190,6 +190,27 @@ static void walker_add_frame(struct walker *walker, __u64 address)
 	vec_push(&replay->frames, frame);
 }
 
+static bool is_same_frame(const struct registers *a, const struct registers *b)
+{
+	return register_value(a, REGISTER_IP) == register_value(b, REGISTER_IP) &&
+	       register_value(a, REGISTER_SP) == register_value(b, REGISTER_SP);
+}
+
+/* The full rule restores more registers. But where the two disagree, the row is a correction. */
+static enum walk_end step_by_both(struct walker *walker, struct unwind_rule rule,
+				  const byte_vec *full)
+{
+	struct walk_state by_full = walker->state;
+	enum walk_end full_end = full_rule_step(full, &walker->replay->stack, &by_full);
+	enum walk_end end = apply_rule(walker, rule);
+
+	if (end != WALK_NEEDS_FULL_RULE &&
+	    (end != full_end || !is_same_frame(&by_full.regs, &walker->state.regs)))
+		return end;
+	walker->state = by_full;
+	return full_end;
+}
+
 static enum walk_end step(struct walker *walker)
 {
 	struct replay *replay = walker->replay;
@@ -203,7 +224,7 @@ static enum walk_end step(struct walker *walker)
 		return apply_rule(walker, rule);
 	full = walker->source->find_full_rule(
 		walker->source, place_of(walker, replay->frames.items[walker->state.depth - 1]));
-	return full ? full_rule_step(full, &replay->stack, &walker->state) : WALK_NEEDS_TABLE;
+	return full ? step_by_both(walker, rule, full) : WALK_NEEDS_TABLE;
 }
 
 static void walk(struct walker *walker)

@@ -1,14 +1,15 @@
 /* What the worker needs of an architecture. Its folder beside this file defines these. */
 #pragma once
 
-#include "worker/cfi_program.h"
+#include "worker/cfi.h"
+#include "worker/cfi_frame.h"
 #include "worker/go_table.h"
+#include "worker/row_builder.h"
 
 /* One that only DWARF's own can follow, if a row cannot tell of @frame or that is NULL. */
 struct unwind_rule rule_of_cfi(const struct cie *cie, const struct cfi_frame *frame);
 
-/* Just after @fde's rows: for where they are known to be wrong. The FDE before ends at
- * @previous_end. */
+/* Just after @fde's rows, for where those are wrong. The FDE before ends at @previous_end. */
 void mend_fde_rows(struct row_builder *builder, const struct fde *fde, u64 previous_end);
 
 void add_go_rows(struct row_builder *builder, const struct go_table *table,

@@ -3,6 +3,7 @@
 
 #include "abi.h"
 #include "worker/architecture.h"
+#include "worker/cfi_program.h"
 
 struct compiler {
 	struct row_builder builder;

@@ -1,9 +1,9 @@
-#include "capture/capture.h"
+/* Chooses an engine, and does for capture.h what both have in common. */
+#include "capture/engine.h"
 
 #include <sys/epoll.h>
 
 #include "base/log.h"
-#include "capture/engine.h"
 #include "capture/kernel_bugs.h"
 #include "capture/perf/rights.h"
 #include "capture/preflight.h"
