@@ -44,6 +44,13 @@ struct {
 	__type(value, struct workspace_status);
 } statuses SEC(".maps");
 
+/* A bpf_loop()'s body must return 0 or 1, and no verifier knows that a global function does. */
+static __always_inline long ends_loop(int result)
+{
+	opaque(result);
+	return result ? 1 : 0;
+}
+
 /* For the body of a bpf_loop() that sends records. */
 struct sender {
 	void *ctx;

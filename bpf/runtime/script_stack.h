@@ -83,7 +83,7 @@ static __always_inline bool send_name_piece(struct sender *sender)
 	{                                                                                         \
 		for (int i = 0; i < STEPS_PER_CALL && take_##name##_step(sender->workspace); i++) \
 			continue;                                                                 \
-		return send_name_piece(sender) ? 1 : 0;                                           \
+		return ends_loop(send_name_piece(sender));                                        \
 	}
 
 DEFINE_SCRIPT_WALKER(python, LANGUAGE_PYTHON)

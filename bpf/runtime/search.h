@@ -42,7 +42,7 @@ __noinline int search_word(struct walker *walker, __u32 index)
 
 static long search_words(__u32 index, struct workspace **workspace)
 {
-	return search_word(&(*workspace)->walker, index) ? 1 : 0;
+	return ends_loop(search_word(&(*workspace)->walker, index));
 }
 
 /* Userspace then counts the script frames as lost, or reads them if the thread still sleeps. */

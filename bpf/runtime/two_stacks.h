@@ -68,7 +68,7 @@ __noinline int place_script_frames(struct workspace *workspace)
 
 static long interleave(__u32 index, struct workspace **workspace)
 {
-	return place_script_frames(*workspace) ? 1 : 0;
+	return ends_loop(place_script_frames(*workspace));
 }
 
 __noinline int begin_placing(struct workspace *workspace)

@@ -27,6 +27,8 @@ def test_it_builds_without_a_warning_in_debian_13_and_records_there(namespace, t
                             "BUILD=/tmp/build", "WERROR=-Werror", "all", "workloads")
     assert build.wait() == 0
 
+    # On the host, a fall to the perf engine would copy every task's stack.
     run = Profiler(namespace, tmp_path, "/tmp/build/profile").run(
-        "-f", "--no-cache", "--", "/tmp/build/workloads/spin", 0.3, prefix=("chroot", TRIXIE))
+        "--engine", "bpf", "-f", "--no-cache", "--", "/tmp/build/workloads/spin", 0.3,
+        prefix=("chroot", TRIXIE))
     assert run.stderr == "" and ";_start;" in run.stdout and ";main;work " in run.stdout
