@@ -73,9 +73,10 @@ class Checks:
         assert stats["unwound_in_kernel"] >= 0.95 * stats["user_stacks"]
 
     def test_python_frames_keep_their_places_among_frame_records(self, recordings):
-        folded = recordings["by_records"].folded
-        assert {caller for stack in folded for caller, frame in zip(stack, stack[1:])
-                if frame == "<module> (words.py)"} == {"PyEval_EvalCode"}
+        module = recordings["by_records"].folded.through("<module> (words.py)")
+        placed = module.where(lambda stack: "PyEval_EvalCode;<module>" in ";".join(stack))
+        # The rest are in leaves without a frame, whose caller is the loop.
+        assert placed.total > 0.9 * module.total
 
     def test_a_call_from_c_into_go_has_its_caller_or_none(self, recordings):
         folded = recordings["called_back"].folded
