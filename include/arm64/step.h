@@ -114,6 +114,24 @@ static __always_inline enum walk_end step_over_signal(struct walker *walker)
 	return WALK_GOES_ON;
 }
 
+/*
+ * Go begins a new chain on the scheduler's stack. This is the record that it has left on the
+ * goroutine's, or 0. The pointers must all lead back, for C may have taken Go's register.
+ */
+static __always_inline __u64 record_of_goroutine(struct walker *walker)
+{
+	/* Of g.m, g.sched.sp and m.curg, in Go 1.19 and 1.24. m.g0 comes first. */
+	const __u64 its_thread = 48, saved_sp = 56, current = 192;
+	__u64 scheduler = walker->state.regs.values[REGISTER_GOROUTINE], thread, goroutine, word;
+
+	if (!walker_read(walker, scheduler + its_thread, &thread) ||
+	    !walker_read(walker, thread, &word) || word != scheduler ||
+	    !walker_read(walker, thread + current, &goroutine) || goroutine == scheduler ||
+	    !walker_read(walker, goroutine + its_thread, &word) || word != thread)
+		return 0;
+	return walker_read(walker, goroutine + saved_sp, &word) && word ? word - 8 : 0;
+}
+
 /* 32-bit code has frames of several kinds, and nothing tells which. */
 static __always_inline enum walk_end step_by_frame_pointer(struct walker *walker, bool same_stack)
 {
@@ -124,9 +142,10 @@ static __always_inline enum walk_end step_by_frame_pointer(struct walker *walker
 		return WALK_NO_RULE;
 	if (!register_is_known(&state->regs, ARM64_FP))
 		return WALK_NEEDS_FULL_RULE;
-	/* Before 1.21, Go begins a new chain on the scheduler's stack. */
+	if (!record && !same_stack)
+		record = record_of_goroutine(walker);
 	if (!record)
-		return !same_stack || ends_frame_chain(state) ? WALK_WHOLE : WALK_NO_RULE;
+		return same_stack && ends_frame_chain(state) ? WALK_WHOLE : WALK_NO_RULE;
 	/* Go's record lies just below its frame. */
 	if (record % 8 || (same_stack && record + RECORD_SIZE <= state->regs.values[ARM64_SP]) ||
 	    !walker_read(walker, record, &fp) || !walker_read(walker, record + 8, &word))

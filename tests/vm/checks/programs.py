@@ -14,11 +14,13 @@ from harness.programs import BUILD, ROOT, WORKLOAD_SOURCES
 SOURCES = ROOT / "tests/bench/sources"
 SECONDS = 20
 TRIXIE = "/trixie/usr/lib/aarch64-linux-gnu"
+NEW_GO = BUILD / "roots/trixie-go/usr/lib/go-1.24/bin/go"
 COMMANDS = {
     "python3": "env PYTHONHOME=/python python3.11 -S words.py",
     "perl": "env PERL5LIB=/perl perl words.pl",
     "xz": "/work/xz -c",
     "go": "words",
+    "old_go": "old_words",
     # Its C library signs return addresses.
     "trixie": f"{TRIXIE}/ld-linux-aarch64.so.1 --library-path {TRIXIE} "
               "/trixie/usr/bin/perl -I/perl words.pl",
@@ -44,14 +46,15 @@ SCENARIOS = {name: f"""
 
 
 def files(suite, folder):
-    def build(source):
-        subprocess.run(["go", "build", "-o", folder / source.stem, source], check=True,
+    def build(name, source, go="go"):
+        subprocess.run([go, "build", "-o", folder / name, source], check=True,
                        env=os.environ | {"GOARCH": "arm64", "GOCACHE": str(BUILD / "go"),
                                          "CGO_ENABLED": "1",
                                          "CC": " ".join((*suite.machine.compiler, "-w"))})
-        return folder / source.stem
+        return folder / name
 
-    return [build(SOURCES / "words.go"), build(WORKLOAD_SOURCES / "unwinding/called_back.go"),
+    return [build("words", SOURCES / "words.go", NEW_GO), build("old_words", SOURCES / "words.go"),
+            build("called_back", WORKLOAD_SOURCES / "unwinding/called_back.go"),
             SOURCES / "words.py", SOURCES / "words.pl",
             *suite.installed("usr/bin/python3.11", "usr/bin/perl", "usr/bin/xz")]
 
@@ -68,9 +71,14 @@ class Checks:
     def test_a_program_is_whole_and_unwound_in_the_kernel(self, recordings, name):
         stats = recordings[name].stats
         print(name, *(stats[key] for key in ("user_stacks", "whole_stacks", "unwound_in_kernel")))
-        print(recordings[name].folded.where(lambda stack: stack[1] == "runtime.systemstack").total)
         assert stats["whole_stacks"] >= 0.99 * stats["user_stacks"] > 200
         assert stats["unwound_in_kernel"] >= 0.95 * stats["user_stacks"]
+
+    @pytest.mark.parametrize("name", ["go", "old_go"])
+    def test_work_on_the_schedulers_stack_has_its_goroutine(self, recordings, name):
+        marking = recordings[name].folded.through("runtime.gcBgMarkWorker.func2")
+        assert {stack[stack.index("runtime.systemstack") - 1] for stack in marking} \
+            - {"[incomplete]"} == {"runtime.gcBgMarkWorker"}
 
     def test_python_frames_keep_their_places_among_frame_records(self, recordings):
         module = recordings["by_records"].folded.through("<module> (words.py)")
