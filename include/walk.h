@@ -52,8 +52,7 @@ static __always_inline enum walk_end take_frame(struct walker *walker, struct un
 {
 	struct walk_state *state = &walker->state;
 	__u64 ip = register_value(&state->regs, REGISTER_IP);
-	/* A return address may belong to the next function; the call before it never does. */
-	__u64 address = ip - !state->interrupted;
+	__u64 address = address_in_function(state);
 	enum walk_end end = walker_find_rule(walker, address, rule);
 
 	if (end == WALK_BAD_RULE && state->guessed)

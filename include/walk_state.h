@@ -48,13 +48,17 @@ static __always_inline bool knows_sp(const struct walk_state *state)
 	return !HAS_LINK_REGISTER || !state->guessed;
 }
 
-/* Where sp is not known, the callee's locals may lie above it, but not above this frame's record.
- */
+/* Unless it knows sp: the callee's locals may lie above that, but not above this frame's record. */
 static __always_inline __u64 above_callee(const struct walk_state *state)
 {
-	__u64 sp = register_value(&state->regs, REGISTER_SP);
+	return register_value(&state->regs, REGISTER_FP)
+		       ?: register_value(&state->regs, REGISTER_SP);
+}
 
-	return knows_sp(state) ? sp : register_value(&state->regs, REGISTER_FP) ?: sp;
+/* A return address may belong to the next function; the call before it never does. */
+static __always_inline __u64 address_in_function(const struct walk_state *state)
+{
+	return register_value(&state->regs, REGISTER_IP) - !state->interrupted;
 }
 
 /* After a stop for want of something: has the next step take the last frame again, if it must. */

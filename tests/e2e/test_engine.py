@@ -131,5 +131,15 @@ def test_engine_bpf_insists(isolated_profiler, pretend):
     assert run.stats["engine"] == "bpf" and run.folded.through("work").total > 0
 
 
+def test_the_doctor_says_why(isolated_profiler, pretend):
+    pretend("6.1.0-9-amd64", debian("6.1.27-1"))
+    # Without these its trial, if it may make one, samples only its own child.
+    run = isolated_profiler.run("doctor", status=None, prefix=(
+        "setpriv", "--bounding-set=-bpf,-perfmon,-sys_admin", "--inh-caps=-all"))
+
+    assert f"{'FAIL' if run.status else 'limit'} kernel Linux 6.1.27 can deadlock" \
+        in " ".join(run.stdout.split())
+
+
 def test_an_unknown_engine_is_wrong_usage(profiler):
     assert "choose auto, bpf or perf" in profiler.run("--engine", "ebpf", *SPIN, status=2).stderr

@@ -30,9 +30,9 @@ void buffer_set_deinit(struct buffer_set *set);
 void buffer_set_fit_stack_copies(struct buffer_set *set);
 
 struct error *buffer_set_open(struct buffer_set *set, struct buffer_owner owner);
-/* For each of those, and from now on for each CPU that comes. */
 /* Once they are open: another program of this user's may have left less memory than expected. */
 void buffer_set_fit_smallest(struct buffer_set *set);
+/* For each of those, and from now on for each CPU that comes. */
 struct error *buffer_set_connect(struct buffer_set *set, buffer_connector *connect, void *context);
 /* Closes the CPUs that went away, once they are read, and opens new ones. True if it opened any. */
 bool buffer_set_follow(struct buffer_set *set);

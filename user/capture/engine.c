@@ -18,6 +18,7 @@ static struct error *create_with(struct capture **result, const struct capture_e
 	capture->handlers = handlers;
 	capture->clock_offset_ns = monotonic_offset_ns();
 	TRY(buffer_set_init(&capture->buffers, &capture->settings));
+	TRY(check_frequency(settings.sampling->frequency));
 	return engine->init(capture);
 }
 

@@ -106,7 +106,8 @@ static bool give_wanted_range(struct held_sample *held, struct catalog *catalog,
 	struct mapping mapping;
 	struct code *code = NULL;
 
-	switch (layout_find(&held->site.layout, replay_wanted_address(replay), &mapping)) {
+	switch (layout_find(&held->site.layout, address_in_function(&replay->handover.stop),
+			    &mapping)) {
 	case LAYOUT_UNKNOWN:
 		return false;
 	case LAYOUT_UNMAPPED:

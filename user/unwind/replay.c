@@ -154,6 +154,7 @@ void replay_notice_runtime(struct replay *replay, const struct replay_range *ran
 static void note_place(struct walker *walker, struct raw_frame frame)
 {
 	struct replay *replay = walker->replay;
+	u64 bottom = register_value(&walker->state.regs, REGISTER_SP);
 	bool in_loop;
 
 	replay_notice_runtime(replay, walker->range);
@@ -166,11 +167,9 @@ static void note_place(struct walker *walker, struct raw_frame frame)
 	while (replay->places.len < walker->state.depth)
 		vec_push(&replay->places, 0);
 	replay->places.len = walker->state.depth;
-	vec_push(&replay->places,
-		 native_place(has_called_python(walker)
-				      ? above_callee(&walker->state)
-				      : register_value(&walker->state.regs, REGISTER_SP),
-			      in_loop));
+	if (!knows_sp(&walker->state) && has_called_python(walker))
+		bottom = above_callee(&walker->state);
+	vec_push(&replay->places, native_place(bottom, in_loop));
 }
 
 /*
@@ -260,11 +259,4 @@ bool replay_run(struct replay *replay, struct rule_source *source)
 	else if (replay->end == WALK_WHOLE)
 		replay->frames.len = walker.state.depth;
 	return true;
-}
-
-u64 replay_wanted_address(const struct replay *replay)
-{
-	const struct walk_state *stop = &replay->handover.stop;
-
-	return register_value(&stop->regs, REGISTER_IP) - !stop->interrupted;
 }

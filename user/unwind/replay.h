@@ -60,7 +60,8 @@ void replay_deinit(struct replay *replay);
 /* Makes @range the runtime_range, if it has a loop and there is none yet. */
 void replay_notice_runtime(struct replay *replay, const struct replay_range *range);
 
-/* False if it had to stop; the next call goes on. Without a @source, goes by frame pointers. */
+/*
+ * False if it had to stop; the next call goes on. So it does after WALK_NEEDS_MAPPING, given a
+ * range for handover.stop. Without a @source, goes by frame pointers.
+ */
 bool replay_run(struct replay *replay, struct rule_source *source);
-/* After WALK_NEEDS_MAPPING. With a range for this, the next run goes on. */
-u64 replay_wanted_address(const struct replay *replay);

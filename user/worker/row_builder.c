@@ -61,7 +61,7 @@ static void emit(struct unwind_row *table, size_t *count, struct unwind_row row)
 {
 	if (*count && table[*count - 1].offset == row.offset)
 		--*count;
-	if (!*count || memcmp(&table[*count - 1].rule, &row.rule, sizeof(row.rule)) != 0)
+	if (!*count || !same_rule(table[*count - 1].rule, row.rule))
 		table[(*count)++] = row;
 }
 

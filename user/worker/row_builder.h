@@ -4,6 +4,11 @@
 #include "unwind_row.h"
 #include "worker/elf_file.h"
 
+static inline bool same_rule(struct unwind_rule a, struct unwind_rule b)
+{
+	return !memcmp(&a, &b, sizeof(a));
+}
+
 struct span {
 	u64 offset, end; /* in the file */
 	u32 first_row, rows;

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from checks import core
+from checks import core, python
 from checks.core import LIBC, START, assert_exact, names_and_pids
 from checks.python import ENCODINGS
 from harness.folded import is_named
@@ -87,8 +87,7 @@ SCENARIOS = {
 
 
 def files(suite, folder):
-    return [*core.files(suite, folder), *suite.installed(
-        "usr/bin/python3.11", *(f"usr/lib/python3.11/encodings/{name}" for name in ENCODINGS))]
+    return [*core.files(suite, folder), *python.files(suite, folder)]
 
 
 class Checks:

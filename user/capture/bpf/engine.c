@@ -10,7 +10,6 @@
 #include "capture/bpf/late_walkers.h"
 #include "capture/bpf/outputs.h"
 #include "capture/bpf/task_maps.h"
-#include "capture/preflight.h"
 
 #define COUNT_BATCH 512
 /* So many of the largest records of a census fit the smallest buffer. */
@@ -41,7 +40,6 @@ static struct error *init(struct capture *capture)
 		reads_scripts(settings->sampling) ? late_walkers_expected(settings->cache) : 0;
 	struct error *error;
 
-	TRY(check_frequency(settings->sampling->frequency));
 	/* Root in a user namespace has every capability, and gets no further than this. */
 	error = outputs_open_buffers(&capture->buffers);
 	capture->is_refused = error != NULL;

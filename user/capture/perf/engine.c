@@ -226,7 +226,6 @@ static struct error *init(struct capture *capture)
 	/* So that both engines refuse the same patterns. */
 	if (settings->target->comm)
 		TRY(comm_glob_compile(&(struct comm_glob){ 0 }, settings->target->comm));
-	TRY(check_frequency(settings->sampling->frequency));
 	return samplers_init(&perf->samplers, &capture->buffers);
 }
 
@@ -248,8 +247,7 @@ static struct error *attach_threads(struct perf_capture *perf, u32 pid)
 		tids.len = 0;
 		task_list_threads(pid, &tids);
 		vec_for_each(tid, &tids) {
-			if (error ||
-			    !perf_tasks_attach(&perf->tasks, (struct perf_ids){ pid, *tid }))
+			if (error || !perf_tasks_attach(&perf->tasks, *tid))
 				continue;
 			error = samplers_add_thread(&perf->samplers, *tid);
 			has_found = true;

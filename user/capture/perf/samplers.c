@@ -169,10 +169,10 @@ void samplers_turn(struct samplers *samplers, bool on)
 }
 
 /* A thread that gives itself its own name again leaves a record on the CPU that it runs on. */
-static void leave_record_on(u32 cpu, size_t cpus)
+static void leave_record_on(u32 cpu)
 {
-	cpu_set_t *only = CPU_ALLOC(cpus), *before = CPU_ALLOC(cpus);
-	size_t size = CPU_ALLOC_SIZE(cpus);
+	cpu_set_t *only = CPU_ALLOC(MOST_CPUS), *before = CPU_ALLOC(MOST_CPUS);
+	size_t size = CPU_ALLOC_SIZE(MOST_CPUS);
 	char name[COMM_SIZE];
 
 	if (only && before && !sched_getaffinity(0, size, before) && !prctl(PR_GET_NAME, name)) {
@@ -191,7 +191,7 @@ void samplers_flush_losses(struct samplers *samplers)
 	vec_for_each(buffer, &samplers->buffers->buffers) {
 		if (buffer->ring.fullest + samplers->buffers->sizing.stack_copy + 8 * KIB >=
 		    buffer->ring.size)
-			leave_record_on(buffer->ring.cpu, MOST_CPUS);
+			leave_record_on(buffer->ring.cpu);
 		buffer->ring.fullest = 0;
 	}
 }

@@ -126,12 +126,12 @@ void perf_tasks_want(struct perf_tasks *tasks, u32 id, u32 want)
 	look_up_name(task, "");
 }
 
-bool perf_tasks_attach(struct perf_tasks *tasks, struct perf_ids ids)
+bool perf_tasks_attach(struct perf_tasks *tasks, u32 tid)
 {
-	struct known_thread *thread = find_thread(tasks, ids.tid);
-	bool is_new = thread->source != ids.tid;
+	struct known_thread *thread = find_thread(tasks, tid);
+	bool is_new = thread->source != tid;
 
-	thread->source = ids.tid;
+	thread->source = tid;
 	return is_new;
 }
 

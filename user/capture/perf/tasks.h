@@ -26,7 +26,7 @@ void perf_tasks_deinit(struct perf_tasks *tasks);
 
 void perf_tasks_want(struct perf_tasks *tasks, u32 id, u32 want);
 /* The thread has got events of its own. False if it had them already. */
-bool perf_tasks_attach(struct perf_tasks *tasks, struct perf_ids ids);
+bool perf_tasks_attach(struct perf_tasks *tasks, u32 tid);
 
 /* Each returns whether the process is a target that has begun, or ended. */
 bool perf_tasks_fork(struct perf_tasks *tasks, struct perf_ids parent_ids, struct perf_ids child);

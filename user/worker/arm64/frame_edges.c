@@ -103,11 +103,6 @@ static void add_epilogue(const struct code_with_cfi *function, u64 first, u64 ex
 	add_row(function, exit + 1, function->body);
 }
 
-static bool same_rule(struct unwind_rule a, struct unwind_rule b)
-{
-	return !memcmp(&a, &b, sizeof(a));
-}
-
 /* The row of the body, if the function has only that and no frame before it; or NULL. */
 static const struct unwind_row *find_only_change(const struct unwind_row *rows, u32 count)
 {
