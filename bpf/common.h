@@ -28,6 +28,18 @@ static __always_inline bool send(void *ctx, void *record, __u64 size, bool urgen
 	return !bpf_perf_event_output(ctx, &records, BPF_F_CURRENT_CPU, record, size);
 }
 
+static __always_inline __u64 time_in_epoch(__u64 time_ns, __u32 epoch)
+{
+	__u64 origin = timeline.origin_ns[epoch & 1];
+
+	return time_ns > origin ? time_ns - origin : 0;
+}
+
+static __always_inline __u32 step_of(__u64 time_ns, __u32 epoch)
+{
+	return settings.step_ns ? time_in_epoch(time_ns, epoch) / settings.step_ns : 0;
+}
+
 /* mix() twice over. One round carries a change of the top bit through, whatever the seed. */
 static __always_inline __u64 stir(__u64 hash, __u64 word)
 {

@@ -62,10 +62,20 @@ static __always_inline struct count *find_count(const struct lease *lease,
 				 : bpf_map_lookup_elem(&counts_0, key);
 }
 
-static __always_inline void add_to(struct count *sum, struct count count)
+static __always_inline void add_to(struct count *sum, __u64 samples, __u64 weight)
 {
-	__sync_fetch_and_add(&sum->samples, count.samples);
-	__sync_fetch_and_add(&sum->weight, count.weight);
+	__sync_fetch_and_add(&sum->samples, samples);
+	__sync_fetch_and_add(&sum->weight, weight);
+}
+
+/* A key is of one thread, whose waits end one after the other. */
+static __always_inline void add_wait_to(struct count *sum, const struct count *wait)
+{
+	sum->for_cpu += wait->for_cpu;
+	if (wait->longest > sum->longest) {
+		sum->longest = wait->longest;
+		sum->longest_start = wait->longest_start;
+	}
 }
 
 static __always_inline bool add_to_table(struct lease *lease, const struct count_record *record)
@@ -73,7 +83,9 @@ static __always_inline bool add_to_table(struct lease *lease, const struct count
 	struct count *sum = find_count(lease, &record->key);
 
 	if (sum) {
-		add_to(sum, record->count);
+		add_to(sum, record->count.samples, record->count.weight);
+		if (settings.times_waits && record->key.is_wait)
+			add_wait_to(sum, &record->count);
 		return true;
 	}
 	if (lease->phase.side ? !try_add_entry(&counts_1, &record->key, &record->count)
@@ -192,7 +204,7 @@ static __always_inline void count_sample(void *ctx, struct lease *lease, __u64 w
 	sample->weight = weight;
 	/* A key got into the table only after its ids had been seen. */
 	if (sum) {
-		add_to(sum, (struct count){ 1, weight });
+		add_to(sum, 1, weight);
 	} else if (!handed_over && ids_seen(lease, false)) {
 		add_sample(ctx, lease);
 	} else if (!send_sample(ctx, lease)) {

@@ -19,7 +19,7 @@
 #include "tasks/lifecycle.h"
 #include "triggers/probes.h"
 #include "triggers/ticks.h"
-#include "triggers/waits.h"
+#include "triggers/wakers.h"
 
 /* The kernel keeps the helpers that read memory for programs under a compatible licence. */
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -46,20 +46,18 @@ __noinline int add_kernel_stack(struct workspace *workspace, long size)
 	return 0;
 }
 
-/* Of the current task. */
-static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_kernel,
-				       enum script_walker walker)
+static __always_inline void add_kernel_frames(void *ctx, struct workspace *workspace)
+{
+	add_kernel_stack(workspace, bpf_get_stack(ctx, workspace->tail, 8 * MAX_KERNEL_FRAMES, 0));
+}
+
+/* Of the current task, once the start of the walk is found. False if it is handed over. */
+static __always_inline bool add_user_frames(void *ctx, struct lease *lease,
+					    enum script_walker walker)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct workspace *workspace = lease->workspace;
 
-	lease->status->taken++;
-	if (settings.kernel_stacks && in_kernel)
-		add_kernel_stack(workspace,
-				 bpf_get_stack(ctx, workspace->tail, 8 * MAX_KERNEL_FRAMES, 0));
-	if (!find_start_of_walk(workspace, task))
-		return;
-	lease->status->user_stacks++;
 	begin_frames(workspace);
 	walk_user_stack(lease, task);
 	if (settings.script_stacks && meets_runtime(lease, task)) {
@@ -71,9 +69,22 @@ static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_k
 	}
 	end_frames(workspace, workspace->walker.end);
 	if (workspace->walker.end < WALK_NEEDS_TABLE)
+		return true;
+	hand_over(ctx, workspace, task);
+	return false;
+}
+
+static __always_inline void add_stacks(void *ctx, struct lease *lease, bool in_kernel,
+				       enum script_walker walker)
+{
+	lease->status->taken++;
+	if (settings.kernel_stacks && in_kernel)
+		add_kernel_frames(ctx, lease->workspace);
+	if (!find_start_of_walk(lease->workspace, bpf_get_current_task_btf()))
+		return;
+	lease->status->user_stacks++;
+	if (add_user_frames(ctx, lease, walker))
 		lease->status->walked++;
-	else
-		hand_over(ctx, workspace, task);
 }
 
 static __always_inline void take_sample(void *ctx, const struct task_identity *identity,
@@ -86,6 +97,9 @@ static __always_inline void take_sample(void *ctx, const struct task_identity *i
 		return;
 	if (lease.phase.stage == STAGE_SAMPLING) {
 		begin_sample(&lease, identity, metric);
+		if (settings.step_ns)
+			lease.workspace->sample.key.step =
+				step_of(bpf_ktime_get_ns(), lease.phase.epoch);
 		add_stacks(ctx, &lease, in_kernel, walker);
 		count_sample(ctx, &lease, weight);
 	}

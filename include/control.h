@@ -33,6 +33,7 @@ struct bpf_settings {
 	__u64 hash_seed;
 	__u64 cgroup; /* the id of the one that --cgroup names, or 0 */
 	__u64 min_wait_ns;
+	__u64 step_ns; /* of --timeline, or 0 */
 	__u32 own_pid;
 	__u32 pid_namespace; /* its inode, or 0 for the initial one */
 	__u32 max_depth;
@@ -52,10 +53,12 @@ struct bpf_settings {
 	__u8 wait_metric;
 	__u8 seen_shift; /* turns an id into an index of `seen` */
 	__u8 script_stacks;
-	__u8 reserved[7];
+	__u8 wakers;
+	__u8 only_chosen_cgroups;
+	__u8 reserved[5];
 	struct comm_glob comm;
 };
-ASSERT_SIZE(struct bpf_settings, 584);
+ASSERT_SIZE(struct bpf_settings, 592);
 
 enum stage {
 	STAGE_OFF,
@@ -78,7 +81,25 @@ ASSERT_SIZE(union bpf_phase, 8);
 /* Waits count between @start_ns and @end_ns, each of which is ~0 until it has come. */
 struct bpf_timeline {
 	__u64 start_ns, end_ns;
-	__u64 epoch_ns; /* when the present epoch began */
+	__u64 epoch_ns;	    /* when the present epoch began */
+	__u64 origin_ns[2]; /* from which an epoch's times are counted, by its parity */
+};
+
+/* Who ended a thread's last sleep: ids, like those of waits. */
+struct wake_up {
+	__u64 waker;
+	__u64 holder;  /* if the waker only passed a lock on, who had kept both waiting; else 0 */
+	__u64 head_ns; /* when the holder, or else the waker, let go */
+	__u64 object;  /* the first argument of the system call that slept, such as a futex */
+};
+
+/* The values of the `waits` map. bpf/triggers/waits.h says how a wait is timed. */
+struct wait {
+	__u64 stamp;		/* when it began; 0 while the thread runs */
+	__u64 id;		/* 0 if its description was lost; unused with STAMP_OF_CENSUS */
+	__u64 runtime;		/* of the thread, when it began */
+	__u64 woken_ns;		/* 0 once it has run again */
+	struct wake_up wake_up; /* the map has room for it only with --wakers */
 };
 
 /* The values of the `wanted` map, whose keys are pids and tids. */

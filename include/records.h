@@ -43,11 +43,17 @@ enum thread_state {
 struct count_key {
 	union {
 		__u64 task; /* the id of a struct task_identity */
-		__u64 wait; /* with @is_wait, which leaves all else but @metric zero */
+		__u64 wait; /* with @is_wait, which has no stacks */
 	};
-	__u64 user_callers; /* 0 if there is no user stack */
+	union {
+		__u64 user_callers; /* 0 if there is no user stack */
+		__u64 waker;	    /* with @is_wait: described like a wait; or 0 */
+	};
 	struct raw_frame user_leaf;
-	__u64 kernel_callers; /* 0 if there is no kernel stack */
+	union {
+		__u64 kernel_callers; /* 0 if there is no kernel stack */
+		__u64 holder;	      /* with @is_wait: see struct wake_up */
+	};
 	__u64 kernel_leaf;
 	__u64 script;	       /* 0 if there are no script frames */
 	__u32 script_position; /* of the innermost */
@@ -55,14 +61,25 @@ struct count_key {
 	__u8 metric;
 	__u8 state; /* enum thread_state */
 	__u8 is_wait;
+	__u32 step;	    /* of the timeline, from the start of the epoch; where a wait began */
+	__u8 outlasts_step; /* so a count has one such wait at most, whose very time is known */
+	__u8 is_untimed;    /* too short for --min-block */
+	__u8 reserved[2];
 };
-ASSERT_SIZE(struct count_key, 64);
+ASSERT_SIZE(struct count_key, 72);
+
+/* No id is even. */
+#define UNKNOWN_WAKER 2
 
 struct count {
 	__u64 samples;
 	__u64 weight; /* samples, events or nanoseconds, as the metric has it */
+	/* Of waits, in nanoseconds: */
+	__u64 for_cpu; /* after their wake-ups */
+	__u64 longest;
+	__u64 longest_start; /* from the start of the epoch */
 };
-ASSERT_SIZE(struct count, 16);
+ASSERT_SIZE(struct count, 40);
 
 /* An executable mapping, as the kernel saw it during a walk. */
 struct code_range {
@@ -84,6 +101,7 @@ enum record_type {
 	RECORD_PROCESS_EXIT,
 	RECORD_THREAD_EXIT,
 	RECORD_TASK_CHANGE, /* only for the stream */
+	RECORD_NEW_CGROUP,
 	/* The loader makes these of what perf itself writes: */
 	RECORD_EXEC,
 	RECORD_MMAP,
@@ -97,6 +115,7 @@ enum sample_flag {
 	SAMPLE_HANDED_OVER = 1 << 0, /* a struct handover follows */
 	SAMPLE_BEGINS_WAIT = 1 << 1, /* it has an id in place of a weight, which comes later */
 	SAMPLE_OF_CENSUS = 1 << 2,   /* of a thread that was waiting already; no pieces were sent */
+	SAMPLE_OF_WAKER = 1 << 3,    /* with SAMPLE_BEGINS_WAIT, but of any task */
 };
 
 /*
@@ -119,7 +138,7 @@ struct sample_record {
 	struct count_key key;
 	struct task_identity task;
 };
-ASSERT_SIZE(struct sample_record, 144);
+ASSERT_SIZE(struct sample_record, 152);
 
 /* A count whose ids userspace knows: one that fits no table, or an echo of one that did. */
 struct count_record {
@@ -130,7 +149,7 @@ struct count_record {
 	struct count_key key;
 	struct count count;
 };
-ASSERT_SIZE(struct count_record, 88);
+ASSERT_SIZE(struct count_record, 120);
 
 /* Which stack copy a piece belongs to. */
 struct copy_id {

@@ -8,6 +8,12 @@ static __always_inline bool in_user_mode(const struct pt_regs *regs)
 	return !(regs->pstate & PSR_MODE_MASK);
 }
 
+/* False while the CPU of the current @task handles an interrupt. */
+static __always_inline bool may_act_for_itself(struct task_struct *task)
+{
+	return !(BPF_CORE_READ((struct thread_info___arm64 *)task, preempt_count) & HARDIRQ_MASK);
+}
+
 /* As of when the task last left a CPU, or was created: it sets the register without the kernel. */
 static __always_inline __u64 thread_pointer_of(struct task_struct *task)
 {

@@ -1,7 +1,7 @@
 /*
  * Verifying the walker of a language adds a quarter to the start of a run, and many runs meet no
- * script. So for ticks and for waits each is a program of its own, which userspace may load later.
- * A tail call leads only to a program of the caller's type.
+ * script. So for ticks, waits and wakers each is a program of its own, which userspace may load
+ * later. A tail call leads only to a program of the caller's type.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 enum script_walker {
 	WALKER_OF_TICKS,
 	WALKER_OF_WAITS,
+	WALKER_OF_WAKERS,
 	WALKER_INLINE, /* for probes, whose programs may nest */
 };
 
@@ -18,7 +19,7 @@ struct walkers_by_language {
 	__uint(max_entries, LANGUAGES);
 	__type(key, __u32);
 	__type(value, __u32);
-} tick_walkers SEC(".maps"), wait_walkers SEC(".maps");
+} tick_walkers SEC(".maps"), wait_walkers SEC(".maps"), waker_walkers SEC(".maps");
 
 /* For each kind of walker, the number of the workspace that it is to work in. */
 struct {
@@ -39,41 +40,20 @@ static __always_inline int walk_in_lent(void *ctx, enum script_walker walker,
 	return 0;
 }
 
-SEC("?perf_event")
-int tick_in_python(void *ctx)
-{
-	return walk_in_lent(ctx, WALKER_OF_TICKS, LANGUAGE_PYTHON);
-}
+#define DEFINE_WALKER(name, section, walker, language)      \
+	SEC(section) int name(void *ctx)                    \
+	{                                                   \
+		return walk_in_lent(ctx, walker, language); \
+	}
 
-SEC("?perf_event")
-int tick_in_java(void *ctx)
-{
-	return walk_in_lent(ctx, WALKER_OF_TICKS, LANGUAGE_JAVA);
-}
+#define DEFINE_WALKERS(name, language)                                                   \
+	DEFINE_WALKER(tick_in_##name, "?perf_event", WALKER_OF_TICKS, language)          \
+	DEFINE_WALKER(wait_in_##name, "?tp_btf/sched_switch", WALKER_OF_WAITS, language) \
+	DEFINE_WALKER(waker_in_##name, "?tp_btf/sched_waking", WALKER_OF_WAKERS, language)
 
-SEC("?perf_event")
-int tick_in_javascript(void *ctx)
-{
-	return walk_in_lent(ctx, WALKER_OF_TICKS, LANGUAGE_JAVASCRIPT);
-}
-
-SEC("?tp_btf/sched_switch")
-int wait_in_python(void *ctx)
-{
-	return walk_in_lent(ctx, WALKER_OF_WAITS, LANGUAGE_PYTHON);
-}
-
-SEC("?tp_btf/sched_switch")
-int wait_in_java(void *ctx)
-{
-	return walk_in_lent(ctx, WALKER_OF_WAITS, LANGUAGE_JAVA);
-}
-
-SEC("?tp_btf/sched_switch")
-int wait_in_javascript(void *ctx)
-{
-	return walk_in_lent(ctx, WALKER_OF_WAITS, LANGUAGE_JAVASCRIPT);
-}
+DEFINE_WALKERS(python, LANGUAGE_PYTHON)
+DEFINE_WALKERS(java, LANGUAGE_JAVA)
+DEFINE_WALKERS(javascript, LANGUAGE_JAVASCRIPT)
 
 static __always_inline int call_walker(void *ctx, const struct workspace *workspace,
 				       enum script_walker walker, void *walkers)
@@ -97,6 +77,11 @@ static __noinline int call_wait_walker(void *ctx, const struct workspace *worksp
 	return call_walker(ctx, workspace, WALKER_OF_WAITS, &wait_walkers);
 }
 
+static __noinline int call_waker_walker(void *ctx, const struct workspace *workspace)
+{
+	return call_walker(ctx, workspace, WALKER_OF_WAKERS, &waker_walkers);
+}
+
 /* It does nothing if that has not been loaded yet. */
 static __always_inline void run_script_walker(void *ctx, struct workspace *workspace,
 					      enum script_walker walker)
@@ -105,6 +90,8 @@ static __always_inline void run_script_walker(void *ctx, struct workspace *works
 		call_tick_walker(ctx, workspace);
 	else if (walker == WALKER_OF_WAITS)
 		call_wait_walker(ctx, workspace);
+	else if (walker == WALKER_OF_WAKERS)
+		call_waker_walker(ctx, workspace);
 	else
 		walk_script_stack(ctx, workspace);
 }

@@ -6,7 +6,7 @@
 static __always_inline struct process_verdict judge(struct task_struct *task,
 						    const struct process *process)
 {
-	bool passes = process->comm_matches && (!settings.cgroup || in_wanted_cgroup(task));
+	bool passes = process->comm_matches && in_wanted_cgroup(task);
 
 	return (struct process_verdict){ process->pid, passes ? process->want : 0 };
 }

@@ -130,3 +130,11 @@ int BPF_PROG(on_free, struct task_struct *task)
 		delete_entry(&processes, &tgid);
 	return 0;
 }
+
+/* Only userspace can tell whose it is, and it has until a task moves in. */
+SEC("?tp_btf/cgroup_mkdir")
+int on_new_cgroup(void *ctx)
+{
+	send(ctx, &(struct task_record){ RECORD_NEW_CGROUP }, sizeof(struct task_record), true);
+	return 0;
+}

@@ -3,20 +3,14 @@
 
 #include "updates.h"
 
-struct wait {
-	__u64 stamp;   /* when it began; 0 while the thread runs */
-	__u64 id;      /* 0 if its description was lost; unused with STAMP_OF_CENSUS */
-	__u64 runtime; /* of the thread, when it began */
-};
-
 /*
  * An entry for each thread, from its first wait as a target to its death. They are made under the
  * run queue's lock, hence preallocated. The key is the task's address, as exec() may change a pid.
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, __u64);
-	__type(value, struct wait);
+	__uint(key_size, sizeof(__u64));
+	__uint(value_size, sizeof(struct wait));
 } waits SEC(".maps");
 
 static __always_inline struct wait *find_wait(struct task_struct *task)

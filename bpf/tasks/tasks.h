@@ -60,6 +60,14 @@ struct {
 	__type(value, __u32);
 } wanted_cpus SEC(".maps");
 
+/* The ids of those that --container, --unit and --pod choose. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, __u64);
+	__type(value, __u8);
+} chosen_cgroups SEC(".maps");
+
 #define MAX_CGROUP_DEPTH 32
 
 /* The number of a struct pid in the profiler's namespace, or 0 if it has none there. */
@@ -233,7 +241,7 @@ static __always_inline __u64 cgroup_of(struct task_struct *task)
 	return bpf_core_field_exists(task->cgroups) ? task->cgroups->dfl_cgrp->kn->id : 0;
 }
 
-static __always_inline bool in_wanted_cgroup(struct task_struct *task)
+static __always_inline bool is_below_wanted_cgroup(struct task_struct *task)
 {
 	struct cgroup_subsys_state *level = &task->cgroups->dfl_cgrp->self;
 
@@ -243,13 +251,21 @@ static __always_inline bool in_wanted_cgroup(struct task_struct *task)
 	return false;
 }
 
+static __always_inline bool in_wanted_cgroup(struct task_struct *task)
+{
+	if (settings.only_chosen_cgroups &&
+	    !bpf_map_lookup_elem(&chosen_cgroups, &(__u64){ cgroup_of(task) }))
+		return false;
+	return !settings.cgroup || is_below_wanted_cgroup(task);
+}
+
 /* The filter. If @task is a target, says who it is. */
 static __noinline bool identify_target(struct task_struct *task, struct task_identity *identity)
 {
 	struct process process;
 	struct thread thread;
 
-	if (settings.cgroup && !in_wanted_cgroup(task))
+	if (!in_wanted_cgroup(task))
 		return false;
 	if (!find_process(task, &process) || !process.comm_matches)
 		return false;
@@ -270,7 +286,8 @@ static __noinline bool identify_target(struct task_struct *task, struct task_ide
 static __always_inline bool identify_idle(struct task_struct *task, bool in_interrupt,
 					  struct task_identity *identity)
 {
-	if (settings.only_wanted || settings.match_comm || settings.cgroup)
+	if (settings.only_wanted || settings.match_comm || settings.cgroup ||
+	    settings.only_chosen_cgroups)
 		return false;
 	if (!settings.include_idle && (!in_interrupt || settings.pid_namespace))
 		return false;

@@ -22,7 +22,11 @@
 /* The low bits of a stamp, so that one exchange decides who charges a wait, and to what. */
 #define STAMP_ODD_EPOCH 1ULL
 #define STAMP_OF_CENSUS 2ULL
-#define STAMP_FLAGS	3ULL
+#define STAMP_PREEMPTED 4ULL
+#define STAMP_FLAGS	7ULL
+
+/* A thread can be woken while it is still on its way off the CPU, and so before its stamp. */
+#define EARLIEST_WAKE_UP_NS 1000000
 
 static __always_inline __u64 make_stamp(__u64 time_ns, __u32 epoch)
 {
@@ -45,37 +49,74 @@ static __always_inline __u64 time_run_since(struct task_struct *task, const stru
 	return task->se.sum_exec_runtime - wait->runtime;
 }
 
-/* The part of @wait that is inside the run, and before @until. */
-static __always_inline __u64 time_waited(struct task_struct *task, const struct wait *wait,
-					 __u64 until)
+/* A wait that one program has taken over to charge. */
+struct ended_wait {
+	__u64 stamp;
+	__u64 from, to; /* the part that counts */
+};
+
+static __always_inline struct ended_wait end_of(struct task_struct *task, const struct wait *wait,
+						__u64 stamp, __u64 until)
 {
-	__u64 from = wait->stamp, to = until - time_run_since(task, wait);
+	__u64 from = stamp, to = until - time_run_since(task, wait);
 	__u64 start = timeline.start_ns, end = timeline.end_ns;
 
 	from = from > start ? from : start;
 	to = to < end ? to : end;
-	return to > from && to - from >= settings.min_wait_ns ? to - from : 0;
+	return (struct ended_wait){ stamp, from,
+				    to > from && to - from >= settings.min_wait_ns ? to : from };
 }
 
-static __always_inline void charge_wait(void *ctx, struct lease *lease, struct task_struct *task,
-					const struct wait *wait, __u64 until)
+static __always_inline void add_wake_up(struct count_record *record, const struct wait *wait,
+					const struct ended_wait *ended)
 {
-	bool of_census = wait->stamp & STAMP_OF_CENSUS;
+	__u64 woken = wait->woken_ns;
+
+	if ((ended->stamp & STAMP_PREEMPTED) || woken + EARLIEST_WAKE_UP_NS < ended->stamp)
+		return;
+	woken = woken > ended->from ? woken : ended->from;
+	record->count.for_cpu = ended->to > woken ? ended->to - woken : 0;
+	if (settings.wakers) {
+		record->key.waker = wait->wake_up.waker;
+		record->key.holder = wait->wake_up.holder;
+	}
+}
+
+/* Not inline, since the record takes half of the stack that a walk may have. */
+static __noinline void charge_wait(void *ctx, struct lease *lease, __u64 id,
+				   const struct wait *woken, const struct ended_wait *ended)
+{
+	__u32 epoch = epoch_of_stamp(ended->stamp, lease->phase.epoch);
+	__u64 length = ended->to - ended->from;
 	struct count_record record = {
-		.epoch = epoch_of_stamp(wait->stamp, lease->phase.epoch),
-		.key.wait = of_census ? census_id(task) : wait->id,
+		.epoch = epoch,
+		.key.wait = id,
 		.key.metric = settings.wait_metric,
 		.key.is_wait = true,
-		.count = { !of_census, time_waited(task, wait, until) },
+		.key.is_untimed = !length,
+		.count = { !(ended->stamp & STAMP_OF_CENSUS), length, .longest = length,
+			   .longest_start = time_in_epoch(ended->from, epoch) },
 	};
 
-	if (record.key.wait)
+	if (length) {
+		record.key.step = step_of(ended->from, epoch);
+		record.key.outlasts_step = step_of(ended->to, epoch) != record.key.step;
+	}
+	if (length && woken)
+		add_wake_up(&record, woken, ended);
+	if (id)
 		add_count(ctx, lease, &record);
 	else
-		lose_weight(record.epoch, settings.wait_metric, record.count.weight);
+		lose_weight(epoch, settings.wait_metric, length);
 }
 
-/* Returns the id under which userspace knows the wait in the workspace, or 0. */
+static __always_inline __u64 id_to_charge(struct task_struct *task, const struct wait *wait,
+					  __u64 stamp)
+{
+	return stamp & STAMP_OF_CENSUS ? census_id(task) : wait->id;
+}
+
+/* Returns the id under which userspace knows the wait or the waker in the workspace, or 0. */
 static __always_inline __u64 describe_wait(void *ctx, struct lease *lease, __u64 now)
 {
 	struct sample_record *sample = &lease->workspace->sample;
@@ -89,10 +130,8 @@ static __always_inline __u64 describe_wait(void *ctx, struct lease *lease, __u64
 		return id;
 	sample->flags |= SAMPLE_BEGINS_WAIT;
 	sample->wait = id;
-	if (!send_sample(ctx, lease)) {
-		lease->status->dropped++;
+	if (!send_sample(ctx, lease))
 		return 0;
-	}
 	if (!handed_over)
 		was_seen(id, lease->phase.word, true);
 	return id;
@@ -116,8 +155,13 @@ static __always_inline void begin_wait(void *ctx, struct task_struct *task, stru
 		lease.workspace->sample.key.state = state;
 		add_stacks(ctx, &lease, true, WALKER_OF_WAITS);
 		wait->id = describe_wait(ctx, &lease, now);
+		lease.status->dropped += !wait->id;
 		wait->runtime = task->se.sum_exec_runtime;
-		wait->stamp = make_stamp(now, lease.phase.epoch);
+		if (settings.wakers && settings.user_stacks && state == THREAD_SLEEPING)
+			wait->wake_up.object =
+				register_value(&lease.workspace->handover.start, REGISTER_ARGUMENT);
+		wait->stamp = make_stamp(now, lease.phase.epoch) |
+			      (state == THREAD_PREEMPTED ? STAMP_PREEMPTED : 0);
 	}
 	release_workspace(&lease);
 }
@@ -126,23 +170,25 @@ static __always_inline void begin_wait(void *ctx, struct task_struct *task, stru
 static __noinline void end_open_wait(void *ctx, struct task_struct *task, struct wait *wait)
 {
 	__u64 now = bpf_ktime_get_ns();
+	struct ended_wait ended = end_of(task, wait, wait->stamp, now);
 	struct lease lease;
-	struct wait ended;
 
-	if (!take_workspace_for(&lease, settings.wait_metric, time_waited(task, wait, now))) {
+	if (!take_workspace_for(&lease, settings.wait_metric, ended.to - ended.from)) {
 		wait->stamp = 0;
 		return;
 	}
-	ended = (struct wait){ __sync_lock_test_and_set(&wait->stamp, 0), wait->id, wait->runtime };
+	ended = end_of(task, wait, __sync_lock_test_and_set(&wait->stamp, 0), now);
 	if (ended.stamp)
-		charge_wait(ctx, &lease, task, &ended, now);
+		charge_wait(ctx, &lease, id_to_charge(task, wait, ended.stamp), wait, &ended);
 	release_workspace(&lease);
 }
 
 static __always_inline void end_wait(void *ctx, struct task_struct *task, struct wait *wait)
 {
-	if (wait && wait->stamp)
+	if (wait && wait->stamp) {
 		end_open_wait(ctx, task, wait);
+		wait->woken_ns = 0;
+	}
 }
 
 SEC("?tp_btf/sched_switch")
@@ -230,6 +276,7 @@ int settle_waiting(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
 	struct task_identity identity;
+	struct ended_wait ended;
 	struct lease lease;
 	struct wait *wait, before;
 	__u64 stamp = 0;
@@ -243,7 +290,7 @@ int settle_waiting(struct bpf_iter__task *ctx)
 		wait = add_wait(task);
 	if (!wait)
 		return 0;
-	before = *wait;
+	before = (struct wait){ wait->stamp, wait->id, wait->runtime };
 	if (came_back_unseen(task, &before))
 		stamp = 0;
 	else if (!waits_from_before(task, before.stamp))
@@ -252,9 +299,12 @@ int settle_waiting(struct bpf_iter__task *ctx)
 		return 0;
 	if (!before.stamp)
 		wait->runtime = task->se.sum_exec_runtime;
+	ended = end_of(task, &before, before.stamp, timeline.epoch_ns);
+	/* What a thread that still sleeps has of a wake-up is from one that came too early. */
 	if (__sync_val_compare_and_swap(&wait->stamp, before.stamp, stamp) == before.stamp &&
 	    before.stamp)
-		charge_wait(ctx, &lease, task, &before, timeline.epoch_ns);
+		charge_wait(ctx, &lease, id_to_charge(task, &before, before.stamp),
+			    task->__state == TASK_RUNNING ? wait : NULL, &ended);
 	release_workspace(&lease);
 	count_census_record(ctx);
 	return 0;

@@ -8,6 +8,17 @@ static __always_inline bool in_user_mode(const struct pt_regs *regs)
 	return regs->cs & 3;
 }
 
+/*
+ * False if an interrupt brought the current @task into the kernel. Only a system call leaves its
+ * number, and a fault sets the flag that resumes an instruction.
+ */
+static __always_inline bool may_act_for_itself(struct task_struct *task)
+{
+	const struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
+
+	return (__s64)regs->orig_ax >= 0 || (regs->flags & X86_EFLAGS_RF);
+}
+
 static __always_inline __u64 thread_pointer_of(struct task_struct *task)
 {
 	return task->thread.fsbase;

@@ -111,7 +111,7 @@ void fuzz_one(struct cursor input)
 	const struct symbol_settings symbols = { .cache.disabled = true };
 	const struct memory_budget memory = { .shares = share_out_memory(UINT64_MAX) };
 	struct trigger clock = { TRIGGER_CLOCK, CPU_METRIC };
-	struct reader reader = { .tally = tally_create(0) };
+	struct reader reader = { .tally = tally_create(0, 0) };
 
 	cgroups_init(&reader.cgroups);
 	free(reader.cgroups.mount);

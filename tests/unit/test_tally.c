@@ -10,7 +10,7 @@ enum {
 
 static struct tally *tally_with_task_and_callers(void)
 {
-	struct tally *tally = tally_create(0);
+	struct tally *tally = tally_create(0, 0);
 
 	tally_learn_task(tally, TASK_ID, &(struct task_identity){ 1, 1, .comm = "app" }, "/");
 	tally_learn_kernel_callers(tally, CALLERS_ID, (u64[]){ 10, 20, 30, 40 }, 4);

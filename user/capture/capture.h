@@ -46,6 +46,10 @@ void capture_destroy(struct capture *capture);
 /* Adds the bits of enum want to a pid or tid. */
 struct error *capture_want(struct capture *capture, u32 id, u32 want);
 
+/* With names_owners(), only the tasks of chosen cgroups are targets. RECORD_NEW_CGROUP tells of
+ * more. */
+struct error *capture_choose_cgroup(struct capture *capture, u64 id, bool is_chosen);
+
 /* By the clock of the records. */
 u64 capture_now(const struct capture *capture);
 

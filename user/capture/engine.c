@@ -149,6 +149,11 @@ void capture_start(struct capture *capture)
 	capture->engine->start(capture);
 }
 
+struct error *capture_choose_cgroup(struct capture *capture, u64 id, bool is_chosen)
+{
+	return capture->engine->choose_cgroup(capture, id, is_chosen);
+}
+
 void capture_read(struct capture *capture)
 {
 	capture->engine->read(capture);

@@ -23,6 +23,7 @@ struct capture_engine {
 	struct error *(*init)(struct capture *capture);
 	void (*deinit)(struct capture *capture);
 	struct error *(*want)(struct capture *capture, u32 id, u32 want);
+	struct error *(*choose_cgroup)(struct capture *capture, u64 id, bool is_chosen);
 	void (*start)(struct capture *capture);
 	void (*read)(struct capture *capture);
 	void (*drain)(struct capture *capture);

@@ -104,6 +104,8 @@ static bool parse_bpf_record(struct record *record, struct cursor *data)
 		return parse_task(record, data, RECORD_PROCESS_EXIT);
 	case RECORD_THREAD_EXIT:
 		return parse_task(record, data, RECORD_THREAD_EXIT);
+	case RECORD_NEW_CGROUP:
+		return parse_task(record, data, RECORD_NEW_CGROUP);
 	case RECORD_TASK_CHANGE:
 		return parse_change(record, data);
 	default:

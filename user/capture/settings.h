@@ -15,6 +15,7 @@ struct target_settings {
 	bool children;
 	const char *comm; /* a glob */
 	const char *cgroup;
+	const char *container, *unit, *pod; /* see model/selection.h */
 	u32_vec cpus;
 	char **command;	  /* ends in NULL */
 	const char *user; /* to run the command as */
@@ -25,6 +26,17 @@ struct target_settings {
 static inline bool names_tasks(const struct target_settings *settings)
 {
 	return settings->pids.len || settings->tids.len || settings->command;
+}
+
+/* Whether the targets lie in cgroups that are known only by their owner, and may come and go. */
+static inline bool names_owners(const struct target_settings *settings)
+{
+	return settings->container || settings->unit || settings->pod;
+}
+
+static inline bool filters_cgroups(const struct target_settings *settings)
+{
+	return settings->cgroup || names_owners(settings);
 }
 
 /* Entries in the kernel's maps of files, of their tables and of their runtimes. */
@@ -58,6 +70,8 @@ struct sampling_settings {
 	u32 frequency;
 	u32 count; /* of events for each sample; 0 for the trigger's default */
 	u64 min_block_ns;
+	u64 step_ns; /* of the timeline; 0 for none */
+	bool wakers;
 	u32 max_depth;
 	u32 stack_storage; /* 0 to suit the machine */
 	enum engine engine;

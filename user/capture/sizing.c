@@ -17,7 +17,7 @@
 #define SEEN_PER_CPU 4096
 #define FEWEST_SEEN  65536
 /* What those come to, with every map full. */
-#define MAP_BYTES_PER_CPU (164 * KIB)
+#define MAP_BYTES_PER_CPU (180 * KIB)
 
 /* A record's size has 16 bits. */
 #define LARGEST_STACK_COPY (64 * KIB - 8)

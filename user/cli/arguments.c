@@ -80,7 +80,8 @@ static struct error *check_long(const struct argp *argp, const char *command, co
 	if (word[lookup.length] && !lookup.match->arg)
 		return error_usage("--%s takes no value; remove '%s'", lookup.match->name,
 				   word + lookup.length);
-	if (!word[lookup.length] && lookup.match->arg)
+	if (!word[lookup.length] && lookup.match->arg &&
+	    !(lookup.match->flags & OPTION_ARG_OPTIONAL))
 		*hungry = lookup.match;
 	return NULL;
 }

@@ -2,7 +2,43 @@
 
 #include <sys/stat.h>
 
+#include "base/prefix.h"
 #include "cli/signals.h"
+#include "process/cgroups.h"
+#include "record/targets.h"
+
+static const struct argp_option options[] = {
+	{ .doc = "Choice (default: all of the input):", .group = SECTION_TARGET },
+	{ 0 },
+};
+
+/* A saved path starts at the root of the hierarchy, and the user's may start above its mount. */
+static char *path_in_hierarchy(const char *path)
+{
+	CLEANUP(cgroups_deinit) struct cgroups cgroups;
+	const char *mounts[] = { NULL, "/sys/fs/cgroup/unified", "/sys/fs/cgroup" };
+
+	cgroups_init(&cgroups);
+	mounts[0] = cgroups.mount;
+	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++)
+		if (mounts[i] && starts_with(path, mounts[i]) &&
+		    strchr("/", path[strlen(mounts[i])]))
+			return must_strdup(*(path + strlen(mounts[i])) ? path + strlen(mounts[i])
+								       : "/");
+	return must_strdup(path);
+}
+
+static void finish_choice(struct conversion *conversion)
+{
+	struct merge_choice *choice = &conversion->load.choice;
+
+	choice->tasks = selection_of(&conversion->target);
+	if (choice->tasks.cgroup)
+		choice->tasks.cgroup = conversion->cgroup = path_in_hierarchy(choice->tasks.cgroup);
+	choice->drops_timeline = true;
+	vec_for_each(request, &conversion->output.requests)
+		choice->drops_timeline &= !request->format->shows_time;
+}
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
@@ -15,6 +51,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_ARG:
 		vec_push(&conversion->paths, arg);
 		return 0;
+	case ARGP_KEY_END: /* after that of the children */
+		finish_choice(conversion);
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -23,20 +62,18 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 struct error *conversion_parse(struct conversion *conversion, struct conversion_help help, int argc,
 			       char **argv)
 {
-	const struct argp_child groups[] = { { &range_group },
-					     { &output_group },
-					     { &view_group },
-					     { &frames_group },
-					     { &general_group },
-					     { help.own_group },
-					     { 0 } };
-	const struct argp argp = { NULL, parse, help.operands, help.description, groups };
+	const struct argp_child groups[] = { { &range_group },	 { &selector_group },
+					     { &output_group },	 { &view_group },
+					     { &frames_group },	 { &general_group },
+					     { help.own_group }, { 0 } };
+	const struct argp argp = { options, parse, help.operands, help.description, groups };
 
 	*conversion = (struct conversion){
 		.groups.arguments.command = help.command,
 		.groups.output = &conversion->output,
 		.groups.view = &conversion->output.view,
-		.groups.range = &conversion->load.range,
+		.groups.range = &conversion->load.choice.range,
+		.groups.target = &conversion->target,
 	};
 	return arguments_parse(&conversion->groups.arguments, &argp, argc, argv);
 }
@@ -46,6 +83,9 @@ void conversion_deinit(struct conversion *conversion)
 	outputs_deinit(&conversion->outputs);
 	vec_deinit(&conversion->output.requests);
 	vec_deinit(&conversion->paths);
+	vec_deinit(&conversion->target.pids);
+	vec_deinit(&conversion->target.tids);
+	free(conversion->cgroup);
 }
 
 static bool is_input(const struct conversion *conversion, const struct stat *file)

@@ -7,6 +7,8 @@
 struct conversion {
 	struct group_input groups;
 	struct output_options output;
+	struct target_settings target;
+	char *cgroup; /* its path within the hierarchy */
 	struct load_options load;
 	VEC(const char *) paths;
 	struct outputs outputs;

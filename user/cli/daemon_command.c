@@ -102,11 +102,10 @@ static void daemon_run_deinit(struct daemon_run *run)
 struct error *daemon_command(int argc, char **argv, int *status)
 {
 	static const struct argp_child groups[] = {
-		{ &live_group },     { &target_group },
-		{ &sampling_group }, { &stack_part_group },
-		{ &frames_group },   { &push_group },
-		{ &symbol_group },   { &cache_folder_group },
-		{ &general_group },  { 0 },
+		{ &live_group },	 { &target_group },   { &selector_group },
+		{ &timeline_group },	 { &sampling_group }, { &stack_part_group },
+		{ &frames_group },	 { &push_group },     { &symbol_group },
+		{ &cache_folder_group }, { &general_group },  { 0 },
 	};
 	static const struct argp argp = { options, parse, NULL, description, groups };
 	CLEANUP(daemon_run_deinit)

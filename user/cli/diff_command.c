@@ -10,10 +10,13 @@
 enum long_key {
 	KEY_NORMALIZE = 0x100,
 	KEY_FAIL_ABOVE,
+	KEY_BEFORE,
+	KEY_AFTER,
 };
 
 struct diff {
 	struct conversion files;
+	struct time_range ranges[SIDES]; /* in the place of --since and --until */
 	enum normalisation normalisation;
 	double limit; /* of --fail-above, as a fraction; NAN without it */
 	struct profile *profiles[SIDES];
@@ -30,11 +33,16 @@ static const char description[] =
 	"Examples:\n"
 	"  profile diff old.pb.gz new.pb.gz             the table\n"
 	"  profile diff old.pb.gz new.pb.gz -o diff.svg a red and blue flame graph\n"
+	"  profile diff DIR --before 13:00..13:05 --after 14:00..14:05\n"
+	"                                               two windows of the daemon's folder\n"
 	"  profile diff old.pb.gz new.pb.gz --fail-above 10\n"
 	"                                               status 3 if new is slower";
 
 static const struct argp_option options[] = {
 	{ .doc = "Comparison:", .group = SECTION_SAMPLING },
+	{ "before", KEY_BEFORE, "FROM..TO", 0,
+	  "The time of BEFORE, as for --since and --until. One input may then be both sides" },
+	{ "after", KEY_AFTER, "FROM..TO", 0, "The time of AFTER" },
 	{ "normalize", KEY_NORMALIZE, "HOW", 0,
 	  "auto (default), none, duration or total. auto is none for commands that ran to their "
 	  "end" },
@@ -81,6 +89,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case KEY_NORMALIZE:
 		return arguments_result(state, parse_normalisation(arg, &diff->normalisation));
+	case KEY_BEFORE:
+		return arguments_result(state, parse_range("--before", arg, &diff->ranges[BEFORE]));
+	case KEY_AFTER:
+		return arguments_result(state, parse_range("--after", arg, &diff->ranges[AFTER]));
 	case KEY_FAIL_ABOVE:
 		return arguments_result(state, parse_limit(arg, &diff->limit));
 	default:
@@ -98,16 +110,32 @@ static void diff_deinit(struct diff *diff)
 	conversion_deinit(&diff->files);
 }
 
+/* With a range of its own for a side, a lone input is both. */
+static void settle_sides(struct diff *diff)
+{
+	struct conversion *files = &diff->files;
+
+	if (files->paths.len == 1 &&
+	    (range_is_set(&diff->ranges[BEFORE]) || range_is_set(&diff->ranges[AFTER])))
+		vec_push(&files->paths, files->paths.items[0]);
+	for (enum side side = BEFORE; side < SIDES; side++)
+		if (!range_is_set(&diff->ranges[side]))
+			diff->ranges[side] = files->load.choice.range;
+	files->load.choice.drops_timeline = true;
+}
+
 static struct error *check_usage(const struct conversion *files)
 {
 	const char **paths = files->paths.items;
 
-	if (!files->paths.len || files->paths.len > SIDES ||
-	    (files->paths.len == 1 && is_folder(paths[0])))
+	if (files->paths.len == 1 && is_folder(paths[0]))
+		return error_usage("diff compares two profiles; give it BEFORE and AFTER, or two "
+				   "windows of the folder with --before and --after");
+	if (!files->paths.len || files->paths.len > SIDES)
 		return error_usage("diff compares two profiles; give it BEFORE and AFTER");
 	if (files->paths.len == SIDES && !strcmp(paths[BEFORE], "-") && !strcmp(paths[AFTER], "-"))
 		return error_usage("stdin can be only one of the sides; put the other in a file");
-	if (files->paths.len == 1 && (files->load.range.has_since || files->load.range.has_until))
+	if (files->paths.len == 1 && range_is_set(&files->load.choice.range))
 		return error_usage("folded stacks do not say when they were recorded; "
 				   "leave out --since and --until");
 	vec_for_each(request, &files->output.requests) {
@@ -122,13 +150,15 @@ static struct error *check_usage(const struct conversion *files)
 static struct error *load_sides(struct diff *diff)
 {
 	const struct conversion *files = &diff->files;
+	struct load_options load = files->load;
 
 	if (files->paths.len == 1)
 		return load_differential(&diff->profiles[BEFORE], &diff->profiles[AFTER],
-					 files->paths.items[0]);
-	for (enum side side = BEFORE; side < SIDES; side++)
-		TRY(load_profiles(&diff->profiles[side], &files->paths.items[side], 1,
-				  &files->load));
+					 files->paths.items[0], &load.choice);
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		load.choice.range = diff->ranges[side];
+		TRY(load_profiles(&diff->profiles[side], &files->paths.items[side], 1, &load));
+	}
 	return NULL;
 }
 
@@ -181,6 +211,7 @@ struct error *diff_command(int argc, char **argv, int *status)
 
 	*status = STATUS_DONE;
 	TRY(conversion_parse(&diff.files, help, argc, argv));
+	settle_sides(&diff);
 	TRY(check_usage(&diff.files));
 	TRY(conversion_open(&diff.files, true));
 	TRY(load_sides(&diff));

@@ -187,3 +187,16 @@ struct error *parse_moment(const char *option, const char *text, u64 now_ns, u64
 	*ns = (u64)(MIN(MAX(seconds, 0), LAST_SECOND) * NS_PER_S + 0.5L);
 	return NULL;
 }
+
+struct error *parse_offset(const char *option, const char *text, u64 *ns)
+{
+	long double seconds;
+	const char *rest = text + 1;
+
+	if (!(accept_seconds(&rest, &seconds) && !*rest) &&
+	    !(isdigit((u8)text[1]) && !strcasestr(text, "ago") && read_age(text + 1, &seconds)))
+		return error_usage("%s: '%s' is not an offset; write one like +2s, +2.4s or +1m30s",
+				   option, text);
+	*ns = (u64)(MIN(seconds, LAST_SECOND) * NS_PER_S + 0.5L);
+	return NULL;
+}

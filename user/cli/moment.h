@@ -8,3 +8,5 @@
  * unless a zone is given. Both times are in Unix time. A failure is wrong usage of @option.
  */
 struct error *parse_moment(const char *option, const char *text, u64 now_ns, u64 *ns);
+/* "+2", "+2.4s", "+1m30s", "+0" */
+struct error *parse_offset(const char *option, const char *text, u64 *ns);

@@ -59,6 +59,10 @@ static inline void live_settings_deinit(struct live_settings *live)
 
 /* --since and --until */
 extern const struct argp range_group;
+/* The part of target_group that also suits saved profiles. A command with that has this too. */
+extern const struct argp selector_group;
+/* For a command with sampling_group whose profiles are kept. */
+extern const struct argp timeline_group;
 /* -U and -K, for a command that records and has no output_group. */
 extern const struct argp stack_part_group;
 extern const struct argp target_group, sampling_group, output_group, symbol_group;
@@ -76,7 +80,10 @@ static inline struct group_input *group_input(const struct argp_state *state)
 	return container_of(state->input, struct group_input, arguments);
 }
 
+/* "FROM..TO", of which one may be missing. */
+struct error *parse_range(const char *option, const char *text, struct time_range *range);
 /* The value of --by. */
+#define OTHER_ROOTS "pid, tid, process, cgroup, container, unit or pod"
 struct error *parse_root(const char *text, enum view_root *root);
 /* Fails if one of the first @count outputs is the file at @path. */
 struct error *check_distinct_output(const struct output_options *output, size_t count,

@@ -21,7 +21,7 @@ static const struct argp_option output_options[] = {
 	{ "format", KEY_FORMAT, "NAME", 0,
 	  "summary (default), stacks, folded, pprof, html, svg or json" },
 	{ "folded", 'f', NULL, 0, "One line for each stack, for flamegraph.pl" },
-	{ "by", KEY_BY, "ROOT", 0, "Group by comm (default), pid, tid or cgroup" },
+	{ "by", KEY_BY, "ROOT", 0, "Group by comm (default), " OTHER_ROOTS },
 	{ "annotations", 'a', NULL, 0,
 	  "Mark kernel, inlined and JIT frames with _[k], _[i] and _[j]" },
 	{ "delimited", KEY_DELIMITED, NULL, 0, "Put a '-' between user and kernel frames" },

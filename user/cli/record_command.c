@@ -127,7 +127,7 @@ static void describe_ending(const struct run *run, struct run_info *info)
 	}
 	info->extent = EXTENT_WHOLE;
 	info->runs = (struct runs){ .count = 1, .status = (u32)run->command.status };
-	if (!target->comm && !target->cgroup && !target->cpus.len)
+	if (!target->comm && !filters_cgroups(target) && !target->cpus.len)
 		info->runs.cpu_ns =
 			timeval_ns(run->usage.ru_utime) + timeval_ns(run->usage.ru_stime);
 }

@@ -118,7 +118,8 @@ static struct error *check_metric(const struct sampling_settings *sampling, cons
 	vec_for_each(trigger, &sampling->triggers) {
 		AUTO_FREE char *before = NULL;
 
-		if (!wanted || !strcmp(wanted, trigger->name))
+		if (!wanted || !strcmp(wanted, trigger->name) ||
+		    (trigger->kind == TRIGGER_CLOCK && is_name_of_cpu_samples(wanted)))
 			return NULL;
 		before = names;
 		names = must_asprintf("%s%s%s", before, *before ? " or " : "", trigger->name);
@@ -195,9 +196,17 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 				   const struct subcommand *others)
 {
 	static const struct argp_child groups[] = {
-		{ &target_group },	 { &sampling_group }, { &output_group },
-		{ &view_group },	 { &frames_group },   { &symbol_group },
-		{ &cache_folder_group }, { &general_group },  { 0 },
+		{ &target_group },
+		{ &selector_group },
+		{ &timeline_group },
+		{ &sampling_group },
+		{ &output_group },
+		{ &view_group },
+		{ &frames_group },
+		{ &symbol_group },
+		{ &cache_folder_group },
+		{ &general_group },
+		{ 0 },
 	};
 	static const struct argp argp = {
 		own_options, parse_record, "[SECONDS] [-- COMMAND [ARG...]]", description, groups,

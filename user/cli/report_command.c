@@ -12,6 +12,8 @@ static const char description[] =
 	"  profile report cpu.pb.gz              the summary of a saved run\n"
 	"  profile report a.pb.gz b.pb.gz -f     two runs as one, as folded stacks\n"
 	"  profile report DIR --since 10m        what the daemon saw just now\n"
+	"  profile report DIR --unit nginx --since 14:03 --until 14:04\n"
+	"                                        one service in one minute\n"
 	"  profile report out.folded -o out.html a flame graph of folded stacks";
 
 struct error *report_command(int argc, char **argv, int *status)

@@ -11,10 +11,15 @@
 /* The kernel's clock ticks no faster. */
 #define SHORTEST_CLOCK_PERIOD_NS 10000
 
+#define DEFAULT_STEP_NS	 (100 * NS_PER_MS)
+#define SHORTEST_STEP_NS NS_PER_MS
+
 enum long_key {
 	KEY_OFF_CPU = 0x100,
 	KEY_WALL,
 	KEY_MIN_BLOCK,
+	KEY_WAKERS,
+	KEY_TIMELINE,
 	KEY_UNWIND,
 	KEY_MAX_DEPTH,
 	KEY_STACK_STORAGE,
@@ -33,6 +38,7 @@ static const struct argp_option options[] = {
 	{ "off-cpu", KEY_OFF_CPU, NULL, 0, "Measure the time that threads spend blocked" },
 	{ "wall", KEY_WALL, NULL, 0, "Measure running and blocked time together" },
 	{ "min-block", KEY_MIN_BLOCK, "TIME", 0, "Ignore shorter waits, like 500us or 10ms" },
+	{ "wakers", KEY_WAKERS, NULL, 0, "After each sleep, the stack of what ended it" },
 	{ "unwind", KEY_UNWIND, "HOW", 0, "auto (default), or fp for frame pointers only" },
 	{ "max-depth", KEY_MAX_DEPTH, "N", 0, "User frames to keep" DEFAULT(DEFAULT_MAX_DEPTH) },
 	{ "stack-storage-size", KEY_STACK_STORAGE, "N", 0,
@@ -97,8 +103,9 @@ static struct error *finish(struct sampling_settings *sampling)
 		has_waits |= times_waits(trigger);
 		has_events |= !times_waits(trigger) && trigger->kind != TRIGGER_CLOCK;
 	}
-	if (sampling->min_block_ns && !has_waits)
-		return error_usage("--min-block is about waits; add --off-cpu or --wall");
+	if ((sampling->min_block_ns || sampling->wakers) && !has_waits)
+		return error_usage("%s is about waits; add --off-cpu or --wall",
+				   sampling->wakers ? "--wakers" : "--min-block");
 	if (!sampling->count || has_events)
 		return NULL;
 	if (has_waits)
@@ -127,6 +134,9 @@ static struct error *parse_option(struct sampling_settings *sampling, int key, c
 		return add_trigger(sampling, (struct trigger){ TRIGGER_WALL, WALL_METRIC });
 	case KEY_MIN_BLOCK:
 		return parse_time("--min-block", arg, &sampling->min_block_ns);
+	case KEY_WAKERS:
+		sampling->wakers = true;
+		return NULL;
 	case KEY_UNWIND:
 		return parse_unwind(arg, &sampling->frame_pointers_only);
 	case KEY_ENGINE:
@@ -179,3 +189,28 @@ static error_t parse_stack_part(int key, char *arg __attribute__((unused)),
 }
 
 const struct argp stack_part_group = { stack_part_options, parse_stack_part };
+
+static const struct argp_option timeline_options[] = {
+	{ "timeline", KEY_TIMELINE, "STEP", OPTION_ARG_OPTIONAL,
+	  "Keep when each sample was taken, in steps of 100ms by default", SECTION_SAMPLING },
+	{ 0 },
+};
+
+static struct error *parse_step(const char *text, u64 *step_ns)
+{
+	*step_ns = DEFAULT_STEP_NS;
+	if (text)
+		TRY(parse_time("--timeline", text, step_ns));
+	if (*step_ns < SHORTEST_STEP_NS)
+		return error_usage("--timeline: '%s' is too short a step; give 1ms or more", text);
+	return NULL;
+}
+
+static error_t parse_timeline(int key, char *arg, struct argp_state *state)
+{
+	if (key != KEY_TIMELINE)
+		return ARGP_ERR_UNKNOWN;
+	return arguments_result(state, parse_step(arg, &group_input(state)->sampling->step_ns));
+}
+
+const struct argp timeline_group = { timeline_options, parse_timeline };

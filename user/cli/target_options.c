@@ -5,16 +5,27 @@ enum long_key {
 	KEY_CHILDREN = 0x100,
 	KEY_COMM,
 	KEY_CGROUP,
+	KEY_CONTAINER,
+	KEY_UNIT,
+	KEY_POD,
 	KEY_USER,
+};
+
+static const struct argp_option selector_options[] = {
+	{ "pid", 'p', "LIST", 0, "These processes", SECTION_TARGET },
+	{ "tid", 'L', "LIST", 0, "These threads" },
+	{ "comm", KEY_COMM, "GLOB", 0, "Processes whose name matches" },
+	{ "cgroup", KEY_CGROUP, "PATH", 0, "A cgroup v2 folder and those below it" },
+	{ "container", KEY_CONTAINER, "ID", 0,
+	  "A container, by the start of its ID or by its name in a pod" },
+	{ "unit", KEY_UNIT, "NAME", 0, "A systemd service or scope" },
+	{ "pod", KEY_POD, "GLOB", 0, "Kubernetes pods, as NAMESPACE/NAME or a name" },
+	{ 0 },
 };
 
 static const struct argp_option target_options[] = {
 	{ .doc = "Target (default: every task but profile itself):", .group = SECTION_TARGET },
-	{ "pid", 'p', "LIST", 0, "These processes, until the last has exited" },
-	{ "tid", 'L', "LIST", 0, "These threads, until the last has exited" },
 	{ "children", KEY_CHILDREN, NULL, 0, "With -p: their descendants, present and future" },
-	{ "comm", KEY_COMM, "GLOB", 0, "Processes whose name matches, later ones too" },
-	{ "cgroup", KEY_CGROUP, "PATH", 0, "A cgroup v2 folder and those below it" },
 	{ "cpu", 'C', "LIST", 0, "These CPUs, like 0-3,8" },
 	{ "include-idle", 'I', NULL, 0, "Count idle CPUs too" },
 	{ "user", KEY_USER, "NAME", 0, "Run COMMAND as this user (default: who ran sudo)" },
@@ -37,7 +48,7 @@ static struct error *check_target(const struct target_settings *target)
 	return NULL;
 }
 
-static error_t parse_target(int key, char *arg, struct argp_state *state)
+static error_t parse_selector(int key, char *arg, struct argp_state *state)
 {
 	struct target_settings *target = group_input(state)->target;
 
@@ -46,12 +57,31 @@ static error_t parse_target(int key, char *arg, struct argp_state *state)
 		return arguments_result(state, parse_id_list("--pid", arg, &target->pids));
 	case 'L':
 		return arguments_result(state, parse_id_list("--tid", arg, &target->tids));
-	case 'C':
-		return arguments_result(state, parse_cpu_list("--cpu", arg, &target->cpus));
 	case KEY_COMM:
 		return arguments_result(state, set_text_once("--comm", arg, &target->comm));
 	case KEY_CGROUP:
 		return arguments_result(state, set_text_once("--cgroup", arg, &target->cgroup));
+	case KEY_CONTAINER:
+		return arguments_result(state,
+					set_text_once("--container", arg, &target->container));
+	case KEY_UNIT:
+		return arguments_result(state, set_text_once("--unit", arg, &target->unit));
+	case KEY_POD:
+		return arguments_result(state, set_text_once("--pod", arg, &target->pod));
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp selector_group = { selector_options, parse_selector };
+
+static error_t parse_target(int key, char *arg, struct argp_state *state)
+{
+	struct target_settings *target = group_input(state)->target;
+
+	switch (key) {
+	case 'C':
+		return arguments_result(state, parse_cpu_list("--cpu", arg, &target->cpus));
 	case KEY_USER:
 		return arguments_result(state, set_text_once("--user", arg, &target->user));
 	case KEY_CHILDREN:

@@ -34,7 +34,7 @@ static const struct argp_option options[] = {
 	{ "interval", KEY_INTERVAL, "TIME", 0, "Refresh this often (default 1 s)" },
 	{ "top", KEY_TOP, "N", 0, "Rows in each printed table (default 20)" },
 	{ "by", KEY_BY, "ROOT", 0,
-	  "Begin with the table of processes, grouped by comm, pid, tid or cgroup" },
+	  "Begin with the table of processes, grouped by comm, " OTHER_ROOTS },
 	{ 0 },
 };
 
@@ -73,11 +73,17 @@ static void top_run_deinit(struct top_run *run)
 struct error *top_command(int argc, char **argv, int *status)
 {
 	static const struct argp_child groups[] = {
-		{ &live_group },     { &target_group },
-		{ &sampling_group }, { &stack_part_group },
-		{ &view_group },     { &frames_group },
-		{ &symbol_group },   { &cache_folder_group },
-		{ &general_group },  { 0 },
+		{ &live_group },
+		{ &target_group },
+		{ &selector_group },
+		{ &sampling_group },
+		{ &stack_part_group },
+		{ &view_group },
+		{ &frames_group },
+		{ &symbol_group },
+		{ &cache_folder_group },
+		{ &general_group },
+		{ 0 },
 	};
 	static const struct argp argp = { options, parse, NULL, description, groups };
 	CLEANUP(top_run_deinit)

@@ -21,18 +21,11 @@ static const struct argp_option options[] = {
 
 struct error *parse_root(const char *text, enum view_root *root)
 {
-	static const char *const names[] = {
-		[ROOT_COMM] = "comm",
-		[ROOT_PID] = "pid",
-		[ROOT_TID] = "tid",
-		[ROOT_CGROUP] = "cgroup",
-	};
-
-	for (*root = 0; *root < ARRAY_SIZE(names); ++*root) {
-		if (!strcmp(text, names[*root]))
+	for (*root = 0; root_facts(*root)->option; ++*root) {
+		if (!strcmp(text, root_facts(*root)->option))
 			return NULL;
 	}
-	return error_usage("--by: '%s' is unknown; choose comm, pid, tid or cgroup", text);
+	return error_usage("--by: '%s' is unknown; choose comm, " OTHER_ROOTS, text);
 }
 
 static struct error *parse_pattern(const char *option, const char *text, const char **pattern)

@@ -109,6 +109,7 @@ static void handle_record(void *context, const struct record *record)
 		break;
 	case RECORD_THREAD_EXIT:
 	case RECORD_TASK_CHANGE:
+	case RECORD_NEW_CGROUP:
 		break;
 	case RECORD_KERNEL_CODE:
 		handle_kernel_code(dispatch, &record->code);

@@ -9,7 +9,7 @@
 void epochs_init(struct epochs *epochs, struct capture *capture,
 		 const struct sampling_settings *sampling)
 {
-	*epochs = (struct epochs){ capture, sampling, tally_create(0) };
+	*epochs = (struct epochs){ capture, sampling, tally_create(0, sampling->step_ns) };
 }
 
 void epochs_deinit(struct epochs *epochs)
@@ -36,7 +36,7 @@ static void open_next(struct epochs *epochs)
 	info->start_ns = realtime_ns() - info->duration_ns;
 	info->cpus = capture_sampled_cpus(epochs->capture);
 	vec_push(&epochs->ended, epochs->open);
-	epochs->open = tally_create(epochs->open->epoch + 1);
+	epochs->open = tally_create(epochs->open->epoch + 1, epochs->sampling->step_ns);
 	epochs->opened_ns = now;
 }
 

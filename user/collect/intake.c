@@ -234,11 +234,15 @@ static struct held_sample *hold(struct intake *intake, struct tally *tally,
 {
 	const struct sample_record *header = sample->header;
 	struct thread_id thread = { header->task.pid, header->task.tid };
+	bool is_bystander =
+		(header->flags & SAMPLE_OF_WAKER) && !processes_find(intake->processes, thread.pid);
 	struct layout layout = layout_copy(processes_layout(intake->processes, thread));
 	struct held_sample *held = held_sample_create(
 		sample, (struct sample_site){ NULL, processes_owner(intake->processes, thread),
 					      layout, taken_ns });
 
+	if (is_bystander)
+		processes_find(intake->processes, thread.pid)->is_bystander = true;
 	held->turn = (struct job){ job_nothing, advance_sample };
 	held->intake = intake;
 	held->tally = tally;
@@ -289,7 +293,7 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct raw_
 		held->stack = *arrived;
 		*arrived = (struct stack_copy){ 0 };
 		count_stack_bytes(intake, held);
-		intake->handed_over++;
+		intake->handed_over += !(header->flags & SAMPLE_OF_WAKER);
 	}
 	advance_sample(&held->turn);
 }

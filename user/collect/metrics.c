@@ -1,12 +1,7 @@
 #include "collect/metrics.h"
 
-#include "base/prefix.h"
-
-/* What lies between a tracepoint and the program that takes its stack. */
-static const char *const tracing_frames[] = {
-	"bpf_prog_",   "bpf_trace_run", "__bpf_trace_",	  "__traceiter_",   "bpf_get_stack",
-	"perf_trace_", "perf_syscall_", "do_perf_trace_", "trace_call_bpf",
-};
+#include "collect/wakers.h"
+#include "model/timeline.h"
 
 const char *trigger_unit(const struct trigger *trigger)
 {
@@ -20,41 +15,51 @@ static u64 in_unit(const struct trigger *trigger, u64 weight)
 	return times_waits(trigger) ? (weight + NS_PER_US / 2) / NS_PER_US : weight;
 }
 
-static bool ends_in_tracing(const struct profile *profile, u32 stack)
-{
-	const struct location *leaf =
-		profile_location(profile, profile_stack(profile, stack)->location);
-	const char *name = profile_string(profile, profile_frame(profile, leaf->frame)->name);
-
-	for (size_t i = 0; i < ARRAY_SIZE(tracing_frames); i++)
-		if (starts_with(name, tracing_frames[i]))
-			return true;
-	return false;
-}
-
 struct sample present_sample(const struct profile *profile, const struct trigger *trigger,
 			     struct sample sample)
 {
-	if (trigger->kind == TRIGGER_TRACEPOINT || sample.state != STATE_RUNNING) {
-		while (sample.kernel_stack && ends_in_tracing(profile, sample.kernel_stack))
-			sample.kernel_stack = profile_stack(profile, sample.kernel_stack)->callers;
-	}
+	if (trigger->kind == TRIGGER_TRACEPOINT || sample.state != STATE_RUNNING)
+		sample.kernel_stack = without_tracing(profile, sample.kernel_stack);
 	sample.value = in_unit(trigger, sample.value);
 	return sample;
 }
 
+struct presenter {
+	const struct sampling_settings *sampling;
+	const u32 *wakers;
+};
+
+static void add_presented(void *context, struct profile *profile, struct sample sample,
+			  struct waits waits)
+{
+	const struct presenter *presenter = context;
+	const struct trigger *trigger;
+
+	if (sample.metric >= presenter->sampling->triggers.len)
+		return;
+	trigger = &presenter->sampling->triggers.items[sample.metric];
+	sample.waker = presenter->wakers[sample.waker];
+	profile_add_waits(profile, present_sample(profile, trigger, sample),
+			  (struct waits){ waits.count, in_unit(trigger, waits.for_cpu),
+					  in_unit(trigger, waits.longest),
+					  profile->info.start_ns + waits.longest_start_ns });
+}
+
 static void present_samples(struct profile *profile, const struct sampling_settings *sampling)
 {
-	struct table counted = profile->samples;
+	AUTO_FREE u32 *wakers = settle_wakers(profile, !sampling->no_kernel_stacks);
 
-	profile->samples = TABLE_OF(struct sample, value);
-	table_for_each(struct sample, sample, &counted)
-		if (sample->metric < sampling->triggers.len)
-			profile_add_sample(profile,
-					   present_sample(profile,
-							  &sampling->triggers.items[sample->metric],
-							  *sample));
-	table_deinit(&counted);
+	profile_redo_samples(profile, add_presented, &(struct presenter){ sampling, wakers });
+}
+
+static void date_timeline(struct profile *profile, u64 step_ns)
+{
+	struct run_info *info = &profile->info;
+	u64 length = MAX(info->duration_ns, 1);
+
+	timeline_cover(profile, (struct timeline){ 0, length, step_ns });
+	info->timeline.start_ns = info->start_ns;
+	info->timeline.end_ns = info->start_ns + length;
 }
 
 void finish_metrics(struct tally *tally, const struct sampling_settings *sampling)
@@ -78,4 +83,6 @@ void finish_metrics(struct tally *tally, const struct sampling_settings *samplin
 		as_counted &= sample->metric < sampling->triggers.len;
 	if (!as_counted)
 		present_samples(profile, sampling);
+	if (tally->step_ns)
+		date_timeline(profile, tally->step_ns);
 }

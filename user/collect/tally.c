@@ -1,5 +1,7 @@
 #include "collect/tally.h"
 
+#include "model/timeline.h"
+
 struct known_id {
 	u64 id;
 	u32 index;
@@ -8,7 +10,7 @@ struct known_id {
 struct known_wait {
 	u64 id;
 	struct placement placement;
-	struct count count; /* what was charged while the placement was pending */
+	VEC(struct count_record) charged; /* while the placement was pending */
 };
 
 /* With the profile, whose modules are not all code that we hold. */
@@ -18,13 +20,14 @@ static void keep_in_step(struct tally *tally)
 		vec_push(&tally->modules, { 0 });
 }
 
-struct tally *tally_create(u32 epoch)
+struct tally *tally_create(u32 epoch, u64 step_ns)
 {
 	struct tally *tally = must_calloc(1, sizeof(*tally));
 	struct profile *profile = profile_create();
 
 	tally->profile = profile;
 	tally->epoch = epoch;
+	tally->step_ns = step_ns;
 	for (int kind = 0; kind < ID_KINDS; kind++)
 		tally->ids[kind] = TABLE_OF(struct known_id, index);
 	tally->waits = TABLE_OF(struct known_wait, placement);
@@ -50,6 +53,8 @@ void tally_destroy(struct tally *tally)
 	vec_deinit(&tally->modules);
 	for (int kind = 0; kind < ID_KINDS; kind++)
 		table_deinit(&tally->ids[kind]);
+	table_for_each(struct known_wait, wait, &tally->waits)
+		vec_deinit(&wait->charged);
 	table_deinit(&tally->waits);
 	table_deinit(&tally->failures);
 	reused_text_deinit(&tally->reused_text);
@@ -206,6 +211,7 @@ static struct placement place(struct tally *tally, const struct count_key *key, 
 		.user_stack = user,
 		.metric = key->metric,
 		.state = key->state,
+		.step = key->step,
 	};
 
 	if (sample.task == TABLE_NONE || user == TABLE_NONE || kernel_callers == TABLE_NONE)
@@ -274,6 +280,29 @@ static void note_failure(struct tally *tally, u32 stack, enum walk_end end, u64 
 	failure->samples += samples;
 }
 
+/* Of a lone wait the very time is known. */
+static struct time_span time_of(const struct tally *tally, u32 step, struct count count)
+{
+	if (count.longest && count.longest == count.weight)
+		return (struct time_span){ count.longest_start,
+					   count.longest_start + count.longest };
+	return (struct time_span){ step * tally->step_ns, (step + 1ULL) * tally->step_ns };
+}
+
+static void add_in_time(struct tally *tally, struct sample sample, struct count count)
+{
+	struct waits waits = { count.longest ? MAX(count.samples, 1) : 0, count.for_cpu,
+			       count.longest, count.longest_start };
+	struct time_span span = time_of(tally, sample.step, count);
+
+	sample.value = count.weight;
+	if (tally->step_ns)
+		timeline_cover(tally->profile,
+			       (struct timeline){ 0, ROUND_UP(span.end_ns, tally->step_ns),
+						  tally->step_ns });
+	timeline_add(tally->profile, sample, waits, span);
+}
+
 void tally_add(struct tally *tally, struct placement placement, struct count count)
 {
 	/* A wait that the census met is no sample, but it has a stack, which may be incomplete. */
@@ -292,34 +321,68 @@ void tally_add(struct tally *tally, struct placement placement, struct count cou
 	tally->whole_census_stacks +=
 		is_of_census && placement.sample.user_stack && placement.end == WALK_WHOLE;
 	script_stacks_count(&tally->scripts, placement.script, count.samples + is_of_census);
-	placement.sample.value = count.weight;
-	profile_add_sample(tally->profile, placement.sample);
+	add_in_time(tally, placement.sample, count);
 }
 
 void tally_describe_wait(struct tally *tally, u64 id, struct placement placement)
 {
-	struct known_wait *wait = table_insert(&tally->waits, &id, NULL);
+	struct known_wait *wait = table_insert(&tally->waits, &id, NULL), described;
 
 	if (wait->placement.status == PLACEMENT_DONE)
 		return;
 	wait->placement = placement;
-	if (placement.status == PLACEMENT_PENDING || !(wait->count.samples | wait->count.weight))
+	if (placement.status == PLACEMENT_PENDING)
 		return;
-	tally_add(tally, placement, wait->count);
-	wait->count = (struct count){ 0 };
+	described = *wait;
+	memset(&wait->charged, 0, sizeof(wait->charged));
+	vec_for_each(record, &described.charged)
+		tally_count(tally, &record->key, record->count);
+	vec_deinit(&described.charged);
+}
+
+/* False if all that @key names has been placed, or never will be. */
+static bool put_off(struct tally *tally, const struct count_key *key, struct count count)
+{
+	const u64 ids[] = { key->wait, key->waker, key->holder };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+		struct known_wait *wait = ids[i] ? table_find(&tally->waits, &ids[i]) : NULL;
+
+		if (wait && wait->placement.status == PLACEMENT_PENDING) {
+			vec_push(&wait->charged, { .key = *key, .count = count });
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Each counts as a task until its frames have names: see wakers.h. */
+static u32 add_waker(struct tally *tally, u64 id, u32 holder)
+{
+	const struct known_wait *known = table_find(&tally->waits, &id);
+	const struct sample *stack = known ? &known->placement.sample : NULL;
+	struct waker waker = { .kind = WAKER_UNKNOWN };
+
+	if (!id)
+		return 0;
+	if (known && known->placement.status == PLACEMENT_DONE)
+		waker = (struct waker){ profile_task(tally->profile, stack->task)->comm,
+					stack->user_stack, stack->kernel_stack, holder,
+					stack->ending };
+	return profile_add_waker(tally->profile, waker);
 }
 
 void tally_count(struct tally *tally, const struct count_key *key, struct count count)
 {
-	struct known_wait *wait = key->is_wait ? table_find(&tally->waits, &key->wait) : NULL;
 	struct placement placement;
 
-	if (wait && wait->placement.status == PLACEMENT_PENDING) {
-		wait->count.samples += count.samples;
-		wait->count.weight += count.weight;
+	if (key->is_wait && put_off(tally, key, count))
 		return;
-	}
 	placement = tally_place(tally, key);
 	placement.sample.metric = key->metric;
+	placement.sample.step = key->step;
+	if (key->is_wait)
+		placement.sample.waker =
+			add_waker(tally, key->waker, add_waker(tally, key->holder, 0));
 	tally_add(tally, placement, count);
 }

@@ -25,7 +25,7 @@ enum placement_status {
 
 /* Where in the profile a sample belongs. */
 struct placement {
-	struct sample sample; /* without a value */
+	struct sample sample; /* without a value, and with the kernel's step */
 	enum placement_status status;
 	enum walk_end end;
 	struct script_outcome script;
@@ -54,8 +54,9 @@ struct tally_module {
 struct tally {
 	struct profile *profile;
 	u32 epoch;
+	u64 step_ns; /* of the kernel's steps; the timeline starts at 0 until the epoch has ended */
 	struct table ids[ID_KINDS];	  /* an id -> an index in the profile */
-	struct table waits;		  /* the id of a wait -> its placement */
+	struct table waits;		  /* the id of a wait or a waker -> its placement */
 	VEC(struct tally_module) modules; /* in step with the profile's */
 	u32 kernel_module;
 	struct reused_text reused_text;
@@ -68,7 +69,7 @@ struct tally {
 	u32 unfinished;		      /* jobs and walks that will still add to the profile */
 };
 
-struct tally *tally_create(u32 epoch);
+struct tally *tally_create(u32 epoch, u64 step_ns);
 /* Nothing may be unfinished. Frees the profile too, unless the caller has taken it. */
 void tally_destroy(struct tally *tally);
 
@@ -103,6 +104,6 @@ struct placement tally_place_walk(struct tally *tally, const struct count_key *k
 				  const struct walked_stack *walked);
 
 void tally_add(struct tally *tally, struct placement placement, struct count count);
-/* Places and adds. The time of a wait whose placement is pending follows when that is known. */
+/* Places and adds. A wait whose placement or waker is pending follows when that is known. */
 void tally_count(struct tally *tally, const struct count_key *key, struct count count);
 void tally_describe_wait(struct tally *tally, u64 id, struct placement placement);

@@ -1,13 +1,28 @@
 #include "format/format.h"
 
 static const struct format formats[] = {
-	{ "summary", { ".txt" }, summary_write, summary_write_diff },
+	{ "summary", { ".txt" }, summary_write, summary_write_diff, .shows_time = true },
 	{ "stacks", { NULL }, stacks_write },
 	{ "folded", { ".folded" }, folded_write, folded_write_diff },
-	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, .keeps_lines = true, .is_binary = true },
-	{ "html", { ".html" }, html_write, html_write_diff, .keeps_lines = true },
+	{ "pprof",
+	  { ".pb.gz", ".pprof" },
+	  pprof_write,
+	  .keeps_lines = true,
+	  .shows_time = true,
+	  .is_binary = true },
+	{ "html",
+	  { ".html" },
+	  html_write,
+	  html_write_diff,
+	  .keeps_lines = true,
+	  .shows_time = true },
 	{ "svg", { ".svg" }, svg_write, svg_write_diff },
-	{ "json", { ".json" }, json_write, json_write_diff, .keeps_lines = true },
+	{ "json",
+	  { ".json" },
+	  json_write,
+	  json_write_diff,
+	  .keeps_lines = true,
+	  .shows_time = true },
 };
 
 const struct format *format_default(void)

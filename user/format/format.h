@@ -24,6 +24,7 @@ struct format {
 	format_writer *write;
 	diff_writer *write_diff; /* NULL if it cannot show a comparison */
 	bool keeps_lines;	 /* with or without --lines */
+	bool shows_time;	 /* if the profile has a timeline */
 	bool is_binary;
 };
 

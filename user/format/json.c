@@ -18,7 +18,7 @@ static const char *const normalisation_names[] = {
 static const char *const kind_names[] = {
 	[LABEL_USER] = "user", [LABEL_KERNEL] = "kernel", [LABEL_JIT] = "jit",
 	[LABEL_ROOT] = "root", [LABEL_MARKER] = "marker", [LABEL_DELIMITER] = "delimiter",
-	[LABEL_LOST] = "lost",
+	[LABEL_LOST] = "lost", [LABEL_WAKER] = "waker",
 };
 
 static void write_kind(struct json_writer *json, enum label_kind kind, enum language language)
@@ -89,7 +89,7 @@ static void write_owners(struct json_writer *json, const struct view *view,
 		const struct ranked_owner *owner = &ranking->owners.items[i];
 
 		json_begin_object(json, NULL);
-		json_string(json, "name", profile_string(view->profile, owner->name));
+		json_string(json, "name", view_string(view, owner->name));
 		json_uint(json, "pid", owner->pid);
 		json_uint(json, "tid", owner->tid);
 		json_uint(json, "count", owner->count);

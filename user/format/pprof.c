@@ -9,10 +9,11 @@
 #include "format/text.h"
 #include "format/wire.h"
 #include "model/cgroup_owner.h"
+#include "model/timeline.h"
 #include "pprof.pb-c.h"
 
-/* Beside those: the container's ID, the unit, the pid, the tid and the state. */
-#define MAX_LABELS (ARRAY_SIZE(task_labels) + 5)
+/* Beside those: the container's ID, the unit, the pid, the tid, the state and the time. */
+#define MAX_LABELS (ARRAY_SIZE(task_labels) + ARRAY_SIZE(wait_labels) + 6)
 /* What pprof takes for the size of a page, on any machine. */
 #define MAPPING_ALIGNMENT 4096
 
@@ -21,11 +22,16 @@ enum marker {
 	MARKER_INCOMPLETE,
 	MARKER_TRUNCATED,
 	MARKER_LOST,
-	MARKERS,
+	MARKERS, /* then one for each name and kind of waker */
 };
 
 struct function_key {
 	u32 name, system_name, filename;
+};
+
+struct waker_marker {
+	string_id name;
+	u32 kind;
 };
 
 struct mapping_entry {
@@ -48,7 +54,7 @@ struct encoder {
 	u32 *string_of;	   /* for each of the profile's; 0 until it is needed */
 	u32 *id_of;	   /* for each location and marker; likewise */
 	u32_vec locations; /* their indexes, in the order of their ids */
-	struct table functions, mappings, owners;
+	struct table functions, mappings, owners, waker_markers;
 	u32_vec column_of; /* for each metric, its first value */
 	VEC(int64_t) values;
 	u64_vec path;
@@ -143,24 +149,40 @@ static void push_stack(struct encoder *encoder, u32 stack)
 		push_location(encoder, profile_stack(encoder->profile, stack)->location);
 }
 
-static void push_stacks(struct encoder *encoder, const struct sample *sample)
+static void push_marker(struct encoder *encoder, u32 marker)
+{
+	push_location(encoder, encoder->profile->locations.len + marker);
+}
+
+static void push_stacks(struct encoder *encoder, u32 user_stack, u32 kernel_stack,
+			enum stack_ending ending)
 {
 	const struct pprof_part *part = encoder->part;
-	u32 user = part->no_user_stacks ? 0 : sample->user_stack;
+	u32 user = part->no_user_stacks ? 0 : user_stack;
 
 	if (part->column)
 		choose_frames(encoder->profile, user, part->column->frames, &encoder->chosen);
 	if (!part->no_kernel_stacks && !encoder->chosen.is_only_script)
-		push_stack(encoder, sample->kernel_stack);
+		push_stack(encoder, kernel_stack);
 	if (!part->column)
 		push_stack(encoder, user);
 	vec_for_each(location, &encoder->chosen.locations)
 		push_location(encoder, *location);
+	if (ending != STACK_WHOLE && !part->no_user_stacks && !encoder->chosen.is_only_script)
+		push_marker(encoder,
+			    ending == STACK_TRUNCATED ? MARKER_TRUNCATED : MARKER_INCOMPLETE);
 }
 
-static void push_marker(struct encoder *encoder, enum marker marker)
+static void push_waker(struct encoder *encoder, u32 index)
 {
-	push_location(encoder, encoder->profile->locations.len + marker);
+	const struct waker *waker = profile_waker(encoder->profile, index);
+	struct waker_marker marker = { waker->name, waker->kind };
+
+	if (!index)
+		return;
+	push_waker(encoder, waker->holder);
+	push_stacks(encoder, waker->user_stack, waker->kernel_stack, waker->ending);
+	push_marker(encoder, MARKERS + table_intern(&encoder->waker_markers, &marker, NULL));
 }
 
 struct labels {
@@ -169,7 +191,7 @@ struct labels {
 };
 
 static void add_label(struct encoder *encoder, struct labels *labels, const char *key, u32 text,
-		      u32 number)
+		      u64 number)
 {
 	Pprof__Label *label = &labels->items[labels->count];
 
@@ -178,7 +200,7 @@ static void add_label(struct encoder *encoder, struct labels *labels, const char
 	pprof__label__init(label);
 	label->key = intern(&encoder->strings, key);
 	label->str = text;
-	label->num = number;
+	label->num = (int64_t)number;
 	labels->pointers[labels->count++] = label;
 }
 
@@ -217,6 +239,23 @@ static void label_state(struct encoder *encoder, struct labels *labels, const st
 	if (sample->state != STATE_RUNNING || !strcmp(metric, WALL_METRIC))
 		add_label(encoder, labels, STATE_LABEL,
 			  intern(&encoder->strings, state_name(sample->state)), 0);
+}
+
+static void label_times(struct encoder *encoder, struct labels *labels, u32 index)
+{
+	const struct profile *profile = encoder->profile;
+	struct waits waits = profile_waits(profile, index);
+
+	add_label(encoder, labels, TIME_LABEL, 0,
+		  timeline_span(&profile->info.timeline, profile_sample(profile, index)->step)
+			  .start_ns);
+	for (const struct named_number *label = wait_labels;
+	     waits.count && label < wait_labels + ARRAY_SIZE(wait_labels); label++) {
+		if (!*number_member(&waits, label))
+			continue;
+		add_label(encoder, labels, label->name, 0, *number_member(&waits, label));
+		labels->items[labels->count - 1].num_unit = intern(&encoder->strings, label->unit);
+	}
 }
 
 static int64_t scaled(u64 value, u64 scale)
@@ -272,7 +311,9 @@ static void weigh_program(struct encoder *encoder, u64 value)
 
 	for (size_t i = encoder->path.len; i-- > 0;) {
 		u32 location = encoder->locations.items[encoder->path.items[i] - 1];
-		u32 module = profile_location(profile, location)->module;
+		u32 module = location < profile->locations.len
+				     ? profile_location(profile, location)->module
+				     : 0;
 
 		if (module && is_program(profile, profile_module(profile, module))) {
 			encoder->weight_of[module] += value;
@@ -301,15 +342,13 @@ static void put_samples(struct encoder *encoder)
 	for (size_t i = 0; i < part->sample_count; i++) {
 		const struct sample *sample = table_at(&profile->samples, part->samples[i]);
 
-		push_stacks(encoder, sample);
+		push_waker(encoder, sample->waker);
+		push_stacks(encoder, sample->user_stack, sample->kernel_stack, sample->ending);
 		weigh_program(encoder, sample->value);
-		if (sample->ending != STACK_WHOLE && !part->no_user_stacks &&
-		    !encoder->chosen.is_only_script)
-			push_marker(encoder, sample->ending == STACK_TRUNCATED ? MARKER_TRUNCATED
-									       : MARKER_INCOMPLETE);
 		if (!part->column) {
 			label_task(encoder, &labels, profile_task(profile, sample->task));
 			label_state(encoder, &labels, sample);
+			label_times(encoder, &labels, part->samples[i]);
 		}
 		put_sample(encoder, sample->metric, sample->value, &labels);
 	}
@@ -352,9 +391,22 @@ static u64 add_mapping(struct encoder *encoder, const struct location *location)
 	return index + 1ULL;
 }
 
+static struct function_key marker_function(struct encoder *encoder, u32 marker)
+{
+	static const char *const names[] = { INCOMPLETE_NAME, TRUNCATED_NAME, LOST_NAME };
+	const struct waker_marker *waker;
+	AUTO_FREE char *name = NULL;
+
+	if (marker < MARKERS)
+		return (struct function_key){ add_text(encoder, names[marker]) };
+	waker = table_at(&encoder->waker_markers, marker - MARKERS);
+	name = must_asprintf(WAKER_PREFIX "%s]", profile_string(encoder->profile, waker->name));
+	return (struct function_key){ add_text(encoder, name),
+				      add_text(encoder, waker_kind_name(waker->kind)) };
+}
+
 static void put_location(struct encoder *encoder, u32 index)
 {
-	static const char *const markers[] = { INCOMPLETE_NAME, TRUNCATED_NAME, LOST_NAME };
 	const struct profile *profile = encoder->profile;
 	Pprof__Location message = PPROF__LOCATION__INIT;
 	VEC(Pprof__Line *) pointers = { 0 };
@@ -362,8 +414,7 @@ static void put_location(struct encoder *encoder, u32 index)
 
 	message.id = encoder->id_of[index];
 	if (index >= profile->locations.len) {
-		struct function_key key = { add_text(encoder,
-						     markers[index - profile->locations.len]) };
+		struct function_key key = marker_function(encoder, index - profile->locations.len);
 
 		vec_push(&lines, make_line(encoder, key, 0));
 	} else {
@@ -475,7 +526,15 @@ static void put_info(struct encoder *encoder)
 	wire_put_number(encoder->out, PPROF_DURATION, info->duration_ns);
 	if (column)
 		return;
-	put_comment(encoder, must_asprintf(FORMAT_COMMENT "%d", FORMAT_VERSION));
+	put_comment(encoder, must_asprintf(FORMAT_COMMENT "%d", encoder->waker_markers.len
+									? FORMAT_VERSION
+									: VERSION_WITHOUT_WAKERS));
+	if (info->timeline.step_ns)
+		put_comment(encoder,
+			    must_asprintf(TIMELINE_COMMENT "%" PRIu64 TIMELINE_START
+							   "%" PRIu64 TIMELINE_END "%" PRIu64,
+					  info->timeline.step_ns, info->timeline.start_ns,
+					  info->timeline.end_ns));
 	if (info->cpus)
 		put_comment(encoder, must_asprintf(CPUS_COMMENT "%u", info->cpus));
 	put_extent(encoder);
@@ -492,7 +551,8 @@ static void put_info(struct encoder *encoder)
 void pprof_encode(const struct profile *profile, const struct pprof_part *part, byte_vec *out)
 {
 	AUTO_FREE u32 *string_of = must_calloc(interner_count(&profile->strings), sizeof(u32));
-	AUTO_FREE u32 *id_of = must_calloc(profile->locations.len + MARKERS, sizeof(u32));
+	AUTO_FREE u32 *id_of =
+		must_calloc(profile->locations.len + MARKERS + profile->wakers.len, sizeof(u32));
 	AUTO_FREE u64 *weight_of = must_calloc(profile->modules.len, sizeof(u64));
 	struct encoder encoder = {
 		profile,
@@ -502,6 +562,7 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 		.id_of = id_of,
 		.weight_of = weight_of,
 		.functions = SET_OF(struct function_key),
+		.waker_markers = SET_OF(struct waker_marker),
 		.mappings = TABLE_OF(struct mapping_entry, limit),
 		.owners = TABLE_OF(struct owner_entry, container_id),
 	};
@@ -527,6 +588,7 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 	table_deinit(&encoder.functions);
 	table_deinit(&encoder.mappings);
 	table_deinit(&encoder.owners);
+	table_deinit(&encoder.waker_markers);
 	vec_deinit(&encoder.locations);
 	vec_deinit(&encoder.column_of);
 	vec_deinit(&encoder.values);

@@ -23,9 +23,11 @@ enum pprof_field {
 
 /* Comments are "KEY: VALUE". The first marks a file as ours. */
 #define FORMAT_COMMENT "profile format: "
-#define FORMAT_VERSION 1
-#define CPUS_COMMENT   "cpus: "
-#define EXTENT_COMMENT "extent: "
+#define FORMAT_VERSION 2
+/* A file without wakers says this, so that the releases which know none can still read it. */
+#define VERSION_WITHOUT_WAKERS 1
+#define CPUS_COMMENT	       "cpus: "
+#define EXTENT_COMMENT	       "extent: "
 /*
  * One comment has all of a struct runs, so that they still add up after Go's pprof has merged. It
  * keeps only one of equal comments, so the start is there to tell runs of equal cost apart.
@@ -35,6 +37,12 @@ enum pprof_field {
 #define RUNS_CPU       ", CPU ns "
 #define RUNS_DEVIATION " +- "
 #define RUNS_START     ", from "
+
+/* With it, each sample has the start of its step as a label. All times are in Unix time. */
+#define TIMELINE_COMMENT "timeline: steps of ns "
+#define TIMELINE_START	 ", from "
+#define TIMELINE_END	 " to "
+#define TIME_LABEL	 "time"
 
 /* "interpreter of python: /usr/bin/python3.11", for each such mapping. */
 #define INTERPRETER_COMMENT "interpreter of "
@@ -68,6 +76,21 @@ static const struct named_string task_labels[] = {
 	{ "pod", offsetof(struct task, pod) },
 	{ "container", offsetof(struct task, container) },
 };
+
+static const struct named_number {
+	const char *name, *unit;
+	size_t offset;
+} wait_labels[] = {
+	{ "waits", "", offsetof(struct waits, count) },
+	{ "wait_for_cpu", UNIT_MICROSECONDS, offsetof(struct waits, for_cpu) },
+	{ "longest_wait", UNIT_MICROSECONDS, offsetof(struct waits, longest) },
+	{ "longest_wait_time", "", offsetof(struct waits, longest_start_ns) },
+};
+
+static inline u64 *number_member(struct waits *waits, const struct named_number *member)
+{
+	return (u64 *)((char *)waits + member->offset);
+}
 
 static inline string_id *string_member(const void *object, const struct named_string *member)
 {

@@ -194,10 +194,10 @@ static struct row owner_heading(const struct summary *summary)
 
 	if (knows_load(summary))
 		row.figures[1] = shows_waits(summary) ? "THREADS" : "CPUS";
-	row.name = by == ROOT_CGROUP ? "CGROUP" : by == ROOT_TID ? "THREAD" : "PROCESS";
+	row.name = root_facts(by)->heading;
 	row.note = "";
 	vec_for_each(owner, &summary->ranking.owners)
-		if (owner->pid && by != ROOT_CGROUP)
+		if (owner->pid || owner->count > 1)
 			row.note = by == ROOT_TID ? "PID/TID" : "PID";
 	return row;
 }
@@ -207,7 +207,7 @@ static const char *owner_note(struct summary *summary, const struct ranked_owner
 	enum view_root by = summary->view->options.by;
 	struct page *page = &summary->page;
 
-	if (by == ROOT_CGROUP || (!owner->pid && owner->count == 1))
+	if (!owner->pid && owner->count == 1)
 		return "";
 	if (by == ROOT_TID)
 		return page_format(page, "%u/%u", owner->pid, owner->tid);
@@ -235,7 +235,7 @@ static void add_owner_rows(struct summary *summary, row_vec *rows)
 	vec_push(rows, owner_heading(summary));
 	for (size_t i = 0; i < ranking->owners.len; i++) {
 		const struct ranked_owner *owner = &ranking->owners.items[i];
-		const char *name = profile_string(summary->profile, owner->name);
+		const char *name = view_string(summary->view, owner->name);
 
 		if (i < shown) {
 			vec_push(rows, owner_row(summary, owner->value, name,

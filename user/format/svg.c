@@ -230,7 +230,7 @@ static u32 colour_by_kind(struct picture *picture, u32 node)
 		[LABEL_USER] = PAINT_USER,   [LABEL_KERNEL] = PAINT_KERNEL,
 		[LABEL_JIT] = PAINT_JIT,     [LABEL_ROOT] = PAINT_ROOT,
 		[LABEL_MARKER] = PAINT_FLAW, [LABEL_DELIMITER] = PAINT_ROOT,
-		[LABEL_LOST] = PAINT_FLAW,
+		[LABEL_LOST] = PAINT_FLAW,   [LABEL_WAKER] = PAINT_BLOCKED,
 	};
 	const char *name = name_of(picture, node);
 	enum paint paint = PAINT_ROOT;

@@ -2,6 +2,8 @@
 #pragma once
 
 #define CONTAINER_ID_LENGTH 64
+/* As Docker and Podman show it. */
+#define SHORT_CONTAINER_ID 12
 
 /* Of the innermost container: Docker, containerd, CRI-O or Podman, with either cgroup driver. */
 char *cgroup_container_id(const char *path);

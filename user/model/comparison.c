@@ -1,11 +1,11 @@
 #include "model/comparison.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 #include "base/clock.h"
 #include "model/culprit.h"
 #include "model/g_test.h"
+#include "model/kernel_frames.h"
 
 /* How often two runs of one workload may show any significant change at all. */
 #define FALSE_ALARM_RATE 0.01
@@ -95,13 +95,6 @@ static void measure_side(struct comparison *comparison, enum side side)
 		!view->metric.period_ns && stacks >= FEWEST_FOR_DIVISOR ? MAX(divisor, 1) : 1;
 }
 
-/* A saved profile may be from any architecture, so this is for the names of all that we run on. */
-static bool is_interrupt_entry(const char *name)
-{
-	return !fnmatch("asm_sysvec_*", name, 0) || !strcmp(name, "asm_common_interrupt") ||
-	       !fnmatch("el[01][ht]_[36][24]_irq", name, 0);
-}
-
 static u32 function_of(struct comparison *comparison, struct table *tallies,
 		       const struct view *view, const struct label *label)
 {
@@ -136,7 +129,7 @@ static void tally_side(struct comparison *comparison, struct table *tallies, enu
 			continue;
 		comparison->total[side] += sample.value;
 		culprit = culprit_level(view, &sample);
-		for (u32 level = 0; sample.source && level < sample.depth; level++) {
+		for (u32 level = 0; sample.source && level < sample.own_depth; level++) {
 			const struct label *label = view_label(view, sample.labels[level]);
 			u32 *function = &functions[sample.labels[level]];
 			struct function_tally *tally;

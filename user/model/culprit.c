@@ -1,6 +1,7 @@
 #include "model/culprit.h"
 
 #include "base/prefix.h"
+#include "model/kernel_frames.h"
 
 /* By the starts of their names: code that waits only on behalf of its callers. */
 static const char *const system_libraries[] = {
@@ -8,10 +9,6 @@ static const char *const system_libraries[] = {
 };
 /* What else an interpreter leans on. */
 static const char *const helper_libraries[] = { "libm.so", "libm-", "ld-", NULL };
-static const char *const scheduler_functions[] = {
-	"__schedule",	  "schedule",		"io_schedule", "preempt_schedule",
-	"__cond_resched", "finish_task_switch", NULL,
-};
 
 static bool is_user_code(const struct label *label)
 {
@@ -22,7 +19,7 @@ static bool is_user_code(const struct label *label)
 static bool is_scheduler(const struct view *view, const struct label *label)
 {
 	return (label->kind == LABEL_KERNEL || !label->module) &&
-	       starts_with_any(view_string(view, label->name), scheduler_functions);
+	       is_scheduler_function(view_string(view, label->name));
 }
 
 static bool serves_script(const struct view *view, const struct label *label)
@@ -66,7 +63,7 @@ static u32 level_of_waiter(const struct view *view, const struct view_sample *sa
 
 u32 culprit_level(const struct view *view, const struct view_sample *sample)
 {
-	u32 leaf = sample->depth - 1;
+	u32 leaf = sample->own_depth - 1;
 
 	while (leaf && !label_is_code(view_label(view, sample->labels[leaf])))
 		leaf--;

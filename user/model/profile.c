@@ -10,10 +10,12 @@ struct profile *profile_create(void)
 	profile->locations = TABLE_OF(struct location, frame);
 	tree_init(&profile->stacks, sizeof(struct stack));
 	profile->tasks = SET_OF(struct task);
+	profile->wakers = SET_OF(struct waker);
 	profile->samples = TABLE_OF(struct sample, value);
 
 	profile_add_module(profile, (struct module){ 0 });
 	profile_add_frame(profile, (struct frame){ 0 });
+	profile_add_waker(profile, (struct waker){ 0 });
 	return profile;
 }
 
@@ -27,7 +29,9 @@ void profile_destroy(struct profile *profile)
 	table_deinit(&profile->locations);
 	tree_deinit(&profile->stacks);
 	table_deinit(&profile->tasks);
+	table_deinit(&profile->wakers);
 	table_deinit(&profile->samples);
+	vec_deinit(&profile->waits);
 	vec_deinit(&profile->metrics);
 	free(profile);
 }
@@ -102,12 +106,49 @@ u32 profile_add_task(struct profile *profile, struct task task)
 	return table_intern(&profile->tasks, &task, NULL);
 }
 
+u32 profile_add_waker(struct profile *profile, struct waker waker)
+{
+	return table_intern(&profile->wakers, &waker, NULL);
+}
+
 void profile_add_sample(struct profile *profile, struct sample sample)
 {
-	struct sample *sum;
+	profile_add_waits(profile, sample, (struct waits){ 0 });
+}
+
+void profile_add_waits(struct profile *profile, struct sample sample, struct waits waits)
+{
+	u32 index;
 
 	if (!sample.value)
 		return;
-	sum = table_insert(&profile->samples, &sample, NULL);
-	sum->value += sample.value;
+	index = table_intern(&profile->samples, &sample, NULL);
+	((struct sample *)table_at(&profile->samples, index))->value += sample.value;
+	if (!waits.count)
+		return;
+	while (profile->waits.len <= index)
+		vec_push(&profile->waits, { 0 });
+	waits_add(&profile->waits.items[index], waits);
+}
+
+void waits_add(struct waits *sum, struct waits more)
+{
+	sum->count += more.count;
+	sum->for_cpu += more.for_cpu;
+	if (more.longest > sum->longest) {
+		sum->longest = more.longest;
+		sum->longest_start_ns = more.longest_start_ns;
+	}
+}
+
+void profile_redo_samples(struct profile *profile, sample_adder *add_again, void *context)
+{
+	struct profile old = { .samples = profile->samples, .waits = profile->waits };
+
+	profile->samples = TABLE_OF(struct sample, value);
+	memset(&profile->waits, 0, sizeof(profile->waits));
+	for (u32 i = 0; i < old.samples.len; i++)
+		add_again(context, profile, *profile_sample(&old, i), profile_waits(&old, i));
+	table_deinit(&old.samples);
+	vec_deinit(&old.waits);
 }

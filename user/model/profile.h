@@ -3,12 +3,13 @@
  * know nothing else.
  *
  *   sample -> task
+ *          -> waker -> stack
  *          -> stack -> stack (its callers) -> ...
  *               '-> location -> module
  *                       '-> frame -> frame (the function that it is inlined into) -> ...
  *
  * Everything is interned, and referred to by its index in its table. Index 0 of the strings,
- * modules, frames and stacks means "none". Strings are as found: any bytes but NUL.
+ * modules, frames, stacks and wakers means "none". Strings are as found: any bytes but NUL.
  */
 #pragma once
 
@@ -25,6 +26,7 @@
 #define LOST_NAME	  "[lost]"
 #define SLEEPING_NAME	  "[sleeping]"
 #define PREEMPTED_NAME	  "[preempted]"
+#define WAKER_PREFIX	  "[woken by "
 #define KERNEL_MODULE	  "[kernel]"
 #define JIT_MODULE	  "[jit]"
 #define CPU_METRIC	  "cpu-clock"
@@ -113,14 +115,51 @@ enum sample_state {
 	SAMPLE_STATES,
 };
 
+enum waker_kind {
+	WAKER_TASK,
+	WAKER_TIMER,
+	WAKER_INTERRUPT,
+	WAKER_UNKNOWN, /* its stack was lost, or does not tell a task from an interrupt */
+	WAKER_KINDS,
+};
+
+/* What ended a sleep. */
+struct waker {
+	string_id name; /* a task's comm, and else the name of its kind */
+	u32 user_stack, kernel_stack;
+	u32 holder; /* if it only passed a lock on, the waker that had kept the whole queue waiting
+		     */
+	u16 ending; /* enum stack_ending */
+	u16 kind;   /* enum waker_kind */
+};
+
 struct sample {
 	u32 task;
 	u32 user_stack, kernel_stack;
 	u16 metric;
 	u8 ending; /* enum stack_ending */
 	u8 state;  /* enum sample_state */
+	u32 waker;
+	u32 step; /* of the timeline */
 	/* Not part of the key: */
 	u64 value;
+};
+
+/* The single waits behind the value of a sample, and in its unit. Zeroes where none is known. */
+struct waits {
+	u64 count;
+	u64 for_cpu; /* the part of a sleep that came after the wake-up */
+	u64 longest;
+	u64 longest_start_ns;
+};
+
+struct time_span {
+	u64 start_ns, end_ns;
+};
+
+/* When the samples were taken, in Unix time: see timeline.h. All zeroes if that is not kept. */
+struct timeline {
+	u64 start_ns, end_ns, step_ns;
 };
 
 /* What the values of samples measure. */
@@ -135,7 +174,10 @@ struct metric {
 struct run_info {
 	u64 start_ns; /* in Unix time */
 	u64 duration_ns;
-	u32 cpus; /* how many were sampled */
+	struct timeline timeline;
+	struct time_span window; /* that was read from a folder or a range, gaps included */
+	u64 input_start_ns;	 /* if that range had an offset */
+	u32 cpus;		 /* how many were sampled */
 	string_id host;
 	string_id target;    /* "the whole machine", "pid 4242", "make -j8" */
 	string_id why_empty; /* why there may be no samples */
@@ -147,8 +189,10 @@ struct run_info {
 
 struct profile {
 	struct interner strings;
-	struct table modules, frames, locations, tasks, samples;
+	struct table modules, frames, locations, tasks, wakers, samples;
 	struct tree stacks;
+	VEC(struct waits) waits; /* in step with the samples, as far as any has some */
+	u32 coarsened_samples;	 /* how many were left when the timeline last made room */
 	VEC(struct metric) metrics;
 	struct run_info info;
 };
@@ -164,9 +208,20 @@ u64 profile_recorded(const struct profile *profile, u32 metric);
 
 bool metric_is_cpu_samples(const struct profile *profile, const struct metric *metric);
 
+/* pprof has them as a pair of types, and --metric takes those names too. */
+static inline bool is_name_of_cpu_samples(const char *name)
+{
+	return !strcmp(name, "cpu") || !strcmp(name, "samples");
+}
+
 static inline const char *state_name(enum sample_state state)
 {
 	return (const char *[]){ "running", "sleeping", "preempted" }[state];
+}
+
+static inline const char *waker_kind_name(enum waker_kind kind)
+{
+	return (const char *[]){ "task", "timer", "interrupt", "unknown" }[kind];
 }
 
 /* Each of these returns the index of an equal entry, which it adds if there is none. */
@@ -176,8 +231,18 @@ u32 profile_add_frame(struct profile *profile, struct frame frame);
 u32 profile_add_location(struct profile *profile, struct location location);
 u32 profile_add_stack(struct profile *profile, u32 callers, u32 location);
 u32 profile_add_task(struct profile *profile, struct task task);
+u32 profile_add_waker(struct profile *profile, struct waker waker);
 /* Adds to the value of an equal sample. */
 void profile_add_sample(struct profile *profile, struct sample sample);
+/* The same, and to its waits. */
+void profile_add_waits(struct profile *profile, struct sample sample, struct waits waits);
+
+void waits_add(struct waits *sum, struct waits more);
+
+/* Takes every sample out, and gives each to @add_again, which may put it back in another form. */
+typedef void sample_adder(void *context, struct profile *profile, struct sample sample,
+			  struct waits waits);
+void profile_redo_samples(struct profile *profile, sample_adder *add_again, void *context);
 
 /* A measure of its memory. */
 static inline size_t profile_entries(const struct profile *profile)
@@ -219,4 +284,26 @@ static inline const struct stack *profile_stack(const struct profile *profile, u
 static inline const struct task *profile_task(const struct profile *profile, u32 index)
 {
 	return table_at(&profile->tasks, index);
+}
+
+static inline const struct waker *profile_waker(const struct profile *profile, u32 index)
+{
+	return table_at(&profile->wakers, index);
+}
+
+static inline const struct sample *profile_sample(const struct profile *profile, u32 index)
+{
+	return table_at(&profile->samples, index);
+}
+
+static inline struct waits profile_waits(const struct profile *profile, u32 sample)
+{
+	return sample < profile->waits.len ? profile->waits.items[sample] : (struct waits){ 0 };
+}
+
+/* Of the stack's leaf. */
+static inline const struct frame *profile_leaf_frame(const struct profile *profile, u32 stack)
+{
+	return profile_frame(
+		profile, profile_location(profile, profile_stack(profile, stack)->location)->frame);
 }

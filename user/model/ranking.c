@@ -3,9 +3,6 @@
 #include "base/hash.h"
 #include "model/culprit.h"
 
-/* This many processes of one name are a crowd: their sum says more than their pids. */
-#define SMALLEST_CROWD 4
-
 /* All that a frame of a sample touches. It is small, so that millions of samples stay in cache. */
 struct label_sum {
 	string_id text;
@@ -42,21 +39,30 @@ struct ranker {
 	size_t batched;
 };
 
-static void add_owner(struct table *owners, const struct view *view, const struct task *task,
-		      u64 value)
+static void add_owner(struct table *owners, struct table *members, const struct view *view,
+		      u32 index, u64 value)
 {
-	struct ranked_owner key = { task->process ?: task->comm, task->pid, .count = 1 };
+	const struct task *task = profile_task(view->profile, index);
+	enum view_root by = view->options.by;
+	struct ranked_owner key = { view_owner(view, index),
+				    by == ROOT_PID || by == ROOT_TID ? task->pid : 0,
+				    by == ROOT_TID ? task->tid : 0 };
+	u32 member[] = { table_intern(owners, &key, NULL),
+			 root_groups_processes(by) ? 0 : task->pid };
+	struct ranked_owner *owner = table_at(owners, member[0]);
+	bool is_new;
 
-	if (view->options.by == ROOT_TID)
-		key = (struct ranked_owner){ task->comm, task->pid, task->tid, .count = 1 };
-	else if (view->options.by == ROOT_CGROUP)
-		key = (struct ranked_owner){ task->cgroup, .count = 1 };
-	((struct ranked_owner *)table_insert(owners, &key, NULL))->value += value;
+	table_intern(members, member, &is_new);
+	owner->count += is_new;
+	owner->only_pid = owner->count == 1 ? member[1] : 0;
+	owner->value += value;
 }
 
 /* From the profile's samples, since the view's may each stand for several tasks. */
-static void sum_owners(struct table *owners, const struct view *view, const bool *shown)
+static void rank_owners(struct ranking *ranking, const struct view *view, const bool *shown)
 {
+	CLEANUP(table_deinit) struct table owners = TABLE_OF(struct ranked_owner, count);
+	CLEANUP(table_deinit) struct table members = SET_OF(u32[2]);
 	const struct profile *profile = view->profile;
 	AUTO_FREE u64 *values = must_calloc(profile->tasks.len, sizeof(*values));
 
@@ -68,8 +74,11 @@ static void sum_owners(struct table *owners, const struct view *view, const bool
 	}
 	for (u32 task = 0; task < profile->tasks.len; task++) {
 		if (values[task])
-			add_owner(owners, view, profile_task(profile, task), values[task]);
+			add_owner(&owners, &members, view, task, values[task]);
 	}
+	vec_append(&ranking->owners, owners.entries, owners.len);
+	vec_for_each(owner, &ranking->owners)
+		owner->pid = owner->only_pid;
 }
 
 static void sum_functions(struct ranker *ranker, const struct view_sample *sample, u32 index,
@@ -77,7 +86,7 @@ static void sum_functions(struct ranker *ranker, const struct view_sample *sampl
 {
 	const struct label_sum *labels = ranker->functions.labels;
 
-	for (u32 level = 0; level < sample->depth; level++) {
+	for (u32 level = 0; level < sample->own_depth; level++) {
 		struct function_sum *entry =
 			&ranker->totals[labels[sample->labels[level]].function];
 
@@ -138,12 +147,11 @@ static void add_to_totals(struct ranking *ranking, const struct view *view,
 }
 
 /* Ties go by text, not by id, so that a saved profile ranks as the live one did. */
-static int compare_owners(const void *left, const void *right, void *profile)
+static int compare_owners(const void *left, const void *right, void *view)
 {
 	const struct ranked_owner *a = left, *b = right;
 	int order = COMPARE(b->value, a->value)
-			    ?: strcmp(profile_string(profile, a->name),
-				      profile_string(profile, b->name));
+			    ?: strcmp(view_string(view, a->name), view_string(view, b->name));
 
 	return order ?: COMPARE((u64)a->pid << 32 | a->tid, (u64)b->pid << 32 | b->tid);
 }
@@ -162,42 +170,6 @@ static int compare_paths(const void *left, const void *right)
 	const struct ranked_path *a = left, *b = right;
 
 	return COMPARE(b->value, a->value) ?: COMPARE(a->sample, b->sample);
-}
-
-/* A crowd becomes one row, except for a member that outweighs all the others together. */
-static void rank_owners(struct ranking *ranking, const struct table *owners, bool merge_crowds)
-{
-	struct namesakes {
-		string_id name;
-		u32 count;
-		u64 value;
-		struct ranked_owner crowd;
-	};
-	struct table names = TABLE_OF(struct namesakes, count);
-
-	table_for_each(struct ranked_owner, owner, owners) {
-		struct namesakes *all = table_insert(&names, &owner->name, NULL);
-
-		all->count++;
-		all->value += owner->value;
-	}
-	table_for_each(struct ranked_owner, owner, owners) {
-		struct namesakes *all = table_find(&names, &owner->name);
-
-		if (!merge_crowds || all->count < SMALLEST_CROWD || owner->value > all->value / 2) {
-			vec_push(&ranking->owners, *owner);
-			continue;
-		}
-		all->crowd.name = owner->name;
-		all->crowd.count++;
-		all->crowd.value += owner->value;
-	}
-	table_for_each(struct namesakes, all, &names) {
-		if (all->crowd.count)
-			vec_push(&ranking->owners, all->crowd);
-	}
-
-	table_deinit(&names);
 }
 
 /* Of millions of paths few are wanted, so those that cannot be among them are never sorted. */
@@ -276,7 +248,6 @@ static void ranker_deinit(struct ranker *ranker)
 
 void ranking_init(struct ranking *ranking, struct view *view, size_t paths)
 {
-	CLEANUP(table_deinit) struct table owners = TABLE_OF(struct ranked_owner, value);
 	CLEANUP(ranker_deinit) struct ranker ranker;
 
 	*ranking =
@@ -285,9 +256,8 @@ void ranking_init(struct ranking *ranking, struct view *view, size_t paths)
 	ranker_init(&ranker, view, ranking);
 	sum_samples(&ranker, paths != 0);
 
-	sum_owners(&owners, view, ranker.shown);
-	rank_owners(ranking, &owners, view->options.by == ROOT_COMM);
-	vec_sort_with(&ranking->owners, compare_owners, (void *)view->profile);
+	rank_owners(ranking, view, ranker.shown);
+	vec_sort_with(&ranking->owners, compare_owners, view);
 	for (u32 i = 1; i < ranker.functions.table.len; i++) {
 		struct ranked_function *function = table_at(&ranker.functions.table, i);
 

@@ -3,11 +3,12 @@
 
 #include "model/view.h"
 
-/* A process; a thread with --by tid; a cgroup with --by cgroup. */
+/* The processes of one name, or what else --by groups tasks by. */
 struct ranked_owner {
-	string_id name; /* the profile's */
+	string_id name; /* the view's */
 	u32 pid, tid;	/* 0 where they do not apply */
-	u32 count;	/* above 1 for a crowd of processes that share the name */
+	u32 count;	/* of the processes that share the name; else 1 */
+	u32 only_pid;
 	u64 value;
 };
 

@@ -1,5 +1,7 @@
 #include "model/sum.h"
 
+#include "model/timeline.h"
+
 struct copier {
 	struct profile *sum;
 	const struct profile *part;
@@ -75,6 +77,19 @@ static u32 copy_task(struct copier *copier, u32 index)
 	return profile_add_task(copier->sum, task);
 }
 
+static u32 copy_waker(struct copier *copier, u32 index)
+{
+	struct waker waker = *profile_waker(copier->part, index);
+
+	if (!index)
+		return 0;
+	waker.name = copy_string(copier, waker.name);
+	waker.user_stack = copy_stack(copier, waker.user_stack);
+	waker.kernel_stack = copy_stack(copier, waker.kernel_stack);
+	waker.holder = copy_waker(copier, waker.holder);
+	return profile_add_waker(copier->sum, waker);
+}
+
 static bool match_metrics(const struct profile *sum, const struct metric *metrics, size_t count,
 			  u32 *metric_of)
 {
@@ -95,6 +110,7 @@ static void add_info(struct run_info *sum, const struct run_info *part, bool is_
 {
 	if (is_first) {
 		*sum = *part;
+		sum->timeline = (struct timeline){ 0 };
 	} else {
 		sum->start_ns = sum->start_ns ?: part->start_ns;
 		sum->duration_ns += part->duration_ns;
@@ -126,6 +142,10 @@ bool sum_begin_part(struct profile *sum, const struct run_info *info, const stru
 	if (!match_metrics(sum, metrics, count, metric_of))
 		return false;
 	add_info(&sum->info, info, is_first);
+	if (info->timeline.step_ns && (is_first || sum->info.timeline.step_ns))
+		timeline_cover(sum, info->timeline);
+	else
+		timeline_drop(sum);
 	for (size_t i = 0; !is_first && i < count; i++)
 		sum->metrics.items[metric_of[i]].lost += metrics[i].lost;
 	return true;
@@ -173,7 +193,8 @@ void sum_add_profile(struct profile *sum, const struct profile *part, sample_wei
 	struct copier copier = { sum, part, frames, stacks, locations };
 
 	begin_slice(&copier, metric_of);
-	table_for_each(struct sample, source, &part->samples) {
+	for (u32 i = 0; i < part->samples.len; i++) {
+		const struct sample *source = profile_sample(part, i);
 		struct sample sample = *source;
 
 		sample.value = weigh ? weigh(context, part, source) : source->value;
@@ -183,7 +204,9 @@ void sum_add_profile(struct profile *sum, const struct profile *part, sample_wei
 		sample.user_stack = copy_stack(&copier, sample.user_stack);
 		sample.kernel_stack = copy_stack(&copier, sample.kernel_stack);
 		sample.metric = metric_of[sample.metric];
-		profile_add_sample(sum, sample);
+		sample.waker = copy_waker(&copier, sample.waker);
+		timeline_add(sum, sample, profile_waits(part, i),
+			     timeline_span(&part->info.timeline, sample.step));
 	}
 	if (sum->samples.len)
 		sum->info.why_empty = 0;

@@ -9,7 +9,7 @@
 /*
  * Adds what a part says of itself, in the sum's strings. Sets @metric_of to the sum's index for
  * each of its metrics. False, with nothing added, if it measures other things than the parts
- * before.
+ * before. The sum has a timeline as long as every part has one.
  */
 bool sum_begin_part(struct profile *sum, const struct run_info *info, const struct metric *metrics,
 		    size_t count, u32 *metric_of);

@@ -135,18 +135,49 @@ static u32 add_task_label(struct view *view, const struct task *task)
 	return add_plain_label(view, LABEL_ROOT, comm, text);
 }
 
+static string_id add_owner(struct view *view, const struct task *task)
+{
+	enum view_root by = view->options.by;
+	char *name = owner_name(view->profile, task, by);
+	string_id id;
+
+	if (!name && root_groups_processes(by) && by != ROOT_CGROUP)
+		name = must_asprintf("[no %s]", root_facts(by)->option);
+	id = intern(&view->strings, name ?: "");
+	free(name);
+	return id;
+}
+
 static void label_tasks(struct view *view)
 {
 	struct label_runs *runs = &view->of_task;
+	enum view_root by = view->options.by;
 
 	end_run(runs);
 	table_for_each(const struct task, task, &view->profile->tasks) {
-		const char *cgroup = string_or(view, task->cgroup, UNKNOWN_NAME);
+		string_id owner = add_owner(view, task);
 
-		vec_push(&runs->labels, add_task_label(view, task));
-		if (view->options.by == ROOT_CGROUP)
-			vec_push(&runs->labels, add_plain_label(view, LABEL_ROOT, cgroup, NULL));
+		vec_push(&view->owners, owner);
+		if (by != ROOT_PROCESS)
+			vec_push(&runs->labels, add_task_label(view, task));
+		if (by == ROOT_PROCESS || root_groups_processes(by))
+			vec_push(&runs->labels,
+				 add_plain_label(view, LABEL_ROOT,
+						 owner ? view_string(view, owner) : UNKNOWN_NAME,
+						 NULL));
 		end_run(runs);
+	}
+}
+
+static void label_wakers(struct view *view)
+{
+	vec_push(&view->of_waker, TABLE_NONE);
+	for (u32 i = 1; i < view->profile->wakers.len; i++) {
+		AUTO_FREE char *text = must_asprintf(
+			WAKER_PREFIX "%s]",
+			string_or(view, profile_waker(view->profile, i)->name, "[unnamed]"));
+
+		vec_push(&view->of_waker, add_plain_label(view, LABEL_WAKER, text, NULL));
 	}
 }
 
@@ -216,13 +247,23 @@ static struct error *no_such_metric(const struct profile *profile, const char *w
 	return error_usage("the profile has no metric '%s'; choose %s", wanted, names);
 }
 
+static bool is_called(const struct profile *profile, const struct metric *metric, const char *name,
+		      bool exactly)
+{
+	if (exactly)
+		return !strcmp(name, profile_string(profile, metric->name));
+	return metric_is_cpu_samples(profile, metric) && is_name_of_cpu_samples(name);
+}
+
 static struct error *choose_metric(struct view *view)
 {
 	const struct profile *profile = view->profile;
 	const char *wanted = view->options.metric;
 
-	vec_for_each(metric, &profile->metrics) {
-		if (!wanted || !strcmp(wanted, profile_string(profile, metric->name))) {
+	for (int exactly = 1; exactly >= 0; exactly--) {
+		vec_for_each(metric, &profile->metrics) {
+			if (wanted && !is_called(profile, metric, wanted, exactly))
+				continue;
 			view->metric = *metric;
 			view->metric_index = (u32)(metric - profile->metrics.items);
 			return NULL;
@@ -255,6 +296,7 @@ struct error *view_init(struct view *view, const struct profile *profile,
 	view->lost = add_plain_label(view, LABEL_LOST, LOST_NAME, NULL);
 	label_locations(view);
 	label_tasks(view);
+	label_wakers(view);
 
 	memset(vec_extend(&view->matches, view->labels.len), 0, view->labels.len);
 	TRY(match_labels(view, options->focus, MATCHES_FOCUS));
@@ -267,6 +309,8 @@ void view_deinit(struct view *view)
 	table_deinit(&view->labels);
 	runs_deinit(&view->of_location);
 	runs_deinit(&view->of_task);
+	vec_deinit(&view->of_waker);
+	vec_deinit(&view->owners);
 	free(view->merged);
 	free(view->merged_into);
 	vec_deinit(&view->matches);
@@ -306,33 +350,46 @@ static void push_user_stack(struct view *view, u32 index)
 		push_run(view, &view->of_location, *location);
 }
 
-static enum stack_ending ending_of(const struct view *view, const struct sample *sample)
+static bool is_whole(const struct view *view, enum stack_ending ending)
 {
-	return view->options.no_user_stacks || view->chosen.is_only_script ? STACK_WHOLE
-									   : sample->ending;
+	return view->options.no_user_stacks || view->chosen.is_only_script || ending == STACK_WHOLE;
 }
 
 /* Leaf first, because that is the way stacks are linked. */
-static void push_sample(struct view *view, const struct sample *sample)
+static void push_stacks(struct view *view, u32 user_stack, u32 kernel_stack,
+			enum stack_ending ending)
 {
 	const struct view_options *options = &view->options;
-	u32 kernel = options->no_kernel_stacks ? 0 : sample->kernel_stack;
-	u32 user = options->no_user_stacks ? 0 : sample->user_stack;
+	u32 kernel = options->no_kernel_stacks ? 0 : kernel_stack;
+	u32 user = options->no_user_stacks ? 0 : user_stack;
 
 	if (view->has_scripts)
 		choose_frames(view->profile, user, options->frames, &view->chosen);
 	if (view->chosen.is_only_script)
 		kernel = 0;
-	if (sample->state != STATE_RUNNING)
-		vec_push(&view->path,
-			 sample->state == STATE_SLEEPING ? view->sleeping : view->preempted);
 	push_stack(view, kernel);
 	if (options->delimited && kernel && user)
 		vec_push(&view->path, view->delimiter);
 	push_user_stack(view, user);
-	if (ending_of(view, sample) != STACK_WHOLE)
+	if (!is_whole(view, ending))
 		vec_push(&view->path,
-			 sample->ending == STACK_TRUNCATED ? view->truncated : view->incomplete);
+			 ending == STACK_TRUNCATED ? view->truncated : view->incomplete);
+}
+
+static void push_waker(struct view *view, u32 index)
+{
+	const struct waker *waker = profile_waker(view->profile, index);
+
+	push_stacks(view, waker->user_stack, waker->kernel_stack, waker->ending);
+	vec_push(&view->path, view->of_waker.items[index]);
+}
+
+static void push_sample(struct view *view, const struct sample *sample)
+{
+	if (sample->state != STATE_RUNNING)
+		vec_push(&view->path,
+			 sample->state == STATE_SLEEPING ? view->sleeping : view->preempted);
+	push_stacks(view, sample->user_stack, sample->kernel_stack, sample->ending);
 	push_run(view, &view->of_task, sample->task);
 }
 
@@ -386,11 +443,16 @@ static void read_ahead(const struct view *view, u32 first)
 bool view_get(struct view *view, u32 index, struct view_sample *sample)
 {
 	const struct sample *source = index < view->sample_count ? &view->samples[index] : NULL;
+	bool is_of_metric = source && source->metric == view->metric_index;
+	size_t of_waker;
 
 	if (source && index % READ_AHEAD_SAMPLES == 0)
 		read_ahead(view, index);
 	view->path.len = 0;
-	if (source && source->metric == view->metric_index)
+	if (is_of_metric && source->waker)
+		push_waker(view, source->waker);
+	of_waker = view->path.len;
+	if (is_of_metric)
 		push_sample(view, source);
 	else if (!source && view->metric.lost)
 		vec_push(&view->path, view->lost);
@@ -400,11 +462,20 @@ bool view_get(struct view *view, u32 index, struct view_sample *sample)
 	*sample = (struct view_sample){
 		.labels = view->path.items,
 		.depth = (u32)view->path.len,
+		.own_depth = (u32)(view->path.len - of_waker),
 		.has_script = source && view->chosen.has_script,
-		.is_whole =
-			source && ending_of(view, source) == STACK_WHOLE && !view->chosen.has_gap,
+		.is_whole = source && is_whole(view, source->ending) && !view->chosen.has_gap,
 		.value = source ? source->value : view->metric.lost,
 		.source = source,
 	};
 	return true;
+}
+
+void view_get_waker(struct view *view, u32 waker, struct view_sample *sample)
+{
+	view->path.len = 0;
+	push_waker(view, waker);
+	reverse(&view->path);
+	*sample = (struct view_sample){ view->path.items, (u32)view->path.len, (u32)view->path.len,
+					view->chosen.has_script };
 }

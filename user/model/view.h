@@ -9,14 +9,7 @@
 
 #include "base/error.h"
 #include "model/frame_choice.h"
-
-enum view_root {
-	ROOT_COMM,   /* comm */
-	ROOT_PID,    /* comm-PID */
-	ROOT_TID,    /* comm-PID/TID */
-	ROOT_CGROUP, /* the cgroup's path, then comm */
-	ROOT_BCC,    /* comm (PID) */
-};
+#include "model/owner.h"
 
 /* All zeroes is the default view. */
 struct view_options {
@@ -34,10 +27,11 @@ enum label_kind {
 	LABEL_KERNEL = CODE_KERNEL,
 	LABEL_JIT = CODE_JIT,
 	LABEL_ROOT,
-	LABEL_MARKER, /* [incomplete] or [truncated] after the root; [sleeping] or [preempted] last
+	LABEL_MARKER, /* [incomplete] or [truncated] before a stack; [sleeping] or [preempted] after
 		       */
 	LABEL_DELIMITER,
 	LABEL_LOST,
+	LABEL_WAKER, /* [woken by COMM], between the stack of a sleep and that of its waker */
 };
 
 /* One element of a stack. Its strings are the view's, and as found: any bytes but NUL. */
@@ -58,6 +52,7 @@ struct label {
 struct view_sample {
 	const u32 *labels; /* root first; they last until the next call of view_get() */
 	u32 depth;	   /* at least 1 */
+	u32 own_depth;	   /* without the waker */
 	bool has_script, is_whole;
 	u64 value;
 	const struct sample *source; /* NULL for the lost samples */
@@ -81,6 +76,8 @@ struct view {
 		u32_vec only;	/* the label of a run that has just one, as most do; else TABLE_NONE
 				 */
 	} of_location, of_task;
+	u32_vec of_waker;
+	u32_vec owners; /* for each task */
 	u32 incomplete, truncated, sleeping, preempted, delimiter, lost;
 	byte_vec matches; /* for each label */
 	u32_vec path;
@@ -118,6 +115,15 @@ static inline u32 view_index_of(const struct view *view, u32 index)
 
 /* False if the view leaves this sample out. Several samples may have the same labels. */
 bool view_get(struct view *view, u32 index, struct view_sample *sample);
+
+/* A waker's stack alone, with its own label for a root. It has no value and no source. */
+void view_get_waker(struct view *view, u32 waker, struct view_sample *sample);
+
+/* The name of a task's owner, by the root of the options; one of the view's strings. */
+static inline string_id view_owner(const struct view *view, u32 task)
+{
+	return view->owners.items[task];
+}
 
 static inline const struct label *view_label(const struct view *view, u32 index)
 {

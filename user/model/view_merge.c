@@ -51,7 +51,8 @@ static u64 hash_sample(const struct hashes *hashes, const struct sample *sample)
 		hashes->of_task[sample->task],
 		hashes->of_stack[sample->user_stack],
 		hashes->of_stack[sample->kernel_stack],
-		(u64)sample->metric << 16 | sample->ending << 8 | sample->state,
+		(u64)sample->waker << 32 | (u64)sample->metric << 16 | sample->ending << 8 |
+			sample->state,
 	};
 
 	return XXH3_64bits(parts, sizeof(parts));

@@ -7,6 +7,8 @@
 #define HUGE_MANTISSA ((unsigned __int128)1 << 120)
 #define MAX_EXPONENT  400
 
+#define WOKEN_SLEEP ";" SLEEPING_NAME ";" WAKER_PREFIX
+
 struct count {
 	u64 whole;
 	u32 billionths;
@@ -23,6 +25,7 @@ struct frame_batch {
 struct folded_reader {
 	struct merge *merge;
 	struct profile *profile;
+	bool has_waits;
 	u32 modules[CODE_JIT + 1];
 	struct frame_batch batch;
 };
@@ -271,21 +274,12 @@ static enum sample_state take_state(struct cursor *stack)
 	return accept_at_end(stack, ";" PREEMPTED_NAME) ? STATE_PREEMPTED : STATE_RUNNING;
 }
 
-static struct error *read_stack(struct folded_reader *reader, struct cursor text,
-				struct count count)
+/* Sets the stacks and the ending of @sample. */
+static struct error *read_frames(struct folded_reader *reader, struct cursor text,
+				 struct sample *sample)
 {
-	struct stack_builder builder = { .sample = { .state = take_state(&text),
-						     .value = count.whole } };
-	struct cursor root = cursor_until(&text, ';');
-	bool after_delimiter = false, inlined;
-	string_id comm;
-
-	if (equals(root, LOST_NAME) && !cursor_left(&text) && !count.billionths)
-		return merge_lost(reader->merge, 0, count.whole);
-	take_annotation(&root, &inlined);
-	root = or_unknown(root);
-	comm = intern_n(&reader->profile->strings, (const char *)root.at, cursor_left(&root));
-	builder.sample.task = profile_add_task(reader->profile, (struct task){ comm });
+	struct stack_builder builder = { *sample };
+	bool after_delimiter = false;
 
 	for (u32 depth = 1; cursor_left(&text); depth++) {
 		struct cursor frame = cursor_until(&text, ';');
@@ -305,7 +299,57 @@ static struct error *read_stack(struct folded_reader *reader, struct cursor text
 	}
 	take_batch(reader, &builder);
 	finish_frame(reader, &builder);
-	return merge_sample(reader->merge, builder.sample, count.billionths);
+	*sample = builder.sample;
+	return NULL;
+}
+
+static string_id intern_text(struct folded_reader *reader, struct cursor text)
+{
+	return intern_n(&reader->profile->strings, (const char *)text.at, cursor_left(&text));
+}
+
+/* Takes "[woken by NAME];root;...;leaf" off the end of the stack of a sleep. */
+static struct error *take_waker(struct folded_reader *reader, struct cursor *text, u32 *index)
+{
+	const u8 *sleep = memmem(text->at, cursor_left(text), WOKEN_SLEEP, strlen(WOKEN_SLEEP));
+	struct sample stack = { 0 };
+	enum waker_kind kind = WAKER_KINDS - 1;
+	struct cursor frames, name;
+
+	if (!sleep)
+		return NULL;
+	frames = cursor_from(*text, sleep - text->at + strlen(WOKEN_SLEEP));
+	name = cursor_until(&frames, ';');
+	if (!accept_at_end(&name, "]"))
+		return NULL;
+	text->end = sleep + strlen(";" SLEEPING_NAME);
+	while (kind != WAKER_TASK && !equals(name, waker_kind_name(kind)))
+		kind--;
+	TRY(read_frames(reader, frames, &stack));
+	*index = profile_add_waker(reader->profile,
+				   (struct waker){ intern_text(reader, name), stack.user_stack,
+						   stack.kernel_stack, 0, stack.ending, kind });
+	return NULL;
+}
+
+static struct error *read_stack(struct folded_reader *reader, struct cursor text,
+				struct count count)
+{
+	struct read_sample read = { .sample.value = count.whole, .billionths = count.billionths };
+	struct cursor root;
+	bool inlined;
+
+	if (reader->has_waits)
+		TRY(take_waker(reader, &text, &read.sample.waker));
+	read.sample.state = take_state(&text);
+	root = cursor_until(&text, ';');
+	if (equals(root, LOST_NAME) && !cursor_left(&text) && !count.billionths)
+		return merge_lost(reader->merge, 0, count.whole);
+	take_annotation(&root, &inlined);
+	read.sample.task = profile_add_task(reader->profile,
+					    (struct task){ intern_text(reader, or_unknown(root)) });
+	TRY(read_frames(reader, text, &read.sample));
+	return merge_sample(reader->merge, &read);
 }
 
 static struct error *read_line(struct folded_reader *reader, struct cursor line,
@@ -335,7 +379,8 @@ static bool mentions(struct cursor text, const char *part)
 
 static bool mentions_wait(struct cursor text)
 {
-	return mentions(text, ";" SLEEPING_NAME " ") || mentions(text, ";" PREEMPTED_NAME " ");
+	return mentions(text, ";" SLEEPING_NAME " ") || mentions(text, ";" PREEMPTED_NAME " ") ||
+	       mentions(text, WOKEN_SLEEP);
 }
 
 /* The file names no unit, but only profiles of waits have their markers. */
@@ -360,7 +405,7 @@ struct error *read_folded(struct merge *merge, struct cursor text, enum folded_c
 {
 	struct profile *profile = merge->profile;
 	struct metric metric = infer_metric(profile, text);
-	struct folded_reader reader = { merge, profile };
+	struct folded_reader reader = { merge, profile, !metric_is_cpu_samples(profile, &metric) };
 	struct lines lines = { text };
 	struct error *error = NULL;
 	struct cursor line;

@@ -35,10 +35,10 @@ bool folder_may_overlap(const struct folder *folder, size_t index, const struct 
 {
 	const u64 *starts = folder->starts.items;
 
-	if (range->has_until && starts[index] >= range->until_ns)
+	if (starts[index] >= range_span(range).end_ns)
 		return false;
 	/* An interval has ended by the time that the next starts. */
-	return index + 1 == folder->starts.len || starts[index + 1] > range->since_ns;
+	return index + 1 == folder->starts.len || starts[index + 1] > range->since.ns;
 }
 
 char *folder_file(const struct folder *folder, size_t index)

@@ -2,13 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/vec.h"
-
-/* Zeroes for all of time. */
-struct time_range {
-	bool has_since, has_until;
-	u64 since_ns, until_ns;
-};
+#include "parse/time_range.h"
 
 struct folder {
 	const char *path;

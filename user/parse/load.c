@@ -123,37 +123,74 @@ static struct error *read_input(const char *path, byte_vec *bytes)
 	return read_and_decode(fd, name_of(path), bytes);
 }
 
+/* Says in the profile's header what has been chosen. */
+static struct error *finish_choice(struct merge *merge, const char *name)
+{
+	const struct selection *tasks = &merge->choice.tasks;
+	struct profile *profile = merge->profile;
+	const char *target = profile_string(profile, profile->info.target);
+	AUTO_FREE char *chosen = selection_describe(tasks), *text = NULL;
+
+	if (!selection_is_set(tasks))
+		return NULL;
+	if (!memchr(merge->chosen_tasks.items ?: (u8 *)"", true, merge->chosen_tasks.len) &&
+	    profile->tasks.len) {
+		text = selection_explain_miss(tasks, profile);
+		return error_new("%s: %s", name, text);
+	}
+	if (merge->lost_unchosen)
+		log_warning("the recording lost samples, and some may have been of %s; "
+			    "read it whole to see how many",
+			    chosen);
+	text = must_asprintf("%s%s%s", chosen, *target ? ", out of " : "", target);
+	profile->info.target = profile_intern(profile, text);
+	profile->info.runs.cpu_ns = profile->info.runs.deviation_ns = 0;
+	return NULL;
+}
+
 static struct error *read_column(struct profile **profile, const char *name,
-				 const byte_vec *decoded, enum folded_column column)
+				 const byte_vec *decoded, struct load_options options)
 {
 	CLEANUP(merge_deinit) struct merge merge;
 
 	merge_init(&merge);
+	merge.choice = options.choice;
 	merge.name = name;
-	TRY(read_named(&merge, decoded, &(struct load_options){ column }));
+	TRY(read_named(&merge, decoded, &options));
+	TRY(finish_choice(&merge, name));
 	*profile = merge_finish(&merge);
 	return NULL;
 }
 
 /* The file is read once, for it may be a pipe. */
-struct error *load_differential(struct profile **before, struct profile **after, const char *path)
+struct error *load_differential(struct profile **before, struct profile **after, const char *path,
+				const struct merge_choice *choice)
 {
 	AUTO_BYTES byte_vec bytes = { 0 };
 
 	TRY(read_input(path, &bytes));
-	TRY(read_column(before, name_of(path), &bytes, BEFORE_COUNT));
-	return read_column(after, name_of(path), &bytes, AFTER_COUNT);
+	TRY(read_column(before, name_of(path), &bytes,
+			(struct load_options){ BEFORE_COUNT, .choice = *choice }));
+	return read_column(after, name_of(path), &bytes,
+			   (struct load_options){ AFTER_COUNT, .choice = *choice });
 }
 
 struct loading {
 	struct merge merge;
 	const struct load_options *options;
 	struct time_span passed_over; /* from the first to the last profile outside the range */
+	VEC(byte_vec)
+	read_ahead;   /* for each path, if an offset needed its start; it may be a pipe */
+	u64 start_ns; /* of the input, if so */
+	bool has_folder;
 };
 
 static void loading_deinit(struct loading *loading)
 {
 	merge_deinit(&loading->merge);
+	vec_for_each(bytes, &loading->read_ahead)
+		vec_deinit(bytes);
+	vec_deinit(&loading->read_ahead);
 }
 
 static struct time_span span_of(const byte_vec *decoded)
@@ -171,36 +208,42 @@ static void pass_over(struct loading *loading, struct time_span span)
 	all->end_ns = MAX(all->end_ns, span.end_ns);
 }
 
-/* A profile has no times within it, so one that is partly inside the range counts whole. */
 static struct error *load_if_in_range(struct loading *loading, const char *name,
 				      const byte_vec *decoded)
 {
-	const struct time_range *range = &loading->options->range;
+	struct merge *merge = &loading->merge;
+	const struct time_range *range = &merge->choice.range;
+	struct time_span span = range_is_set(range) ? span_of(decoded) : (struct time_span){ 0 };
 
-	if (range->has_since || range->has_until) {
-		struct time_span span = span_of(decoded);
-
-		if (!span.start_ns)
-			return error_new("%s: it does not say when it was recorded; "
-					 "read it without --since and --until",
-					 name);
-		if (span.end_ns <= range->since_ns ||
-		    (range->has_until && span.start_ns >= range->until_ns)) {
-			pass_over(loading, span);
-			return NULL;
-		}
-	}
-	loading->merge.name = name;
-	return read_named(&loading->merge, decoded, loading->options);
+	if (range_is_set(range) && !span.start_ns)
+		return error_new("%s: it does not say when it was recorded; "
+				 "read it without --since and --until",
+				 name);
+	/* A saved sum of intervals lasts longer than its duration, if they have gaps. */
+	merge->is_passed_over = range_is_set(range) && !range_has_profile(range, span) &&
+				!pprof_has_timeline(cursor_over_bytes(decoded));
+	merge->name = name;
+	if (!merge->is_passed_over)
+		TRY(read_named(merge, decoded, loading->options));
+	if (merge->is_passed_over)
+		pass_over(loading, span);
+	else if (range_has_offset(range) && !merge->timeline.step_ns && !merge->is_interval)
+		log_warning("%s: it has no timeline, so all of it counts; record with --timeline",
+			    name);
+	return NULL;
 }
 
-static struct error *load_file(struct loading *loading, const char *path)
+static struct error *load_file(struct loading *loading, const char *path, byte_vec *read_ahead)
 {
 	const char *name = name_of(path);
 	AUTO_BYTES byte_vec bytes = { 0 };
 	u32 files = loading->merge.files;
 
-	TRY(read_input(path, &bytes));
+	if (read_ahead)
+		replace(&bytes, read_ahead);
+	else
+		TRY(read_input(path, &bytes));
+	loading->merge.is_interval = false;
 	TRY(load_if_in_range(loading, name, &bytes));
 	if (loading->options->warn_if_empty && loading->merge.files > files &&
 	    !loading->merge.has_samples)
@@ -242,8 +285,9 @@ static struct error *load_folder(struct loading *loading, const char *path)
 	CLEANUP(folder_deinit) struct folder folder = { 0 };
 
 	TRY(folder_list(&folder, path));
+	loading->merge.is_interval = loading->has_folder = true;
 	for (size_t i = 0; i < folder.starts.len; i++)
-		if (folder_may_overlap(&folder, i, &loading->options->range))
+		if (folder_may_overlap(&folder, i, &loading->merge.choice.range))
 			TRY(load_interval(loading, &folder, i));
 	if (!loading->merge.files)
 		pass_over_folder(loading, &folder);
@@ -278,16 +322,45 @@ bool is_folder(const char *path)
 	return strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
+static struct error *find_start(struct loading *loading, const char *path)
+{
+	CLEANUP(folder_deinit) struct folder folder = { 0 };
+	u64 start;
+
+	vec_push(&loading->read_ahead, { 0 });
+	TRY(is_folder(path) ? folder_list(&folder, path)
+			    : read_input(path, &vec_last(&loading->read_ahead)));
+	start = folder.starts.len ? folder.starts.items[0]
+				  : span_of(&vec_last(&loading->read_ahead)).start_ns;
+	loading->start_ns = MIN(loading->start_ns ?: start, start);
+	return NULL;
+}
+
 struct error *load_profiles(struct profile **profile, const char *const *paths, size_t count,
 			    const struct load_options *options)
 {
 	CLEANUP(loading_deinit) struct loading loading = { .options = options };
+	const struct time_range *range = &options->choice.range;
+	const char *name = count == 1 ? name_of(paths[0]) : "the input";
+	struct merge *merge = &loading.merge;
 
-	merge_init(&loading.merge);
+	merge_init(merge);
+	for (size_t i = 0; i < count && range_has_offset(range); i++)
+		TRY(find_start(&loading, paths[i]));
+	merge->choice = options->choice;
+	merge->choice.range = range_with_origin(*range, loading.start_ns);
 	for (size_t i = 0; i < count; i++)
-		TRY((is_folder(paths[i]) ? load_folder : load_file)(&loading, paths[i]));
-	if (!loading.merge.files && loading.passed_over.end_ns)
-		return nothing_in_range(&loading, count == 1 ? paths[0] : "the input");
-	*profile = merge_finish(&loading.merge);
+		TRY(is_folder(paths[i])
+			    ? load_folder(&loading, paths[i])
+			    : load_file(&loading, paths[i],
+					loading.read_ahead.len ? &loading.read_ahead.items[i]
+							       : NULL));
+	if (!merge->files && loading.passed_over.end_ns)
+		return nothing_in_range(&loading, name);
+	TRY(finish_choice(merge, name));
+	*profile = merge_finish(merge);
+	if (range_is_set(range) || loading.has_folder)
+		(*profile)->info.window = merge->window;
+	(*profile)->info.input_start_ns = loading.start_ns;
 	return NULL;
 }

@@ -6,8 +6,8 @@
 
 struct load_options {
 	enum folded_column column;
-	bool warn_if_empty; /* but never of an interval in a folder */
-	struct time_range range;
+	bool warn_if_empty;	    /* but never of an interval in a folder */
+	struct merge_choice choice; /* whose range has no origin yet */
 };
 
 bool is_folder(const char *path);
@@ -16,7 +16,8 @@ bool is_folder(const char *path);
 struct error *load_profiles(struct profile **profile, const char *const *paths, size_t count,
 			    const struct load_options *options);
 /* Folded stacks with two counts on each line. The caller owns what is set, even after a failure. */
-struct error *load_differential(struct profile **before, struct profile **after, const char *path);
+struct error *load_differential(struct profile **before, struct profile **after, const char *path,
+				const struct merge_choice *choice);
 
 /* Takes the bytes of one file, whose name is merge->name. May change them. */
 struct error *load_bytes(struct merge *merge, byte_vec *bytes, const struct load_options *options);

@@ -1,9 +1,12 @@
 #include "parse/merge.h"
 
+#include <math.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "model/sum.h"
+#include "model/timeline.h"
 
 /* sample.value holds billionths. */
 #define FRACTIONS TABLE_OF(struct sample, value)
@@ -17,6 +20,7 @@ void merge_deinit(struct merge *merge)
 {
 	profile_destroy(merge->profile);
 	free(merge->first_name);
+	vec_deinit(&merge->chosen_tasks);
 	vec_deinit(&merge->spans);
 	vec_deinit(&merge->plain_locations);
 	table_deinit(&merge->fractions);
@@ -51,17 +55,87 @@ static void note_rates(struct merge *merge, const struct metric *metrics, size_t
 static void note_time(struct merge *merge, const struct run_info *info)
 {
 	merge->untimed |= !info->duration_ns;
-	if (info->start_ns)
-		vec_push(&merge->spans, { info->start_ns, info->start_ns + info->duration_ns });
-	else
+	if (!info->start_ns) {
 		merge->undated_ns += info->duration_ns;
+		return;
+	}
+	vec_push(&merge->spans, { info->start_ns, info->start_ns + info->duration_ns });
+	merge->window.start_ns = MIN(merge->window.start_ns ?: UINT64_MAX, merge->span.start_ns);
+	merge->window.end_ns = MAX(merge->window.end_ns, merge->span.end_ns);
 }
 
-struct error *merge_begin(struct merge *merge, const struct run_info *info,
+/* The first step whose middle is not before @time_ns. */
+static u64 step_from(const struct timeline *timeline, u64 time_ns)
+{
+	u64 offset = MIN(MAX(time_ns, timeline->start_ns), timeline->end_ns) - timeline->start_ns;
+	u64 step = offset / timeline->step_ns;
+	struct time_span span = timeline_span(timeline, step);
+
+	return step + (span.start_ns + (span.end_ns - span.start_ns) / 2 < time_ns);
+}
+
+static u64 start_of_step(const struct timeline *timeline, u64 step)
+{
+	return timeline->start_ns +
+	       MIN(step * timeline->step_ns, timeline->end_ns - timeline->start_ns);
+}
+
+/* Has @info describe only the steps in the range. False if there are none. */
+static bool cut_to_range(struct merge *merge, struct run_info *info)
+{
+	struct time_span wanted = range_span(&merge->choice.range);
+	struct timeline *timeline = &info->timeline;
+	u64 start = start_of_step(timeline, step_from(timeline, wanted.start_ns));
+	u64 end = start_of_step(timeline, step_from(timeline, wanted.end_ns));
+
+	merge->span = (struct time_span){ start, MAX(start, end) };
+	merge->share_kept = (double)(merge->span.end_ns - start) /
+			    (double)(timeline->end_ns - timeline->start_ns);
+	if (merge->share_kept < 1) {
+		info->start_ns = start;
+		info->duration_ns = (u64)((double)info->duration_ns * merge->share_kept);
+		info->extent = EXTENT_PERIOD;
+	}
+	timeline->start_ns = start;
+	timeline->end_ns = end;
+	return start < end;
+}
+
+/* To three digits, and no finer than the daemon can keep time. */
+static u64 length_as_asked(u64 ns)
+{
+	u64 unit = 10 * NS_PER_MS;
+
+	while (ns / unit >= 1000)
+		unit *= 10;
+	return MAX((ns + unit / 2) / unit, 1) * unit;
+}
+
+static bool choose_times(struct merge *merge, struct run_info *info)
+{
+	merge->timeline = info->timeline;
+	merge->span = (struct time_span){ info->start_ns, info->start_ns + info->duration_ns };
+	merge->share_kept = 1;
+	if (info->timeline.step_ns && !cut_to_range(merge, info))
+		return false;
+	if (!info->timeline.step_ns && merge->is_interval && info->duration_ns &&
+	    merge->span.end_ns <= INT64_MAX)
+		info->timeline = (struct timeline){ merge->span.start_ns, merge->span.end_ns,
+						    length_as_asked(info->duration_ns) };
+	if (merge->choice.drops_timeline)
+		info->timeline = (struct timeline){ 0 };
+	return true;
+}
+
+struct error *merge_begin(struct merge *merge, const struct run_info *whole,
 			  const struct metric *metrics, size_t count)
 {
 	struct profile *profile = merge->profile;
+	struct run_info kept = *whole, *info = &kept;
 
+	merge->is_passed_over = !choose_times(merge, info);
+	if (merge->is_passed_over)
+		return NULL;
 	if (!merge->files)
 		merge->first_name = must_strdup(merge->name);
 	if (!sum_begin_part(profile, info, metrics, count, merge->metric_of)) {
@@ -89,7 +163,6 @@ static struct error *add_to_total(struct merge *merge, u32 index, u64 value)
 		return error_new(
 			"the counts add up to more than the limit of 2^62; scale them down");
 	merge->totals[metric] += value;
-	merge->has_samples = true;
 	if (merge->period_of[index]) {
 		merge->timed_ns[metric] += (double)value * (double)merge->period_of[index];
 		merge->timed_value[metric] += (double)value;
@@ -97,19 +170,51 @@ static struct error *add_to_total(struct merge *merge, u32 index, u64 value)
 	return NULL;
 }
 
-struct error *merge_sample(struct merge *merge, struct sample sample, u32 billionths)
+static bool is_chosen(struct merge *merge, u32 task)
 {
+	byte_vec *chosen = &merge->chosen_tasks;
+
+	while (chosen->len <= task)
+		vec_push(chosen, selection_has(&merge->choice.tasks, merge->profile,
+					       profile_task(merge->profile, chosen->len)));
+	return chosen->items[task];
+}
+
+struct error *merge_sample(struct merge *merge, const struct read_sample *read)
+{
+	const struct timeline *timeline = &merge->timeline;
+	struct sample sample = read->sample;
+	struct time_span span = merge->span;
+
+	merge->has_samples = true;
+	if (timeline->step_ns)
+		span = timeline_span(timeline,
+				     (MAX(read->time_ns, timeline->start_ns) - timeline->start_ns) /
+					     timeline->step_ns);
+	if (merge->is_passed_over || !is_chosen(merge, sample.task) ||
+	    (timeline->step_ns && !range_has_step(&merge->choice.range, span)))
+		return NULL;
 	TRY(add_to_total(merge, sample.metric, sample.value));
 	sample.metric = merge->metric_of[sample.metric];
-	profile_add_sample(merge->profile, sample);
-	if (billionths)
+	timeline_add(merge->profile, sample, read->waits, span);
+	if (read->billionths)
 		((struct sample *)table_insert(&merge->fractions, &sample, NULL))->value +=
-			billionths;
+			read->billionths;
 	return NULL;
 }
 
+/* Nobody knows when they were lost, or whose they were. */
 struct error *merge_lost(struct merge *merge, u32 metric, u64 value)
 {
+	merge->has_samples = true;
+	if (merge->is_passed_over)
+		return NULL;
+	if (merge->share_kept < 1)
+		value = (u64)ceil((double)value * merge->share_kept);
+	if (selection_is_set(&merge->choice.tasks)) {
+		merge->lost_unchosen += value;
+		return NULL;
+	}
 	TRY(add_to_total(merge, metric, value));
 	merge->profile->metrics.items[merge->metric_of[metric]].lost += value;
 	return NULL;

@@ -32,6 +32,7 @@ struct known_location {
 	u32 index;
 	u32 depth;	  /* its frames */
 	string_id marker; /* the name, if it stands for no code */
+	u32 waker_kind;	  /* of a waker's marker */
 	bool in_kernel;
 };
 
@@ -78,6 +79,16 @@ struct time_span pprof_span(struct cursor bytes)
 	return (struct time_span){ start, start + duration };
 }
 
+bool pprof_has_timeline(struct cursor bytes)
+{
+	struct wire_field field;
+
+	while (wire_next(&bytes, &field))
+		if (field.number == PPROF_STRING && cursor_accept(&field.bytes, TIMELINE_COMMENT))
+			return true;
+	return false;
+}
+
 static string_id string_at(struct pprof_reader *reader, u64 index)
 {
 	reader->damaged |= index >= reader->strings.len;
@@ -118,7 +129,11 @@ static struct error *read_messages(struct pprof_reader *reader, enum pprof_field
 		if (field.number != number)
 			continue;
 		arena_reset(&reader->scratch);
-		if (field.type == WIRE_BYTES && cursor_left(&field.bytes) <= MAX_MESSAGE_SIZE)
+		if (cursor_left(&field.bytes) > MAX_MESSAGE_SIZE)
+			return error_new("one %s in it is larger than the limit of %zu MiB",
+					 number == PPROF_SAMPLE ? "sample" : "entry",
+					 MAX_MESSAGE_SIZE / MIB);
+		if (field.type == WIRE_BYTES)
 			message = protobuf_c_message_unpack(
 				type, &allocator, cursor_left(&field.bytes), field.bytes.at);
 		if (message)
@@ -171,6 +186,20 @@ static void read_runs(struct pprof_reader *reader, struct cursor text)
 	runs_add(&reader->info.runs, &runs);
 }
 
+/* Go's pprof keeps the comment of each file that it merges. */
+static void read_timeline(struct pprof_reader *reader, struct cursor text)
+{
+	struct timeline *all = &reader->info.timeline;
+	u64 step = cursor_number(&text, 10), start = number_after(&text, TIMELINE_START);
+	u64 end = number_after(&text, TIMELINE_END);
+
+	if (text.failed || !step || step > INT64_MAX || start >= end || end > INT64_MAX)
+		reader->damaged = true;
+	else
+		*all = (struct timeline){ all->step_ns ? MIN(all->start_ns, start) : start,
+					  MAX(all->end_ns, end), MAX(all->step_ns, step) };
+}
+
 static void read_interpreter(struct pprof_reader *reader, struct cursor text)
 {
 	for (enum language language = LANGUAGE_NONE + 1; language < LANGUAGES; language++) {
@@ -202,6 +231,8 @@ static struct error *read_comment(struct pprof_reader *reader, u64 index)
 		read_extent(reader, text + strlen(EXTENT_COMMENT));
 	} else if (reader->is_ours && cursor_accept(&comment, RUNS_COMMENT)) {
 		read_runs(reader, comment);
+	} else if (reader->is_ours && cursor_accept(&comment, TIMELINE_COMMENT)) {
+		read_timeline(reader, comment);
 	} else if (reader->is_ours && cursor_accept(&comment, INTERPRETER_COMMENT)) {
 		read_interpreter(reader, comment);
 	}
@@ -377,6 +408,22 @@ static u32 frame_by_offset(struct pprof_reader *reader, const struct location *l
 		(struct frame){ profile_intern(reader->profile, *path ? name : UNKNOWN_NAME) });
 }
 
+static void recognise_marker(const struct pprof_reader *reader, struct known_location *known,
+			     const struct frame *frame)
+{
+	if (says(reader, frame->name, INCOMPLETE_NAME) ||
+	    says(reader, frame->name, TRUNCATED_NAME) || says(reader, frame->name, LOST_NAME))
+		known->marker = frame->name;
+	known->waker_kind = WAKER_KINDS;
+	for (enum waker_kind kind = 0; kind < WAKER_KINDS; kind++) {
+		if (starts_with(text_of(reader, frame->name), WAKER_PREFIX) &&
+		    says(reader, frame->symbol, waker_kind_name(kind))) {
+			known->marker = frame->name;
+			known->waker_kind = kind;
+		}
+	}
+}
+
 static struct error *read_location(struct pprof_reader *reader, const void *message)
 {
 	static const struct known_mapping unmapped;
@@ -384,7 +431,6 @@ static struct error *read_location(struct pprof_reader *reader, const void *mess
 	const struct known_mapping *mapping = table_find(&reader->mappings, &source->mapping_id);
 	struct known_location *known = table_insert(&reader->locations, &source->id, NULL);
 	struct location location;
-	string_id name = 0;
 
 	reader->damaged |= source->mapping_id && !mapping;
 	mapping = mapping ?: &unmapped;
@@ -396,17 +442,15 @@ static struct error *read_location(struct pprof_reader *reader, const void *mess
 		reader->damaged |= !function && source->line[i]->function_id;
 		if (!function || !function->name)
 			continue;
-		name = function->name;
 		location.frame = profile_add_frame(
-			reader->profile, (struct frame){ name, function->symbol, function->file,
-							 (u32)MAX(source->line[i]->line, 0),
-							 location.frame, mapping->component });
+			reader->profile,
+			(struct frame){ function->name, function->symbol, function->file,
+					(u32)MAX(source->line[i]->line, 0), location.frame,
+					mapping->component });
 	}
 	known->depth = MAX(source->n_line, 1);
-	if (reader->is_ours && !location.module && source->n_line == 1 &&
-	    (says(reader, name, INCOMPLETE_NAME) || says(reader, name, TRUNCATED_NAME) ||
-	     says(reader, name, LOST_NAME)))
-		known->marker = name;
+	if (reader->is_ours && !location.module && source->n_line == 1)
+		recognise_marker(reader, known, profile_frame(reader->profile, location.frame));
 	location.variant = location.frame = location.frame ?: frame_by_offset(reader, &location);
 	known->index = profile_add_location(reader->profile, location);
 	known->in_kernel = profile_module(reader->profile, location.module)->kind == CODE_KERNEL;
@@ -446,22 +490,44 @@ static enum sample_state read_state(struct pprof_reader *reader, const Pprof__Sa
 	return STATE_RUNNING;
 }
 
-/* Sets *is_lost for the sample that stands for the lost ones. */
+static void read_times(struct pprof_reader *reader, const Pprof__Sample *source,
+		       struct read_sample *sample)
+{
+	for (size_t i = 0; reader->is_ours && i < source->n_label; i++) {
+		const Pprof__Label *label = source->label[i];
+		const char *key =
+			label->num > 0 ? text_of(reader, string_at(reader, label->key)) : "";
+
+		if (!strcmp(key, TIME_LABEL))
+			sample->time_ns = (u64)label->num;
+		for (size_t j = 0; *key && j < ARRAY_SIZE(wait_labels); j++)
+			if (!strcmp(key, wait_labels[j].name))
+				*number_member(&sample->waits, &wait_labels[j]) = (u64)label->num;
+	}
+}
+
+static bool begins_waker(const struct known_location *location)
+{
+	return location->marker && location->waker_kind < WAKER_KINDS;
+}
+
+/*
+ * Reads one task's stack, which ends at a waker's marker or at the leaf, from the first *@left
+ * locations. Sets *is_lost for the sample that stands for the lost ones.
+ */
 static struct error *read_stack(struct pprof_reader *reader, const Pprof__Sample *source,
-				struct sample *sample, bool *is_lost)
+				size_t *left, struct sample *sample, bool *is_lost)
 {
 	u32 *stack = &sample->user_stack;
-	u64 depth = 0;
 
-	for (size_t i = source->n_location_id; i-- > 0;) {
+	for (u64 depth = 0; *left; --*left) {
 		const struct known_location *location =
-			table_find(&reader->locations, &source->location_id[i]);
+			table_find(&reader->locations, &source->location_id[*left - 1]);
 		string_id marker;
 
-		if (!location) {
-			reader->damaged = true;
+		reader->damaged |= !location;
+		if (!location || begins_waker(location))
 			break;
-		}
 		marker = depth ? 0 : location->marker;
 		depth += location->depth;
 		if (depth > MAX_INPUT_DEPTH)
@@ -469,7 +535,8 @@ static struct error *read_stack(struct pprof_reader *reader, const Pprof__Sample
 					 MAX_INPUT_DEPTH);
 		if (location->in_kernel)
 			stack = &sample->kernel_stack;
-		if (marker && says(reader, marker, LOST_NAME) && !i && !source->n_label)
+		if (marker && says(reader, marker, LOST_NAME) && source->n_location_id == 1 &&
+		    !source->n_label)
 			*is_lost = true;
 		else if (marker && !says(reader, marker, LOST_NAME))
 			sample->ending = says(reader, marker, TRUNCATED_NAME) ? STACK_TRUNCATED
@@ -480,16 +547,45 @@ static struct error *read_stack(struct pprof_reader *reader, const Pprof__Sample
 	return NULL;
 }
 
+/* Goes on where read_stack() has stopped. A waker may be followed by a holder, and that by none. */
+static struct error *read_waker(struct pprof_reader *reader, const Pprof__Sample *source,
+				size_t left, bool is_holder, u32 *index)
+{
+	const struct known_location *marker;
+	struct sample stack = { 0 };
+	const char *name;
+	u32 holder = 0;
+	bool is_lost;
+
+	if (!left || reader->damaged)
+		return NULL;
+	marker = table_find(&reader->locations, &source->location_id[--left]);
+	name = text_of(reader, marker->marker) + strlen(WAKER_PREFIX);
+	TRY(read_stack(reader, source, &left, &stack, &is_lost));
+	reader->damaged |= is_holder && left;
+	TRY(read_waker(reader, source, left, true, &holder));
+	*index = profile_add_waker(
+		reader->profile,
+		(struct waker){ intern_n(&reader->profile->strings, name, MAX(strlen(name), 1) - 1),
+				stack.user_stack, stack.kernel_stack, holder, stack.ending,
+				marker->waker_kind });
+	return NULL;
+}
+
 static struct error *read_sample(struct pprof_reader *reader, const void *message)
 {
 	const Pprof__Sample *source = message;
-	struct sample sample = { .state = read_state(reader, source) };
+	struct read_sample read = { .sample.state = read_state(reader, source) };
+	struct sample *sample = &read.sample;
+	size_t left = source->n_location_id;
 	bool is_lost = false;
 
 	reader->damaged |= source->n_value != reader->types.len;
-	TRY(read_stack(reader, source, &sample, &is_lost));
+	TRY(read_stack(reader, source, &left, sample, &is_lost));
+	TRY(read_waker(reader, source, left, false, &sample->waker));
+	read_times(reader, source, &read);
 	if (!is_lost)
-		sample.task = read_task(reader, source);
+		sample->task = read_task(reader, source);
 	for (size_t i = 0; i < source->n_value && !reader->damaged; i++) {
 		if (source->value[i] < 0)
 			return error_new(
@@ -497,10 +593,10 @@ static struct error *read_sample(struct pprof_reader *reader, const void *messag
 				"give profile diff the two that it was made from");
 		if (reader->metric_of.items[i] == NO_METRIC)
 			continue;
-		sample.metric = reader->metric_of.items[i];
-		sample.value = (u64)source->value[i];
-		TRY(is_lost ? merge_lost(reader->merge, sample.metric, sample.value)
-			    : merge_sample(reader->merge, sample, 0));
+		sample->metric = reader->metric_of.items[i];
+		sample->value = (u64)source->value[i];
+		TRY(is_lost ? merge_lost(reader->merge, sample->metric, sample->value)
+			    : merge_sample(reader->merge, &read));
 	}
 	return NULL;
 }

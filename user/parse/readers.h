@@ -18,4 +18,5 @@ struct error *read_folded(struct merge *merge, struct cursor text, enum folded_c
 bool is_pprof(struct cursor bytes);
 /* The time at which a pprof profile starts and ends; zeroes if it does not say. */
 struct time_span pprof_span(struct cursor bytes);
+bool pprof_has_timeline(struct cursor bytes);
 struct error *read_pprof(struct merge *merge, struct cursor bytes);

@@ -99,26 +99,62 @@ static const char *find_by_handle(const char *mount, u64 id, char *path)
 		       : NULL;
 }
 
-/* The id is also its inode's number. Extends @path, a folder, to the cgroup if it is below. */
-static bool find_by_search(u64 id, char *path)
-{
-	size_t length = strlen(path);
-	DIR *folder = opendir(path);
-	const struct dirent *entry;
-	bool found = false;
+struct walk {
+	cgroup_visitor *visit;
+	void *context;
+	size_t mount_length;
+	char path[PATH_MAX];
+};
 
-	while (folder && !found && (entry = readdir(folder))) {
-		path[length] = '\0';
+/* The id is also its inode's number. */
+static void walk_below(struct walk *walk)
+{
+	size_t length = strlen(walk->path), room = PATH_MAX - length;
+	DIR *folder = opendir(walk->path);
+	const struct dirent *entry;
+
+	while (folder && (entry = readdir(folder))) {
+		walk->path[length] = '\0';
 		if (!strcmp(entry->d_name, "."))
-			found = entry->d_ino == id;
+			walk->visit(walk->context, entry->d_ino,
+				    length > walk->mount_length ? walk->path + walk->mount_length
+								: "/");
 		else if (entry->d_type == DT_DIR && strcmp(entry->d_name, "..") != 0 &&
-			 (size_t)snprintf(path + length, PATH_MAX - length, "/%s", entry->d_name) <
-				 PATH_MAX - length)
-			found = find_by_search(id, path);
+			 (size_t)snprintf(walk->path + length, room, "/%s", entry->d_name) < room)
+			walk_below(walk);
 	}
 	if (folder)
 		closedir(folder);
-	return found;
+}
+
+void cgroups_walk(const struct cgroups *cgroups, cgroup_visitor *visit, void *context)
+{
+	struct walk walk = { visit, context };
+
+	if (!cgroups->mount)
+		return;
+	walk.mount_length = snprintf(walk.path, sizeof(walk.path), "%s", cgroups->mount);
+	walk_below(&walk);
+}
+
+struct search {
+	u64 id;
+	char *path;
+};
+
+static void keep_if_wanted(void *context, u64 id, const char *path)
+{
+	struct search *search = context;
+
+	if (id == search->id)
+		snprintf(search->path, PATH_MAX, "%s", path);
+}
+
+static const char *find_by_search(const struct cgroups *cgroups, u64 id, char *path)
+{
+	*path = '\0';
+	cgroups_walk(cgroups, keep_if_wanted, &(struct search){ id, path });
+	return *path ? path : NULL;
 }
 
 void cgroups_warn_if_partial(struct cgroups *cgroups)
@@ -135,11 +171,7 @@ static const char *look_up(struct cgroups *cgroups, u64 id)
 
 	if (!cgroups->mount || !id)
 		return "";
-	below = find_by_handle(cgroups->mount, id, path);
-	if (!below) {
-		snprintf(path, sizeof(path), "%s", cgroups->mount);
-		below = find_by_search(id, path) ? path + strlen(cgroups->mount) : NULL;
-	}
+	below = find_by_handle(cgroups->mount, id, path) ?: find_by_search(cgroups, id, path);
 	if (!below) {
 		cgroups_warn_if_partial(cgroups);
 		return "";

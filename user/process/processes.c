@@ -144,6 +144,7 @@ void processes_fork(struct processes *processes, u32 parent_pid, u32 child_pid)
 	struct process *child = table_insert(&processes->by_pid, &child_pid, NULL);
 
 	child->parent = parent_pid;
+	child->is_bystander = false;
 	replace_layout(processes, child, layout);
 }
 

@@ -11,6 +11,7 @@ struct process {
 	u64 since_ns;	   /* from when its layout has had every record */
 	u64 next_read_ns;  /* before which its origin is not read again */
 	size_t first_size; /* of what was recorded, when it was inherited */
+	bool is_bystander; /* known only for having woken a target */
 	bool missed;	   /* it was gone at the last sweep */
 };
 

@@ -33,6 +33,8 @@ static char *why_empty(const struct run_info *info, const struct target_settings
 		return must_asprintf(
 			"the run was too short for %u Hz; record for longer, or raise -F",
 			sampling->frequency);
+	if (names_owners(target))
+		return must_strdup("no process there used a CPU; --off-cpu shows where they wait");
 	if (target->comm || target->cgroup)
 		return must_asprintf("no process that matches %s used a CPU; check the %s",
 				     target->comm ? "--comm" : "--cgroup",

@@ -117,22 +117,28 @@ bool pods_refresh(struct pods *pods)
 }
 
 /* What holds a pod's namespaces, and a container that has only just begun, have no log. */
-static void label_task(struct pods *pods, struct profile *profile, struct task *task)
+void pods_label_task(const struct pods *pods, struct profile *profile, struct task *task)
 {
 	AUTO_FREE char *uid = cgroup_pod_uid(profile_string(profile, task->cgroup));
 	AUTO_FREE char *id = cgroup_container_id(profile_string(profile, task->cgroup));
 	const struct listed *names =
 		table_find(&pods->by_id, key_of(id).id) ?: table_find(&pods->by_id, key_of(uid).id);
 
-	if (uid && !pods->root && !pods->has_warned) {
-		log_warning(NO_POD_FOLDERS);
-		pods->has_warned = true;
-	}
 	if (!names)
 		return;
 	task->namespace = profile_intern(profile, names->namespace);
 	task->pod = profile_intern(profile, names->pod);
 	task->container = profile_intern(profile, names->container ?: "");
+}
+
+static void warn_if_nameless(struct pods *pods, const char *cgroup)
+{
+	AUTO_FREE char *uid = pods->root || pods->has_warned ? NULL : cgroup_pod_uid(cgroup);
+
+	if (uid) {
+		log_warning(NO_POD_FOLDERS);
+		pods->has_warned = true;
+	}
 }
 
 static void forget_the_gone(struct pods *pods)
@@ -156,7 +162,8 @@ void pods_label(struct pods *pods, struct profile *profile)
 	/* They stay as distinct as they were, so each keeps its index. */
 	profile->tasks = SET_OF(struct task);
 	table_for_each(struct task, task, &unlabelled) {
-		label_task(pods, profile, task);
+		warn_if_nameless(pods, profile_string(profile, task->cgroup));
+		pods_label_task(pods, profile, task);
 		profile_add_task(profile, *task);
 	}
 	table_deinit(&unlabelled);

@@ -23,6 +23,7 @@ void pods_deinit(struct pods *pods);
 /* Call it now and then, since a pod's folders go with it. False if there are none. */
 bool pods_refresh(struct pods *pods);
 
+void pods_label_task(const struct pods *pods, struct profile *profile, struct task *task);
 /* Gives a finished profile's tasks their names, and forgets the pods that went before it began. */
 void pods_label(struct pods *pods, struct profile *profile);
 

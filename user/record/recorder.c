@@ -16,7 +16,7 @@
 #include "collect/metrics.h"
 #include "record/advice.h"
 #include "record/background.h"
-#include "record/pods.h"
+#include "record/owned_cgroups.h"
 #include "record/targets.h"
 #include "record/uprobes.h"
 
@@ -36,6 +36,7 @@ struct recorder {
 	struct processes processes;
 	struct cgroups cgroups;
 	struct pods pods;
+	struct owned_cgroups owned;
 	struct cache *cache; /* or NULL */
 	struct background background;
 	const struct services *services; /* theirs */
@@ -94,6 +95,10 @@ static struct error *set_up(struct recorder *recorder)
 				 &wanted.cgroup_id));
 	wanted.cgroup_fd = recorder->cgroup_fd;
 	TRY(create_capture(recorder, &wanted));
+	recorder->owned = (struct owned_cgroups){ .capture = recorder->capture,
+						  .cgroups = &recorder->cgroups,
+						  .pods = &recorder->pods };
+	TRY(owned_cgroups_init(&recorder->owned, settings->target, settings->goes_on));
 	epochs_init(&recorder->epochs, recorder->capture, settings->sampling);
 	TRY(create_wait_set(recorder));
 	recorder->memory.in_kernel = recorder->map_bytes = capture_map_memory(recorder->capture);
@@ -118,6 +123,7 @@ static struct placement *observe(void *context, const struct record *record)
 	struct recorder *recorder = context;
 
 	targets_note_exit(&recorder->targets, record);
+	owned_cgroups_note(&recorder->owned, record);
 	return recorder->stream && !recorder->dispatch.has_stopped
 		       ? stream_take(recorder->stream, record)
 		       : NULL;
@@ -166,6 +172,7 @@ void recorder_destroy(struct recorder *recorder)
 	targets_deinit(&recorder->targets);
 	processes_deinit(&recorder->processes);
 	cgroups_deinit(&recorder->cgroups);
+	owned_cgroups_deinit(&recorder->owned);
 	pods_deinit(&recorder->pods);
 	run_stats_deinit(&recorder->stats);
 	memory_budget_deinit(&recorder->memory);
@@ -264,6 +271,7 @@ void recorder_work(struct recorder *recorder)
 		tick(recorder, now);
 	else
 		capture_read(recorder->capture);
+	owned_cgroups_update(&recorder->owned);
 	if (eviction_is_urgent(&recorder->catalog, now))
 		evict(recorder, now, false);
 	/* A count that is held may lie in code that is leaving. */

@@ -161,7 +161,7 @@ bool targets_gone(const struct targets *targets, const struct processes *process
 		return false;
 	if (settings->children) {
 		table_for_each(struct process, process, &processes->by_pid)
-			if (task_lives(process->pid, UNTIL_PROCESS_EXITS))
+			if (!process->is_bystander && task_lives(process->pid, UNTIL_PROCESS_EXITS))
 				return false;
 	}
 	return true;
@@ -191,11 +191,18 @@ char *describe_targets(const struct target_settings *settings)
 		fputs(" with descendants", text);
 	describe_ids(text, settings->pids.len ? " and " : "", "thread", &settings->tids);
 	if (!names_tasks(settings))
-		fputs(settings->comm || settings->cgroup ? "processes" : "all processes", text);
+		fputs(settings->comm || filters_cgroups(settings) ? "processes" : "all processes",
+		      text);
 	if (settings->comm)
 		fprintf(text, " named %s", settings->comm);
 	if (settings->cgroup)
 		fprintf(text, " in cgroup %s", settings->cgroup);
+	if (settings->container)
+		fprintf(text, " in container %s", settings->container);
+	if (settings->unit)
+		fprintf(text, " in unit %s", settings->unit);
+	if (settings->pod)
+		fprintf(text, " in pod %s", settings->pod);
 	describe_ids(text, ", ", "CPU", &settings->cpus);
 	fclose(text);
 	return description;

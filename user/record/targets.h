@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "model/selection.h"
 #include "process/processes.h"
 
 struct targets {
@@ -26,3 +27,11 @@ bool targets_gone(const struct targets *targets, const struct processes *process
 
 /* "pid 4242 with descendants". The caller frees it. */
 char *describe_targets(const struct target_settings *settings);
+
+/* The same choice among a profile's tasks. It points into @settings. */
+static inline struct selection selection_of(const struct target_settings *settings)
+{
+	return (struct selection){ settings->pids,   settings->tids,	  settings->comm,
+				   settings->cgroup, settings->container, settings->unit,
+				   settings->pod };
+}

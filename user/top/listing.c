@@ -4,7 +4,7 @@
 
 struct row_key {
 	u32 kind;
-	string_id name, module; /* the profile's for an owner, and else the view's */
+	string_id name, module; /* the view's */
 	u32 pid, tid;
 };
 
@@ -36,20 +36,14 @@ bool subjects_equal(const struct subject *a, const struct subject *b)
 	       !strcmp(a->name, b->name) && !strcmp(a->module, b->module);
 }
 
-static struct row_key owner_key(const struct view *view, const struct task *task)
+static struct row_key owner_key(const struct view *view, u32 index)
 {
-	string_id process = task->process ?: task->comm;
+	const struct task *task = profile_task(view->profile, index);
+	enum view_root by = view->options.by;
 
-	switch (view->options.by) {
-	case ROOT_PID:
-		return (struct row_key){ ROW_OWNER, process, .pid = task->pid };
-	case ROOT_TID:
-		return (struct row_key){ ROW_OWNER, task->comm, .pid = task->pid, task->tid };
-	case ROOT_CGROUP:
-		return (struct row_key){ ROW_OWNER, task->cgroup };
-	default:
-		return (struct row_key){ ROW_OWNER, process };
-	}
+	return (struct row_key){ ROW_OWNER, view_owner(view, index),
+				 .pid = by == ROOT_PID || by == ROOT_TID ? task->pid : 0,
+				 .tid = by == ROOT_TID ? task->tid : 0 };
 }
 
 static struct subject subject_of(const struct view *view, struct row_key key)
@@ -57,8 +51,8 @@ static struct subject subject_of(const struct view *view, struct row_key key)
 	if (key.kind != ROW_OWNER)
 		return (struct subject){ view_string(view, key.name),
 					 view_string(view, key.module) };
-	return (struct subject){ key.name ? profile_string(view->profile, key.name) : UNKNOWN_NAME,
-				 "", key.pid, key.tid };
+	return (struct subject){ key.name ? view_string(view, key.name) : UNKNOWN_NAME, "", key.pid,
+				 key.tid };
 }
 
 static bool is_subject(const struct view *view, struct row_key key, const struct subject *wanted)
@@ -104,7 +98,7 @@ static const struct label *code_at(const struct tally *tally, u32 level)
 {
 	const struct label *label;
 
-	if (level >= tally->sample.depth)
+	if (level >= tally->sample.own_depth)
 		return NULL;
 	label = view_label(tally->view, tally->sample.labels[level]);
 	return label_is_code(label) ? label : NULL;
@@ -129,7 +123,7 @@ static void count_stack(struct tally *tally)
 	const struct subject *function = &tally->question->function;
 	u32 culprit = culprit_level(tally->view, &tally->sample);
 
-	for (u32 level = 1; level < tally->sample.depth; level++) {
+	for (u32 level = 1; level < tally->sample.own_depth; level++) {
 		const struct label *label = code_at(tally, level);
 
 		if (!function->name) {
@@ -147,7 +141,7 @@ static void count_sample(struct tally *tally)
 {
 	const struct question *question = tally->question;
 	const struct task *task = profile_task(tally->view->profile, tally->sample.source->task);
-	struct row_key owner = owner_key(tally->view, task);
+	struct row_key owner = owner_key(tally->view, tally->sample.source->task);
 
 	if (question->owner.name && !is_subject(tally->view, owner, &question->owner))
 		return;

@@ -183,9 +183,7 @@ static void draw_load(struct sheet *sheet, const struct browser *browser)
 
 static const char *owners_title(const struct view *view)
 {
-	return view->options.by == ROOT_TID	 ? "Threads"
-	       : view->options.by == ROOT_CGROUP ? "Cgroups"
-						 : "Processes";
+	return root_facts(view->options.by)->title;
 }
 
 static void put_step(struct sheet *sheet, const struct subject *subject)

@@ -14,6 +14,13 @@ struct thread_struct {
 	} uw;
 };
 
+/* A task begins with it. */
+struct thread_info___arm64 {
+	__u64 preempt_count;
+};
+
+#define HARDIRQ_MASK 0xf0000
+
 #pragma clang attribute pop
 
 #define PSR_MODE32_BIT 0x10

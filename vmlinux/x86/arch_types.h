@@ -10,4 +10,5 @@ struct thread_struct {
 	unsigned long fsbase;
 } __attribute__((preserve_access_index));
 
-#define USER32_CS 0x23
+#define USER32_CS     0x23
+#define X86_EFLAGS_RF 0x10000

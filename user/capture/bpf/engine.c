@@ -72,6 +72,16 @@ static struct error *want_task(struct capture *capture, u32 id, u32 want)
 	return NULL;
 }
 
+static struct error *choose_cgroup(struct capture *capture, u64 id, bool is_chosen)
+{
+	int map = bpf_map__fd(engine_of(capture)->programs.bpf->maps.chosen_cgroups);
+
+	if (is_chosen ? bpf_map_update_elem(map, &id, &is_chosen, BPF_ANY)
+		      : bpf_map_delete_elem(map, &id))
+		return error_errno("cannot add a cgroup to the targets");
+	return NULL;
+}
+
 void capture_list_targets(struct capture *capture,
 			  void (*take)(void *context, struct process_verdict verdict),
 			  void *context)
@@ -228,11 +238,12 @@ static void take_census(struct capture *capture)
 
 static void begin_epoch(struct capture *capture, u32 epoch, enum stage stage)
 {
+	struct bpf_timeline *timeline = &engine_of(capture)->programs.bpf->bss->timeline;
 	union bpf_phase next = engine_of(capture)->phase;
 
 	next.epoch = epoch;
 	next.stage = stage;
-	engine_of(capture)->programs.bpf->bss->timeline.epoch_ns = capture_now(capture);
+	timeline->origin_ns[epoch & 1] = timeline->epoch_ns = capture_now(capture);
 	flip(capture, next);
 	take_census(capture);
 }
@@ -252,12 +263,13 @@ static void forget_ids(struct capture *capture)
 
 static void start(struct capture *capture)
 {
+	struct bpf_timeline *timeline = &engine_of(capture)->programs.bpf->bss->timeline;
 	union bpf_phase next;
 
 	begin_epoch(capture, 0, STAGE_PREPARING);
 	next = engine_of(capture)->phase;
 	next.stage = STAGE_SAMPLING;
-	engine_of(capture)->programs.bpf->bss->timeline.start_ns = capture_now(capture);
+	timeline->origin_ns[0] = timeline->start_ns = capture_now(capture);
 	publish_phase(capture, next);
 }
 
@@ -340,6 +352,7 @@ const struct capture_engine bpf_engine = {
 	.init = init,
 	.deinit = deinit,
 	.want = want_task,
+	.choose_cgroup = choose_cgroup,
 	.read = read_some,
 	.drain = drain,
 	.next_epoch = next_epoch,

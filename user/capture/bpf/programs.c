@@ -15,8 +15,10 @@
 
 /* Room in the `wanted` map for the descendants that exist when a run starts. */
 #define MAX_PRESENT_DESCENDANTS 32768
-/* Room in the `waits` map, which takes 96 bytes for each thread, and cannot grow. */
-#define FEWEST_WAITS 65536
+/* Room in the `waits` map, which takes 104 bytes for each thread, or 136 with --wakers, and cannot
+ * grow. */
+#define FEWEST_WAITS	   65536
+#define MAX_CHOSEN_CGROUPS 16384
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -43,6 +45,9 @@ static struct error *fill_settings(struct bpf_settings *settings,
 		.seen_shift = 64 - sizing->seen_bits,
 		.cgroup = wanted->cgroup_id,
 		.min_wait_ns = sampling->min_block_ns,
+		.step_ns = sampling->step_ns,
+		.wakers = sampling->wakers,
+		.only_chosen_cgroups = names_owners(target),
 		.echo_counts = sampling->streams_samples,
 		.only_wanted = names_tasks(target),
 		.match_comm = target->comm != NULL,
@@ -75,6 +80,7 @@ static void choose_programs(struct programs *programs, const struct sampling_set
 		bpf->rodata->settings.times_waits = true;
 		bpf->rodata->settings.wait_metric = trigger - sampling->triggers.items;
 		bpf_program__set_autoload(bpf->progs.on_switch, true);
+		bpf_program__set_autoload(bpf->progs.on_waking, true);
 		bpf_program__set_autoload(bpf->progs.describe_waiting, true);
 		bpf_program__set_autoload(bpf->progs.settle_waiting, true);
 	}
@@ -109,6 +115,10 @@ static void size_maps(struct programs *programs, const struct target_settings *t
 	bpf_map__set_max_entries(bpf->maps.seen, 1U << sizing->seen_bits);
 	bpf_map__set_max_entries(bpf->maps.threads, sizing->threads);
 	bpf_map__set_max_entries(bpf->maps.waits, programs->times_waits ? room_for_waits() : 1);
+	if (!sampling->wakers)
+		bpf_map__set_value_size(bpf->maps.waits, offsetof(struct wait, wake_up));
+	bpf_map__set_max_entries(bpf->maps.chosen_cgroups,
+				 names_owners(target) ? MAX_CHOSEN_CGROUPS : 1);
 	bpf_map__set_max_entries(bpf->maps.wanted, wanted);
 	bpf_map__set_max_entries(bpf->maps.wanted_cpus, libbpf_num_possible_cpus());
 	bpf_map__set_max_entries(bpf->maps.hits, sampling->triggers.len);
@@ -174,26 +184,34 @@ static size_t statuses_size(const struct programs *programs)
 }
 
 struct late_walker {
-	struct bpf_program *program, *caller;
+	struct bpf_program *program;
 	struct bpf_map *map;
+	bool is_called;
 	enum language language;
 };
 
-#define LATE_WALKERS (2 * (LANGUAGES - 1))
+#define KINDS_OF_WALKER 3
+#define LATE_WALKERS	(KINDS_OF_WALKER * (LANGUAGES - 1))
 
 static struct late_walker late_walker(const struct profile_bpf *bpf, size_t index)
 {
 	const __typeof__(bpf->progs) *all = &bpf->progs;
-	struct bpf_map *ticks = bpf->maps.tick_walkers, *waits = bpf->maps.wait_walkers;
+	struct bpf_program *const programs[LANGUAGES][KINDS_OF_WALKER] = {
+		[LANGUAGE_PYTHON] = { all->tick_in_python, all->wait_in_python,
+				      all->waker_in_python },
+		[LANGUAGE_JAVA] = { all->tick_in_java, all->wait_in_java, all->waker_in_java },
+		[LANGUAGE_JAVASCRIPT] = { all->tick_in_javascript, all->wait_in_javascript,
+					  all->waker_in_javascript },
+	};
+	struct late_walker walker = (struct late_walker[KINDS_OF_WALKER]){
+		{ NULL, bpf->maps.tick_walkers, bpf_program__autoload(all->on_tick) },
+		{ NULL, bpf->maps.wait_walkers, bpf_program__autoload(all->on_switch) },
+		{ NULL, bpf->maps.waker_walkers, bpf->rodata->settings.wakers },
+	}[index % KINDS_OF_WALKER];
 
-	return (struct late_walker[LATE_WALKERS]){
-		{ all->tick_in_python, all->on_tick, ticks, LANGUAGE_PYTHON },
-		{ all->tick_in_java, all->on_tick, ticks, LANGUAGE_JAVA },
-		{ all->tick_in_javascript, all->on_tick, ticks, LANGUAGE_JAVASCRIPT },
-		{ all->wait_in_python, all->on_switch, waits, LANGUAGE_PYTHON },
-		{ all->wait_in_java, all->on_switch, waits, LANGUAGE_JAVA },
-		{ all->wait_in_javascript, all->on_switch, waits, LANGUAGE_JAVASCRIPT },
-	}[index];
+	walker.language = 1 + index / KINDS_OF_WALKER;
+	walker.program = programs[walker.language][index % KINDS_OF_WALKER];
+	return walker;
 }
 
 /* Has @bpf load those of the @languages that the run's programs call. */
@@ -204,10 +222,9 @@ static void choose_late_walkers(const struct programs *programs, struct profile_
 		struct late_walker walker = late_walker(bpf, i);
 
 		bpf_program__set_autoattach(walker.program, false);
-		bpf_program__set_autoload(
-			walker.program,
-			(languages >> walker.language & 1) &&
-				bpf_program__autoload(late_walker(programs->bpf, i).caller));
+		bpf_program__set_autoload(walker.program,
+					  (languages >> walker.language & 1) &&
+						  late_walker(programs->bpf, i).is_called);
 	}
 }
 
@@ -291,7 +308,9 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	choose_late_walkers(programs, programs->bpf, programs->walkers);
 	bpf_program__set_autoload(programs->bpf->progs.list_targets, settings->echo_counts);
 	bpf_program__set_autoload(programs->bpf->progs.on_cgroup_move,
-				  settings->echo_counts && settings->cgroup);
+				  settings->echo_counts && filters_cgroups(wanted->target));
+	bpf_program__set_autoload(programs->bpf->progs.on_new_cgroup,
+				  settings->only_chosen_cgroups);
 	size_maps(programs, wanted->target, wanted->sampling, sizing);
 	programs->bpf->bss->timeline = (struct bpf_timeline){ UINT64_MAX, UINT64_MAX };
 	if (profile_bpf__load(programs->bpf)) {

@@ -24,6 +24,9 @@ struct perf_capture {
 	struct capture_totals totals;
 	u64 start_ns, end_ns; /* of the samples that count */
 	u32 epoch;
+	u64 epoch_ns;
+	struct table chosen_cgroups;
+	u64 newest_cgroup;
 	/* perf does not say what it has lost, so that is taken to be like the last sample. */
 	u32 last_metric;
 	u64 last_weight, lost_weight[MAX_METRICS];
@@ -51,6 +54,17 @@ static bool is_of_run(const struct perf_capture *perf, const struct record *reco
 	return record->time_ns >= perf->start_ns && record->time_ns < perf->end_ns;
 }
 
+/* perf says nothing of a new cgroup before its first sample, but their ids only ever rise. */
+static bool is_in_chosen_cgroup(struct perf_capture *perf, const struct perf_sample *sample,
+				u64 time_ns)
+{
+	if (sample->cgroup > perf->newest_cgroup) {
+		perf->newest_cgroup = sample->cgroup;
+		deliver(perf, &(struct record){ RECORD_NEW_CGROUP, .time_ns = time_ns });
+	}
+	return table_find(&perf->chosen_cgroups, &sample->cgroup);
+}
+
 static enum sampled_task identify(struct perf_capture *perf, const struct perf_sample *sample,
 				  u32 cpu, struct task_identity *identity)
 {
@@ -59,7 +73,7 @@ static enum sampled_task identify(struct perf_capture *perf, const struct perf_s
 	if (sample->thread.pid)
 		return perf_tasks_identify(&perf->tasks, sample->thread, sample->sampler->source,
 					   cursor_left(&sample->stack), identity);
-	if (!target->include_idle || names_tasks(target) || target->comm || target->cgroup)
+	if (!target->include_idle || names_tasks(target) || target->comm || filters_cgroups(target))
 		return NO_TARGET;
 	*identity = (struct task_identity){ .process_comm = "swapper" };
 	snprintf(identity->comm, COMM_SIZE, "swapper/%u", cpu % MOST_CPUS);
@@ -89,6 +103,7 @@ static void deliver_stack(struct perf_capture *perf, const struct perf_sample *s
 static void take_sample(struct perf_capture *perf, struct record record, struct cursor body)
 {
 	struct sample_record header = { RECORD_SAMPLE, .epoch = perf->epoch };
+	u64 step_ns = perf->capture.settings.sampling->step_ns;
 	struct perf_sample sample;
 	struct handover handover;
 	enum sampled_task task;
@@ -97,6 +112,9 @@ static void take_sample(struct perf_capture *perf, struct record record, struct 
 		return;
 	perf->last_metric = header.key.metric = sample.sampler->metric;
 	perf->last_weight = header.weight = sample.weight;
+	if (names_owners(perf->capture.settings.target) &&
+	    !is_in_chosen_cgroup(perf, &sample, record.time_ns))
+		return;
 	task = identify(perf, &sample, record.cpu, &header.task);
 	if (task == NO_TARGET)
 		return;
@@ -104,6 +122,8 @@ static void take_sample(struct perf_capture *perf, struct record record, struct 
 	header.task.cgroup = header.task.pid ? sample.cgroup : 0;
 	header.key.task = id_of(perf, &header.task, sizeof(header.task));
 	header.key.walk_end = WALK_WHOLE;
+	if (step_ns && record.time_ns > perf->epoch_ns)
+		header.key.step = (record.time_ns - perf->epoch_ns) / step_ns;
 	header.kernel_frames = sample.kernel_frame_count;
 	if (header.kernel_frames) {
 		header.key.kernel_leaf = sample.kernel_frames[0];
@@ -221,6 +241,7 @@ static struct error *init(struct capture *capture)
 	perf_tasks_init(&perf->tasks, settings->target);
 	perf->start_ns = perf->end_ns = UINT64_MAX;
 	perf->last_weight = 1;
+	perf->chosen_cgroups = SET_OF(u64);
 	perf->seed = secret_seed();
 	capture->merge.translation = (struct translation){ translate, perf };
 	/* So that both engines refuse the same patterns. */
@@ -233,6 +254,7 @@ static void deinit(struct capture *capture)
 {
 	samplers_deinit(&perf_of(capture)->samplers);
 	perf_tasks_deinit(&perf_of(capture)->tasks);
+	table_deinit(&perf_of(capture)->chosen_cgroups);
 }
 
 /* Even for -L, since any thread may map what another one runs. */
@@ -266,6 +288,15 @@ static struct error *want(struct capture *capture, u32 id, u32 bits)
 								       : attach_threads(perf, id);
 }
 
+static struct error *choose_cgroup(struct capture *capture, u64 id, bool is_chosen)
+{
+	if (is_chosen)
+		table_insert(&perf_of(capture)->chosen_cgroups, &id, NULL);
+	else
+		table_remove(&perf_of(capture)->chosen_cgroups, &id);
+	return NULL;
+}
+
 static void drain(struct capture *capture)
 {
 	capture_read_records(capture);
@@ -278,6 +309,7 @@ static void next_epoch(struct capture *capture)
 	samplers_flush_losses(&perf_of(capture)->samplers);
 	capture_read_records(capture);
 	perf_of(capture)->epoch++;
+	perf_of(capture)->epoch_ns = capture_now(capture);
 }
 
 static void start(struct capture *capture)
@@ -286,7 +318,7 @@ static void start(struct capture *capture)
 
 	next_epoch(capture);
 	perf->epoch = 0;
-	perf->start_ns = capture_now(capture);
+	perf->epoch_ns = perf->start_ns = capture_now(capture);
 	samplers_turn(&perf->samplers, true);
 }
 
@@ -334,6 +366,7 @@ const struct capture_engine perf_engine = {
 	.init = init,
 	.deinit = deinit,
 	.want = want,
+	.choose_cgroup = choose_cgroup,
 	.start = start,
 	.read = capture_read_records,
 	.drain = drain,

@@ -83,10 +83,10 @@ static struct error *check_rights(const struct capture_settings *settings,
 			"root, with sudo, or give -- COMMAND or -p with a process of your "
 			"own" SEE_DOCTOR,
 			target->cgroup ? "a cgroup" : "every process");
-	if (target->cgroup && !rights->cgroups)
-		return error_new(
-			"the perf engine has --cgroup only from Linux 5.7, and where cgroup "
-			"v1 does not hold the perf_event controller; use -p or --comm");
+	if (filters_cgroups(target) && !rights->cgroups)
+		return error_new("the perf engine has --cgroup, --container, --unit and --pod only "
+				 "from Linux 5.7, and where cgroup "
+				 "v1 does not hold the perf_event controller; use -p or --comm");
 	if (rights->kernel)
 		return NULL;
 	vec_for_each(trigger, &settings->sampling->triggers)
