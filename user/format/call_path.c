@@ -2,6 +2,7 @@
 
 #include "format/text.h"
 #include "model/culprit.h"
+#include "model/traits.h"
 
 #define TERMINAL_LINES 2
 /* Where there is no width, frames are left out beyond this. */
@@ -12,7 +13,8 @@
 struct path {
 	struct page *page;
 	const struct view *view;
-	const struct view_sample *sample;
+	const struct view_sample *sample; /* with only its telling frames */
+	const char *root;
 	const char **names; /* for each level; NULL where it is left out */
 	size_t indent, width, name_width;
 	u32 lines;
@@ -72,7 +74,9 @@ static u32 lay_out(const struct path *path, bool print)
 static void show(struct path *path, u32 level)
 {
 	path->names[level] = page_shorten(
-		path->page, view_string(path->view, label_at(path, level)->text), path->name_width);
+		path->page,
+		level ? view_string(path->view, label_at(path, level)->text) : path->root,
+		path->name_width);
 }
 
 /* Adds @next and moves *@level there. False if it is shown already or does not fit. */
@@ -101,7 +105,8 @@ static bool show_callee(struct path *path, u32 *level)
 
 /*
  * The root and the leaf always show, and so does the user function that entered the kernel. The
- * room that is left goes to the callers of those last two, in turn.
+ * room that is left goes to the callers of those last two, in turn. Where that function has no
+ * name, its nearest caller that has one takes its place in this.
  */
 static void pick_frames(struct path *path)
 {
@@ -114,6 +119,8 @@ static void pick_frames(struct path *path)
 	show(path, 0);
 	show(path, entry);
 	show(path, leaf);
+	if (label_at(path, entry)->unnamed && named_caller_level(path->view, path->sample, entry))
+		show_next(path, &entry, named_caller_level(path->view, path->sample, entry));
 	do {
 		grew = show_caller(path, &entry);
 		grew |= show_caller(path, &leaf);
@@ -135,9 +142,29 @@ static void pick_frames_of_wait(struct path *path)
 	} while (grew);
 }
 
-void call_path_put(struct page *page, const struct view *view, const struct view_sample *sample)
+/* Has @sample use @labels, and returns the level that its culprit then has. */
+static u32 keep_telling(const struct view *view, struct view_sample *sample, u32 *labels)
 {
-	AUTO_FREE const char **names = must_calloc(sample->depth, sizeof(*names));
+	u32 culprit = culprit_level(view, sample), new_culprit = 0;
+	u32_vec levels = { 0 };
+
+	find_telling_levels(view, sample, culprit, &levels);
+	for (u32 i = 0; i < levels.len; i++) {
+		labels[i] = sample->labels[levels.items[i]];
+		new_culprit = levels.items[i] == culprit ? i : new_culprit;
+	}
+	sample->labels = labels;
+	sample->depth = sample->own_depth = levels.len;
+	vec_deinit(&levels);
+	return new_culprit;
+}
+
+void call_path_put(struct page *page, const struct view *view, const struct view_sample *whole,
+		   const char *root)
+{
+	AUTO_FREE const char **names = must_calloc(whole->depth, sizeof(*names));
+	AUTO_FREE u32 *labels = must_calloc(whole->depth, sizeof(*labels));
+	struct view_sample telling = *whole, *sample = &telling;
 	struct path path = {
 		.page = page,
 		.view = view,
@@ -147,9 +174,10 @@ void call_path_put(struct page *page, const struct view *view, const struct view
 		.width = PIPED_WIDTH,
 		.name_width = PAGE_WIDEST_NAME,
 		.lines = 1,
-		.culprit = culprit_level(view, sample),
+		.root = root,
 	};
 
+	path.culprit = keep_telling(view, sample, labels);
 	if (page->terminal.columns) {
 		path.width = page->width - page->column;
 		path.name_width = MAX(path.width / 2, 30) - ARROW_WIDTH;

@@ -4,5 +4,6 @@
 #include "format/page.h"
 #include "model/view.h"
 
-/* Starts at the page's column, and does not end the last line. */
-void call_path_put(struct page *page, const struct view *view, const struct view_sample *sample);
+/* Starts at the page's column, with @root for the first label, and does not end the last line. */
+void call_path_put(struct page *page, const struct view *view, const struct view_sample *whole,
+		   const char *root);

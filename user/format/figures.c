@@ -5,7 +5,8 @@
 #include "base/clock.h"
 
 /* A command line can be of any length, and the figures after it matter more. */
-#define WIDEST_TARGET 60
+#define WIDEST_TARGET	      60
+#define LONGEST_BY_OFFSETS_NS (3600 * NS_PER_S)
 
 const char *figure_percent(struct page *page, u64 part, u64 whole)
 {
@@ -62,6 +63,65 @@ const char *figure_amount(struct page *page, const struct view *view, u64 value)
 	return page_format(page, "%s %s", figure_value(page, view, value), unit);
 }
 
+bool tells_time_by_offsets(const struct run_info *info)
+{
+	return (!info->window.start_ns || info->input_start_ns) &&
+	       info->duration_ns <= LONGEST_BY_OFFSETS_NS;
+}
+
+static const char *local_time(struct page *page, const char *format, u64 ns)
+{
+	time_t seconds = (time_t)(ns / NS_PER_S);
+	struct tm time;
+	char text[64];
+
+	strftime(text, sizeof(text), format, localtime_r(&seconds, &time));
+	return page_format(page, "%s", text);
+}
+
+static bool is_same_day(struct page *page, u64 a_ns, u64 b_ns)
+{
+	return !strcmp(local_time(page, "%F", a_ns), local_time(page, "%F", b_ns));
+}
+
+/* As fine as it takes to tell times apart that are @step_ns from each other. */
+static const char *fraction_of_second(struct page *page, u64 ns, u64 step_ns)
+{
+	if (step_ns >= 10 * NS_PER_S)
+		return "";
+	return page_format(page, ".%03u", (u32)(ns % NS_PER_S / NS_PER_MS));
+}
+
+const char *figure_moment(struct page *page, const struct run_info *info, u64 ns)
+{
+	u64 origin = info->input_start_ns ?: info->start_ns;
+	u64 step_ns = info->timeline.step_ns ?: 10 * NS_PER_MS;
+	int decimals = step_ns % (10 * NS_PER_MS) ? 3 : step_ns % (100 * NS_PER_MS) ? 2 : 1;
+
+	if (tells_time_by_offsets(info))
+		return page_format(page, "+%.*fs", decimals,
+				   (double)(ns - MIN(origin, ns)) / NS_PER_S);
+	return page_format(
+		page, "%s%s",
+		local_time(page, is_same_day(page, ns, realtime_ns()) ? "%T" : "%FT%T", ns),
+		fraction_of_second(page, ns, step_ns));
+}
+
+const char *figure_window(struct page *page, const struct run_info *info)
+{
+	u64 start = info->window.start_ns, end = info->window.end_ns;
+	const char *text = page_format(
+		page, "%s%s to %s%s %s", local_time(page, "%F %T", start),
+		fraction_of_second(page, start, end - start),
+		local_time(page, is_same_day(page, start, end) ? "%T" : "%F %T", end),
+		fraction_of_second(page, end, end - start), local_time(page, "%z", end));
+
+	if (!tells_time_by_offsets(info))
+		return text;
+	return page_format(page, "%s (%s to %s)", text, figure_moment(page, info, start),
+			   figure_moment(page, info, end));
+}
+
 const char *figure_run(struct page *page, const struct view *view, u64 total)
 {
 	const struct profile *profile = view->profile;
@@ -74,6 +134,8 @@ const char *figure_run(struct page *page, const struct view *view, u64 total)
 				   figure_value(page, view, view->metric.lost));
 	if (info->duration_ns)
 		text = page_format(page, "%s, %s", figure_duration(page, info->duration_ns), text);
+	if (info->window.start_ns)
+		text = page_format(page, "%s, %s", figure_window(page, info), text);
 	if (!*target)
 		return text;
 	return page_format(page, "%s%s%s, %s", page_shorten(page, target, WIDEST_TARGET),

@@ -1,6 +1,6 @@
 /* Scripts depend on these names: see docs/json.md. Add to them, but change none. */
 #include "format/format.h"
-#include "format/json_writer.h"
+#include "format/json_findings.h"
 #include "model/call_tree.h"
 #include "model/flame.h"
 #include "model/ranking.h"
@@ -49,6 +49,11 @@ static void write_run(struct json_writer *json, const struct view *view)
 	json_string(json, "host", profile_string(profile, profile->info.host));
 	json_uint(json, "start_ns", profile->info.start_ns);
 	json_uint(json, "duration_ns", profile->info.duration_ns);
+	json_uint(json, "end_ns",
+		  profile->info.window.end_ns
+			  ?: profile->info.start_ns
+			     ? profile->info.start_ns + profile->info.duration_ns
+			     : 0);
 	json_uint(json, "cpus", profile->info.cpus);
 	json_string(json, "extent", extent_name(profile->info.extent));
 	json_uint(json, "runs", profile->info.runs.count);
@@ -112,6 +117,11 @@ static void write_functions(struct json_writer *json, const struct view *view,
 		write_kind(json, function->kind, function->language);
 		json_uint(json, "self", function->self);
 		json_uint(json, "total", function->total);
+		if (ranking->callers.len)
+			json_uint(json, "as_caller", function->as_caller);
+		if (function->named_caller)
+			json_string(json, "named_caller",
+				    view_string(view, function->named_caller));
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -205,6 +215,8 @@ struct error *json_write(FILE *out, const struct profile *profile,
 	write_totals(&json, &ranking);
 	write_owners(&json, &view, &ranking, options->top);
 	write_functions(&json, &view, &ranking, options->top);
+	json_write_history(&json, &view, &ranking);
+	json_write_waits(&json, &view);
 	ranking_deinit(&ranking);
 	write_stacks(&json, &view);
 	json_end_object(&json);

@@ -1,90 +1,10 @@
-#include "base/clock.h"
-#include "format/call_path.h"
-#include "format/figures.h"
+#include "format/summary.h"
+
 #include "format/format.h"
 #include "format/text.h"
-#include "model/ranking.h"
-
-/* With two lines for each path, these make about 40 lines. */
-#define DEFAULT_OWNERS	  5
-#define DEFAULT_FUNCTIONS 12
-#define DEFAULT_PATHS	  5
-
-/* A table's row is two figures, a bar if there is room, a name and a note. */
-#define GAP		  2
-#define FIGURE_WIDTH	  (sizeof("100.0%") - 1)
-#define FIGURES_WIDTH	  (2 * FIGURE_WIDTH + GAP)
-#define TIME_WIDTH	  (sizeof("59 min 59 s") - 1)
-#define BAR_WIDTH	  10
-#define NARROWEST_FOR_BAR 72
-/* When piped, one long name pushes its own note aside and not those of all rows. */
-#define WIDEST_PIPED_NAMES 60
 
 /* Nearly every run has a few stacks with a flaw. Advice starts at this share. */
 #define WORTH_ADVICE 0.01
-
-struct row {
-	const char *figures[2];
-	double bar;
-	enum style bar_style;
-	const char *name, *note;
-	bool heading;
-};
-
-typedef VEC(struct row) row_vec;
-
-struct summary {
-	const struct profile *profile;
-	struct view *view;
-	struct ranking ranking;
-	struct page page;
-	u32 top;
-};
-
-static double fraction(u64 part, u64 whole)
-{
-	return whole ? (double)part / (double)whole : 0;
-}
-
-static const char *share(struct summary *summary, u64 value)
-{
-	return figure_percent(&summary->page, value, summary->ranking.total);
-}
-
-static bool shows_waits(const struct summary *summary)
-{
-	return view_is_in_microseconds(summary->view);
-}
-
-static u64 unit_ns(const struct summary *summary)
-{
-	return shows_waits(summary) ? NS_PER_US : summary->view->metric.period_ns;
-}
-
-static bool knows_load(const struct summary *summary)
-{
-	return unit_ns(summary) && summary->profile->info.duration_ns;
-}
-
-/* How many CPUs it would keep busy or, for waits, how many threads it is on average. */
-static const char *load(struct summary *summary, u64 value)
-{
-	double cpus =
-		fraction(value, summary->profile->info.duration_ns) * (double)unit_ns(summary);
-
-	if (!knows_load(summary))
-		return "";
-	if (cpus < 0.005)
-		return "<0.01";
-	return page_format(&summary->page, "%.*f", cpus < 100 ? 2 : 0, cpus);
-}
-
-static size_t row_count(const struct summary *summary, size_t available, size_t by_default)
-{
-	size_t wanted = summary->top ?: by_default;
-
-	return MIN(available, wanted);
-}
 
 static void write_title(struct summary *summary)
 {
@@ -99,6 +19,11 @@ static void write_title(struct summary *summary)
 		title = page_format(page, "%s on %s", title,
 				    profile_string(summary->profile, info->host));
 	page_put(page, STYLE_STRONG, page_shorten(page, title, page->width));
+	page_end_line(page);
+	if (!info->window.start_ns)
+		return;
+	page_put_wrapped(page, STYLE_PLAIN,
+			 page_format(page, "From %s", figure_window(page, info)));
 	page_end_line(page);
 }
 
@@ -187,211 +112,6 @@ static void write_totals(struct summary *summary)
 	page_end_line(page);
 }
 
-static struct row owner_heading(const struct summary *summary)
-{
-	struct row row = { { "SHARE", "" }, .heading = true };
-	enum view_root by = summary->view->options.by;
-
-	if (knows_load(summary))
-		row.figures[1] = shows_waits(summary) ? "THREADS" : "CPUS";
-	row.name = root_facts(by)->heading;
-	row.note = "";
-	vec_for_each(owner, &summary->ranking.owners)
-		if (owner->pid || owner->count > 1)
-			row.note = by == ROOT_TID ? "PID/TID" : "PID";
-	return row;
-}
-
-static const char *owner_note(struct summary *summary, const struct ranked_owner *owner)
-{
-	enum view_root by = summary->view->options.by;
-	struct page *page = &summary->page;
-
-	if (!owner->pid && owner->count == 1)
-		return "";
-	if (by == ROOT_TID)
-		return page_format(page, "%u/%u", owner->pid, owner->tid);
-	if (owner->count > 1)
-		return page_format(page, "%s processes", figure_grouped(page, owner->count));
-	return page_format(page, "%u", owner->pid);
-}
-
-static struct row owner_row(struct summary *summary, u64 value, const char *name, const char *note)
-{
-	return (struct row){
-		.figures = { share(summary, value), load(summary, value) },
-		.bar = fraction(value, summary->ranking.total),
-		.name = page_format(&summary->page, "%s", *name ? name : "[unnamed]"),
-		.note = note,
-	};
-}
-
-static void add_owner_rows(struct summary *summary, row_vec *rows)
-{
-	const struct ranking *ranking = &summary->ranking;
-	size_t shown = row_count(summary, ranking->owners.len, DEFAULT_OWNERS);
-	u64 others = 0, others_value = 0;
-
-	vec_push(rows, owner_heading(summary));
-	for (size_t i = 0; i < ranking->owners.len; i++) {
-		const struct ranked_owner *owner = &ranking->owners.items[i];
-		const char *name = view_string(summary->view, owner->name);
-
-		if (i < shown) {
-			vec_push(rows, owner_row(summary, owner->value, name,
-						 owner_note(summary, owner)));
-		} else {
-			others += owner->count;
-			others_value += owner->value;
-		}
-	}
-	if (others) {
-		const char *name = page_format(&summary->page, "(%s more)",
-					       figure_grouped(&summary->page, others));
-
-		vec_push(rows, owner_row(summary, others_value, name, ""));
-	}
-}
-
-static void add_function_rows(struct summary *summary, row_vec *rows)
-{
-	const struct ranking *ranking = &summary->ranking;
-	size_t shown = row_count(summary, ranking->functions.len, DEFAULT_FUNCTIONS);
-	struct page *page = &summary->page;
-
-	/* What would fill up a table of waits is the scheduler, and the way into it. */
-	while (shows_waits(summary) && shown && !ranking->functions.items[shown - 1].self)
-		shown--;
-	if (shown)
-		vec_push(rows, (struct row){ { "SELF", "TOTAL" },
-					     .name = "FUNCTION",
-					     .note = "MODULE",
-					     .heading = true });
-	for (size_t i = 0; i < shown; i++) {
-		const struct ranked_function *function = &ranking->functions.items[i];
-		struct row row = {
-			.figures = { share(summary, function->self),
-				     share(summary, function->total) },
-			/* Against the hottest, or a flat profile would have no bars at all. */
-			.bar = fraction(function->self, ranking->functions.items[0].self),
-			.bar_style = function->kind == LABEL_KERNEL ? STYLE_KERNEL : STYLE_USER,
-			.name = page_format(page, "%s", view_string(summary->view, function->text)),
-			.note = page_format(page, "%s",
-					    view_string(summary->view, function->module)),
-		};
-
-		vec_push(rows, row);
-	}
-}
-
-struct columns {
-	size_t bar_width;
-	size_t name_start, name_width;
-	size_t note_start, note_width;
-};
-
-/* The widest name once each is shortened, which often takes off much more than it must. */
-static size_t widest_shown_name(struct page *page, const row_vec *rows, size_t name_width)
-{
-	size_t widest = 0;
-
-	vec_for_each(row, rows) {
-		size_t width = text_width(page_shorten(page, row->name, name_width));
-
-		if (page->terminal.columns || width <= WIDEST_PIPED_NAMES)
-			widest = MAX(widest, width);
-	}
-	return widest;
-}
-
-static struct columns fit_columns(struct page *page, const row_vec *rows)
-{
-	struct columns columns = { .name_start = FIGURES_WIDTH + GAP };
-	size_t names = 0, notes = 0, room;
-
-	if (page->terminal.unicode && page->width >= NARROWEST_FOR_BAR) {
-		columns.bar_width = BAR_WIDTH;
-		columns.name_start += BAR_WIDTH + 1;
-	}
-	room = page->width - columns.name_start - GAP;
-	vec_for_each(row, rows) {
-		names = MAX(names, text_width(row->name));
-		notes = MAX(notes, text_width(row->note));
-	}
-	/* Notes get what the names leave, and a third at least. */
-	columns.note_width = MIN(notes, MAX(room - MIN(room, names), room / 3));
-	columns.name_width = MIN(names, room - columns.note_width);
-	if (!page->terminal.columns)
-		columns.name_width = MIN(columns.name_width, PAGE_WIDEST_NAME);
-	names = widest_shown_name(page, rows, columns.name_width);
-	columns.note_start = columns.name_start + names + GAP;
-	return columns;
-}
-
-static void write_row(struct page *page, const struct columns *columns, const struct row *row)
-{
-	enum style style = row->heading ? STYLE_STRONG : STYLE_PLAIN;
-
-	if (row->heading)
-		page_end_line(page);
-	page_put_right(page, style, row->figures[0], FIGURE_WIDTH);
-	page_put_right(page, style, row->figures[1], FIGURES_WIDTH);
-	page_move_to(page, FIGURES_WIDTH + GAP);
-	page_put_bar(page, row->bar_style, row->bar, columns->bar_width);
-	page_move_to(page, columns->name_start);
-	page_put(page, style, page_shorten(page, row->name, columns->name_width));
-	page_move_to(page, MAX(columns->note_start, page->column + GAP));
-	page_put(page, row->heading ? STYLE_STRONG : STYLE_FAINT,
-		 page_shorten(page, row->note, columns->note_width));
-	page_end_line(page);
-}
-
-/* The two tables share their columns. */
-static void write_tables(struct summary *summary)
-{
-	struct columns columns;
-	row_vec rows = { 0 };
-
-	add_owner_rows(summary, &rows);
-	add_function_rows(summary, &rows);
-	columns = fit_columns(&summary->page, &rows);
-	vec_for_each(row, &rows)
-		write_row(&summary->page, &columns, row);
-	vec_deinit(&rows);
-}
-
-static void put_path_figures(struct summary *summary, enum style style, const char *percent,
-			     const char *time)
-{
-	struct page *page = &summary->page;
-
-	page_put_right(page, style, percent, FIGURE_WIDTH);
-	if (shows_waits(summary))
-		page_put_right(page, style, time, FIGURE_WIDTH + 1 + TIME_WIDTH);
-	page_move_to(page, page->column + GAP);
-}
-
-static void write_paths(struct summary *summary)
-{
-	size_t shown = summary->ranking.paths.len;
-	struct page *page = &summary->page;
-
-	page_end_line(page);
-	put_path_figures(summary, STYLE_STRONG, "SHARE", "TIME");
-	page_put(page, STYLE_STRONG, shows_waits(summary) ? "CALL PATHS" : "HOTTEST CALL PATHS");
-	page_end_line(page);
-	for (size_t i = 0; i < shown; i++) {
-		const struct ranked_path *path = &summary->ranking.paths.items[i];
-		struct view_sample sample;
-
-		view_get(summary->view, path->sample, &sample);
-		put_path_figures(summary, STYLE_PLAIN, share(summary, path->value),
-				 figure_value(page, summary->view, path->value));
-		call_path_put(page, summary->view, &sample);
-		page_end_line(page);
-	}
-}
-
 struct flaw {
 	const char *name;
 	u64 part, whole;
@@ -462,8 +182,10 @@ static void write_section(struct summary *summary)
 {
 	write_totals(summary);
 	if (summary->ranking.kept) {
-		write_tables(summary);
-		write_paths(summary);
+		summary_write_waits(summary);
+		summary_write_history(summary);
+		summary_write_tables(summary);
+		summary_write_paths(summary);
 	} else if (summary->ranking.recorded || !summary->profile->samples.len) {
 		write_why_empty(summary);
 	}

@@ -4,6 +4,7 @@
 
 #include "base/prefix.h"
 #include "base/vec.h"
+#include "model/cgroup_owner.h"
 
 u32 text_decode(const char **at)
 {
@@ -215,6 +216,22 @@ static char *drop_qualifier(const char *text, const char *ellipsis)
 	return class > text ? must_asprintf("%s%s", ellipsis, class) : NULL;
 }
 
+/* People know a container by the start of its ID. */
+static char *shorten_ids(const char *text, const char *ellipsis)
+{
+	byte_vec out = { 0 };
+
+	while (*text) {
+		size_t digits = strspn(text, "0123456789abcdef");
+		bool is_id = digits == CONTAINER_ID_LENGTH;
+
+		vec_append(&out, text, is_id ? SHORT_CONTAINER_ID : MAX(digits, 1));
+		append(&out, is_id ? ellipsis : "");
+		text += MAX(digits, 1);
+	}
+	return finish(&out);
+}
+
 char *text_shorten(const char *text, size_t width, const char *ellipsis)
 {
 	static const char *const lists[] = { "()", "<>" };
@@ -225,6 +242,8 @@ char *text_shorten(const char *text, size_t width, const char *ellipsis)
 
 		if (step < ARRAY_SIZE(lists))
 			name = collapse_lists(longer, lists[step], ellipsis);
+		else if (step == ARRAY_SIZE(lists))
+			name = shorten_ids(longer, ellipsis);
 		else
 			name = drop_qualifier(longer, ellipsis)
 				       ?: cut_middle(longer, width, ellipsis);

@@ -35,6 +35,6 @@ size_t text_width(const char *text);
 size_t text_prefix(const char *text, size_t width);
 /*
  * Fits clean text into @width columns. Parameter lists give way to @ellipsis first, then template
- * arguments, then the middle.
+ * arguments, then the end of a container's ID, then the middle.
  */
 char *text_shorten(const char *text, size_t width, const char *ellipsis);

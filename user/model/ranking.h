@@ -16,12 +16,27 @@ struct ranked_function {
 	string_id text, module; /* the view's */
 	u32 kind;		/* enum label_kind */
 	u32 language;
-	u64 self;  /* see culprit.h */
-	u64 total; /* of the stacks that have it, however many times */
+	u64 self;		/* see culprit.h */
+	u64 total;		/* of the stacks that have it, however many times */
+	u64 as_caller;		/* in a ranking that has callers */
+	string_id named_caller; /* for code without a name: the one with most of its samples, or
+				   none */
+	bool is_dull;		/* says nothing where it is only a caller */
 };
 
+struct ranked_line {
+	string_id file;
+	u32 line;
+	u64 value;
+};
+
+#define ONE_THREAD_NAME UINT32_MAX
+
+/* The threads of a process share their paths. Dull frames do not tell paths apart. */
 struct ranked_path {
 	u32 sample; /* one that has the path, for view_get() */
+	string_id root;
+	u32 common; /* how many bytes of that begin all its threads' names; or ONE_THREAD_NAME */
 	u64 value;
 };
 
@@ -38,6 +53,9 @@ struct ranking {
 	VEC(struct ranked_owner) owners;
 	VEC(struct ranked_function) functions;
 	VEC(struct ranked_path) paths;
+	/* A probe's samples all end alike, so it is their callers that are worth ranking. */
+	VEC(struct ranked_function) callers;
+	VEC(struct ranked_line) lines; /* of the first caller, or else of the first function */
 };
 
 /* Keeps all owners and functions, but only the heaviest @paths. */

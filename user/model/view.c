@@ -234,6 +234,26 @@ static struct error *match_labels(struct view *view, const char *pattern, enum m
 	return NULL;
 }
 
+const char *view_process_partly_matched(const struct profile *profile, const char *pattern)
+{
+	AUTO_FREE char *whole = must_asprintf("^(%s)$", pattern);
+	const char *found = NULL;
+	regex_t exact, anywhere;
+
+	if (regcomp(&exact, whole, REG_EXTENDED | REG_NOSUB))
+		return NULL;
+	if (!regcomp(&anywhere, pattern, REG_EXTENDED | REG_NOSUB)) {
+		table_for_each(const struct task, task, &profile->tasks)
+			if (!found && task->process && task->process != task->comm &&
+			    is_match(&exact, profile_string(profile, task->process)) &&
+			    !is_match(&anywhere, profile_string(profile, task->comm)))
+				found = profile_string(profile, task->process);
+		regfree(&anywhere);
+	}
+	regfree(&exact);
+	return found;
+}
+
 static struct error *no_such_metric(const struct profile *profile, const char *wanted)
 {
 	AUTO_FREE char *names = must_strdup("");
@@ -299,6 +319,7 @@ struct error *view_init(struct view *view, const struct profile *profile,
 	label_wakers(view);
 
 	memset(vec_extend(&view->matches, view->labels.len), 0, view->labels.len);
+	view->traits = must_calloc(view->labels.len, sizeof(*view->traits));
 	TRY(match_labels(view, options->focus, MATCHES_FOCUS));
 	return match_labels(view, options->ignore, MATCHES_IGNORE);
 }
@@ -314,6 +335,7 @@ void view_deinit(struct view *view)
 	free(view->merged);
 	free(view->merged_into);
 	vec_deinit(&view->matches);
+	free(view->traits);
 	vec_deinit(&view->path);
 	vec_deinit(&view->chosen.locations);
 }

@@ -80,6 +80,7 @@ struct view {
 	u32_vec owners; /* for each task */
 	u32 incomplete, truncated, sleeping, preempted, delimiter, lost;
 	byte_vec matches; /* for each label */
+	u8 *traits;	  /* likewise, once asked for: see traits.h */
 	u32_vec path;
 	bool has_scripts;
 	struct chosen_stack chosen; /* of the sample at hand, if the profile has scripts */
@@ -94,6 +95,9 @@ void view_deinit(struct view *view);
 
 /* Fails, as wrong usage, on what view_init() would not take for --focus or --ignore. */
 struct error *view_check_pattern(const char *pattern);
+
+/* A process whose very name @pattern is, though not that of all its threads; or NULL. */
+const char *view_process_partly_matched(const struct profile *profile, const char *pattern);
 
 /* The limit of view_get()'s index. The last sample stands for those that were lost. */
 static inline u32 view_size(const struct view *view)

@@ -1,0 +1,241 @@
+#include "model/wait_ranking.h"
+
+#include "base/clock.h"
+#include "model/culprit.h"
+#include "model/traits.h"
+
+/* Of the run, in one function: in all, or in a single wait. */
+#define IDLE_SHARE	0.9
+#define IDLE_LONE_SHARE 0.5
+/* Waits this long on average are felt, and weigh so much more than a swarm of short ones. */
+#define STALL_US     10000
+#define STALL_WEIGHT 10
+
+/* For each sample of the view. */
+struct waiter {
+	string_id function; /* none if it is not shown, or not a wait */
+	bool contends;
+};
+
+/* A thread in a function. */
+struct stay {
+	u32 task;
+	string_id function;
+	u64 value, longest;
+};
+
+struct ranker {
+	struct view *view;
+	struct waiter *waiters;
+	string_id *wakers; /* the function of each, once it is needed */
+	struct table stays, longest, causes, idle_tasks;
+};
+
+/* An interpreter's locks are semaphores, but so are the queues that its library makes of them. */
+static bool contends(const struct view *view, const struct view_sample *sample, u32 culprit)
+{
+	u8 traits = 0;
+
+	for (u32 level = sample->own_depth; level-- > MAX(culprit, 1);) {
+		traits |= traits_at(view, sample, level);
+		if (view_label(view, sample->labels[level])->language && level != culprit)
+			traits &= ~TRAIT_SEMAPHORE;
+	}
+	return (traits & TRAIT_CONTENDS) ||
+	       ((traits & TRAIT_SEMAPHORE) && view_label(view, sample->labels[culprit])->language &&
+		!(traits_at(view, sample, culprit) & TRAIT_LIBRARY));
+}
+
+static void find_waiters(struct ranker *ranker)
+{
+	struct view *view = ranker->view;
+	struct view_sample sample;
+
+	for (u32 i = 0; i < view_size(view); i++) {
+		u32 culprit;
+
+		if (!view_get(view, i, &sample) || !sample.source ||
+		    sample.source->state == STATE_RUNNING)
+			continue;
+		culprit = culprit_level(view, &sample);
+		ranker->waiters[i] = (struct waiter){
+			view_label(view, sample.labels[culprit])->text,
+			sample.source->state == STATE_PREEMPTED || contends(view, &sample, culprit),
+		};
+	}
+}
+
+static void sum_stays(struct ranker *ranker)
+{
+	const struct profile *profile = ranker->view->profile;
+
+	for (u32 i = 0; i < profile->samples.len; i++) {
+		const struct waiter *waiter = &ranker->waiters[view_index_of(ranker->view, i)];
+		const struct sample *sample = profile_sample(profile, i);
+		struct stay *stay;
+
+		if (!waiter->function || waiter->contends)
+			continue;
+		stay = table_insert(&ranker->stays,
+				    &(struct stay){ sample->task, waiter->function }, NULL);
+		stay->value += sample->value;
+		stay->longest = MAX(stay->longest, profile_waits(profile, i).longest);
+	}
+}
+
+static bool is_idle(const struct ranker *ranker, u32 task, const struct waiter *waiter)
+{
+	const struct stay *stay =
+		table_find(&ranker->stays, &(struct stay){ task, waiter->function });
+	double run = (double)ranker->view->profile->info.duration_ns / NS_PER_US;
+
+	return !waiter->contends && run > 0 &&
+	       ((double)stay->value >= IDLE_SHARE * run ||
+		(double)MIN(stay->longest, stay->value) >= IDLE_LONE_SHARE * run);
+}
+
+static string_id function_of_waker(struct ranker *ranker, u32 waker)
+{
+	bool is_task = profile_waker(ranker->view->profile, waker)->kind == WAKER_TASK;
+	struct view_sample stack;
+
+	if (!ranker->wakers[waker]) {
+		view_get_waker(ranker->view, waker, &stack);
+		ranker->wakers[waker] =
+			view_label(ranker->view,
+				   stack.labels[is_task ? culprit_level(ranker->view, &stack) : 0])
+				->text;
+	}
+	return ranker->wakers[waker];
+}
+
+static void add_to(struct table *table, struct ranked_wait more)
+{
+	struct ranked_wait *sum = table_insert(table, &more, NULL);
+
+	if (!sum->value || more.waits.longest > sum->waits.longest) {
+		sum->waiting_in = more.waiting_in;
+		sum->thread = more.thread;
+		sum->waker_thread = more.waker_thread;
+	}
+	sum->value += more.value;
+	waits_add(&sum->waits, more.waits);
+}
+
+/* A task is one cause for all that it keeps waiting. A timer is the sleeper's own doing. */
+static void add_cause(struct ranker *ranker, u32 index, struct ranked_wait wait)
+{
+	const struct profile *profile = ranker->view->profile;
+	u32 cause = profile_waker(profile, index)->holder ?: index;
+	const struct waker *waker = profile_waker(profile, cause);
+
+	wait.waker = function_of_waker(ranker, cause);
+	wait.waker_kind = waker->kind;
+	wait.waker_thread = waker->name;
+	wait.waiter = waker->kind == WAKER_TASK ? 0 : wait.waiter;
+	add_to(&ranker->causes, wait);
+}
+
+static void sum_waits(struct wait_ranking *ranking, struct ranker *ranker)
+{
+	const struct profile *profile = ranker->view->profile;
+
+	for (u32 i = 0; i < profile->samples.len; i++) {
+		const struct waiter *waiter = &ranker->waiters[view_index_of(ranker->view, i)];
+		const struct sample *sample = profile_sample(profile, i);
+		struct ranked_wait wait = { waiter->function, .value = sample->value,
+					    .waits = profile_waits(profile, i),
+					    .waiting_in = waiter->function,
+					    .thread = profile_task(profile, sample->task)->comm };
+
+		if (!waiter->function)
+			continue;
+		wait.is_idle = is_idle(ranker, sample->task, waiter);
+		waits_add(&ranking->all, wait.waits);
+		if (wait.is_idle) {
+			table_insert(&ranker->idle_tasks, &sample->task, NULL);
+			ranking->idle += sample->value;
+		}
+		add_to(&ranker->longest, wait);
+		if (sample->waker)
+			add_cause(ranker, sample->waker, wait);
+	}
+	ranking->idle_threads = ranker->idle_tasks.len;
+}
+
+static int compare_names(const struct ranked_wait *a, const struct ranked_wait *b,
+			 const struct view *view)
+{
+	return strcmp(view_string(view, a->waker), view_string(view, b->waker))
+		       ?: strcmp(view_string(view, a->waiter), view_string(view, b->waiter));
+}
+
+static int compare_longest(const void *left, const void *right, void *view)
+{
+	const struct ranked_wait *a = left, *b = right;
+
+	return COMPARE(a->is_idle, b->is_idle)
+		       ?: COMPARE(b->waits.longest, a->waits.longest) ?: compare_names(a, b, view);
+}
+
+static double weight_of(const struct ranked_wait *cause)
+{
+	return (double)cause->value *
+	       (cause->value / MAX(cause->waits.count, 1) >= STALL_US ? STALL_WEIGHT : 1);
+}
+
+static int compare_causes(const void *left, const void *right, void *view)
+{
+	const struct ranked_wait *a = left, *b = right;
+	int order = COMPARE(a->is_idle, b->is_idle)
+			    ?: COMPARE(a->waker_kind == WAKER_TIMER, b->waker_kind == WAKER_TIMER);
+
+	return order ?: COMPARE(weight_of(b), weight_of(a)) ?: compare_names(a, b, view);
+}
+
+static void ranker_deinit(struct ranker *ranker)
+{
+	free(ranker->waiters);
+	free(ranker->wakers);
+	table_deinit(&ranker->stays);
+	table_deinit(&ranker->longest);
+	table_deinit(&ranker->causes);
+	table_deinit(&ranker->idle_tasks);
+}
+
+void wait_ranking_init(struct wait_ranking *ranking, struct view *view)
+{
+	CLEANUP(ranker_deinit)
+	struct ranker ranker = {
+		view,
+		.stays = TABLE_OF(struct stay, value),
+		.longest = TABLE_OF(struct ranked_wait, value),
+		.causes = TABLE_OF(struct ranked_wait, value),
+		.idle_tasks = SET_OF(u32),
+	};
+
+	*ranking = (struct wait_ranking){ 0 };
+	if (!view_is_in_microseconds(view))
+		return;
+	view_merge_alike(view);
+	ranker.waiters = must_calloc(view_size(view), sizeof(*ranker.waiters));
+	ranker.wakers = must_calloc(view->profile->wakers.len, sizeof(*ranker.wakers));
+	find_waiters(&ranker);
+	sum_stays(&ranker);
+	sum_waits(ranking, &ranker);
+	table_for_each(struct ranked_wait, wait, &ranker.longest)
+		if (wait->waits.count)
+			vec_push(&ranking->longest, *wait);
+	table_for_each(struct ranked_wait, cause, &ranker.causes) {
+		cause->value -= MIN(cause->waits.for_cpu, cause->value);
+		vec_push(&ranking->causes, *cause);
+	}
+	vec_sort_with(&ranking->longest, compare_longest, view);
+	vec_sort_with(&ranking->causes, compare_causes, view);
+}
+
+void wait_ranking_deinit(struct wait_ranking *ranking)
+{
+	vec_deinit(&ranking->longest);
+	vec_deinit(&ranking->causes);
+}
