@@ -35,7 +35,10 @@ static size_t count_typos(const char *a, const char *b, size_t b_length)
 	return row[b_length];
 }
 
-/* A slip of the finger is nearer than any name that merely contains the wanted one. */
+/*
+ * A slip of the finger is nearer than any name that merely contains the wanted one. People seldom
+ * slip on the first letter.
+ */
 static size_t distance_between(const char *wanted, const char *name)
 {
 	size_t wanted_length = strlen(wanted), length = strlen(name);
@@ -45,9 +48,9 @@ static size_t distance_between(const char *wanted, const char *name)
 		size_t typos = count_typos(wanted, name, length);
 
 		if (typos <= MAX_TYPOS && 2 * typos <= wanted_length)
-			return typos;
+			return 2 * typos + (*wanted != *name);
 	}
-	return wanted_length >= SHORTEST_PART && strcasestr(name, wanted) ? MAX_TYPOS + excess
+	return wanted_length >= SHORTEST_PART && strcasestr(name, wanted) ? 2 * (MAX_TYPOS + excess)
 									  : FAR;
 }
 

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "base/near_names.h"
+#include "base/prefix.h"
 
 static const struct trigger counters[] = {
 	{ TRIGGER_CLOCK, "cpu-clock", PERF_COUNT_SW_CPU_CLOCK },
@@ -31,16 +32,24 @@ static const char *after_colon(const char *text)
 	return colon ? colon + 1 : "";
 }
 
+/* "PLACE:POINT". A tracepoint may do without its kind, as in perf. */
+static const char *without_kind(const struct trigger *trigger)
+{
+	return trigger->kind == TRIGGER_TRACEPOINT && !starts_with(trigger->name, "tracepoint")
+		       ? trigger->name
+		       : after_colon(trigger->name);
+}
+
 char *probe_place(const struct trigger *trigger)
 {
-	const char *place = after_colon(trigger->name);
+	const char *place = without_kind(trigger);
 
 	return must_asprintf("%.*s", (int)strcspn(place, ":"), place);
 }
 
 const char *probe_point(const struct trigger *trigger)
 {
-	return after_colon(after_colon(trigger->name));
+	return after_colon(without_kind(trigger));
 }
 
 static struct error *check_probe(const struct trigger *trigger, const struct probe_syntax *syntax)
@@ -77,6 +86,10 @@ struct error *trigger_parse(struct trigger *trigger, const char *name)
 		*trigger = counters[i];
 		if (!strcmp(name, trigger->name))
 			return NULL;
+		if (starts_with(name, trigger->name) && length == strlen(trigger->name))
+			return error_usage("--event: '%s' has perf's modifiers; write %s, with -U "
+					   "or -K for a part of the stack",
+					   name, trigger->name);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
 		*trigger = (struct trigger){ probes[i].kind, name };
@@ -84,5 +97,8 @@ struct error *trigger_parse(struct trigger *trigger, const char *name)
 		    !strncmp(name, probes[i].form, length))
 			return check_probe(trigger, &probes[i]);
 	}
+	*trigger = (struct trigger){ TRIGGER_TRACEPOINT, name };
+	if (length && name[length] && !strchr(name + length + 1, ':'))
+		return check_probe(trigger, &probes[0]);
 	return explain_unknown(name);
 }

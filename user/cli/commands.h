@@ -3,16 +3,14 @@
 
 #include "base/error.h"
 
-struct error *report_command(int argc, char **argv, int *status);
-struct error *diff_command(int argc, char **argv, int *status);
-struct error *top_command(int argc, char **argv, int *status);
-struct error *daemon_command(int argc, char **argv, int *status);
-struct error *doctor_command(int argc, char **argv, int *status);
-struct error *cache_command(int argc, char **argv, int *status);
+typedef struct error *command_function(int argc, char **argv, int *status);
+
+command_function report_command, diff_command, top_command, daemon_command, doctor_command,
+	cache_command;
 
 struct subcommand {
 	const char *name; /* NULL ends a list */
-	struct error *(*run)(int argc, char **argv, int *status);
+	command_function *run;
 };
 
 /* What runs if none of @others is named. Their names are for whoever has misspelt one. */

@@ -10,22 +10,40 @@
 #include "tables/request.h"
 #include "worker/serve.h"
 
+static command_function record, help, version;
+
 static const struct subcommand subcommands[] = {
-	{ "report", report_command },
-	{ "diff", diff_command },
-	{ "top", top_command },
-	{ "daemon", daemon_command },
-	{ "doctor", doctor_command },
-	{ "cache", cache_command },
-	{ 0 },
+	{ "record", record },	      { "report", report_command },
+	{ "diff", diff_command },     { "top", top_command },
+	{ "daemon", daemon_command }, { "doctor", doctor_command },
+	{ "cache", cache_command },   { "help", help },
+	{ "version", version },	      { 0 },
 };
+
+static struct error *record(int argc, char **argv, int *status)
+{
+	return record_command(argc, argv, status, subcommands);
+}
 
 static struct error *run_command(int argc, char **argv, int *status)
 {
 	for (const struct subcommand *each = subcommands; argc > 1 && each->name; each++)
 		if (!strcmp(argv[1], each->name))
 			return each->run(argc - 1, argv + 1, status);
-	return record_command(argc, argv, status, subcommands);
+	return record(argc, argv, status);
+}
+
+/* profile help [COMMAND] */
+static struct error *help(int argc, char **argv, int *status)
+{
+	if (argc == 1 || !strcmp(argv[1], "help"))
+		return record(2, (char *[]){ argv[0], "--help", NULL }, status);
+	return run_command(3, (char *[]){ argv[0], argv[1], "--help", NULL }, status);
+}
+
+static struct error *version(int argc __attribute__((unused)), char **argv, int *status)
+{
+	return record(2, (char *[]){ argv[0], "--version", NULL }, status);
 }
 
 /* If one of them is closed, the next file that we open would get our messages. */

@@ -1,6 +1,8 @@
 #include "cli/output.h"
 
 #include "base/log.h"
+#include "base/prefix.h"
+#include "cli/hints.h"
 
 struct error *outputs_open(struct outputs *outputs, const struct output_options *options)
 {
@@ -15,6 +17,14 @@ struct error *outputs_open(struct outputs *outputs, const struct output_options 
 				request->format->name);
 	}
 	return NULL;
+}
+
+/* Only to someone who is watching, and would otherwise see the run end in silence. */
+static void tell_what_was_written(const struct output_request *request)
+{
+	if (isatty(STDERR_FILENO) && strcmp(request->path, "-") != 0 &&
+	    !starts_with(request->path, "/dev/"))
+		log_notice("wrote %s%s", request->path, request->format->next_step ?: "");
 }
 
 /* Writes the comparison if there is one, and else the profile. */
@@ -32,7 +42,9 @@ static struct error *write_output(struct outputs *outputs, size_t index,
 
 	TRY(comparison ? format->write_diff(file->stream, comparison, &options)
 		       : format->write(file->stream, profile, &options));
-	return atomic_file_commit(file);
+	TRY(atomic_file_commit(file));
+	tell_what_was_written(&outputs->options->requests.items[index]);
+	return NULL;
 }
 
 static struct error *write_each(struct outputs *outputs, const struct profile *profile,
@@ -53,11 +65,13 @@ static struct error *write_each(struct outputs *outputs, const struct profile *p
 
 struct error *outputs_write(struct outputs *outputs, const struct profile *profile)
 {
+	hint_if_focus_names_process(&outputs->options->view, profile);
 	return write_each(outputs, profile, NULL);
 }
 
 struct error *outputs_write_diff(struct outputs *outputs, const struct comparison *comparison)
 {
+	hint_if_focus_names_process(&outputs->options->view, comparison->views[AFTER].profile);
 	return write_each(outputs, NULL, comparison);
 }
 

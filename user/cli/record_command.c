@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/record_options.h"
+#include "cli/hints.h"
 #include "cli/signals.h"
 #include "cli/stats_file.h"
 #include "process/command.h"
@@ -146,6 +146,7 @@ static struct error *write_results(struct run *run)
 	if (run->options.target.command)
 		describe_ending(run, &profile->info);
 	error = outputs_write(&run->outputs, profile);
+	hint_at_children(&run->options.target, profile);
 	if (run->stream)
 		stream_finish(run->stream);
 	profile_destroy(profile);
@@ -177,6 +178,7 @@ struct error *record_command(int argc, char **argv, int *status, const struct su
 	u64 start;
 
 	TRY(record_options_parse(&run.options, argc, argv, others));
+	hint_if_seconds_are_an_id(&run.options);
 	if (target->command)
 		TRY(command_init(&run.command, target->command, target->user));
 	ignore_write_signals();

@@ -28,6 +28,8 @@ static const char description[] =
 	"  profile -d 30 -p 42 -f > a.folded one process, for flamegraph.pl\n"
 	"  profile -- make -j8               a command and all its children\n"
 	"  profile --comm 'nginx*' -K 5      what nginx does in the kernel, for 5 s\n"
+	"  profile --timeline -d 30 -p 42    when its load changed, and why\n"
+	"  profile --off-cpu --wakers -p 42  what it waits for, and who holds that\n"
 	"  profile --focus malloc 10         only the stacks that pass through malloc\n"
 	"\n"
 	"Other commands, each with its own --help:\n"
@@ -55,7 +57,10 @@ static struct error *set_duration(struct record_options *options, const char *na
 
 	TRY(parse_time(name, text, &ns));
 	if (options->duration_ns)
-		return error_usage("the duration is given twice; give either -d TIME or SECONDS");
+		return error_usage("the duration is given twice; give either -d TIME or SECONDS%s",
+				   options->target.pids.len || options->target.tids.len
+					   ? ", and quote a list of ids, as in -p \"$(pidof NAME)\""
+					   : "");
 	options->duration_ns = ns;
 	return NULL;
 }
@@ -106,9 +111,10 @@ static struct error *parse_word(const struct record_input *input, struct argp_st
 		state->next = state->argc;
 		return NULL;
 	}
-	if (isdigit((unsigned char)word[*word == '.']))
-		return set_duration(options, "SECONDS", word);
-	return explain_stray_word(input->others, word);
+	if (!isdigit((unsigned char)word[*word == '.']))
+		return explain_stray_word(input->others, word);
+	options->seconds = word;
+	return set_duration(options, "SECONDS", word);
 }
 
 static struct error *check_metric(const struct sampling_settings *sampling, const char *wanted)

@@ -9,7 +9,8 @@
 struct record_options {
 	struct target_settings target;
 	struct sampling_settings sampling;
-	u64 duration_ns; /* 0 for no limit */
+	u64 duration_ns;     /* 0 for no limit */
+	const char *seconds; /* if it was given without -d */
 	struct output_options output;
 	struct symbol_settings symbols;
 	const char *stats_path, *events_path;

@@ -1,5 +1,7 @@
 #include "format/format.h"
 
+#define OPEN_IT "; open it in a browser"
+
 static const struct format formats[] = {
 	{ "summary", { ".txt" }, summary_write, summary_write_diff, .shows_time = true },
 	{ "stacks", { NULL }, stacks_write },
@@ -9,14 +11,16 @@ static const struct format formats[] = {
 	  pprof_write,
 	  .keeps_lines = true,
 	  .shows_time = true,
-	  .is_binary = true },
+	  .is_binary = true,
+	  .next_step = "; read it with profile report" },
 	{ "html",
 	  { ".html" },
 	  html_write,
 	  html_write_diff,
+	  .next_step = OPEN_IT,
 	  .keeps_lines = true,
 	  .shows_time = true },
-	{ "svg", { ".svg" }, svg_write, svg_write_diff },
+	{ "svg", { ".svg" }, svg_write, svg_write_diff, .next_step = OPEN_IT },
 	{ "json",
 	  { ".json" },
 	  json_write,

@@ -26,6 +26,7 @@ struct format {
 	bool keeps_lines;	 /* with or without --lines */
 	bool shows_time;	 /* if the profile has a timeline */
 	bool is_binary;
+	const char *next_step; /* to follow the name of a file that has been written; or NULL */
 };
 
 /* One screen that says where the CPU is going. */

@@ -131,7 +131,7 @@ void summary_write_history(struct summary *summary)
 	if (!history.outstanding.len)
 		return;
 	page_end_line(page);
-	page_put_right(page, STYLE_STRONG, "THEN", FIGURE_WIDTH);
+	page_put_right(page, STYLE_STRONG, "SHARE", FIGURE_WIDTH);
 	page_move_to(page, FIGURE_WIDTH + GAP);
 	page_put(page, STYLE_STRONG, "MOMENTS THAT STAND OUT");
 	page_end_line(page);

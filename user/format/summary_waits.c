@@ -6,6 +6,7 @@
 #define COUNT_WIDTH (sizeof("1,000,000") - 1)
 /* Below this, a row has room for only its first figure. */
 #define NARROWEST_FOR_FIGURES 64
+#define WORTH_A_ROW	      0.002 /* of the heaviest */
 #define MOST_IDLE_NAMES	      3
 
 static const char *time_of(struct summary *summary, u64 value)
@@ -47,14 +48,20 @@ static const char *count_of(struct summary *summary, const struct ranked_wait *w
 	return wait->waits.count ? figure_grouped(&summary->page, wait->waits.count) : "";
 }
 
-/* The idle are shown only if there is nothing else. */
-static size_t rows_of(const struct summary *summary, const ranked_wait_vec *waits)
+/* The idle are shown only if there is nothing else. What is next to nothing is left out. */
+static void choose_rows(const struct summary *summary, const ranked_wait_vec *all,
+			ranked_wait_vec *rows)
 {
-	size_t count = 0;
+	u64 heaviest = 0;
 
-	while (count < waits->len && waits->items[count].is_idle == waits->items[0].is_idle)
-		count++;
-	return row_count(summary, count, DEFAULT_WAITS);
+	vec_for_each(wait, all)
+		if (wait->is_idle == all->items[0].is_idle)
+			heaviest = MAX(heaviest, wait->value);
+	vec_for_each(wait, all)
+		if (wait->is_idle == all->items[0].is_idle &&
+		    rows->len < row_count(summary, all->len, DEFAULT_WAITS) &&
+		    (summary->top || fraction(wait->value, heaviest) >= WORTH_A_ROW))
+			vec_push(rows, *wait);
 }
 
 static const char *describe_cause(struct summary *summary, const struct ranked_wait *cause)
@@ -78,9 +85,7 @@ static void write_causes(struct summary *summary, const ranked_wait_vec *causes)
 	page_end_line(page);
 	write_row(page, STYLE_STRONG, (const char *[]){ "TIME", "WAITS", "LONGEST" },
 		  "CAUSES OF WAITING");
-	for (size_t i = 0; i < rows_of(summary, causes); i++) {
-		const struct ranked_wait *cause = &causes->items[i];
-
+	vec_for_each(cause, causes) {
 		write_row(
 			page, STYLE_PLAIN,
 			(const char *[]){
@@ -97,9 +102,7 @@ static void write_longest(struct summary *summary, const ranked_wait_vec *longes
 	page_end_line(page);
 	write_row(page, STYLE_STRONG, (const char *[]){ "LONGEST", "WAITS", "TIME" },
 		  "LONGEST WAITS");
-	for (size_t i = 0; i < rows_of(summary, longest); i++) {
-		const struct ranked_wait *wait = &longest->items[i];
-
+	vec_for_each(wait, longest) {
 		write_row(page, STYLE_PLAIN,
 			  (const char *[]){ time_of(summary, wait->waits.longest),
 					    count_of(summary, wait),
@@ -151,14 +154,16 @@ static void write_count(struct summary *summary, const struct waits *all)
 
 void summary_write_waits(struct summary *summary)
 {
-	CLEANUP(wait_ranking_deinit) struct wait_ranking ranking;
+	CLEANUP(wait_ranking_deinit) struct wait_ranking ranking, shown = { 0 };
 
 	wait_ranking_init(&ranking, summary->view);
-	if (ranking.longest.len)
+	choose_rows(summary, &ranking.causes, &shown.causes);
+	choose_rows(summary, &ranking.longest, &shown.longest);
+	if (ranking.all.count)
 		write_count(summary, &ranking.all);
-	write_causes(summary, &ranking.causes);
-	if (!ranking.longest.len)
+	write_causes(summary, &shown.causes);
+	if (!ranking.all.count)
 		return;
-	write_longest(summary, &ranking.longest);
+	write_longest(summary, &shown.longest);
 	write_idle(summary, &ranking);
 }

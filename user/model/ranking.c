@@ -346,12 +346,14 @@ static void rank_lines(struct ranking *ranking, const struct ranker *ranker,
 	vec_sort(&ranking->lines, compare_lines);
 }
 
+/* After a colon comes the name of a probe, or in perf's files letters that modify an event. */
 static bool is_probe(const struct view *view)
 {
-	static const char *const starts[] = { "uprobe:", "tracepoint:", "context-switches",
-					      "cpu-migrations", NULL };
+	const char *name = profile_string(view->profile, view->metric.name);
+	const char *rest = strchrnul(name, ':');
 
-	return starts_with_any(profile_string(view->profile, view->metric.name), starts);
+	return starts_with(name, "context-switches") || starts_with(name, "cpu-migrations") ||
+	       rest[strspn(rest, ":ukhIGHpPSDWebR")];
 }
 
 static void ranker_init(struct ranker *ranker, struct view *view, struct ranking *sums)

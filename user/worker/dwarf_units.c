@@ -1,7 +1,9 @@
 #include <dwarf.h>
 
+#include "base/prefix.h"
 #include "tables/flat.h"
 #include "worker/demangle.h"
+#include "worker/dwarf_scopes.h"
 #include "worker/line_program.h"
 #include "worker/units.h"
 
@@ -225,6 +227,12 @@ static void name_scope(struct decoder *decoder, Dwarf_Die *die, struct scope *sc
 		/* In C, a linkage name is only an alias, like __GI___libc_read. */
 		if (known->name == known->linkage_name)
 			known->name = string_pool_add(strings, string_of(die, DW_AT_name) ?: name);
+		/* GCC gives lambdas no linkage name, and they would all be one function. */
+		if (name && starts_with(name, "operator()")) {
+			AUTO_FREE char *qualified = qualified_name(&origin);
+
+			known->name = string_pool_add(strings, qualified);
+		}
 	}
 	scope->name = known->name;
 	scope->linkage_name = known->linkage_name;
