@@ -110,8 +110,8 @@ void fuzz_one(struct cursor input)
 {
 	const struct symbol_settings symbols = { .cache.disabled = true };
 	const struct memory_budget memory = { .shares = share_out_memory(UINT64_MAX) };
-	struct trigger clock = { TRIGGER_CLOCK, CPU_METRIC };
-	struct reader reader = { .tally = tally_create(0, 0) };
+	struct trigger wall = { TRIGGER_WALL, WALL_METRIC };
+	struct reader reader = { .tally = tally_create(0, NS_PER_MS) };
 
 	cgroups_init(&reader.cgroups);
 	free(reader.cgroups.mount);
@@ -127,7 +127,7 @@ void fuzz_one(struct cursor input)
 	intake_read_stacks(&reader.intake);
 	services_finish(&reader.background.services);
 	assert(!reader.tally->unfinished && !reader.intake.held_bytes);
-	finish_metrics(reader.tally, &(struct sampling_settings){ { &clock, 1 }, .frequency = 99 });
+	finish_metrics(reader.tally, &(struct sampling_settings){ { &wall, 1 }, .frequency = 99 });
 	check_profile(reader.tally->profile);
 
 	tally_destroy(reader.tally);
@@ -154,13 +154,10 @@ enum {
 	FUNCTION_ID = 25,
 };
 
-static const struct count_key key = { { TASK_ID },
-				      USER_ID,
-				      { FILE_ID, 16 << FRAME_KIND_BITS },
-				      KERNEL_ID,
-				      32,
-				      SCRIPT_ID,
-				      .walk_end = WALK_WHOLE };
+static const struct count_key key = {
+	{ TASK_ID }, { USER_ID },	    { FILE_ID, 16 << FRAME_KIND_BITS }, { KERNEL_ID }, 32,
+	SCRIPT_ID,   .walk_end = WALK_WHOLE
+};
 
 static void put_perf_record(byte_vec *ring, u32 type, u16 misc, const void *body, size_t size)
 {

@@ -43,7 +43,7 @@ TEST(shares_and_load_follow_from_the_samples)
 	profile_destroy(profile);
 }
 
-TEST(a_crowd_of_processes_is_one_row_unless_pids_are_asked_for)
+TEST(processes_of_one_name_are_one_row_unless_pids_are_asked_for)
 {
 	struct profile *profile = made_profile_create();
 	AUTO_FREE char *text = NULL, *by_pid = NULL;
@@ -52,7 +52,7 @@ TEST(a_crowd_of_processes_is_one_row_unless_pids_are_asked_for)
 		ADD(profile, "cc1", "main", NULL, 2, .pid = pid);
 	ADD(profile, "cc1", "main", NULL, 600, .pid = 999);
 	text = SUMMARY(profile, 0);
-	assert_contains(text, "60.0% 0.60 cc1 999\n 40.0% 0.40 cc1 200 processes\n");
+	assert_contains(text, "100.0% 1.00 cc1 201 processes\n");
 	by_pid = SUMMARY(profile, .view.by = ROOT_PID, .top = 2);
 	assert_contains(by_pid, "cc1 999\n 0.2% <0.01 cc1 1\n 39.8% 0.40 (199 more)\n");
 	profile_destroy(profile);
@@ -147,7 +147,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(shares_and_load_follow_from_the_samples),
-		cmocka_unit_test(a_crowd_of_processes_is_one_row_unless_pids_are_asked_for),
+		cmocka_unit_test(processes_of_one_name_are_one_row_unless_pids_are_asked_for),
 		cmocka_unit_test(the_last_line_gives_advice_on_the_flaws_that_matter),
 		cmocka_unit_test(an_empty_summary_says_why),
 		cmocka_unit_test(no_line_is_wider_than_the_terminal),

@@ -2,6 +2,8 @@
 
 #include "model/timeline.h"
 
+#define LATEST_NS (1ULL << 60)
+
 struct known_id {
 	u64 id;
 	u32 index;
@@ -280,13 +282,14 @@ static void note_failure(struct tally *tally, u32 stack, enum walk_end end, u64 
 	failure->samples += samples;
 }
 
-/* Of a lone wait the very time is known. */
+/* Of a lone wait the very time is known. Only a damaged record is decades after the start. */
 static struct time_span time_of(const struct tally *tally, u32 step, struct count count)
 {
-	if (count.longest && count.longest == count.weight)
-		return (struct time_span){ count.longest_start,
-					   count.longest_start + count.longest };
-	return (struct time_span){ step * tally->step_ns, (step + 1ULL) * tally->step_ns };
+	bool is_lone = count.longest && count.longest == count.weight;
+	u64 start = MIN(is_lone ? count.longest_start : step * tally->step_ns, LATEST_NS);
+
+	return (struct time_span){ start, start + MIN(is_lone ? count.longest : tally->step_ns,
+						      LATEST_NS) };
 }
 
 static void add_in_time(struct tally *tally, struct sample sample, struct count count)

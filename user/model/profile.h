@@ -174,10 +174,7 @@ struct metric {
 struct run_info {
 	u64 start_ns; /* in Unix time */
 	u64 duration_ns;
-	struct timeline timeline;
-	struct time_span window; /* that was read from a folder or a range, gaps included */
-	u64 input_start_ns;	 /* if that range had an offset */
-	u32 cpus;		 /* how many were sampled */
+	u32 cpus; /* how many were sampled */
 	string_id host;
 	string_id target;    /* "the whole machine", "pid 4242", "make -j8" */
 	string_id why_empty; /* why there may be no samples */
@@ -185,6 +182,9 @@ struct run_info {
 	string_id lost_advice, unnamed_advice, incomplete_advice;
 	enum extent extent;
 	struct runs runs;
+	struct timeline timeline;
+	struct time_span window; /* that was read from a folder or a range, gaps included */
+	u64 input_start_ns;	 /* if that range had an offset */
 };
 
 struct profile {

@@ -146,7 +146,7 @@ class Profiler:
         return self._start(folder, ("-F", rate, *outputs, *arguments), **options)
 
     def start(self, *arguments, **options):
-        """Starts it with just these arguments. Options: prefix, env, stdin, stdout, stderr."""
+        """Starts it with just these arguments. Options: prefix, env, cwd, stdin, stdout, stderr."""
         return self._start(self._new_folder(), arguments, **options)
 
     def run(self, *arguments, status=0, **options):
