@@ -2,9 +2,10 @@
 # shellcheck shell=bash disable=SC2207 # Words are split on purpose.
 
 _profile_options() {
-	local target='-p --pid -L --tid --children --comm --cgroup -C --cpu -I --include-idle --user'
+	local selectors='-p --pid -L --tid --comm --cgroup --container --unit --pod'
+	local target="$selectors --children -C --cpu -I --include-idle --user"
 	local sampling='-d --duration -F --frequency -e --event -c --count --off-cpu --wall
-		--min-block --unwind --max-depth --stack-storage-size --engine'
+		--min-block --wakers --unwind --max-depth --stack-storage-size --engine'
 	local symbols='--debug-dir --debuginfod --cache-dir --cache-size --no-cache'
 	local recording="$target $sampling $symbols --stats"
 	local sides='-U --user-stacks-only -K --kernel-stacks-only --frames'
@@ -13,12 +14,15 @@ _profile_options() {
 
 	echo -q --quiet -v --verbose -h --help -V --version
 	case $1 in
-	record) echo "$recording $view $output --events" ;;
-	report) echo "$view $output --since --until" ;;
-	diff) echo "$view $output --since --until --normalize --fail-above" ;;
+	record) echo "$recording $view $output --events --timeline" ;;
+	report) echo "$selectors $view $output --since --until" ;;
+	diff)
+		echo "$selectors $view $output --since --until"
+		echo --before --after --normalize --fail-above
+		;;
 	top) echo "$recording $view --interval" ;;
 	daemon)
-		echo "$recording $sides --interval --dir --keep --max-size"
+		echo "$recording $sides --timeline --interval --dir --keep --max-size"
 		echo --push --label --service-by --header-file --listen
 		;;
 	doctor) echo "$symbols -p --pid" ;;
@@ -60,7 +64,7 @@ _profile_value() {
 	--engine) _profile_offer auto bpf perf ;;
 	--service-by) _profile_offer unit container ;;
 	--frames) _profile_offer mixed script all native ;;
-	--by) _profile_offer comm pid tid cgroup ;;
+	--by) _profile_offer comm pid tid process cgroup container unit pod ;;
 	--normalize) _profile_offer auto none duration total ;;
 	--format)
 		_profile_offer summary folded html svg json
@@ -74,6 +78,7 @@ _profile_value() {
 	-o | --output | --stats | --events | --header-file) _filedir ;;
 	-[CdFc] | --cpu | --duration | --frequency | --count | --min-block | --max-depth) ;;
 	--stack-storage-size | --cache-size | --focus | --ignore | --top | --metric | --fail-above) ;;
+	--container | --unit | --pod | --before | --after) ;;
 	--since | --until | --interval | --keep | --max-size | --push | --label | --listen) ;;
 	*) return 1 ;;
 	esac
@@ -81,7 +86,7 @@ _profile_value() {
 }
 
 _profile() {
-	local commands='report diff top daemon doctor cache' command=record
+	local commands='record report diff top daemon doctor cache help version' command=record
 	# shellcheck disable=SC2034 # _init_completion sets them all.
 	local cur prev words cword split i
 

@@ -36,12 +36,15 @@ _profile_threads() {
 _profile_record() {
 	local dashes=${words[(i)--]}
 	local -a subcommands=(
+		'record:record, which is also the default'
 		'report:read, merge and convert saved profiles'
 		'diff:what got slower and what got faster'
 		'top:a live view'
 		'daemon:continuous profiling'
 		'doctor:can this machine be profiled, and if not, what to do'
 		'cache:the symbol cache'
+		'help:the options of a command'
+		'version:show the version'
 	)
 
 	if ((dashes < CURRENT)); then
@@ -58,7 +61,7 @@ _profile_record() {
 _profile() {
 	local command=record formats='summary folded html svg json'
 
-	if ((CURRENT > 2)) && [[ $words[2] == (report|diff|top|daemon|doctor|cache) ]]; then
+	if ((CURRENT > 2)) && [[ $words[2] == (record|report|diff|top|daemon|doctor|cache) ]]; then
 		command=$words[2]
 		shift words
 		((CURRENT--))
@@ -79,12 +82,19 @@ _profile() {
 		'--cache-size=[keep the cache below this]:size, like 512M: '
 		'--no-cache[neither read nor write the symbol cache]'
 	)
-	local -a recording=(
+	local -a selectors=(
 		'*'{-p+,--pid=}'[these processes]:process:_sequence _profile_processes'
 		'*'{-L+,--tid=}'[these threads]:thread:_sequence _profile_threads'
-		'--children[with -p, their descendants too]'
 		'--comm=[processes whose name matches]:name:_process_names -a'
 		'--cgroup=[a cgroup and those below it]:cgroup:_directories -P /sys/fs/cgroup/ -W /sys/fs/cgroup'
+		'--container=[a container]:the start of its ID, or its name: '
+		'--unit=[a systemd service or scope]:unit: '
+		'--pod=[Kubernetes pods]:NAMESPACE/NAME or a name: '
+	)
+	local timeline='--timeline=-[keep when each sample was taken]::step, like 100ms: '
+	local -a recording=(
+		$selectors
+		'--children[with -p, their descendants too]'
 		'*'{-C+,--cpu=}'[these CPUs]:CPUs, like 0-3,8: '
 		'(-I --include-idle)'{-I,--include-idle}'[count idle CPUs too]'
 		'--user=[run the command as this user]:user:_users'
@@ -96,6 +106,7 @@ _profile() {
 		'(--wall)--off-cpu[measure blocked time]'
 		'(--off-cpu)--wall[measure running and blocked time together]'
 		'--min-block=[ignore shorter waits]:time, like 500us or 10ms: '
+		'--wakers[after each sleep, the stack of what ended it]'
 		'--unwind=[how to walk user stacks]:method:(auto fp)'
 		'--max-depth=[user frames to keep]:frames: '
 		'--stack-storage-size=[size of the count table in the kernel]:entries: '
@@ -112,7 +123,7 @@ _profile() {
 	)
 	local -a view=(
 		$frames
-		'--by=[the root of each stack]:root:(comm pid tid cgroup)'
+		'--by=[the root of each stack]:root:(comm pid tid process cgroup container unit pod)'
 		'--focus=[keep only the stacks with a matching frame]:regular expression: '
 		'--ignore=[drop the stacks with a matching frame]:regular expression: '
 		'--no-inline[leave out inlined frames]'
@@ -128,9 +139,10 @@ _profile() {
 		'--lines[show the file and line of each frame]'
 		'--metric=[of several metrics, the one to show]:metric: '
 	)
-	local -a range=(
-		'--since=[only profiles that end after this]:time, like 10m or 14\:30: '
-		'--until=[only profiles that start before this]:time, like 10m or 14\:30: '
+	local -a choice=(
+		$selectors
+		'--since=[only what came after this]:time, like 10m, 14\:30 or +2s: '
+		'--until=[only what came before this]:time, like 10m, 14\:30 or +2s: '
 	)
 	local -a destinations=(
 		'--interval=[how long each profile is]:time: '
@@ -146,17 +158,18 @@ _profile() {
 
 	case $command in
 	record)
-		_profile_record $general $recording $view $output \
+		_profile_record $general $recording $view $output $timeline \
 			'--events=[stream every event as JSON Lines]:file:_files'
 		;;
-	report) _arguments -s -S $general $view $output $range '*:profile:_files' ;;
+	report) _arguments -s -S $general $view $output $choice '*:profile:_files' ;;
 	diff)
-		_arguments -s -S $general $view $output $range ':before:_files' '::after:_files' \
+		_arguments -s -S $general $view $output $choice ':before:_files' '::after:_files' \
+			'--before=[the time of BEFORE]:FROM..TO: ' '--after=[the time of AFTER]:FROM..TO: ' \
 			'--normalize=[how to put the sides on one scale]:method:(auto none duration total)' \
 			'--fail-above=[status 3 if something grew by more than this]:percent of the total: '
 		;;
 	top) _arguments -s $general $recording $view '--interval=[refresh this often]:time: ' ;;
-	daemon) _arguments -s $general $recording $frames $destinations ;;
+	daemon) _arguments -s $general $recording $frames $timeline $destinations ;;
 	doctor)
 		_arguments -s $general $symbols \
 			'*'{-p+,--pid=}'[how well these will profile]:process:_sequence _profile_processes'

@@ -1,4 +1,4 @@
-"""What --off-cpu adds to a context switch, in a pipe ping-pong on one CPU."""
+"""What --off-cpu and --wakers add to a context switch, in a pipe ping-pong on one CPU."""
 
 import os
 import subprocess
@@ -34,6 +34,11 @@ def ours(pid: int) -> AbstractContextManager[int]:
     return attached("profile", [str(PROFILE), "--off-cpu", "-f", "-p", str(pid)], "[sleeping]")
 
 
+def with_wakers(pid: int) -> AbstractContextManager[int]:
+    return attached("profile", [str(PROFILE), "--off-cpu", "--wakers", "-f", "-p", str(pid)],
+                    "[woken by ")
+
+
 def peer(pid: int, proof: str = "@blocked[") -> AbstractContextManager[int]:
     return attached("bpftrace", [*WITH_TRACEFS, "bpftrace", "-e", PEER_SCRIPT, str(pid)], proof)
 
@@ -53,18 +58,21 @@ def ping_pong(runs: int) -> Iterator[Row]:
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
         observers: list[Observer] = [
             lambda _: nullcontext(), ours, peer,
-            lambda _: ours(other.pid), lambda _: peer(other.pid, "Attaching"),
+            lambda _: ours(other.pid), lambda _: peer(other.pid, "Attaching"), with_wakers,
         ]
         rounds = [[switch_seconds(observer) for observer in observers] for _ in range(runs)]
 
     alone = Figure((times[0] for times in rounds), NANOSECONDS)
-    inside, peer_inside, outside, peer_outside = (
-        Figure((times[i] - alone.median for times in rounds), NANOSECONDS) for i in range(1, 5))
+    inside, peer_inside, outside, peer_outside, wakers = (
+        Figure((times[i] - alone.median for times in rounds), NANOSECONDS) for i in range(1, 6))
     yield Row("Pipe ping-pong: a switch, unobserved", alone)
     yield Row("  added by --off-cpu", inside, peer=f"bpftrace {peer_inside}")
     yield Row("  against bpftrace",
               Figure((cost / peer_inside.median for cost in inside.values), TIMES), at_most(1.5))
     yield Row("  added outside the target", outside, peer=f"bpftrace {peer_outside}")
+    yield Row("  added by --off-cpu --wakers", wakers)
+    yield Row("  against --off-cpu alone",
+              Figure((cost / inside.median for cost in wakers.values), TIMES), at_most(2))
 
 
 PARTS = {"ping-pong": ping_pong}
