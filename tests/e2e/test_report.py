@@ -1,16 +1,20 @@
 """`profile report`: folded input, merging, limits, and the files that it writes."""
 
 import gzip
+import json
 import lzma
 import os
 import shutil
+import struct
 import subprocess
 import zlib
 
 import pytest
 
-from harness.programs import PROFILE, output_of, workload
-from harness.saved import made_pprof, refusal, report, report_folded, run_report
+from harness.programs import PROFILE, WORKLOAD_SOURCES, output_of, workload
+from harness.sandbox import TIMEOUT
+from harness.saved import (GO, GO_ENVIRONMENT, field, go_stacks, made_pprof, refusal, report,
+                           report_folded, run_report)
 
 CLEAN = "app;main;café au lait 5000000000\napp;main;read;vfs_read 30\nother;main 12\n"
 TWO_COUNTS = "".join(f"app;main;work_{i} {i} 15\n" for i in range(20))
@@ -125,7 +129,49 @@ def test_perf_data_is_explained(tmp_path):
               "-o", tmp_path / "recorded", "--", workload("spin"), 0.02)
     message = refusal(tmp_path / "recorded")
 
-    assert "perf.data" in message and "perf script" in message
+    assert "perf.data" in message and "perf script -i FILE | profile report" in message
+
+
+def test_cpuprofile_is_named(tmp_path):
+    output_of("node", "--cpu-prof", f"--cpu-prof-dir={tmp_path}", "--cpu-prof-name=cpu", "-e", "0")
+    written = (tmp_path / "cpu").read_bytes()
+    pretty = json.dumps(json.loads(written), indent=2, sort_keys=True).replace("\n", "\r\n")
+
+    for form in written, gzip.compress(written), pretty.encode("utf-8-sig"):
+        assert "it is a .cpuprofile" in refusal(input=form)
+
+
+@pytest.mark.parametrize("content, name", [
+    (b'{"profiles":[],"$schema":"https://www.speedscope.app/file-format-schema.json"}',
+     "speedscope"),
+    (b'{ "other": 1 }', "it is JSON"),
+    (b"FLR\0\0\2\0\1" + bytes(60), "JFR"),
+    (struct.pack("<5Q", 0, 3, 0, 10000, 0), "gperftools CPU profile in a legacy pprof format"),
+    (struct.pack("<5I", 0, 3, 0, 10000, 0), "gperftools CPU profile in a legacy pprof format"),
+    (b"heap profile: 1: 8 [1: 8] @ heap/1048576\n1: 8 [1: 8] @ 0x4b3fe5\n", "heap profile in a"),
+    (b"--- contention:\ncycles/second=1000\n", "contention profile in a legacy"),
+    (b"--- mutex:\ncycles/second=1000\n", "mutex profile in a legacy"),
+    (b"goroutine profile: total 1\n1 @ 0x42d4f6\n", "goroutine profile in a legacy"),
+    (b"goroutine 1 [running]:\nmain.main()\n", "without debug=2"),
+])
+def test_other_profilers_format_is_named(content, name):
+    assert name in refusal(input=content)
+    assert name in refusal(input=gzip.compress(content))
+
+
+def test_folded_stacks_may_begin_like_another_format():
+    assert report("-f", input=b"goroutine 1;main 5\n") == "goroutine 1;main 5\n"
+
+
+def test_metric_of_go_s_cpu_profile_is_chosen_by_go_s_names(tmp_path):
+    subprocess.run([GO, "run", WORKLOAD_SOURCES / "saved/self_profiling.go", "cpu", "heap"],
+                   cwd=tmp_path, env=GO_ENVIRONMENT | {"GOCACHE": str(tmp_path / "cache")},
+                   check=True, timeout=TIMEOUT)
+    samples = go_stacks(tmp_path / "cpu", "-sample_index=samples").total()
+
+    for name in "cpu", "samples", "cpu-clock":
+        assert report_folded("--metric", name, tmp_path / "cpu").total == samples > 0
+    assert "no metric 'cpu'" in refusal("--metric", "cpu", tmp_path / "heap", status=2)
 
 
 def test_what_is_no_profile_is_named(tmp_path):
@@ -179,6 +225,18 @@ def gzip_bomb():
 ])
 def test_limit_is_refused_in_little_memory(file, content, limit):
     assert f"limit of {limit}" in refusal(file(content()), prefix=("prlimit", f"--as={512 * MIB}"))
+
+
+def test_sample_past_the_size_limit_is_not_called_damaged():
+    def with_sample_of(size):
+        start = field(1, 1) + field(2, 5)
+        unknown = field(15, bytes(size - len(start) - 5))
+        assert len(start + unknown) == size
+        return made_pprof() + field(2, start + unknown)
+
+    assert report_folded(input=with_sample_of(16 * MIB)).total == 7 + 5
+    message = refusal(input=with_sample_of(16 * MIB + 1))
+    assert "one sample in it is larger than the limit of 16 MiB" in message
 
 
 def test_huge_file_is_refused_unread(file):

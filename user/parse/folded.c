@@ -137,6 +137,18 @@ static bool next_line(struct lines *lines, struct cursor *line)
 	return false;
 }
 
+bool has_folded_lines(struct cursor text)
+{
+	struct lines lines = { text };
+	struct cursor line;
+	struct count count;
+
+	while (next_line(&lines, &line))
+		if (!take_count(&line, &count))
+			return false;
+	return true;
+}
+
 /*
  * A name may end in a number, but not on nine lines of ten. The tenth keeps a differential file
  * with a damaged line from passing for a plain one.

@@ -10,26 +10,10 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/user_text.h"
+#include "parse/foreign.h"
 
 /* A .pb.gz that someone packed again is two layers. */
 #define MAX_GZIP_LAYERS 3
-
-/* Files that people may take for a profile that we read. */
-static const struct {
-	const char *start, *message;
-} strangers[] = {
-	{ "PERFILE2", "it is perf's own perf.data; convert it to folded stacks with "
-		      "'perf script -i FILE | stackcollapse-perf.pl'" },
-	{ "\x28\xb5\x2f\xfd", "it is packed with zstd; pipe it through zstdcat" },
-	{ "\3757zXZ", "it is packed with xz; pipe it through xzcat" },
-	{ "PK\3\4", "it is a zip archive; unzip it first" },
-	{ "<!DOCTYPE", "it is a web page, which cannot be read back; save a .pb.gz beside it" },
-	{ "<!doctype", "it is a web page, which cannot be read back; save a .pb.gz beside it" },
-	{ "<?xml", "it is an SVG or XML file, which cannot be read back; save a .pb.gz beside it" },
-	{ "{\n", "it is JSON, which cannot be read back; save a .pb.gz beside it" },
-	{ "{\"", "it is JSON, which cannot be read back; save a .pb.gz beside it" },
-	{ "\177ELF", "it is a program; to profile it, write 'profile -- PROGRAM'" },
-};
 
 static void replace(byte_vec *bytes, byte_vec *with)
 {
@@ -60,19 +44,34 @@ static bool is_binary(struct cursor bytes)
 	       memchr(line.at, '\0', cursor_left(&line));
 }
 
+static struct error *check_one_column(const struct load_options *options)
+{
+	if (options->column != ONLY_COUNT)
+		return error_new("it is one profile; give profile diff both BEFORE and AFTER");
+	return NULL;
+}
+
+/* A frame may have any name, so what can be read as folded stacks is never anything else. */
 static struct error *read_decoded(struct merge *merge, struct cursor bytes,
 				  const struct load_options *options, u64 *line)
 {
-	if (is_pprof(bytes) && options->column != ONLY_COUNT)
-		return error_new("it is one profile; give profile diff both BEFORE and AFTER");
+	const char *foreign;
+
 	if (is_pprof(bytes))
-		return read_pprof(merge, bytes);
-	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
-		if (cursor_accept(&bytes, strangers[i].start))
-			return error_new("%s", strangers[i].message);
+		return check_one_column(options) ?: read_pprof(merge, bytes);
+	foreign = explain_foreign_file(bytes);
+	if (foreign && (is_binary(bytes) || !has_folded_lines(bytes)))
+		return error_new("%s", foreign);
 	if (is_binary(bytes))
-		return error_new(
-			"it is neither folded stacks nor a whole pprof file; give one of those");
+		return error_new("it is neither folded stacks, the text of perf script "
+				 "nor a whole pprof file; give one of those");
+	if (resembles_perf_script(bytes)) {
+		if (!has_folded_lines(bytes))
+			return check_one_column(options) ?: read_perf_script(merge, bytes, line);
+		log_warning("%s: each line ends in a number, so it is read as folded stacks; "
+			    "if perf script wrote it, give that -F comm,tid,time,event,ip,sym,dso",
+			    merge->name);
+	}
 	return read_folded(merge, bytes, options->column, line);
 }
 

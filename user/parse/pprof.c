@@ -130,7 +130,8 @@ static struct error *read_messages(struct pprof_reader *reader, enum pprof_field
 			continue;
 		arena_reset(&reader->scratch);
 		if (cursor_left(&field.bytes) > MAX_MESSAGE_SIZE)
-			return error_new("one %s in it is larger than the limit of %zu MiB",
+			return error_new("one %s in it is larger than the limit of %zu MiB; "
+					 "record it with shallower stacks or fewer labels",
 					 number == PPROF_SAMPLE ? "sample" : "entry",
 					 MAX_MESSAGE_SIZE / MIB);
 		if (field.type == WIRE_BYTES)
@@ -303,7 +304,8 @@ static struct metric metric_of_type(struct pprof_reader *reader, struct metric t
 		return (struct metric){ profile_intern(reader->profile, CPU_METRIC),
 					profile_intern(reader->profile, UNIT_SAMPLES),
 					period->name ? period->period_ns : 0 };
-	if (is_cpu_time(reader, &type))
+	if (is_cpu_time(reader, &type) ||
+	    (says(reader, type.name, CPU_METRIC) && says(reader, type.unit, "nanoseconds")))
 		type.period_ns = 1;
 	if (says(reader, type.unit, "count"))
 		type.unit = profile_intern(reader->profile, UNIT_EVENTS);

@@ -14,6 +14,13 @@ enum folded_column {
 /* @text is UTF-8, or any bytes but NUL. On failure, *line is where, or 0 for the whole file. */
 struct error *read_folded(struct merge *merge, struct cursor text, enum folded_column column,
 			  u64 *line);
+/* Whether each line ends in a count. */
+bool has_folded_lines(struct cursor text);
+
+/* By its first lines. Folded stacks could be made to look so. */
+bool resembles_perf_script(struct cursor bytes);
+/* @bytes and *line are as for read_folded(). */
+struct error *read_perf_script(struct merge *merge, struct cursor bytes, u64 *line);
 
 bool is_pprof(struct cursor bytes);
 /* The time at which a pprof profile starts and ends; zeroes if it does not say. */

@@ -1,0 +1,16 @@
+/* Turns the frames that `perf script` printed into the stacks of a profile. */
+#pragma once
+
+#include "model/profile.h"
+#include "parse/perf_text.h"
+
+/* Sets the user and the kernel stack of @sample. */
+void perf_add_stacks(struct profile *profile, const struct perf_sample *source,
+		     struct sample *sample);
+
+static inline string_id intern_cursor(struct profile *profile, struct cursor text)
+{
+	return cursor_left(&text)
+		       ? intern_n(&profile->strings, (const char *)text.at, cursor_left(&text))
+		       : 0;
+}
