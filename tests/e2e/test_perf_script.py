@@ -120,7 +120,7 @@ def test_any_choice_of_fields_gives_the_threads_and_functions_of_perf_report(rec
                     "--header -F comm,tid,period,ip,sym,dso",
                     "-F comm,event,ip,sym", "-F comm,time,ip,sym", "--deltatime",
                     "--show-task-events --show-mmap-events --show-switch-events "
-                    "--show-namespace-events --show-round-events"]:
+                    "--show-namespace-events"]:
         folded = report_folded(input=script(data, *options.split()))
         assert folded.roots == threads, options
         assert named(folded.leaves) == named(functions), options
@@ -292,7 +292,7 @@ def test_name_that_looks_like_a_field_is_a_name_where_the_others_are():
 
 
 def test_lost_records_are_announced():
-    text = TWO + "app  4242   100.000002: PERF_RECORD_LOST lost 5\n"
+    text = TWO + "app  4242   100.000002: PERF_RECORD_LOST lost 5\nPERF_RECORD_FINISHED_ROUND\n"
     result = run_report("-f", input=text.encode())
 
     assert b"lost 5 records" in result.stderr and report_folded(input=result.stdout).total == 2

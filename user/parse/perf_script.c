@@ -240,7 +240,7 @@ static void warn_of_gaps(const struct perf_reader *reader, const struct event *c
 	const char *name = reader->merge->name;
 	bool has_user = strchr(modifiers, 'u'), has_kernel = strchr(modifiers, 'k');
 
-	if (has_user != has_kernel)
+	if (clock && has_user != has_kernel)
 		log_warning("%s: its event %s leaves out the time in %s; "
 			    "mind that in the load, and beside other profiles",
 			    name, profile_string(reader->profile, clock->name),
