@@ -21,6 +21,7 @@ def help_of(command):
 
 SUBCOMMANDS = re.findall(r"^  profile (\w+)", help_of(RECORDING).split("Other commands")[1], re.M)
 COMMANDS = [RECORDING, *SUBCOMMANDS]
+ALIASES = ["record", "help", "version"]  # For no command at all, --help and --version.
 
 
 def options_of(command):
@@ -53,7 +54,7 @@ def documented_options():
 
 
 def test_the_man_page_has_the_commands_of_the_help():
-    assert re.findall(r"^profile (\w+)", section("SYNOPSIS"), re.M) == SUBCOMMANDS
+    assert re.findall(r"^profile (\w+)", section("SYNOPSIS"), re.M) == SUBCOMMANDS + ALIASES[1:]
     assert re.findall(r"^\.TP\n\.B (\w+)", section("COMMANDS"), re.M) == SUBCOMMANDS
 
 
@@ -114,12 +115,13 @@ def complete(request, tmp_path_factory):
 
 
 def test_the_commands_complete(complete):
-    assert complete("") == set(SUBCOMMANDS)
+    assert complete("") == set(SUBCOMMANDS + ALIASES)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_options_of_the_help_complete_and_no_others(complete, command):
-    names = {name for option in options_of(command) for name in option.split("=")[0].split(", ")}
+    names = {name for option in options_of(command)
+             for name in re.findall(r"(?:^| )(-[\w-]+)", option)}
     assert complete("-" if command == RECORDING else f"{command} -") == names
 
 

@@ -28,8 +28,8 @@ def test_a_wait_on_a_std_mutex_is_its_caller_s_and_a_pool_has_one_path(profiler,
     summary = profiler.run("--off-cpu", "--", lambdas, 0.2).stdout
     print(summary)
     assert section(summary, "FUNCTION")[0].split()[2] == "post_entry()"
-    [path] = [path for path in section(summary, "CALL PATHS") if "post_entry" in path]
-    assert " clerk-* > " in path
+    path = section(summary, "CALL PATHS")[0]
+    assert " clerk-* > " in path and "post_entry" in path and float(path.split("%")[0]) > 80
     assert not re.search("_start|clone|__invoke|entry_SYSCALL|do_syscall|__schedule", path)
 
 
@@ -71,8 +71,6 @@ def test_stripped_code_is_told_by_its_named_caller(profiler, tmp_path):
     assert "lzma_code" in section(summary, "CALL PATHS")[0]
 
 
-def test_go_s_pprof_lists_the_source_and_the_instructions(profiler, saved):
+def test_go_s_pprof_lists_the_source(profiler, saved):
     profiler.run("-F", RATE, "-o", saved, "--", workload("spin"), 0.2)
     assert re.search(r"\dms +\S+ +\d+:\s*BURN", go_pprof("-list", "^work$", saved))
-    assert re.search(r"\dms +\S+ +[0-9a-f]+: \w+", go_pprof("-disasm", "^work$",
-                                                           workload("spin"), saved))

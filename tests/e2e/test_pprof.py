@@ -240,7 +240,7 @@ def test_merged_runs_add_up_and_shared_time_counts_once():
 
 
 def test_later_version_and_negative_values_are_refused():
-    assert "upgrade" in refusal(input=made_pprof(comment=b"profile format: 2"))
+    assert "upgrade" in refusal(input=made_pprof(comment=b"profile format: 3"))
     assert "negative" in refusal(input=made_pprof(value=-7))
 
 

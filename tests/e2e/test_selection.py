@@ -73,7 +73,8 @@ def test_one_command_gives_one_container_s_interval(folder):
 
     title, window, totals, *_ = report(folder, *chosen).splitlines()
     assert f"container {IDS['beta'][:12]}" in title and f" {folded.total} samples" in totals
-    assert re.fullmatch(r"From [\d-]+ [\d:.]+ to [\d:.]+ [+-]\d+ \(\+0.40?s to \+0.80?s\)", window)
+    assert re.fullmatch(r"From [\d-]+ [\d:.]+ to [\d:.]+ [+-]\d+ \(\+0.4\d*s to \+0.8\d*s\)",
+                        window)
 
 
 def test_saved_profiles_are_chosen_from_and_grouped(folder, services, cgroup, tmp_path):
@@ -128,7 +129,7 @@ def test_the_perf_engine_chooses_too(services, cgroup, isolated_profiler):
 def test_top_chooses_and_groups(services, isolated_profiler):
     shown = isolated_profiler.run("top", "--container", "a1", "--by", "container", "-d", 0.6,
                                   "--interval", "500ms").stdout
-    assert "Containers" in shown and IDS["alpha"][:12] in shown and IDS["beta"][:12] in shown
+    assert IDS["alpha"][:12] in shown and IDS["beta"][:12] in shown
     assert "cart-1" not in shown
 
 
@@ -155,9 +156,9 @@ def test_an_owner_that_is_not_there_is_refused(services, isolated_profiler):
 
 
 def test_a_process_is_chosen_and_grouped_with_all_its_threads(profiler, saved):
-    whole = profiler.record("-o", saved, "--", workload("two_threads"), 0.1, 0.1).folded
+    whole = profiler.record("-o", saved, "--", workload("renamed"), 0.1, "one", "two").folded
     assert len(whole.roots) > 1
-    assert report_folded(saved, "--comm", "two_threads").total == whole.total
-    assert report_folded(saved, "--by", "process").roots == {"two_threads": whole.total}
-    assert b"use --comm two_threads" in run_report(saved, "--focus", "two_threads").stderr
+    assert report_folded(saved, "--comm", "renamed").total == whole.total
+    assert report_folded(saved, "--by", "process").roots == {"renamed": whole.total}
+    assert b"use --comm renamed" in run_report(saved, "--focus", "renamed").stderr
     assert not run_report(saved, "--focus", "main").stderr

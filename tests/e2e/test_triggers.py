@@ -253,7 +253,7 @@ def test_a_hardware_event_counts_or_says_what_would(profiler):
 
 @pytest.mark.parametrize("event, status, message", [
     ("page-fault", 2, "try page-faults"),
-    ("sched:sched_switch", 2, "tracepoint:GROUP:NAME"),
+    ("kprobe:vfs:read", 2, "tracepoint:GROUP:NAME"),
     ("tracepoint:sched", 2, "write tracepoint:GROUP:NAME"),
     ("uprobe::main", 2, "write uprobe:FILE:FUNCTION"),
     ("tracepoint:sched:sched_swich", 1, "try sched:sched_switch"),

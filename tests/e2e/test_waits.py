@@ -264,7 +264,7 @@ def test_the_summary_names_the_functions_that_wait(contention):
     assert float(threads[1]) == \
         pytest.approx(1000 * contention.folded.total / result["run"]["duration_ns"], abs=0.01)
     assert re.search(r"FUNCTION.*\n(.*%.*\n)*.*%  read_pipe ", text)
-    assert "__schedule  " not in text and "CPU" not in text
+    assert "__schedule  " not in text and "CPUS" not in text and "HOTTEST CALL" not in text
     own = {row["name"]: row["self"] / 1e6 for row in result["functions"]}
     for caller in ("nap", "take_lock", "read_pipe"):
         assert own[caller] == about(contention.measured[caller])

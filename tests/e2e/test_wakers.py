@@ -15,6 +15,7 @@ from harness.programs import workload
 from harness.sandbox import Sandbox
 from harness.saved import go_stacks, report, report_folded
 from harness.summary import section
+from harness.tolerance import STEAL_IN_TEST
 
 HELD_LOCK = workload("held_lock")
 HANDLERS, IDLE_THREADS, HOLD = 4, 32, 0.2
@@ -91,7 +92,7 @@ def test_an_idle_pool_does_not_bury_the_longest_wait(held, folded):
     first, *_, idle = section(summary, "LONGEST WAITS")
     length, function = re.fullmatch(r"(\d+) ms .* (\w+) in handler-\d, at \+[\d.]+s", first).groups()
     assert function == "handle_request" and int(length) >= 1000 * HOLD - 10
-    assert re.search(f"idle: .* of {IDLE_THREADS + 1} threads, in await_work, main", idle)
+    assert re.search(f"idle: .* of {IDLE_THREADS + 1} threads, in .*await_work", idle)
     assert [path.split()[3] for path in section(summary, "CALL PATHS")
             if "await_work" in path] == ["pool-*"]
 
@@ -108,7 +109,8 @@ def test_wakers_survive_saving_and_folding(held, folded):
     assert report(held / "run.pb.gz") == (held / "run.txt").read_text()
     assert report_folded(held / "run.folded").counts == folded.counts
     assert "CAUSES OF WAITING" in report(held / "run.folded")
-    assert any("[woken by refresher-0]" in stack for stack in go_stacks(held / "run.pb.gz"))
+    assert any("[woken by refresher-0]" in stack
+               for stack in go_stacks(held / "run.pb.gz", "-unit=us"))
 
 
 def test_a_file_of_version_2_is_read_whole():
@@ -134,14 +136,15 @@ def test_the_wait_for_a_cpu_is_told_from_the_sleep(profiler, host, saved):
               "os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))\n"
               "os.sched_setaffinity(0, {0})\n"
               "def queued(): return int(open('/proc/self/schedstat').read().split()[1])\n"
-              "def nap(): time.sleep(0.002)\n"
               "before = queued()\n"
-              "for _ in range(30): nap()\n"
+              "for _ in range(30): time.sleep(0.002)\n"
               "print(queued() - before)")
     run = profiler.run("--off-cpu", "-o", saved, "--", sys.executable, "-c", script)
-    whole = json.loads(report(saved, "--format", "json", "--focus", "^<module> .<string>"))
+    whole = json.loads(report(saved, "--format", "json"))
     queued = whole["waits"]["for_cpu"] + whole["parts"]["preempted"]
-    assert whole["parts"]["sleeping"] - whole["waits"]["for_cpu"] == pytest.approx(60e3, rel=0.5)
+    naps = json.loads(report(saved, "--format", "json", "--focus", "nanosleep"))
+    asleep = naps["parts"]["sleeping"] - naps["waits"]["for_cpu"]
+    assert 0.9 * 60e3 <= asleep <= 1.5 * 60e3 + 1e6 * STEAL_IN_TEST.seconds
     assert queued >= 0.9 * int(run.stdout) / 1000 > 0
 
 

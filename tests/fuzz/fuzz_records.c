@@ -259,7 +259,13 @@ static void put_others(byte_vec *ring)
 {
 	const struct count_record counts[] = {
 		{ RECORD_COUNT, .key = key, { 2, 2 } },
-		{ RECORD_COUNT, .key = { .wait = WAIT_ID, .is_wait = true }, { 1, 500 } },
+		{ RECORD_COUNT,
+		  .key = { .wait = WAIT_ID,
+			   .waker = WAIT_ID,
+			   .holder = UNKNOWN_WAKER,
+			   .is_wait = true,
+			   .step = 3 },
+		  { 1, 500, 20, 500, 3000 } },
 	};
 	const struct change_record change = { RECORD_TASK_CHANGE, CHANGE_COMM, .tid = PID };
 	const struct task_record exit = { RECORD_PROCESS_EXIT, .pid = PID, PID };

@@ -63,12 +63,16 @@ struct role {
 	const char *name;
 	void (*step)(void);
 	int threads;
+	atomic_int started;
 };
 
 static void *play(void *argument)
 {
-	const struct role *role = argument;
+	struct role *role = argument;
+	char name[32];
 
+	snprintf(name, sizeof(name), "%s-%d", role->name, role->started++);
+	pthread_setname_np(pthread_self(), name);
 	while (!is_over)
 		role->step();
 	return NULL;
@@ -77,9 +81,9 @@ static void *play(void *argument)
 int main(int argc, char **argv)
 {
 	struct role roles[] = {
-		{ "handler", handle_request, 0 },     { "refresher", refresh_cache, 1 },
-		{ "sleeper", harmless_sleep, 1 },     { "counter", count_stats, 2 },
-		{ "pool", await_work, IDLE_THREADS },
+		{ "handler", handle_request, 0, 0 },	 { "refresher", refresh_cache, 1, 0 },
+		{ "sleeper", harmless_sleep, 1, 0 },	 { "counter", count_stats, 2, 0 },
+		{ "pool", await_work, IDLE_THREADS, 0 },
 	};
 	pthread_t threads[MOST_THREADS];
 	int count = 0;
@@ -88,12 +92,8 @@ int main(int argc, char **argv)
 	roles[0].threads = (int)parse_number(argv[2]);
 	for (size_t i = 0; i < sizeof(roles) / sizeof(*roles); i++) {
 		for (int number = 0; number < roles[i].threads && count < MOST_THREADS; number++) {
-			char name[32];
-
-			if (pthread_create(&threads[count], NULL, play, &roles[i]))
+			if (pthread_create(&threads[count++], NULL, play, &roles[i]))
 				errx(1, "pthread_create");
-			snprintf(name, sizeof(name), "%s-%d", roles[i].name, number);
-			pthread_setname_np(threads[count++], name);
 		}
 	}
 	gate();

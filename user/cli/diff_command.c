@@ -25,7 +25,7 @@ struct diff {
 
 static const char description[] =
 	"Shows which functions grew and which shrank, and tells real change from noise. "
-	"BEFORE and AFTER are pprof, folded stacks, or folders of "
+	"BEFORE and AFTER are pprof, folded stacks, the text of perf script, or folders of "
 	"profile daemon; - is stdin. "
 	"One folded FILE with two counts on each line stands for both. The formats are summary, "
 	"folded (with two counts), html, svg and json."

@@ -9,15 +9,15 @@
 
 /* Nearly every small number is the pid of init or of a kernel thread, which have no such siblings.
  */
-void hint_if_seconds_are_an_id(const struct record_options *options)
+void hint_if_seconds_are_an_id(const struct target_settings *target, const char *seconds)
 {
-	const char *word = options->seconds ?: "";
+	const char *word = seconds ?: "";
 	struct cursor digits = cursor_over(word, strlen(word));
 	u64 id = cursor_number(&digits, 10);
 	AUTO_BYTES byte_vec status = { 0 };
 
-	if (!(options->target.pids.len || options->target.tids.len) || cursor_left(&digits) ||
-	    id <= 1 || id > INT32_MAX)
+	if (!(target->pids.len || target->tids.len) || cursor_left(&digits) || id <= 1 ||
+	    id > INT32_MAX)
 		return;
 	if (read_task_file((u32)id, "status", &status) &&
 	    strstr((const char *)status.items, "\nVmSize:"))

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/hints.h"
+#include "cli/record_options.h"
 #include "cli/signals.h"
 #include "cli/stats_file.h"
 #include "process/command.h"
@@ -178,7 +179,7 @@ struct error *record_command(int argc, char **argv, int *status, const struct su
 	u64 start;
 
 	TRY(record_options_parse(&run.options, argc, argv, others));
-	hint_if_seconds_are_an_id(&run.options);
+	hint_if_seconds_are_an_id(target, run.options.seconds);
 	if (target->command)
 		TRY(command_init(&run.command, target->command, target->user));
 	ignore_write_signals();

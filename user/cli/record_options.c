@@ -39,6 +39,7 @@ static const char description[] =
 	"  profile daemon                    continuous profiling\n"
 	"  profile doctor [-p PID]           what keeps profiling from working well\n"
 	"  profile cache list|clear          the symbol cache\n"
+	"The words record, help and version work as commands too.\n"
 	"\n"
 	"Exit status: 0 done, 1 failed, 2 wrong usage; otherwise that of COMMAND.";
 

@@ -33,7 +33,7 @@ static const struct argp_option options[] = {
 	{ "event", 'e', "NAME", 0,
 	  "What to sample: cpu-clock (default), page-faults, major-faults, context-switches, "
 	  "cpu-migrations, cycles, instructions, cache-misses, branch-misses, "
-	  "[tracepoint:]GROUP:NAME or uprobe:FILE:FUNCTION. May repeat" },
+	  "tracepoint:GROUP:NAME or uprobe:FILE:FUNCTION. May repeat" },
 	{ "count", 'c', "N", 0, "Sample one event in N, and scale the counts" },
 	{ "off-cpu", KEY_OFF_CPU, NULL, 0, "Measure the time that threads spend blocked" },
 	{ "wall", KEY_WALL, NULL, 0, "Measure running and blocked time together" },

@@ -92,15 +92,21 @@ static const char *fraction_of_second(struct page *page, u64 ns, u64 step_ns)
 	return page_format(page, ".%03u", (u32)(ns % NS_PER_S / NS_PER_MS));
 }
 
+static const char *offset(struct page *page, u64 ns, u64 step_ns)
+{
+	u64 unit_ms = step_ns % (10 * NS_PER_MS) ? 1 : step_ns % (100 * NS_PER_MS) ? 10 : 100;
+	u64 ms = (ns / NS_PER_MS + unit_ms / 2) / unit_ms * unit_ms;
+
+	return page_format(page, "+%.*fs", ms % 10 ? 3 : ms % 100 ? 2 : 1, (double)ms / 1000);
+}
+
 const char *figure_moment(struct page *page, const struct run_info *info, u64 ns)
 {
 	u64 origin = info->input_start_ns ?: info->start_ns;
 	u64 step_ns = info->timeline.step_ns ?: 10 * NS_PER_MS;
-	int decimals = step_ns % (10 * NS_PER_MS) ? 3 : step_ns % (100 * NS_PER_MS) ? 2 : 1;
 
 	if (tells_time_by_offsets(info))
-		return page_format(page, "+%.*fs", decimals,
-				   (double)(ns - MIN(origin, ns)) / NS_PER_S);
+		return offset(page, ns - MIN(origin, ns), step_ns);
 	return page_format(
 		page, "%s%s",
 		local_time(page, is_same_day(page, ns, realtime_ns()) ? "%T" : "%FT%T", ns),

@@ -219,7 +219,8 @@ static struct error *load_if_in_range(struct loading *loading, const char *name,
 				 "read it without --since and --until",
 				 name);
 	/* A saved sum of intervals lasts longer than its duration, if they have gaps. */
-	merge->is_passed_over = range_is_set(range) && !range_has_profile(range, span) &&
+	merge->is_passed_over = range_is_set(range) &&
+				!range_has_profile(range, span, merge->is_interval) &&
 				!pprof_has_timeline(cursor_over_bytes(decoded));
 	merge->name = name;
 	if (!merge->is_passed_over)

@@ -37,23 +37,30 @@ static inline struct time_span range_span(const struct time_range *range)
 				   range->until.is_set ? range->until.ns : UINT64_MAX };
 }
 
+static inline bool has_middle_of(struct time_span span, struct time_span other)
+{
+	u64 middle = other.start_ns + (other.end_ns - other.start_ns) / 2;
+
+	return middle >= span.start_ns && middle < span.end_ns;
+}
+
 /* A step of a timeline goes by its middle, so ranges that adjoin share none. */
 static inline bool range_has_step(const struct time_range *range, struct time_span step)
 {
-	u64 middle = step.start_ns + (step.end_ns - step.start_ns) / 2;
-
-	return middle >= range_span(range).start_ns && middle < range_span(range).end_ns;
+	return has_middle_of(range_span(range), step);
 }
 
 /*
- * For a profile without a timeline, which counts whole if any of it is in the range. But the
- * daemon's intervals are never exactly as long as asked, so an offset may be out by a hundredth.
+ * A profile without a timeline counts whole if any of it is in the range. The daemon's intervals
+ * are never exactly as long as asked, so by offsets that would always take a neighbour along. There
+ * an interval is a step like any other, or the one that a shorter range lies in.
  */
-static inline bool range_has_profile(const struct time_range *range, struct time_span profile)
+static inline bool range_has_profile(const struct time_range *range, struct time_span profile,
+				     bool is_interval)
 {
 	struct time_span wanted = range_span(range);
-	u64 slack = MIN(profile.end_ns - profile.start_ns, wanted.end_ns - wanted.start_ns) / 100;
 
-	return profile.end_ns - (range->since.is_offset ? slack : 0) > wanted.start_ns &&
-	       profile.start_ns + (range->until.is_offset ? slack : 0) < wanted.end_ns;
+	if (is_interval && range_has_offset(range))
+		return has_middle_of(wanted, profile) || has_middle_of(profile, wanted);
+	return profile.end_ns > wanted.start_ns && profile.start_ns < wanted.end_ns;
 }

@@ -13,13 +13,17 @@ PROBES, PROBE_BUDGET = {"on_tracepoint", "on_uprobe"}, 73_000
 
 def widest_run(cgroup):
     """With a uprobe and a command, these load every program, and leave it little dead code."""
-    return ["-v", "--wall", "-e", "tracepoint:syscalls:sys_enter_sync", "--events", "/dev/null",
-            "--cgroup", str(cgroup), "--comm", "[a-z]*", "-C", "0-1", "-I", "--max-depth", "2048"]
+    return ["-v", "--wall", "--wakers", "--timeline", "-e", "tracepoint:syscalls:sys_enter_sync",
+            "--events", "/dev/null", "--cgroup", str(cgroup), "--comm", "[a-z]*", "-C", "0-1", "-I",
+            "--max-depth", "2048"]
 
 
 def assert_within_budget(stderr, stats):
     sources = "".join(path.read_text() for path in (ROOT / "bpf").rglob("*.[ch]"))
     programs = re.findall(r"^SEC\(.*\)\nint (?:BPF_PROG\()?(\w+)", sources, re.M)
+    programs += [f"{kind}_in_{language}" for kind in re.findall(r"\((\w+)_in_##name", sources)
+                 for language in re.findall(r"^DEFINE_WALKERS\((\w+)", sources, re.M)]
+    programs.remove("on_new_cgroup")  # It only sends a record, and needs a unit to follow.
     steps = {name: int(count)
              for count, name in re.findall(r"the verifier took (\d+) steps for (\w+)", stderr)}
     print(*(f"{name} {count}" for name, count in steps.items()), sep="\n")  # Shown by -rP.
