@@ -23,6 +23,7 @@ struct workspace {
 	struct handover handover;
 	struct script_walk script;
 	__u64 callers_hash; /* of the user frames so far */
+	__u64 script_leaf;  /* the innermost function, if the key has script frames */
 	__u64 woke_for;	    /* the wake_id() of the last sample that woke the reader */
 	__u32 copy_budget, script_steps;
 	__u32 script_at; /* the offset of the script frames in the tail */

@@ -90,7 +90,8 @@ struct wake_up {
 	__u64 waker;
 	__u64 holder;  /* if the waker only passed a lock on, who had kept both waiting; else 0 */
 	__u64 head_ns; /* when the holder, or else the waker, let go */
-	__u64 object;  /* the first argument of the system call that slept, such as a futex */
+	__u64 object;  /* the address that the system call slept on, or 0 */
+	__u64 place;   /* the innermost function of a script, or 0 */
 };
 
 /* The values of the `waits` map. bpf/triggers/waits.h says how a wait is timed. */

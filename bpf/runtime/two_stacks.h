@@ -58,10 +58,12 @@ __noinline int place_script_frames(struct workspace *workspace)
 		if (!frame)
 			continue;
 		key->script = mix(mix(key->script, frame->function), frame->level);
-		if (walk->placed > 1)
+		if (walk->placed > 1) {
 			key->script = mix(key->script, frame->position);
-		else
+		} else {
 			key->script_position = frame->position;
+			workspace->script_leaf = frame->function;
+		}
 	}
 	return 0;
 }

@@ -137,6 +137,15 @@ static __always_inline __u64 describe_wait(void *ctx, struct lease *lease, __u64
 	return id;
 }
 
+static __always_inline void note_what_is_awaited(struct wake_up *wake_up,
+						 const struct workspace *workspace)
+{
+	__u64 argument = register_value(&workspace->handover.start, REGISTER_ARGUMENT);
+
+	wake_up->object = argument >> settings.page_shift ? argument : 0;
+	wake_up->place = workspace->sample.key.script ? workspace->script_leaf : 0;
+}
+
 /* @wait is the entry of @task, or NULL if it has none yet. */
 static __always_inline void begin_wait(void *ctx, struct task_struct *task, struct wait *wait,
 				       enum thread_state state)
@@ -158,8 +167,7 @@ static __always_inline void begin_wait(void *ctx, struct task_struct *task, stru
 		lease.status->dropped += !wait->id;
 		wait->runtime = task->se.sum_exec_runtime;
 		if (settings.wakers && settings.user_stacks && state == THREAD_SLEEPING)
-			wait->wake_up.object =
-				register_value(&lease.workspace->handover.start, REGISTER_ARGUMENT);
+			note_what_is_awaited(&wait->wake_up, lease.workspace);
 		wait->stamp = make_stamp(now, lease.phase.epoch) |
 			      (state == THREAD_PREEMPTED ? STAMP_PREEMPTED : 0);
 	}

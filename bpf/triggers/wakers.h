@@ -42,6 +42,13 @@ static __always_inline __u64 describe_waker(void *ctx, struct task_struct *task,
 	return id ?: UNKNOWN_WAKER;
 }
 
+/* Java's locks keep the queue themselves, and give each thread a futex of its own. */
+static __always_inline bool are_of_one_queue(const struct wake_up *a, const struct wake_up *b)
+{
+	return a->object && b->object &&
+	       (a->object == b->object || (a->place && a->place == b->place));
+}
+
 /*
  * A lock is passed down its queue, so all but the first are woken by another that waited. If most
  * of this sleep was spent beside the waker, it is due to whoever kept both of them waiting.
@@ -54,8 +61,7 @@ static __noinline void find_holder(struct wait *wait, struct task_struct *waker,
 
 	wake_up->holder = 0;
 	wake_up->head_ns = now;
-	if (!ahead || ahead->wake_up.object != wake_up->object ||
-	    !(wake_up->object >> settings.page_shift) ||
+	if (!ahead || !are_of_one_queue(&ahead->wake_up, wake_up) ||
 	    ahead->wake_up.head_ns < wait->stamp / 2 + now / 2)
 		return;
 	wake_up->holder = ahead->wake_up.holder ?: ahead->wake_up.waker;

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.compiled import JDKS, on
 from harness.folded import Folded
 from harness.profiler import Profiler
 from harness.programs import workload
@@ -194,6 +195,15 @@ def test_a_python_lock_s_holder_is_named(profiler, saved):
     profiler.run("--off-cpu", "--wakers", "-o", saved, "--", "/usr/bin/python3", "-c", script)
     cause = waits_of(saved)["causes"][0]
     assert (cause["waker"], cause["function"]) == ("refresh (<string>)", "serve (<string>)")
+
+
+@on(JDKS)
+def test_a_java_lock_s_holder_has_the_time_of_its_queue(record_compiled, saved):
+    record_compiled("Queued", 1, options=("--off-cpu", "--wakers", "-e", "cpu-clock"))
+    first, *others = waits_of(saved)["causes"]
+    assert (first["waker"], first["function"]) == ("shop.Queued.refresh", "shop.Queued.serve")
+    assert all(cause["value"] < first["value"] / 2 for cause in others
+               if cause["waker"] == "shop.Queued.serve")
 
 
 def test_wakers_need_waits(profiler):

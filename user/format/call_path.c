@@ -98,11 +98,6 @@ static bool show_caller(struct path *path, u32 *level)
 	return *level && show_next(path, level, *level - 1);
 }
 
-static bool show_callee(struct path *path, u32 *level)
-{
-	return *level + 1 < path->sample->depth && show_next(path, level, *level + 1);
-}
-
 /*
  * The root and the leaf always show, and so does the user function that entered the kernel. The
  * room that is left goes to the callers of those last two, in turn. Where that function has no
@@ -127,17 +122,21 @@ static void pick_frames(struct path *path)
 	} while (grew);
 }
 
-/* A wait shows its marker and its culprit, then in turn what that called and its callers. */
+/*
+ * A wait shows its marker, its culprit and what that called. Then come in turn the innermost
+ * frames, which tell what it waited for, and the culprit's callers.
+ */
 static void pick_frames_of_wait(struct path *path)
 {
-	u32 caller = path->culprit, callee = path->culprit;
+	u32 caller = path->culprit, leaf = path->sample->depth - 1;
 	bool grew;
 
 	show(path, 0);
 	show(path, path->culprit);
-	show(path, path->sample->depth - 1);
+	show(path, leaf);
+	show_next(path, &(u32){ 0 }, MIN(path->culprit + 1, leaf));
 	do {
-		grew = show_callee(path, &callee);
+		grew = show_caller(path, &leaf);
 		grew |= show_caller(path, &caller);
 	} while (grew);
 }

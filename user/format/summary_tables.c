@@ -2,6 +2,9 @@
 #include "format/call_path.h"
 #include "format/summary.h"
 
+/* Names that share less have nothing in common. */
+#define SHORTEST_STEM 3
+
 static struct row owner_heading(const struct summary *summary)
 {
 	struct row row = { { "SHARE", "" }, .heading = true };
@@ -179,7 +182,7 @@ static const char *root_of_path(struct summary *summary, const struct ranked_pat
 
 	if (path->common == ONE_THREAD_NAME)
 		return root;
-	if (!path->common)
+	if (path->common < SHORTEST_STEM)
 		return view_string(summary->view, view_owner(summary->view, sample->source->task));
 	return page_format(&summary->page, "%.*s*", (int)path->common, root);
 }

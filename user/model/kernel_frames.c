@@ -44,6 +44,11 @@ bool is_scheduler_function(const char *name)
 	return starts_with_any(name, starts);
 }
 
+bool is_waking_function(const char *name)
+{
+	return strstr(name, "wake") || starts_with(name, "complete");
+}
+
 bool is_system_call_entry(const char *name)
 {
 	static const char *const starts[] = {

@@ -9,5 +9,7 @@ bool is_tracing_function(const char *name);
 bool is_interrupt_entry(const char *name);
 bool runs_timers(const char *name);
 bool is_scheduler_function(const char *name);
+/* Only passes a wake-up on to the scheduler. */
+bool is_waking_function(const char *name);
 /* On the way from a system call's instruction to the function that serves it. */
 bool is_system_call_entry(const char *name);

@@ -65,7 +65,9 @@ static bool is_library(const struct view *view, const struct label *label, const
 	static const char *const scripts[] = { "threading.py", "thread.py", "queue.py", NULL };
 	const char *module = view_string(view, label->module);
 
-	return is_system_library(module) || starts_with_any(name, names) ||
+	return is_system_library(module) ||
+	       (label->language == LANGUAGE_JAVA && label->role == ROLE_STUB) ||
+	       starts_with_any(name, names) ||
 	       contains_any(view_string(view, label->file), folders) ||
 	       (label->language && starts_with_any(module, scripts));
 }
@@ -115,6 +117,8 @@ u8 find_traits(const struct view *view, const struct label *label)
 		return traits;
 	/* Folded stacks without annotations pass kernel frames off as user code of no module. */
 	if ((label->kind == LABEL_KERNEL || !label->module) && is_scheduler_function(name))
+		traits |= TRAIT_SCHEDULER;
+	if (label->kind == LABEL_KERNEL && is_waking_function(name))
 		traits |= TRAIT_SCHEDULER;
 	if (label->kind != LABEL_KERNEL && is_library(view, label, name))
 		traits |= TRAIT_LIBRARY;

@@ -17,6 +17,12 @@ struct waiter {
 	bool contends;
 };
 
+/* How a waker ended the sleep. */
+struct release {
+	string_id function;
+	string_id call; /* that a script's function made for it */
+};
+
 /* A thread in a function. */
 struct stay {
 	u32 task;
@@ -27,7 +33,7 @@ struct stay {
 struct ranker {
 	struct view *view;
 	struct waiter *waiters;
-	string_id *wakers; /* the function of each, once it is needed */
+	struct release *releases; /* for each waker, once it is needed */
 	struct table stays, longest, causes, idle_tasks;
 };
 
@@ -94,19 +100,32 @@ static bool is_idle(const struct ranker *ranker, u32 task, const struct waiter *
 		(double)MIN(stay->longest, stay->value) >= IDLE_LONE_SHARE * run);
 }
 
-static string_id function_of_waker(struct ranker *ranker, u32 waker)
+static struct release release_of(struct ranker *ranker, u32 waker)
 {
-	bool is_task = profile_waker(ranker->view->profile, waker)->kind == WAKER_TASK;
+	struct release *release = &ranker->releases[waker];
+	struct view *view = ranker->view;
 	struct view_sample stack;
+	u32 level = 0;
 
-	if (!ranker->wakers[waker]) {
-		view_get_waker(ranker->view, waker, &stack);
-		ranker->wakers[waker] =
-			view_label(ranker->view,
-				   stack.labels[is_task ? culprit_level(ranker->view, &stack) : 0])
-				->text;
-	}
-	return ranker->wakers[waker];
+	if (release->function)
+		return *release;
+	view_get_waker(view, waker, &stack);
+	if (profile_waker(view->profile, waker)->kind == WAKER_TASK)
+		level = culprit_level(view, &stack);
+	release->function = view_label(view, stack.labels[level])->text;
+	if (stack.has_script && level + 1 < stack.depth)
+		release->call = view_label(view, stack.labels[level + 1])->name;
+	return *release;
+}
+
+/* A script parks alike for a lock and for a result. Only a lock is let go of as it was passed on.
+ */
+static u32 cause_of(struct ranker *ranker, u32 waker)
+{
+	u32 holder = profile_waker(ranker->view->profile, waker)->holder;
+
+	return holder && release_of(ranker, holder).call == release_of(ranker, waker).call ? holder
+											   : waker;
 }
 
 static void add_to(struct table *table, struct ranked_wait more)
@@ -126,10 +145,10 @@ static void add_to(struct table *table, struct ranked_wait more)
 static void add_cause(struct ranker *ranker, u32 index, struct ranked_wait wait)
 {
 	const struct profile *profile = ranker->view->profile;
-	u32 cause = profile_waker(profile, index)->holder ?: index;
+	u32 cause = cause_of(ranker, index);
 	const struct waker *waker = profile_waker(profile, cause);
 
-	wait.waker = function_of_waker(ranker, cause);
+	wait.waker = release_of(ranker, cause).function;
 	wait.waker_kind = waker->kind;
 	wait.waker_thread = waker->name;
 	wait.waiter = waker->kind == WAKER_TASK ? 0 : wait.waiter;
@@ -196,7 +215,7 @@ static int compare_causes(const void *left, const void *right, void *view)
 static void ranker_deinit(struct ranker *ranker)
 {
 	free(ranker->waiters);
-	free(ranker->wakers);
+	free(ranker->releases);
 	table_deinit(&ranker->stays);
 	table_deinit(&ranker->longest);
 	table_deinit(&ranker->causes);
@@ -219,7 +238,7 @@ void wait_ranking_init(struct wait_ranking *ranking, struct view *view)
 		return;
 	view_merge_alike(view);
 	ranker.waiters = must_calloc(view_size(view), sizeof(*ranker.waiters));
-	ranker.wakers = must_calloc(view->profile->wakers.len, sizeof(*ranker.wakers));
+	ranker.releases = must_calloc(view->profile->wakers.len, sizeof(*ranker.releases));
 	find_waiters(&ranker);
 	sum_stays(&ranker);
 	sum_waits(ranking, &ranker);
