@@ -55,6 +55,7 @@ SCENARIOS = {
         record asleep --off-cpu -d {WATCHED} -p $! -o asleep.json
         stop
     """,
+    "wakers": "record wakers --off-cpu --wakers --timeline -o wakers.json -- held_lock 1.5 2",
     "probes": f"""
         record probes -e uprobe:triggers:probed {WIDEST} \
             --metric uprobe:triggers:probed \
@@ -69,7 +70,7 @@ def files(suite, folder):
                                compiler=suite.machine.compiler)
 
     return [
-        *suite.workloads("split", "spin", "renamed", "triggers", "waits"),
+        *suite.workloads("split", "spin", "renamed", "triggers", "waits", "held_lock"),
         *(build(name, "spin.c", f"-DWORK={name}_work", "-no-pie") for name in ("alpha", "beta")),
         *(build(f"{name}.so", "unwinding/framed_plugin.c", "-shared", "-fPIC", f"-DWORK={name}",
                 f"-DFRAME_SIZE={size}") for name, size in [("small", 256), ("large", 1024)]),
@@ -199,6 +200,16 @@ class Checks:
         duration = json.loads(run.text("json"))["run"]["duration_ns"] / 1e9
         assert WATCHED <= seconds(main) < duration + 1
         assert seconds(idlers) == pytest.approx(SLEEPERS * seconds(main), rel=0.001)
+
+    def test_a_lock_s_holder_is_named_and_a_timer_is_no_task(self, recordings):
+        run = recordings["wakers"]
+        causes = json.loads(run.text("json"))["waits"]["causes"]
+        assert [cause["waker"] for cause in causes if cause["function"] == "handle_request"][0] \
+            == "refresh_cache"
+        naps = [stack[stack.index("[sleeping]") + 1:] for stack in run.folded.through("usleep")
+                if "[sleeping]" in stack[:-1]]
+        assert {waker[0] for waker in naps} == {"[woken by timer]"}
+        assert not {"play", "do_idle"} & {frame for waker in naps for frame in waker}
 
     def test_a_uprobe_counts_every_call_in_every_thread(self, recordings):
         folded = recordings["probes"].folded

@@ -16,7 +16,7 @@ SCENARIOS = {
         launcher='taskset -c 0' record pressed_waits --off-cpu --by tid {PRESSED}
     """,
     "pressed_events": f"""
-        record pressed_events -e {PROBE} --wall -e page-faults -e context-switches \
+        record pressed_events -e {PROBE} --wall --wakers -e page-faults -e context-switches \
             -e tracepoint:kmem:kmalloc -e tracepoint:lock:contention_begin \
             --events /dev/null --metric {PROBE} {PRESSED}
     """,
