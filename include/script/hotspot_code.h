@@ -310,7 +310,9 @@ static __always_inline bool list_scope(struct script_walk *walk)
 	java->has_listed = true;
 	if (!hotspot_identify(walk, method))
 		return false;
-	if (add_to_site(walk, index))
+	if (walk->function < SCRIPT_MARKS)
+		lose_name(walk, LOST_NAME_UNREADABLE);
+	else if (add_to_site(walk, index))
 		hotspot_name_if_new(walk);
 	return true;
 }

@@ -50,6 +50,9 @@ SCRIPT_SUBPROGRAM __u64 hotspot_take_symbol(struct script_walk *walk, __u64 symb
 /*
  * Sets walk->function, unless @method is none. The next class to be loaded often gets all the
  * addresses of one that was unloaded, so the names themselves go into the id.
+ *
+ * Those of the JDK's own methods lie in a mapped file, whose pages the kernel may take back at any
+ * time. That costs the frame its name, but not the walk its way.
  */
 SCRIPT_SUBPROGRAM bool hotspot_identify(struct script_walk *walk, __u64 method)
 {
@@ -73,12 +76,16 @@ SCRIPT_SUBPROGRAM bool hotspot_identify(struct script_walk *walk, __u64 method)
 	java->bytecode_size = short_at(constant, layout->method.code_size);
 	java->pool = word_at(constant, layout->method.pool);
 	java->class = script_word(walk, java->pool + layout->pool.holder);
-	name = hotspot_take_symbol(
-		walk, hotspot_constant(walk, short_at(constant, layout->method.name)), PART_NAME);
-	class = hotspot_take_symbol(walk, script_word(walk, java->class + layout->class.name),
-				    PART_CLASS);
-	if (!name || !class)
+	name = hotspot_constant(walk, short_at(constant, layout->method.name));
+	class = script_word(walk, java->class + layout->class.name);
+	if (!name || !class || (name | class) % 8)
 		return false;
+	name = hotspot_take_symbol(walk, name, PART_NAME);
+	class = hotspot_take_symbol(walk, class, PART_CLASS);
+	if (!name || !class) {
+		walk->function = LOST_NAME_UNREADABLE;
+		return true;
+	}
 	/* What follows the bytecode. The lines come first, and say themselves where they end. */
 	java->lines_size = address + 8ULL * half_at(constant, layout->method.words) -
 			   (java->bytecode + java->bytecode_size);

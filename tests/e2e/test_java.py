@@ -1,6 +1,9 @@
 """What is particular to HotSpot."""
 
+import ctypes
+import os
 import re
+import shutil
 import time
 from pathlib import Path
 
@@ -8,11 +11,11 @@ import pytest
 
 from harness.compiled import JAVA, JDKS, WIDE, is_whole, on, pose_as_jdk_99
 from harness.folded import Folded, is_named
-from harness.programs import WORKLOAD_SOURCES, output_of
+from harness.programs import BUILD, WORKLOAD_SOURCES, output_of
 from harness.roots import paused
 from harness.sandbox import wait_until
 from harness.saved import report_folded
-from harness.scripts import assert_nearly_all, await_interpreter, in_order, losses
+from harness.scripts import assert_nearly_all, attach_warm, await_interpreter, in_order, losses
 
 SOURCES = WORKLOAD_SOURCES / "java"
 WITH_VIRTUAL_THREADS = [jdk for jdk in JDKS if jdk in WIDE and int(jdk.name[8:]) >= 21]
@@ -59,6 +62,34 @@ def test_a_sample_between_two_methods_has_its_right_callers_or_a_mark(runtime, f
     assert sum(losses(run).values()) <= 0.01 * calls.total
     assert "shop.Calls$$Lambda.applyAsLong" in calls.frames
     assert "-Xint" in flags or "vtable chunks" in calls.frames
+
+
+def page_out(pid, path):
+    """Has the kernel take back the clean pages of a file that only this process maps."""
+    process_madvise, pageout = 440, 21
+    with open(os.pidfd_open(pid)) as handle:
+        for start, end in re.findall(rf"^(\w+)-(\w+) .*{path}$",
+                                     Path(f"/proc/{pid}/maps").read_text(), re.M):
+            pages = (ctypes.c_ulong * 2)(int(start, 16), int(end, 16) - int(start, 16))
+            assert ctypes.CDLL(None).syscall(process_madvise, handle.fileno(), pages, 1, pageout,
+                                             0) > 0
+
+
+def test_a_name_that_is_paged_out_does_not_end_the_walk(profiler, host, module_cache):
+    """The names of the JDK's methods, like applyAsLong, are in its archive of classes."""
+    archive = BUILD / "classes.jsa"
+    shutil.copyfile(JAVA.tool("java").resolve().parents[1] / "lib/server/classes.jsa", archive)
+    output_of("sync", archive)
+    target = host.start_gated(*JAVA.command(
+        "Calls", 1, flags=["-Xint", f"-XX:SharedArchiveFile={archive}"]))
+    run = attach_warm(profiler, target, env=module_cache)
+    page_out(target.pid, archive)
+    target.finish()
+
+    leaves = run.wait().folded.through("shop.Calls.leaf")
+    assert leaves.ending("[unknown]", "shop.Calls.leaf").total
+    assert_nearly_all(leaves, lambda stack: "shop.Calls.main" in stack)
+    assert max(losses(run), key=losses(run).get) == "name_unreadable"
 
 
 @on(JDKS)
