@@ -111,17 +111,22 @@ static __noinline void add_count(void *ctx, struct lease *lease, struct count_re
 	}
 }
 
-/* Not inline, since a program that makes a tail call may take only half of the stack. */
+static __always_inline struct count_record *begin_count(struct workspace *workspace, __u32 epoch)
+{
+	__builtin_memset(&workspace->count, 0, sizeof(workspace->count));
+	workspace->count.epoch = epoch;
+	return &workspace->count;
+}
+
 static __noinline void add_sample(void *ctx, struct lease *lease)
 {
 	const struct sample_record *sample = &lease->workspace->sample;
-	struct count_record record = {
-		.epoch = sample->epoch,
-		.key = sample->key,
-		.count = { 1, sample->weight },
-	};
+	struct count_record *record = begin_count(lease->workspace, sample->epoch);
 
-	add_count(ctx, lease, &record);
+	record->key = sample->key;
+	record->count.samples = 1;
+	record->count.weight = sample->weight;
+	add_count(ctx, lease, record);
 }
 
 /* Script frames may have left room for native ones that did not come. The copy runs upwards. */

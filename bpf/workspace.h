@@ -26,8 +26,9 @@ struct workspace {
 	__u64 script_leaf;  /* the innermost function, if the key has script frames */
 	__u64 woke_for;	    /* the wake_id() of the last sample that woke the reader */
 	__u32 copy_budget, script_steps;
-	__u32 script_at; /* the offset of the script frames in the tail */
-	bool urgent;	 /* the sample should wake the reader */
+	__u32 script_at;	   /* the offset of the script frames in the tail */
+	bool urgent;		   /* the sample should wake the reader */
+	struct count_record count; /* on its way to a table */
 	struct sample_record sample;
 	__u64 tail[SAMPLE_TAIL_SIZE / 8];
 };

@@ -96,11 +96,15 @@ struct wake_up {
 
 /* The values of the `waits` map. bpf/triggers/waits.h says how a wait is timed. */
 struct wait {
-	__u64 stamp;		/* when it began; 0 while the thread runs */
-	__u64 id;		/* 0 if its description was lost; unused with STAMP_OF_CENSUS */
-	__u64 runtime;		/* of the thread, when it began */
-	__u64 woken_ns;		/* 0 once it has run again */
-	struct wake_up wake_up; /* the map has room for it only with --wakers */
+	__u64 stamp;	/* when it began; 0 while the thread runs */
+	__u64 id;	/* 0 if its description was lost; unused with STAMP_OF_CENSUS */
+	__u64 runtime;	/* of the thread, when it began */
+	__u64 woken_ns; /* 0 once it has run again */
+	/* The map has room for the rest only with --wakers: */
+	struct wake_up wake_up;
+	struct wake_up
+		earlier; /* that short sleeps since, perhaps under the lock, have not displaced */
+	__u64 earlier_length;
 };
 
 /* The values of the `wanted` map, whose keys are pids and tids. */

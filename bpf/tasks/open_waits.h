@@ -13,6 +13,9 @@ struct {
 	__uint(value_size, sizeof(struct wait));
 } waits SEC(".maps");
 
+/* Too large for the stack. */
+struct wait no_wait;
+
 static __always_inline struct wait *find_wait(struct task_struct *task)
 {
 	return bpf_map_lookup_elem(&waits, &task);
@@ -23,7 +26,7 @@ static __always_inline struct wait *add_wait(struct task_struct *task)
 {
 	struct wait *wait;
 
-	set_entry(&waits, &task, &(struct wait){}, BPF_NOEXIST);
+	set_entry(&waits, &task, &no_wait, BPF_NOEXIST);
 	wait = find_wait(task);
 	if (!wait)
 		__sync_fetch_and_add(&losses.untimed, 1);

@@ -82,30 +82,28 @@ static __always_inline void add_wake_up(struct count_record *record, const struc
 	}
 }
 
-/* Not inline, since the record takes half of the stack that a walk may have. */
 static __noinline void charge_wait(void *ctx, struct lease *lease, __u64 id,
 				   const struct wait *woken, const struct ended_wait *ended)
 {
 	__u32 epoch = epoch_of_stamp(ended->stamp, lease->phase.epoch);
+	struct count_record *record = begin_count(lease->workspace, epoch);
 	__u64 length = ended->to - ended->from;
-	struct count_record record = {
-		.epoch = epoch,
-		.key.wait = id,
-		.key.metric = settings.wait_metric,
-		.key.is_wait = true,
-		.key.is_untimed = !length,
-		.count = { !(ended->stamp & STAMP_OF_CENSUS), length, .longest = length,
-			   .longest_start = time_in_epoch(ended->from, epoch) },
-	};
 
+	record->key.wait = id;
+	record->key.metric = settings.wait_metric;
+	record->key.is_wait = true;
+	record->key.is_untimed = !length;
+	record->count.samples = !(ended->stamp & STAMP_OF_CENSUS);
+	record->count.weight = record->count.longest = length;
+	record->count.longest_start = time_in_epoch(ended->from, epoch);
 	if (length) {
-		record.key.step = step_of(ended->from, epoch);
-		record.key.outlasts_step = step_of(ended->to, epoch) != record.key.step;
+		record->key.step = step_of(ended->from, epoch);
+		record->key.outlasts_step = step_of(ended->to, epoch) != record->key.step;
 	}
 	if (length && woken)
-		add_wake_up(&record, woken, ended);
+		add_wake_up(record, woken, ended);
 	if (id)
-		add_count(ctx, lease, &record);
+		add_count(ctx, lease, record);
 	else
 		lose_weight(epoch, settings.wait_metric, length);
 }
@@ -230,9 +228,10 @@ static __always_inline bool waits_from_before(struct task_struct *task, __u64 st
 }
 
 /* Whether @task runs, though a wait from before the present epoch is still open. */
-static __always_inline bool came_back_unseen(struct task_struct *task, const struct wait *wait)
+static __always_inline bool came_back_unseen(struct task_struct *task, const struct wait *wait,
+					     __u64 stamp)
 {
-	return wait->stamp && epoch_of_stamp(wait->stamp, phase.epoch) != phase.epoch &&
+	return stamp && epoch_of_stamp(stamp, phase.epoch) != phase.epoch &&
 	       time_run_since(task, wait) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
 }
 
@@ -286,8 +285,8 @@ int settle_waiting(struct bpf_iter__task *ctx)
 	struct task_identity identity;
 	struct ended_wait ended;
 	struct lease lease;
-	struct wait *wait, before;
-	__u64 stamp = 0;
+	struct wait *wait;
+	__u64 stamp = 0, before, id;
 
 	if (!task)
 		return 0;
@@ -298,21 +297,20 @@ int settle_waiting(struct bpf_iter__task *ctx)
 		wait = add_wait(task);
 	if (!wait)
 		return 0;
-	before = (struct wait){ wait->stamp, wait->id, wait->runtime };
-	if (came_back_unseen(task, &before))
+	before = wait->stamp;
+	id = id_to_charge(task, wait, before);
+	ended = end_of(task, wait, before, timeline.epoch_ns);
+	if (came_back_unseen(task, wait, before))
 		stamp = 0;
-	else if (!waits_from_before(task, before.stamp))
+	else if (!waits_from_before(task, before))
 		return 0;
-	if ((!before.stamp && !stamp) || !take_workspace(&lease))
+	if ((!before && !stamp) || !take_workspace(&lease))
 		return 0;
-	if (!before.stamp)
+	if (!before)
 		wait->runtime = task->se.sum_exec_runtime;
-	ended = end_of(task, &before, before.stamp, timeline.epoch_ns);
 	/* What a thread that still sleeps has of a wake-up is from one that came too early. */
-	if (__sync_val_compare_and_swap(&wait->stamp, before.stamp, stamp) == before.stamp &&
-	    before.stamp)
-		charge_wait(ctx, &lease, id_to_charge(task, &before, before.stamp),
-			    task->__state == TASK_RUNNING ? wait : NULL, &ended);
+	if (__sync_val_compare_and_swap(&wait->stamp, before, stamp) == before && before)
+		charge_wait(ctx, &lease, id, task->__state == TASK_RUNNING ? wait : NULL, &ended);
 	release_workspace(&lease);
 	count_census_record(ctx);
 	return 0;

@@ -11,6 +11,8 @@
 
 #include "triggers/waits.h"
 
+#define LONG_SLEEP_NS 20000000
+
 /* It need not be a target, so it enters no map. Outside our namespace it has only a name. */
 static __noinline void begin_waker(struct lease *lease, struct task_struct *task)
 {
@@ -42,30 +44,47 @@ static __always_inline __u64 describe_waker(void *ctx, struct task_struct *task,
 	return id ?: UNKNOWN_WAKER;
 }
 
-/* Java's locks keep the queue themselves, and give each thread a futex of its own. */
-static __always_inline bool are_of_one_queue(const struct wake_up *a, const struct wake_up *b)
+/*
+ * Whether most of @wait was spent beside the sleep that @ahead ended. Java's locks keep the queue
+ * themselves, and give each thread a futex of its own.
+ */
+static __always_inline bool was_ahead(const struct wake_up *ahead, const struct wait *wait,
+				      __u64 now)
 {
-	return a->object && b->object &&
-	       (a->object == b->object || (a->place && a->place == b->place));
+	const struct wake_up *own = &wait->wake_up;
+
+	return ahead->head_ns >= wait->stamp / 2 + now / 2 && ahead->object &&
+	       (ahead->object == own->object || (ahead->place && ahead->place == own->place));
 }
 
 /*
- * A lock is passed down its queue, so all but the first are woken by another that waited. If most
- * of this sleep was spent beside the waker, it is due to whoever kept both of them waiting.
+ * A lock is passed down its queue, so all but the first are woken by another that waited. The sleep
+ * is then due to whoever kept both of them waiting.
  */
 static __noinline void find_holder(struct wait *wait, struct task_struct *waker, bool is_sibling,
 				   __u64 now)
 {
-	const struct wait *ahead = is_sibling && wait->stamp ? find_wait(waker) : NULL;
-	struct wake_up *wake_up = &wait->wake_up;
+	const struct wait *other =
+		is_sibling && wait->stamp && wait->wake_up.object ? find_wait(waker) : NULL;
+	const struct wake_up *ahead = NULL;
 
-	wake_up->holder = 0;
-	wake_up->head_ns = now;
-	if (!ahead || !are_of_one_queue(&ahead->wake_up, wake_up) ||
-	    ahead->wake_up.head_ns < wait->stamp / 2 + now / 2)
+	if (other && was_ahead(&other->wake_up, wait, now))
+		ahead = &other->wake_up;
+	else if (other && was_ahead(&other->earlier, wait, now))
+		ahead = &other->earlier;
+	wait->wake_up.holder = ahead ? ahead->holder ?: ahead->waker : 0;
+	wait->wake_up.head_ns = ahead ? ahead->head_ns : now;
+}
+
+static __noinline void keep_if_long(struct wait *wait, __u64 now)
+{
+	__u64 length = wait->stamp && wait->stamp < now ? now - wait->stamp : 0;
+
+	if (!wait->wake_up.object || (length < LONG_SLEEP_NS && length < wait->earlier_length / 8 &&
+				      now - wait->earlier.head_ns < wait->earlier_length))
 		return;
-	wake_up->holder = ahead->wake_up.holder ?: ahead->wake_up.waker;
-	wake_up->head_ns = ahead->wake_up.head_ns;
+	wait->earlier = wait->wake_up;
+	wait->earlier_length = length;
 }
 
 SEC("?tp_btf/sched_waking")
@@ -81,6 +100,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (settings.wakers) {
 		find_holder(wait, waker, waker->tgid == task->tgid, now);
 		wait->wake_up.waker = describe_waker(ctx, waker, now);
+		keep_if_long(wait, now);
 	}
 	wait->woken_ns = now;
 	return 0;

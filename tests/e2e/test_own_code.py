@@ -27,7 +27,7 @@ def line_of(path, text):
 def test_a_wait_on_a_std_mutex_is_its_caller_s_and_a_pool_has_one_path(profiler, lambdas):
     summary = profiler.run("--off-cpu", "--", lambdas, 0.2).stdout
     print(summary)
-    assert section(summary, "FUNCTION")[0].split()[2] == "post_entry()"
+    assert section(summary, "FUNCTION")[0].split()[2] == "core::post_entry()"
     path = section(summary, "CALL PATHS")[0]
     assert " clerk-* > " in path and "post_entry" in path and float(path.split("%")[0]) > 80
     assert not re.search("_start|clone|__invoke|entry_SYSCALL|do_syscall|__schedule", path)

@@ -159,6 +159,7 @@ def test_an_offset_into_a_profile_without_a_timeline_is_warned_of(profiler, save
 
 @pytest.mark.parametrize("arguments, words", [
     (("--timeline=10us", "--", "true"), "1ms or more"),
+    (("--timeline", "1s", "--", "true"), "write --timeline=1s or -d 1s"),
     (("report", "--since", "+soon"), "is not an offset"),
     (("report", "--since", "+2s", "--until", "+1s"), "not earlier"),
     (("diff", "--before", "14:00", "a"), "not a range"),

@@ -206,5 +206,23 @@ def test_a_java_lock_s_holder_has_the_time_of_its_queue(record_compiled, saved):
                if cause["waker"] == "shop.Queued.serve")
 
 
+def test_a_cut_shows_the_stall_that_fills_it_and_an_exit_is_no_cause(profiler, saved):
+    script = ("import threading, time\n"
+              "done = threading.Event()\n"
+              "def backend(): time.sleep(1); done.set()\n"
+              "def handle(): done.wait()\n"
+              "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+              "threading.Thread(target=backend).start()\n"
+              "time.sleep(0.5); handle(); time.sleep(0.5)")
+    profiler.run("--off-cpu", "--wakers", "--timeline", "-o", saved, "--", "/usr/bin/python3",
+                 "-c", script)
+    [stall] = [wait for wait in waits_of(saved)["longest"] if wait["function"].startswith("handle")]
+    start = stall["longest_start_ns"] / 1e9
+    cut = waits_of(saved, "--since", f"@{start + 0.2}", "--until", f"@{start + 0.4}")["causes"][0]
+    assert (cut["waker"], cut["idle"], cut["longest"]) == ("backend (<string>)", False,
+                                                           stall["longest"])
+    assert "zap_other_threads" not in report_folded(saved).frames
+
+
 def test_wakers_need_waits(profiler):
     assert "--off-cpu" in profiler.run("--wakers", "--", "true", status=2).stderr

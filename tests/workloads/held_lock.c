@@ -2,8 +2,8 @@
  * held_lock SECONDS HANDLERS
  *
  * refresh_cache() holds a mutex for 60 ms of work and 140 ms of sleep, in every 300 ms, and the
- * handlers queue up behind it. Around them are decoys: a harmless sleep, a second mutex that two
- * threads fight over, and an idle pool.
+ * handlers queue up behind it, each to sleep under it for an instant. Around them are decoys: a
+ * harmless sleep, a second mutex that two threads fight over, and an idle pool.
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -32,7 +32,7 @@ static NOINLINE void refresh_cache(void)
 static NOINLINE void handle_request(void)
 {
 	pthread_mutex_lock(&cache_lock);
-	SPIN(1000);
+	usleep(50);
 	pthread_mutex_unlock(&cache_lock);
 	usleep(5000);
 }

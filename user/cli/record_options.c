@@ -114,6 +114,12 @@ static struct error *parse_word(const struct record_input *input, struct argp_st
 	}
 	if (!isdigit((unsigned char)word[*word == '.']))
 		return explain_stray_word(input->others, word);
+	/* Its value is optional, so getopt does not take the next word for it. */
+	if (!strcmp(state->argv[state->next - 2], "--timeline") &&
+	    word[strspn(word, "0123456789.")])
+		return error_usage("'%s' after --timeline could be the step or the duration; write "
+				   "--timeline=%s or -d %s",
+				   word, word, word);
 	options->seconds = word;
 	return set_duration(options, "SECONDS", word);
 }

@@ -44,6 +44,13 @@ static enum waker_kind kind_of(const struct profile *profile, u32 stack, u32 *ro
 	return kind;
 }
 
+static bool is_exit_of_process(const struct profile *profile, u32 stack)
+{
+	while (stack && !ends_threads(leaf_name(profile, stack)))
+		stack = profile_stack(profile, stack)->callers;
+	return stack;
+}
+
 static struct waker settled(struct profile *profile, struct waker waker)
 {
 	u32 stack = without_tracing(profile, waker.kernel_stack), root = 0;
@@ -67,6 +74,9 @@ u32 *settle_wakers(struct profile *profile, bool keeps_kernel_stacks)
 	for (u32 i = 1; i < counted.len; i++) {
 		struct waker waker = settled(profile, *(struct waker *)table_at(&counted, i));
 
+		/* What the thread waited for never came. */
+		if (is_exit_of_process(profile, waker.kernel_stack))
+			continue;
 		/* A holder was added before those that it kept waiting. */
 		waker.holder = indexes[waker.holder];
 		if (profile_waker(profile, waker.holder)->kind != WAKER_TASK)

@@ -250,7 +250,7 @@ static void label_times(struct encoder *encoder, struct labels *labels, u32 inde
 		  timeline_span(&profile->info.timeline, profile_sample(profile, index)->step)
 			  .start_ns);
 	for (const struct named_number *label = wait_labels;
-	     waits.count && label < wait_labels + ARRAY_SIZE(wait_labels); label++) {
+	     waits.longest && label < wait_labels + ARRAY_SIZE(wait_labels); label++) {
 		if (!*number_member(&waits, label))
 			continue;
 		add_label(encoder, labels, label->name, 0, *number_member(&waits, label));

@@ -86,12 +86,12 @@ static void write_causes(struct summary *summary, const ranked_wait_vec *causes)
 	write_row(page, STYLE_STRONG, (const char *[]){ "TIME", "WAITS", "LONGEST" },
 		  "CAUSES OF WAITING");
 	vec_for_each(cause, causes) {
-		write_row(
-			page, STYLE_PLAIN,
-			(const char *[]){
-				time_of(summary, cause->value), count_of(summary, cause),
-				cause->waits.count ? time_of(summary, cause->waits.longest) : "" },
-			describe_cause(summary, cause));
+		write_row(page, STYLE_PLAIN,
+			  (const char *[]){
+				  time_of(summary, cause->value), count_of(summary, cause),
+				  cause->waits.longest ? time_of(summary, cause->waits.longest)
+						       : "" },
+			  describe_cause(summary, cause));
 	}
 }
 
@@ -142,14 +142,14 @@ static void write_count(struct summary *summary, const struct waits *all)
 	    for_cpu = MIN(all->for_cpu, sleeping);
 	struct page *page = &summary->page;
 
-	write_line(
-		summary, STYLE_PLAIN,
-		page_format(
-			page,
-			"%s wait%s: %s asleep, %s for a CPU after a wake-up, %s after a preemption",
-			figure_grouped(page, all->count), all->count == 1 ? "" : "s",
-			time_of(summary, sleeping - for_cpu), time_of(summary, for_cpu),
-			time_of(summary, summary->ranking.in_state[STATE_PREEMPTED])));
+	write_line(summary, STYLE_PLAIN,
+		   page_format(page,
+			       "%s wait%s%s: %s asleep, %s for a CPU after a wake-up, %s after a "
+			       "preemption",
+			       figure_grouped(page, all->count), all->count == 1 ? "" : "s",
+			       summary->profile->info.cut_off_ns ? " began" : "",
+			       time_of(summary, sleeping - for_cpu), time_of(summary, for_cpu),
+			       time_of(summary, summary->ranking.in_state[STATE_PREEMPTED])));
 }
 
 void summary_write_waits(struct summary *summary)
@@ -159,10 +159,10 @@ void summary_write_waits(struct summary *summary)
 	wait_ranking_init(&ranking, summary->view);
 	choose_rows(summary, &ranking.causes, &shown.causes);
 	choose_rows(summary, &ranking.longest, &shown.longest);
-	if (ranking.all.count)
+	if (ranking.all.longest)
 		write_count(summary, &ranking.all);
 	write_causes(summary, &shown.causes);
-	if (!ranking.all.count)
+	if (!ranking.all.longest)
 		return;
 	write_longest(summary, &shown.longest);
 	write_idle(summary, &ranking);

@@ -44,6 +44,11 @@ bool is_scheduler_function(const char *name)
 	return starts_with_any(name, starts);
 }
 
+bool ends_threads(const char *name)
+{
+	return starts_with(name, "zap_other_threads");
+}
+
 bool is_waking_function(const char *name)
 {
 	return strstr(name, "wake") || starts_with(name, "complete");

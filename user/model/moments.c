@@ -12,8 +12,9 @@
 /* A moment has this many times the function's mean, and adds this share of the usual load. */
 #define HEIGHT	  2
 #define RELEVANCE 0.2
-/* That chance alone gives a profile any moment. */
-#define FALSE_ALARM 0.001
+/* That chance alone gives a profile any moment; or one more to a function that has some. */
+#define FALSE_ALARM  0.001
+#define FALSE_REPEAT 0.1
 /* A callee that is nearly as clear as its caller says more. */
 #define NEARLY 0.8
 /* Waits are timed, not sampled. So much of them counts as one observation. */
@@ -77,7 +78,8 @@ static void add_stack(struct finder *finder, const struct view_sample *stack, u3
 		u32 number = label_is_code(label) ? finder->candidate_of[label->text] : 0;
 		struct candidate *candidate = number ? &finder->candidates.items[number - 1] : NULL;
 
-		if (!candidate || candidate->last_sample == index + 1)
+		if (!candidate || candidate->last_sample == index + 1 ||
+		    (traits_at(finder->view, stack, level) & TRAIT_BOILERPLATE))
 			continue;
 		candidate->last_sample = index + 1;
 		candidate->level = level;
@@ -148,45 +150,71 @@ static struct steps trimmed(const u64 *values, struct steps steps, double share)
 	return steps;
 }
 
+/* What a function's steps are held against. */
+struct bar {
+	double usual; /* in a step */
+	double threshold;
+};
+
 /* Minus the logarithm of a bound on the chance that a steady function gets so much; or 0. */
 static double clarity_of(const struct finder *finder, const u64 *values, struct steps steps,
-			 double mean)
+			 struct bar bar)
 {
 	double length = steps.last - steps.first + 1, seen = (double)sum_of(values, steps);
-	double expected = mean * length;
+	double expected = bar.usual * length;
 	double clarity = (seen * log(seen / expected) - seen + expected) / finder->observation;
 
 	for (u32 step = steps.first; step <= steps.last; step++)
 		if (finder->is_claimed[step])
 			return 0;
-	return clarity >= finder->threshold && seen - expected >= finder->least_excess * length
+	return clarity >= bar.threshold && seen - expected >= finder->least_excess * length
 		       ? clarity
 		       : 0;
 }
 
+static double mean_of(const struct finder *finder, const u64 *values)
+{
+	return (double)sum_of(values, (struct steps){ 0, finder->steps - 1 }) /
+	       finder->covered_steps;
+}
+
 /* Returns the clarity of all its moments, and adds them to @found unless that is NULL. */
-static double find_moments(const struct finder *finder, const u64 *values,
+static double find_moments(const struct finder *finder, const u64 *values, struct bar bar,
 			   struct outstanding *found)
 {
-	double mean = (double)sum_of(values, (struct steps){ 0, finder->steps - 1 }) /
-		      finder->covered_steps;
-	double all = 0;
+	double height = HEIGHT * mean_of(finder, values), all = 0;
 
-	for (u32 step = 0; step < finder->steps && mean > 0; step++) {
+	for (u32 step = 0; step < finder->steps && height > 0; step++) {
 		struct steps high = { step, step };
 		double clarity;
 
-		if ((double)values[step] < HEIGHT * mean)
+		if ((double)values[step] < height)
 			continue;
-		while (step + 1 < finder->steps && (double)values[step + 1] >= HEIGHT * mean)
+		while (step + 1 < finder->steps && (double)values[step + 1] >= height)
 			high.last = ++step;
 		high = trimmed(values, high, 0.5);
-		clarity = clarity_of(finder, values, high, mean);
+		clarity = clarity_of(finder, values, high, bar);
 		all += clarity;
 		if (clarity && found)
 			vec_push(&found->moments, { high, sum_of(values, high) });
 	}
 	return all;
+}
+
+static struct bar first_bar(const struct finder *finder, const u64 *values)
+{
+	return (struct bar){ mean_of(finder, values), finder->threshold };
+}
+
+/* A function that has one moment is no longer one of many, and its usual steps are the low ones. */
+static struct bar bar_for_repeats(const struct finder *finder, const u64 *values)
+{
+	double mean = mean_of(finder, values), low = finder->observation;
+
+	for (u32 step = 0; step < finder->steps; step++)
+		low += fmin((double)values[step], HEIGHT * mean);
+	return (struct bar){ fmin(low / finder->covered_steps, mean),
+			     log(finder->steps / FALSE_REPEAT) };
 }
 
 static const struct candidate *find_clearest(struct finder *finder)
@@ -196,7 +224,9 @@ static const struct candidate *find_clearest(struct finder *finder)
 
 	vec_for_each(candidate, &finder->candidates) {
 		if (candidate->clarity)
-			candidate->clarity = find_moments(finder, candidate->values, NULL);
+			candidate->clarity =
+				find_moments(finder, candidate->values,
+					     first_bar(finder, candidate->values), NULL);
 		clearest = fmax(clearest, candidate->clarity);
 	}
 	vec_for_each(candidate, &finder->candidates)
@@ -213,7 +243,7 @@ static struct outstanding claim(struct finder *finder, const struct candidate *c
 	struct outstanding found = { candidate->function };
 	u64 largest = 0;
 
-	find_moments(finder, candidate->values, &found);
+	find_moments(finder, candidate->values, bar_for_repeats(finder, candidate->values), &found);
 	vec_for_each(moment, &found.moments) {
 		for (u32 step = moment->steps.first; step <= moment->steps.last; step++)
 			finder->is_claimed[step] = true;

@@ -124,7 +124,7 @@ void profile_add_waits(struct profile *profile, struct sample sample, struct wai
 		return;
 	index = table_intern(&profile->samples, &sample, NULL);
 	((struct sample *)table_at(&profile->samples, index))->value += sample.value;
-	if (!waits.count)
+	if (!waits.longest)
 		return;
 	while (profile->waits.len <= index)
 		vec_push(&profile->waits, { 0 });

@@ -184,6 +184,7 @@ struct run_info {
 	struct runs runs;
 	struct timeline timeline;
 	struct time_span window; /* that was read from a folder or a range, gaps included */
+	u64 cut_off_ns;		 /* by that range, from the files that were read */
 	u64 input_start_ns;	 /* if that range had an offset */
 };
 

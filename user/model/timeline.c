@@ -52,7 +52,9 @@ static void spread(struct profile *profile, struct sample sample, struct waits w
 				       : (u64)(((u128)whole * (until - start) + rounding) / length);
 
 		sample.value = due - given;
-		profile_add_waits(profile, sample, given ? (struct waits){ 0 } : waits);
+		profile_add_waits(profile, sample, waits);
+		if (due)
+			waits.count = waits.for_cpu = 0;
 		given = due;
 	}
 }

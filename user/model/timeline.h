@@ -14,8 +14,8 @@
 void timeline_cover(struct profile *profile, struct timeline part);
 
 /*
- * Adds a sample that was taken evenly throughout @span, which has been covered. The waits go to its
- * first step. Without a timeline, @span is ignored.
+ * Adds a sample that was taken evenly throughout @span, which has been covered. The waits are
+ * counted in its first step, and each step knows the longest. Without a timeline, @span is ignored.
  */
 void timeline_add(struct profile *profile, struct sample sample, struct waits waits,
 		  struct time_span span);

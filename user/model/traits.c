@@ -46,11 +46,7 @@ static bool is_library(const struct view *view, const struct label *label, const
 		"___pthread_",
 		"__lll_",
 		"__futex_",
-		"core::",
-		"alloc::",
-		"<std::",
-		"<core::",
-		"<alloc::",
+
 		"syscall.",
 		"internal/",
 		"os.",
@@ -61,13 +57,16 @@ static bool is_library(const struct view *view, const struct label *label, const
 		"java.lang.Object.",
 		NULL,
 	};
+	static const char *const rust_names[] = { "core::",  "alloc::",	 "<std::",
+						  "<core::", "<alloc::", NULL };
 	static const char *const folders[] = { "/include/c++/", "/usr/lib/gcc/", "/rustc/", NULL };
 	static const char *const scripts[] = { "threading.py", "thread.py", "queue.py", NULL };
 	const char *module = view_string(view, label->module);
+	bool is_cpp = strchr(name, '('); /* only its names have parameters */
 
 	return is_system_library(module) ||
 	       (label->language == LANGUAGE_JAVA && label->role == ROLE_STUB) ||
-	       starts_with_any(name, names) ||
+	       starts_with_any(name, names) || (!is_cpp && starts_with_any(name, rust_names)) ||
 	       contains_any(view_string(view, label->file), folders) ||
 	       (label->language && starts_with_any(module, scripts));
 }

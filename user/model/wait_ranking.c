@@ -93,11 +93,13 @@ static bool is_idle(const struct ranker *ranker, u32 task, const struct waiter *
 {
 	const struct stay *stay =
 		table_find(&ranker->stays, &(struct stay){ task, waiter->function });
-	double run = (double)ranker->view->profile->info.duration_ns / NS_PER_US;
+	const struct run_info *info = &ranker->view->profile->info;
+	/* Any stall fills a cut that is made to show it. */
+	double run = ((double)info->duration_ns + (double)info->cut_off_ns) / NS_PER_US;
 
-	return !waiter->contends && run > 0 &&
+	return !waiter->contends && info->duration_ns &&
 	       ((double)stay->value >= IDLE_SHARE * run ||
-		(double)MIN(stay->longest, stay->value) >= IDLE_LONE_SHARE * run);
+		(double)stay->longest >= IDLE_LONE_SHARE * run);
 }
 
 static struct release release_of(struct ranker *ranker, u32 waker)
@@ -243,7 +245,7 @@ void wait_ranking_init(struct wait_ranking *ranking, struct view *view)
 	sum_stays(&ranker);
 	sum_waits(ranking, &ranker);
 	table_for_each(struct ranked_wait, wait, &ranker.longest)
-		if (wait->waits.count)
+		if (wait->waits.longest)
 			vec_push(&ranking->longest, *wait);
 	table_for_each(struct ranked_wait, cause, &ranker.causes) {
 		cause->value -= MIN(cause->waits.for_cpu, cause->value);

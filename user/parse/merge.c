@@ -149,6 +149,7 @@ struct error *merge_begin(struct merge *merge, const struct run_info *whole,
 	}
 	note_rates(merge, metrics, count);
 	note_time(merge, info);
+	merge->cut_off_ns += whole->duration_ns - MIN(info->duration_ns, whole->duration_ns);
 	merge->files++;
 	merge->has_samples = false;
 	return NULL;
@@ -266,6 +267,7 @@ static void settle_times(struct merge *merge)
 	}
 	if (merge->untimed)
 		info->duration_ns = 0;
+	info->cut_off_ns = merge->cut_off_ns;
 }
 
 struct profile *merge_finish(struct merge *merge)

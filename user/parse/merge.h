@@ -43,7 +43,7 @@ struct merge {
 	bool rates_differ;
 	VEC(struct time_span) spans;
 	struct time_span window; /* from the first of those to the last */
-	u64 undated_ns;
+	u64 undated_ns, cut_off_ns;
 	bool untimed; /* some file has no duration */
 	struct table fractions;
 	/* Most folded frames are plain names that came before, in this file or an earlier one. */

@@ -11,12 +11,16 @@
 
 static std::mutex ledger;
 
-static NOINLINE void post_entry()
+// Rust's library has this name too.
+namespace core
+{
+NOINLINE void post_entry()
 {
 	std::lock_guard<std::mutex> guard(ledger);
 
 	SPIN(1000);
 }
+} // namespace core
 
 static NOINLINE void call(const std::function<void()> &work)
 {
@@ -36,7 +40,7 @@ int main(int argc, char **argv)
 	for (int i = 0; i < 8; i++) {
 		pool.emplace_back([i] {
 			pthread_setname_np(pthread_self(), ("clerk-" + std::to_string(i)).c_str());
-			post_entry();
+			core::post_entry();
 		});
 	}
 	call(first);

@@ -15,7 +15,7 @@
 
 /* Room in the `wanted` map for the descendants that exist when a run starts. */
 #define MAX_PRESENT_DESCENDANTS 32768
-/* Room in the `waits` map, which takes 104 bytes for each thread, or 144 with --wakers, and cannot
+/* Room in the `waits` map, which takes 104 bytes for each thread, or 192 with --wakers, and cannot
  * grow. */
 #define FEWEST_WAITS	   65536
 #define MAX_CHOSEN_CGROUPS 16384
