@@ -1,6 +1,7 @@
 #include "model/flame.h"
 
 #include "model/culprit.h"
+#include "model/timeline.h"
 
 /* A node in the order in which samples made it. */
 struct draft {
@@ -70,6 +71,25 @@ static struct label_match match_label(struct flame *flame, const u32_vec *earlie
 				     copy_string(flame, view, label->file), true };
 }
 
+static void add_part(struct flame *flame, const struct profile *profile,
+		     const struct sample *sample, struct flame_part key)
+{
+	const struct timeline *timeline = &profile->info.timeline;
+	struct flame_part *part;
+
+	if (timeline->step_ns) {
+		const struct task *task = profile_task(profile, sample->task);
+
+		key.process = intern(&flame->strings,
+				     profile_string(profile, task->process ?: task->comm));
+		key.step = timeline_shown_step(timeline, sample);
+	} else if (!key.file) {
+		return;
+	}
+	part = table_insert(&flame->parts, &key, NULL);
+	part->value += sample->value;
+}
+
 static void add_view(struct flame *flame, struct tree *drafts, struct view *view, size_t column)
 {
 	AUTO_FREE struct label_match *matches = must_calloc(view->labels.len, sizeof(*matches));
@@ -78,7 +98,7 @@ static void add_view(struct flame *flame, struct tree *drafts, struct view *view
 
 	index_code_by_text(flame, &earlier);
 	for (u32 i = 0; i < view_size(view); i++) {
-		u32 node = FLAME_TOP;
+		u32 node = FLAME_TOP, culprit;
 
 		if (!view_get(view, i, &sample))
 			continue;
@@ -98,9 +118,15 @@ static void add_view(struct flame *flame, struct tree *drafts, struct view *view
 				draft->line = view_label(view, label)->line;
 			}
 		}
-		if (sample.source && (sample.source->state != STATE_RUNNING || sample.has_script))
-			draft_at(drafts, node)->to_culprit =
-				sample.depth - 1 - culprit_level(view, &sample);
+		if (!sample.source)
+			continue;
+		culprit = culprit_level(view, &sample);
+		draft_at(drafts, node)->to_culprit = sample.depth - 1 - culprit;
+		if (flame->has_parts)
+			add_part(flame, view->profile, sample.source,
+				 (struct flame_part){
+					 column, node, matches[sample.labels[culprit]].file,
+					 view_label(view, sample.labels[culprit])->line });
 	}
 	vec_deinit(&earlier);
 }
@@ -189,13 +215,18 @@ static void lay_out(struct flame *flame, struct tree *drafts)
 		memcpy(&flame->totals[places[i] * flame->columns], draft->totals,
 		       flame->columns * sizeof(u64));
 	}
+	table_for_each(struct flame_part, part, &flame->parts)
+		part->node = places[part->node];
 }
 
-void flame_init(struct flame *flame, struct view *views, size_t count)
+static void build(struct flame *flame, struct view *views, size_t count, bool has_parts)
 {
 	struct tree drafts;
 
-	*flame = (struct flame){ .frames = SET_OF(struct flame_frame), .columns = count };
+	*flame = (struct flame){ .frames = SET_OF(struct flame_frame),
+				 .columns = count,
+				 .has_parts = has_parts,
+				 .parts = TABLE_OF(struct flame_part, value) };
 	interner_init(&flame->strings);
 	tree_init(&drafts, sizeof(struct draft) + count * sizeof(u64));
 	for (size_t i = 0; i < count; i++)
@@ -204,10 +235,21 @@ void flame_init(struct flame *flame, struct view *views, size_t count)
 	tree_deinit(&drafts);
 }
 
+void flame_init(struct flame *flame, struct view *views, size_t count)
+{
+	build(flame, views, count, false);
+}
+
+void flame_init_with_parts(struct flame *flame, struct view *views, size_t count)
+{
+	build(flame, views, count, true);
+}
+
 void flame_deinit(struct flame *flame)
 {
 	interner_deinit(&flame->strings);
 	table_deinit(&flame->frames);
 	vec_deinit(&flame->nodes);
 	free(flame->totals);
+	table_deinit(&flame->parts);
 }

@@ -28,15 +28,33 @@ struct flame_node {
 	u32 to_culprit; /* where a stack ends, how far up its culprit is */
 };
 
+/* Some of the value that ends at a node, by what the tree does not tell apart. */
+struct flame_part {
+	u32 column, node;
+	string_id file; /* with the line, where the culprit was */
+	u32 line;
+	string_id process; /* none without a timeline */
+	u32 step;	   /* as it is shown */
+	/* Not part of the key: */
+	u64 value;
+};
+
 struct flame {
 	struct interner strings;
 	struct table frames;
 	VEC(struct flame_node) nodes; /* each before its children, and those sorted by text */
 	size_t columns;
 	u64 *totals; /* see flame_total() */
+	bool has_parts;
+	struct table parts; /* to iterate over, not to look up */
 };
 
 void flame_init(struct flame *flame, struct view *views, size_t count);
+/*
+ * Also keeps the parts: all if there is a timeline, and else those that have a file. Lost samples
+ * are in none. The views must not have been merged, which loses steps and processes.
+ */
+void flame_init_with_parts(struct flame *flame, struct view *views, size_t count);
 void flame_deinit(struct flame *flame);
 
 /* The value of the samples that pass through a node or end there. */
