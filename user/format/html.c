@@ -5,8 +5,9 @@
 #include "base/clock.h"
 #include "format/diff_text.h"
 #include "format/format.h"
-#include "format/json_writer.h"
-#include "model/flame.h"
+#include "format/html_parts.h"
+#include "format/letters.h"
+#include "model/timeline.h"
 
 /* Defines a string that holds these files of viewer/, one after the other. */
 #define EMBED(name, files)                                             \
@@ -21,9 +22,11 @@
 
 EMBED(viewer_style, "style.css");
 EMBED(viewer_body, "page.html");
-EMBED(viewer_script, "dom.js, units.js, profile.js, stacks.js, boxes.js, matches.js, layout.js, "
-		     "palette.js, painter.js, tooltip.js, graph.js, listings.js, table.js, "
-		     "surroundings.js, state.js, keys.js, main.js");
+EMBED(viewer_script, "dom.js, units.js, names.js, letters.js, parts.js, timeline.js, profile.js, "
+		     "comparison.js, stacks.js, lines.js, boxes.js, matches.js, heap.js, tour.js, "
+		     "layout.js, palette.js, painter.js, tooltip.js, graph.js, listings.js, "
+		     "table.js, divider.js, chart.js, strip.js, header.js, surroundings.js, "
+		     "state.js, keys.js, main.js");
 
 static const char head[] =
 	"<!DOCTYPE html>\n"
@@ -35,13 +38,14 @@ static const char head[] =
 	"script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
 	"<title>profile</title>\n";
 
-/* An array of @value for each @i below @count. A column of numbers parses faster than objects. */
+/* A row of @value for each @i below @count. */
 #define WRITE_COLUMN(json, key, i, count, value)      \
 	do {                                          \
-		json_begin_array(json, key);          \
+		byte_vec letters = { 0 };             \
+                                                      \
 		for (u32 i = 0; (i) < (count); (i)++) \
-			json_uint(json, NULL, value); \
-		json_end_array(json);                 \
+			letters_add(&letters, value); \
+		letters_write(json, key, &letters);   \
 	} while (0)
 
 static void write_frames(struct json_writer *json, const struct flame *flame)
@@ -70,18 +74,6 @@ static void write_own_values(struct json_writer *json, const struct flame *flame
 	WRITE_COLUMN(json, NULL, i, flame->nodes.len, own[i]);
 }
 
-static void write_culprits(struct json_writer *json, const struct flame *flame)
-{
-	json_begin_array(json, "culprits");
-	for (u32 node = 0; node < flame->nodes.len; node++) {
-		u32 pair[] = { node, flame->nodes.items[node].to_culprit };
-
-		if (pair[1])
-			json_uint_array(json, NULL, pair, ARRAY_SIZE(pair));
-	}
-	json_end_array(json);
-}
-
 static void write_nodes(struct json_writer *json, const struct flame *flame)
 {
 	const struct flame_node *nodes = flame->nodes.items;
@@ -92,7 +84,7 @@ static void write_nodes(struct json_writer *json, const struct flame *flame)
 	WRITE_COLUMN(json, "frame", i, count, nodes[i].frame);
 	WRITE_COLUMN(json, "file", i, count, nodes[i].file);
 	WRITE_COLUMN(json, "line", i, count, nodes[i].line);
-	write_culprits(json, flame);
+	WRITE_COLUMN(json, "toCulprit", i, count, nodes[i].to_culprit);
 	json_begin_array(json, "own");
 	for (size_t column = 0; column < flame->columns; column++)
 		write_own_values(json, flame, column);
@@ -112,6 +104,27 @@ static void write_run(struct json_writer *json, const struct profile *profile)
 	json_uint(json, "cpus", info->cpus);
 	json_string(json, "whyEmpty", profile_string(profile, info->why_empty));
 	json_string(json, "lostAdvice", profile_string(profile, info->lost_advice));
+	if (info->window.end_ns) {
+		json_begin_array(json, "windowMs");
+		json_uint(json, NULL, info->window.start_ns / NS_PER_MS);
+		json_uint(json, NULL, info->window.end_ns / NS_PER_MS);
+		json_end_array(json);
+	}
+	json_end_object(json);
+}
+
+static void write_timeline(struct json_writer *json, const struct run_info *info)
+{
+	const struct timeline *timeline = &info->timeline;
+
+	json_begin_object(json, "timeline");
+	json_uint(json, "startMs", timeline->start_ns / NS_PER_MS);
+	json_uint(json, "lengthNs", timeline->end_ns - timeline->start_ns);
+	json_uint(json, "stepNs", timeline->step_ns);
+	json_uint(json, "steps", timeline_steps(timeline));
+	if (info->input_start_ns)
+		json_uint(json, "offsetNs",
+			  timeline->start_ns - MIN(timeline->start_ns, info->input_start_ns));
 	json_end_object(json);
 }
 
@@ -132,32 +145,43 @@ static void write_metric(struct json_writer *json, const struct view *view, u64 
 	json_end_object(json);
 }
 
-/* Leaves the data's object open. Each view becomes a column of the page. */
-static void begin_page(struct json_writer *json, struct view *views, size_t count)
+/* Leaves the data's object open. Each of the flame's views becomes a column of the page. */
+static void begin_page(struct json_writer *json, const struct flame *flame,
+		       const struct view *views)
 {
-	struct flame flame;
-
-	flame_init(&flame, views, count);
 	fprintf(json->out, "%s<style>\n%s</style>\n<body>\n%s", head, viewer_style, viewer_body);
 	fputs("<script id=\"data\" type=\"application/json\">", json->out);
 	json_begin_object(json, NULL);
 	json_begin_array(json, "metrics");
-	for (size_t i = 0; i < count; i++)
-		write_metric(json, &views[i], flame_total(&flame, FLAME_TOP, i));
+	for (size_t i = 0; i < flame->columns; i++)
+		write_metric(json, &views[i], flame_total(flame, FLAME_TOP, i));
 	json_end_array(json);
 	json_begin_array(json, "strings");
-	for (string_id id = 0; id < interner_count(&flame.strings); id++)
-		json_string(json, NULL, flame_string(&flame, id));
+	for (string_id id = 0; id < interner_count(&flame->strings); id++)
+		json_string(json, NULL, flame_string(flame, id));
 	json_end_array(json);
-	write_frames(json, &flame);
-	write_nodes(json, &flame);
-	flame_deinit(&flame);
+	write_frames(json, flame);
+	write_nodes(json, flame);
 }
 
 static void end_page(struct json_writer *json)
 {
 	json_end_object(json);
 	fprintf(json->out, "</script>\n<script>\n'use strict';\n%s</script>\n", viewer_script);
+}
+
+static void write_page(FILE *out, struct view *views, size_t count)
+{
+	const struct run_info *info = &views->profile->info;
+	struct json_writer json = { .out = out, .compact = true };
+	CLEANUP(flame_deinit) struct flame flame;
+
+	flame_init_with_parts(&flame, views, count);
+	begin_page(&json, &flame, views);
+	if (info->timeline.step_ns)
+		write_timeline(&json, info);
+	html_write_parts(&json, &flame, info->timeline.step_ns != 0);
+	end_page(&json);
 }
 
 /* The metric that the options choose comes first. Counts in @count the views that need _deinit. */
@@ -190,14 +214,11 @@ struct error *html_write(FILE *out, const struct profile *profile,
 {
 	AUTO_FREE struct view *views =
 		must_calloc(FRAME_CHOICES * MAX(profile->metrics.len, 1), sizeof(*views));
-	struct json_writer json = { .out = out, .compact = true };
 	size_t count = 0;
 	struct error *error = view_each_choice(views, &count, profile, options->view);
 
-	if (!error) {
-		begin_page(&json, views, count);
-		end_page(&json);
-	}
+	if (!error)
+		write_page(out, views, count);
 	while (count)
 		view_deinit(&views[--count]);
 	return error;
@@ -205,6 +226,11 @@ struct error *html_write(FILE *out, const struct profile *profile,
 
 static void write_comparison(struct json_writer *json, const struct comparison *comparison)
 {
+	static const char *const bases[] = {
+		[BY_NOTHING] = "cost",
+		[BY_DURATION] = "rate",
+		[BY_TOTALS] = "share",
+	};
 	struct page words;
 
 	json_begin_object(json, "comparison");
@@ -212,7 +238,8 @@ static void write_comparison(struct json_writer *json, const struct comparison *
 	json_string(json, "verdict", diff_verdict(&words, comparison));
 	json_string(json, "seconds", comparison->timed ? diff_seconds(&words, comparison) : "");
 	page_deinit(&words);
-	json_bool(json, "byCost", comparison->normalisation == BY_NOTHING);
+	json_string(json, "basis", bases[comparison->normalisation]);
+	json_bool(json, "timed", comparison->timed);
 	json_double(json, "runJitter", comparison->run_jitter);
 	json_bool(json, "judged", comparison->judged);
 	json_begin_array(json, "sides");
@@ -223,6 +250,7 @@ static void write_comparison(struct json_writer *json, const struct comparison *
 		json_double(json, "scale", comparison->scale[side]);
 		json_double(json, "whole", comparison_scaled(comparison, side, kept));
 		json_uint(json, "samples", kept / comparison->sample_weight[side]);
+		json_uint(json, "runs", comparison->views[side].profile->info.runs.count);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -238,8 +266,10 @@ struct error *html_write_diff(FILE *out, const struct comparison *comparison,
 			      const struct format_options *options __attribute__((unused)))
 {
 	struct json_writer json = { .out = out, .compact = true };
+	CLEANUP(flame_deinit) struct flame flame;
 
-	begin_page(&json, comparison->views, SIDES);
+	flame_init(&flame, comparison->views, SIDES);
+	begin_page(&json, &flame, comparison->views);
 	write_comparison(&json, comparison);
 	end_page(&json);
 	return NULL;

@@ -2,8 +2,21 @@
  * The tree that is drawn. A box merges nodes of the profile that have one frame, and finds its
  * children only when it is wide enough to show them. So no view costs more than is seen of it.
  */
-/* global WIDTH */
-/* exported rootBox */
+/* global WIDTH, formatCount */
+/* exported rootBox, nameOfNarrow */
+
+function addValues(sum, values, node) {
+  for (let channel = 0; channel < 3; channel++) sum[channel] += values[channel][node];
+}
+
+function areProcesses(boxes) {
+  return boxes.every(({ frame }) => frame.kind === 'process');
+}
+
+function nameOfNarrow(boxes) {
+  if (boxes.length === 1) return boxes[0].frame.text;
+  return `${formatCount(boxes.length)} ${areProcesses(boxes) ? 'processes' : 'narrow frames'}`;
+}
 
 class Box {
   constructor(stacks, parent, frame) {
@@ -44,20 +57,40 @@ class Box {
     return path.reverse();
   }
 
-  /* Goes down by the ids of frames, as far as they exist. */
-  follow(ids) {
+  /* For follow(): the ids of the frames on its path. */
+  get address() {
+    return this.path.map(({ frame }) => frame.id).join('.');
+  }
+
+  /* Goes down as far as the frames exist. */
+  follow(address) {
     let box = this;
-    for (const id of ids) {
-      const child = box.children.find(({ frame }) => frame.id === id);
+    for (const id of address ? address.split('.').map(Number) : []) {
+      const child = id < 0 ? box.processesFrom(-id - 1)
+        : box.children.find(({ frame }) => frame.id === id);
       if (!child || !child.width) break;
       box = child;
     }
     return box;
   }
 
+  isWithin(other) {
+    let box = this;
+    while (box.depth > other.depth) box = box.parent;
+    return box === other;
+  }
+
+  isMatch(matches) {
+    return matches.has(this.frame);
+  }
+
+  processesFrom() {
+    return null;
+  }
+
   count(node, values, index) {
     this.nodes.push(node);
-    for (let channel = 0; channel < 3; channel++) this.values[channel] += values[channel][index];
+    addValues(this.values, values, index);
     if (values[WIDTH][index] > this.heaviestWidth) {
       this.heaviestWidth = values[WIDTH][index];
       this.heaviestNode = node;
@@ -80,12 +113,38 @@ class CalleeBox extends Box {
     }
   }
 
-  get ownWidth() {
-    return this.nodes.reduce((sum, node) => sum + this.stacks.own[WIDTH][node], 0);
+  get hasCallees() {
+    return true;
+  }
+
+  /* One box for the children from @index on, if those are processes. Its id is below 0. */
+  processesFrom(index) {
+    this.groups = this.groups || new Map();
+    if (this.groups.has(index)) return this.groups.get(index);
+    const members = this.children.slice(index).filter(({ width, frame }) =>
+      width && frame.kind !== 'lost');
+    if (!members.length || !areProcesses(members)) return null;
+    const frame = { id: -index - 1, text: nameOfNarrow(members), module: '', kind: 'process' };
+    const group = new CalleeBox(this.stacks, this, frame);
+    for (const { nodes } of members) nodes.forEach(node => group.add(node));
+    this.groups.set(index, group);
+    return group;
   }
 
   leadsTo(matches) {
     return this.nodes.some(node => matches.atOrBelow[node]);
+  }
+
+  /* Of the stacks that have a match here or further on. Each counts once. */
+  matchedValues(matches) {
+    const { profile: { end }, total } = this.stacks;
+    const values = [0, 0, 0];
+    for (const top of this.nodes) {
+      for (let node = top; node < end[top]; node = matches.at[node] ? end[node] : node + 1) {
+        if (matches.at[node]) addValues(values, total, node);
+      }
+    }
+    return values;
   }
 }
 
@@ -109,8 +168,28 @@ class CallerBox extends Box {
     });
   }
 
+  /* The marker of a wait and its waker are not drawn this way up, so the leaf stands for them. */
+  endsInMatch(matches, i) {
+    return this.weights === this.stacks.own && matches.afterLeaf[this.origins[i]];
+  }
+
+  isMatch(matches) {
+    return super.isMatch(matches) ||
+      this.depth === 1 && this.nodes.some((_, i) => this.endsInMatch(matches, i));
+  }
+
   leadsTo(matches) {
-    return this.nodes.some(node => matches.atOrAbove[node]);
+    return this.nodes.some((node, i) =>
+      matches.atOrAbove[node] || this.depth <= 1 && this.endsInMatch(matches, i));
+  }
+
+  matchedValues(matches) {
+    const values = [0, 0, 0];
+    this.nodes.forEach((node, i) => {
+      const isMatched = matches.atOrAbove[node] || this.endsInMatch(matches, i);
+      if (isMatched) addValues(values, this.weights, this.origins[i]);
+    });
+    return values;
   }
 }
 
@@ -123,7 +202,7 @@ function rootBox(stacks, bottomUp, merged) {
     for (const node of stacks.outermostCalls(merged)) root.add(node);
   } else if (bottomUp) {
     for (let node = 1; node < stacks.profile.size; node++) {
-      if (!stacks.isEmpty(node, stacks.own)) root.add(node);
+      if (!stacks.isEmpty(node, stacks.own)) root.add(stacks.profile.leaf[node], node);
     }
   } else {
     root.add(0);

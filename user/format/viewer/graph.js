@@ -1,11 +1,15 @@
 /* The flame graph on the page: its size, its scrolling, and the frame that is pointed at. */
 /* global byId, element, fill, layOut, Painter, ROW_HEIGHT, hideTooltip, showTooltip */
+/* global describeCell, marksOf, memberAt, isCrowd, MARK_WIDTH */
 /* exported Graph */
 
 const NARROWEST_OUTLINE = 5;
+const REACH_OF_MARK = 3; // pixels from its middle
 
 class Graph {
-  constructor({ onZoom, onMerge }) {
+  /* @onMark gets a box that is too narrow to draw, and leads to a match. */
+  constructor({ onZoom, onMerge, onMark }) {
+    this.onZoom = onZoom;
     this.scroller = byId('graph');
     this.extent = byId('extent');
     this.canvas = byId('canvas');
@@ -17,11 +21,12 @@ class Graph {
     this.canvas.addEventListener('mousemove', event => this.hover(event));
     this.canvas.addEventListener('mouseleave', () => this.mouse && this.hover(null));
     this.canvas.addEventListener('click', event => {
-      const cell = this.cellAt(event);
-      if (cell) onZoom(cell.box || cell.narrow[0]);
+      const { cell, member, isMark } = this.targetOf(event);
+      if (isMark) onMark(member);
+      else if (cell) onZoom(cell.box || member);
     });
     this.canvas.addEventListener('contextmenu', event => {
-      const cell = this.cellAt(event);
+      const { cell } = this.targetOf(event);
       if (!cell || !cell.box) return;
       event.preventDefault();
       onMerge(cell.box);
@@ -31,9 +36,19 @@ class Graph {
       this.draw();
     });
     new ResizeObserver(() => {
-      const { extent, scroller, width, height } = this;
-      if (extent.clientWidth !== width || scroller.clientHeight !== height) this.arrange();
+      const { extent, scroller, width, height, zoomed } = this;
+      const isAsBefore = extent.clientWidth === width && scroller.clientHeight === height;
+      if (zoomed && !isAsBefore) this.show(zoomed, this.palette, this.matches);
     }).observe(this.scroller);
+    this.followDensity();
+  }
+
+  /* A window that moves to another screen keeps its size, and yet needs other pixels. */
+  followDensity() {
+    matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener('change', () => {
+      this.followDensity();
+      this.draw();
+    }, { once: true });
   }
 
   get currentBox() {
@@ -46,11 +61,10 @@ class Graph {
     Object.assign(this, { zoomed, palette, matches });
     this.arrange();
     if (hasMoved) this.reveal(zoomed.depth, this.scroller.clientHeight / 2);
-    if (keyboardBox) this.moveTo(this.cellOf(keyboardBox));
+    if (keyboardBox) this.moveToBox(keyboardBox);
   }
 
   arrange() {
-    if (!this.zoomed) return;
     this.width = this.extent.clientWidth;
     this.height = this.scroller.clientHeight;
     this.rows = this.zoomed.width && this.width ? layOut(this.zoomed, this.width) : [];
@@ -95,24 +109,36 @@ class Graph {
     fill(byId('outlines'), outlines);
   }
 
-  cellAt({ clientX, clientY }) {
+  /* The `cell` at a point, and which `member` if it is of narrow boxes. Marks are hard to hit. */
+  targetOf({ clientX, clientY }) {
     const { left, top } = this.canvas.getBoundingClientRect();
-    const row = this.rows[Math.floor((clientY - top + this.scroller.scrollTop) / ROW_HEIGHT)];
+    const row = this.rows[Math.floor((clientY - top + this.scroller.scrollTop) / ROW_HEIGHT)] || [];
     const x = clientX - left;
-    return row && row.find(cell => x >= cell.x && x < cell.x + cell.width) || null;
-  }
-
-  cellOf(box) {
-    return (this.rows[box.depth] || []).find(cell => cell.box === box);
+    const isNear = (cell, reach) => x >= cell.x - reach && x < cell.x + cell.width + reach;
+    const distance = mark => Math.abs(mark.x + MARK_WIDTH / 2 - x);
+    const [mark] = row.filter(cell => isNear(cell, REACH_OF_MARK + MARK_WIDTH))
+      .flatMap(cell => marksOf(cell, this.matches).map(each => ({ ...each, cell })))
+      .sort((a, b) => distance(a) - distance(b));
+    if (mark && distance(mark) <= REACH_OF_MARK) {
+      return { cell: mark.cell, member: mark.box, isMark: true };
+    }
+    const cell = row.find(each => isNear(each, 0)) || null;
+    return { cell, member: cell && cell.narrow && memberAt(cell, x) };
   }
 
   hover(event) {
-    const cell = event && this.cellAt(event);
+    const { cell, member } = event ? this.targetOf(event) : { cell: null };
+    const isNew = cell !== this.current;
     this.mouse = event;
     this.canvas.style.cursor = cell ? 'pointer' : '';
-    if (cell) showTooltip(cell, this.zoomed, event.clientX, event.clientY);
-    else hideTooltip();
-    if (cell !== this.current) this.pointAt(cell);
+    if (cell) {
+      const isDescribed = !isNew && !member && !byId('tooltip').hidden;
+      showTooltip(!isDescribed && describeCell(cell, this.zoomed, member),
+        event.clientX, event.clientY);
+    } else {
+      hideTooltip();
+    }
+    if (isNew) this.pointAt(cell);
   }
 
   /* Scrolls a row into view, with @room below it. */
@@ -129,33 +155,36 @@ class Graph {
     if (!cell) return;
     this.mouse = null;
     this.pointAt(cell);
-    this.reveal(cell.box.depth, ROW_HEIGHT);
+    this.reveal(cell.depth, ROW_HEIGHT);
     const { left, top } = this.canvas.getBoundingClientRect();
-    showTooltip(cell, this.zoomed, left + cell.x,
-      top + (cell.box.depth + 0.5) * ROW_HEIGHT - this.scroller.scrollTop);
+    showTooltip(describeCell(cell, this.zoomed), left + cell.x,
+      top + (cell.depth + 0.5) * ROW_HEIGHT - this.scroller.scrollTop);
+  }
+
+  moveToBox(box) {
+    this.moveTo((this.rows[box.depth] || []).find(cell => cell.box === box));
   }
 
   /* The first key starts at the zoomed box. */
   step(across, down) {
-    const box = this.currentBox;
-    if (!box) {
-      this.moveTo(this.cellOf(this.zoomed));
+    const { current } = this;
+    const stopsIn = depth => (this.rows[depth] || [])
+      .filter(cell => cell.box || isCrowd(cell) || cell === current);
+    if (!current) {
+      this.moveToBox(this.zoomed);
     } else if (down) {
-      const next = down > 0 ? box.children[0] : box.parent;
-      const isBesideZoom = down > 0 && box.depth < this.zoomed.depth;
-      this.moveTo(isBesideZoom ? this.rows[box.depth + 1][0] : next && this.cellOf(next));
+      this.moveTo(down < 0 ? current.above
+        : stopsIn(current.depth + 1).find(cell => cell.above === current));
     } else {
-      const row = this.rows[box.depth].filter(cell => cell.box);
-      this.moveTo(row[row.indexOf(this.current) + across]);
+      const row = stopsIn(current.depth);
+      this.moveTo(row[row.indexOf(current) + across]);
     }
   }
 
-  /* The widest match comes first. */
-  stepToMatch(direction) {
-    if (!this.matches) return;
-    const cells = this.rows.flat().filter(cell => cell.box && this.matches.has(cell.box.frame))
-      .sort((a, b) => b.width - a.width);
-    const at = cells.indexOf(this.current);
-    this.moveTo(cells[at < 0 ? 0 : (at + direction + cells.length) % cells.length]);
+  zoomToCurrent() {
+    const box = this.current && (this.current.box || this.current.narrow[0]);
+    if (!box) return;
+    this.onZoom(box);
+    if (!this.mouse) this.moveToBox(box);
   }
 }

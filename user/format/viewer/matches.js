@@ -1,32 +1,43 @@
-/* The frames that a search or a row of the table picks out, and the stacks that have one. */
+/* The frames that a search or a row of the table picks out, and the nodes that lead to them. */
 /* global WIDTH */
-/* exported Matches, searchTest */
+/* exported Matches, readQuery */
 
-/* Text that some name contains is taken literally: "[unknown]" is no character class. */
-function searchTest(frames, query) {
+/* As patterns, "[incomplete]", "operator()" and "operator||" would match nearly anything. */
+const LOOKS_LIKE_NAME = /^\[[^\]]*\]$|\(\)|\|\|/;
+const HAS_PATTERN_SIGNS = /[\\^$.*+?|([{]/;
+
+/* A test of frames. Text that some name contains is taken literally. */
+function readQuery(frames, query) {
   const lowerCase = query.toLowerCase();
-  const contains = frame => frame.text.toLowerCase().includes(lowerCase) ||
-    frame.module.toLowerCase() === lowerCase;
-  if (frames.some(contains)) return contains;
+  const literal = {
+    test: frame => frame.text.toLowerCase().includes(lowerCase) ||
+      frame.module.toLowerCase() === lowerCase,
+    isPattern: false,
+  };
+  if (!HAS_PATTERN_SIGNS.test(query) || LOOKS_LIKE_NAME.test(query) || frames.some(literal.test)) {
+    return literal;
+  }
   try {
     const pattern = new RegExp(query, 'i');
-    return frame => pattern.test(frame.text);
+    return { test: frame => pattern.test(frame.text), isPattern: true };
   } catch (error) {
-    return contains;
+    return literal;
   }
 }
 
 class Matches {
   constructor(stacks, test) {
-    const { frames, nodes, parent, size } = stacks.profile;
+    const { frames, nodes, parent, leaf, size } = stacks.profile;
     this.frames = frames.map(test);
+    this.at = new Uint8Array(size);
     this.atOrAbove = new Uint8Array(size);
     this.atOrBelow = new Uint8Array(size);
-    this.width = 0;
+    this.afterLeaf = new Uint8Array(size); // at or above, in the marker of a wait or in its waker
     for (let node = 1; node < size; node++) {
-      this.atOrBelow[node] = this.frames[nodes.frame[node]] && stacks.total[WIDTH][node] > 0;
-      this.atOrAbove[node] = this.atOrBelow[node] | this.atOrAbove[parent[node]];
-      if (this.atOrAbove[node]) this.width += stacks.own[WIDTH][node];
+      const isMatch = this.at[node] = Number(this.frames[nodes.frame[node]]);
+      this.atOrAbove[node] = isMatch | this.atOrAbove[parent[node]];
+      if (isMatch && stacks.total[WIDTH][node]) this.atOrBelow[node] = 1;
+      if (leaf[node] !== node) this.afterLeaf[node] = isMatch | this.afterLeaf[parent[node]];
     }
     for (let node = size - 1; node > 0; node--) {
       this.atOrBelow[parent[node]] |= this.atOrBelow[node];
@@ -34,6 +45,6 @@ class Matches {
   }
 
   has(frame) {
-    return Boolean(frame) && this.frames[frame.id];
+    return Boolean(frame) && Boolean(this.frames[frame.id]);
   }
 }

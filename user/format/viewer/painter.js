@@ -1,10 +1,12 @@
 /* Draws cells on the canvas, which is as large as the window on the graph and no larger. */
+/* global findDifferences, shortenName, marksOf, isCrowd, nameOfNarrow, MARK_WIDTH */
 /* exported Painter, ROW_HEIGHT */
 
 const ROW_HEIGHT = 20;
 const FOOTING = 3;
 const LABEL_MARGIN = 4;
 const NARROWEST_LABEL = 34;
+const STRIPE_PITCH = 3;
 
 class Painter {
   constructor(canvas) {
@@ -15,7 +17,7 @@ class Painter {
 
   begin(width, height, palette, matches) {
     const { canvas, context } = this;
-    Object.assign(this, { palette, matches, ratio: devicePixelRatio, labels: [] });
+    Object.assign(this, { width, palette, matches, ratio: devicePixelRatio, labels: [] });
     this.faded = new Map();
     this.solid = this.layer = new Map();
     const size = { width: Math.round(width * this.ratio), height: Math.round(height * this.ratio) };
@@ -37,21 +39,24 @@ class Painter {
       Math.max(right - left, 1) / ratio, Math.round(height * ratio) / ratio);
   }
 
-  cell({ box, narrow, x, width }, y, isAboveZoom) {
+  cell(cell, y, isAboveZoom) {
+    const { box, narrow, x, width } = cell;
     const inner = width > 3 ? width - 1 : width;
     if (narrow) {
-      this.narrowBoxes(narrow, x, y, inner);
+      this.narrowBoxes(cell, y, inner);
       return;
     }
     const { palette, matches } = this;
-    const isMatch = matches && matches.has(box.frame);
+    const isMatch = matches && box.isMatch(matches);
     const isFaded = !isMatch && (isAboveZoom || matches);
     this.layer = isFaded ? this.faded : this.solid;
     if (isMatch) this.rectangle(palette.colour('match'), x, y, inner);
     else if (palette.isBlocked(box)) this.blockedBox(box, x, y, inner);
     else this.rectangle(palette.colourOf(box), x, y, inner);
     this.layer = this.solid;
-    if (width >= NARROWEST_LABEL) this.labels.push({ box, x, y, width: inner, isFaded });
+    if (width < NARROWEST_LABEL) return;
+    const text = box.frame ? box.frame.text : 'all';
+    this.labels.push({ text, x, y, width: inner, isFaded, isRemoved: palette.isRemoved(box) });
   }
 
   /* A change of colour costs more than a rectangle, so each colour is painted at once. */
@@ -62,10 +67,8 @@ class Painter {
     this.paint(this.faded, 0.4);
     this.paint(solid.set(match, marks), 1);
     context.fillStyle = palette.ink;
-    for (const { box, x, y, width, isFaded } of this.labels) {
-      context.globalAlpha = isFaded ? 0.7 : 1;
-      this.label(box, x + LABEL_MARGIN, y, width - 2 * LABEL_MARGIN);
-    }
+    const differences = findDifferences(this.labels.map(({ text }) => text));
+    for (const label of this.labels) this.label(label, differences.get(label.text));
   }
 
   paint(layer, opacity) {
@@ -84,46 +87,38 @@ class Painter {
     const height = ROW_HEIGHT - 1 - FOOTING;
     let left = x;
     for (const [colour, share] of this.palette.parts(box)) {
-      if (share > 1e-9) this.rectangle(colour, left, y, width * share, height);
-      left += width * share;
+      const part = width * share;
+      if (part > 0.1) this.rectangle(colour, left, y, part, height);
+      left += part;
     }
     this.rectangle(this.palette.colourOf(box), x, y + height, width, FOOTING);
   }
 
-  /* A match is marked even where it is too narrow to draw. */
-  narrowBoxes(boxes, x, y, width) {
-    const { palette, matches } = this;
+  /* Stripes tell a crowd from one wide box. A match is marked even where it is too narrow. */
+  narrowBoxes(cell, y, width) {
+    const { palette, matches } = this, { x } = cell;
+    this.layer = this.solid;
     if (width >= 0.5) this.rectangle(palette.colour('narrow'), x, y, width);
-    if (!matches) return;
-    const scale = width / boxes.reduce((sum, box) => sum + box.width, 0);
-    let left = x, markedUntil = -1;
-    for (const box of boxes) {
-      if (left >= markedUntil && box.leadsTo(matches)) {
-        this.rectangle(palette.colour('match'), left, y, 1);
-        markedUntil = left + 1;
+    if (isCrowd(cell)) {
+      for (let left = x; left < x + width - 1; left += STRIPE_PITCH) {
+        this.rectangle(palette.colour('stripe'), left, y, 1);
       }
-      left += box.width * scale;
+      this.labels.push({ text: nameOfNarrow(cell.narrow), x, y, width, isFaded: true });
+    }
+    for (const mark of marksOf(cell, matches)) {
+      const left = Math.min(mark.x, this.width - MARK_WIDTH);
+      this.rectangle(palette.colour('match'), left, y, MARK_WIDTH);
     }
   }
 
-  label(box, x, y, room) {
-    const { context, palette } = this;
-    const text = this.shorten(box.frame ? box.frame.text : 'all', room);
-    context.fillText(text, x, y + ROW_HEIGHT / 2);
-    if (palette.isRemoved(box)) {
-      context.fillRect(x, y + ROW_HEIGHT / 2 - 1, context.measureText(text).width, 1);
-    }
-  }
-
-  shorten(text, room) {
-    let used = 0, length = 0, cutAt = 0;
-    for (const letter of text) {
-      used += this.widthOf(letter);
-      if (used > room) return cutAt ? `${text.slice(0, cutAt)}…` : '';
-      length += letter.length;
-      if (used + this.widthOf('…') <= room) cutAt = length;
-    }
-    return text;
+  label({ text, x, y, width, isFaded, isRemoved }, differsAt) {
+    const { context } = this;
+    const left = x + LABEL_MARGIN, middle = y + ROW_HEIGHT / 2;
+    const shown = shortenName(text, differsAt, width - 2 * LABEL_MARGIN, letter =>
+      this.widthOf(letter));
+    context.globalAlpha = isFaded ? 0.7 : 1;
+    context.fillText(shown, left, middle);
+    if (isRemoved) context.fillRect(left, middle - 1, context.measureText(shown).width, 1);
   }
 
   /* Measuring is slow, and the sum of the letters is near enough to the width of a text. */

@@ -14,8 +14,10 @@ const TONES = {
   lost: [[0, 80, 74], [0, 56, 42]],
   sleeping: [[208, 80, 78], [211, 52, 38]],
   preempted: [[176, 50, 66], [180, 52, 28]],
+  waker: [[152, 42, 80], [155, 34, 27]],
   match: [[316, 88, 76], [316, 58, 44]],
   narrow: [[218, 14, 93], [218, 12, 20]],
+  stripe: [[218, 14, 84], [218, 12, 29]],
   same: [[218, 10, 85], [218, 8, 28]],
   grew: [[3, 90, 67], [2, 68, 46]],
   shrank: [[214, 88, 66], [214, 72, 45]],
@@ -30,6 +32,7 @@ const KIND_NAMES = {
   process: 'Process',
   marker: 'Marker',
   lost: 'Lost',
+  waker: 'Waker',
 };
 
 /* Steps of hue, and of lightness. The fewer the colours, the faster they are painted. */
@@ -98,6 +101,7 @@ class KindPalette extends Palette {
 
   /* The colours of a blocked box from left to right, each with its share of the width. */
   parts({ frame, values }) {
+    if (frame && frame.isOfWaker) return [[this.shade('waker', frame), 1]];
     const sleeping = values[SLEEPING] / values[WIDTH];
     const preempted = values[PREEMPTED] / values[WIDTH];
     return [
@@ -134,7 +138,7 @@ class ChangePalette extends Palette {
   }
 
   colourOf({ values }) {
-    if (this.stacks.isNoise(values)) return this.colour('same');
+    if (this.stacks.comparison.isNoise(values)) return this.colour('same');
     const change = values[AFTER] - values[BEFORE];
     const ofWhole = Math.min(1, Math.abs(change) / this.fullChange);
     const ofItself = Math.abs(change) / Math.max(values[BEFORE], values[AFTER]);
@@ -150,6 +154,13 @@ class ChangePalette extends Palette {
   }
 
   legend() {
+    if (this.stacks.comparison.isOfRange) {
+      return [
+        [this.colour('grew'), 'More in the range'],
+        [this.colour('same'), 'As in the rest, or within the noise'],
+        [this.colour('shrank'), 'Less in the range; struck out if absent'],
+      ];
+    }
     return [
       [this.colour('grew'), 'Grew, or is new'],
       [this.colour('same'), 'Unchanged, or within the noise'],

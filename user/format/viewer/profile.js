@@ -2,10 +2,16 @@
  * The data that html.c wrote: a tree in arrays, each node before its children, so that a subtree
  * is a range of indices. Node 0 is above all processes.
  */
+/* global readLetters, Parts, Timeline */
 /* exported Profile */
 
 /* In the order of enum label_kind. */
-const KINDS = ['user', 'kernel', 'jit', 'process', 'marker', 'marker', 'lost'];
+const KINDS = ['user', 'kernel', 'jit', 'process', 'marker', 'marker', 'lost', 'waker'];
+const STATES = new Map([['[sleeping]', 'sleeping'], ['[preempted]', 'preempted']]);
+
+function readColumns(texts) {
+  return Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, readLetters(text)]));
+}
 
 class Profile {
   constructor(data) {
@@ -14,17 +20,24 @@ class Profile {
     this.frameChoices = [...new Set(data.metrics.map(({ frames }) => frames))];
     this.metricCount = data.metrics.length / this.frameChoices.length;
     this.comparison = data.comparison;
+    this.timeline = data.timeline && new Timeline(data.timeline, data.metrics[0].run);
+    this.partTexts = data.parts || [];
+    this.knownParts = [];
     this.strings = data.strings;
-    this.nodes = data.nodes;
-    this.size = data.nodes.depth.length;
-    this.readFrames(data.frames);
-    this.linkNodes(data.nodes.depth);
+    const { own, ...columns } = data.nodes;
+    this.nodes = readColumns(columns);
+    this.nodes.own = own.map(text => readLetters(text, Float64Array));
+    this.size = this.nodes.depth.length;
+    this.readFrames(readColumns(data.frames));
+    this.linkNodes(this.nodes.depth);
+    if (this.frames.some(({ isOfWaker }) => isOfWaker)) this.setWakersApart();
+    this.findEnds(this.nodes.toCulprit);
   }
 
   /* A function is a name in a module, inlined or not. The first of its frames stands for it. */
   readFrames({ text, module, kind, inlined, language }) {
     const functions = new Map();
-    this.frames = text.map((_, id) => {
+    this.frames = Array.from(text, (_, id) => {
       const key = text[id] * this.strings.length + module[id];
       const frame = {
         id,
@@ -33,6 +46,8 @@ class Profile {
         kind: language[id] ? 'script' : KINDS[kind[id]],
         inlined: Boolean(inlined[id]),
         isCode: kind[id] < KINDS.indexOf('process'),
+        isOfWaker: KINDS[kind[id]] === 'waker',
+        state: STATES.get(this.strings[text[id]]),
         fn: functions.get(key),
       };
       if (!frame.fn) functions.set(key, frame.fn = frame);
@@ -51,8 +66,45 @@ class Profile {
     }
   }
 
+  /* In a waker's stack each function has a twin, so that it never merges with the waiter's. */
+  setWakersApart() {
+    const { frames, nodes, parent } = this;
+    const count = frames.length;
+    for (let id = 0; id < count; id++) {
+      frames.push({ ...frames[id], id: count + id, isOfWaker: true, state: undefined });
+      frames[count + id].fn = frames[count + frames[id].fn.id];
+    }
+    for (let node = 1; node < this.size; node++) {
+      if (parent[node] && this.frameOf(parent[node]).isOfWaker) nodes.frame[node] += count;
+    }
+  }
+
+  /*
+   * For a stack that ends at a node: its leaf is the last node before the marker of a wait and the
+   * waker, and its culprit has it as Self. See culprit.h.
+   */
+  findEnds(toCulprit) {
+    const { parent, size } = this;
+    this.leaf = new Uint32Array(size);
+    this.culprit = new Uint32Array(size);
+    this.hasCulprits = false; // other than where a stack ends
+    for (let node = 1; node < size; node++) {
+      const { state, isOfWaker } = this.frameOf(node);
+      this.leaf[node] = parent[node] && (state || isOfWaker) ? this.leaf[parent[node]] : node;
+      let culprit = node;
+      for (let levels = toCulprit[node]; levels; levels--) culprit = parent[culprit];
+      this.culprit[node] = culprit;
+      if (culprit !== node) this.hasCulprits = true;
+    }
+  }
+
   frameOf(node) {
     return this.frames[this.nodes.frame[node]];
+  }
+
+  /* Of a stack that ends at @node: 'sleeping', 'preempted', or undefined if it was running. */
+  stateOf(node) {
+    return this.leaf[node] === node ? undefined : this.frameOf(node).state || 'sleeping';
   }
 
   sourceOf(node) {
@@ -66,5 +118,12 @@ class Profile {
       children.push(child);
     }
     return children;
+  }
+
+  partsOf(column) {
+    if (!this.knownParts[column]) {
+      this.knownParts[column] = new Parts(this.partTexts[column] || '', Boolean(this.timeline));
+    }
+    return this.knownParts[column];
   }
 }

@@ -4,14 +4,26 @@
  */
 /* exported State */
 
+const VISITED = 'visited';
+
 class State {
-  /* A value has the type of its default, and is left out of the URL while it equals that. */
-  constructor(defaults, onChange) {
-    this.defaults = defaults;
+  /*
+   * A value has the type of its default, and is left out of the URL while it equals that.
+   * @preferences are the defaults of what Back and Forward leave as it is.
+   */
+  constructor(defaults, preferences, onChange) {
+    this.defaults = { ...defaults, ...preferences };
     this.onChange = onChange;
     this.read();
+    this.record(history.replaceState, location.href);
     addEventListener('hashchange', () => {
+      const before = this.values;
       this.read();
+      // A link that has just been entered brings preferences of its own.
+      if (history.state === VISITED) {
+        for (const key of Object.keys(preferences)) this.values[key] = before[key];
+      }
+      this.record(history.replaceState);
       onChange();
     });
   }
@@ -37,14 +49,22 @@ class State {
     this.write(changes, history.replaceState);
   }
 
-  write(changes, record) {
+  write(changes, method) {
     if (Object.entries(changes).every(([key, value]) => this.values[key] === value)) return;
     Object.assign(this.values, changes);
+    this.onChange();
+    this.record(method);
+  }
+
+  get fragment() {
     const chosen = Object.entries(this.values).filter(([key, value]) =>
       value !== this.defaults[key]);
-    this.onChange();
+    return `#${new URLSearchParams(chosen)}`;
+  }
+
+  record(method, url = this.fragment) {
     try {
-      record.call(history, null, '', `#${new URLSearchParams(chosen)}`);
+      method.call(history, VISITED, '', url);
     } catch (error) {
       // A sandboxed frame has no history, and Safari limits its rate. The view works without.
       if (error.name !== 'SecurityError') throw error;

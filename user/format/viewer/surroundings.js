@@ -1,6 +1,7 @@
-/* What is said around the graph: the header, the selectors, the trail, the legend. */
-/* global byId, element, fill, formatAmount, formatDuration, formatShare */
-/* exported showHeader, showSelectors, showTrail, showLegend, showEmptiness */
+/* What is said around the graph: the selectors, what a search found, the trail, the legend. */
+/* global byId, element, fill, fillName, findDifferences, formatCount, rootBox */
+/* exported showSelectors, showMatched, showPosition, showTrail, showLegend, legendEntry */
+/* exported showEmptiness */
 
 const LONGEST_TRAIL = 4;
 const MOST_PROCESSES = 1000;
@@ -11,47 +12,8 @@ const FRAME_CHOICES = {
   native: 'Native frames',
 };
 
-function formatTime(milliseconds) {
-  const time = new Date(milliseconds);
-  const local = new Date(milliseconds - time.getTimezoneOffset() * 60e3);
-  const zone = /GMT\S*/.exec(time.toString())[0].replace('GMT', 'UTC').replace('+0000', '');
-  return `${local.toISOString().slice(0, 19).replace('T', ' ')} ${zone}`;
-}
-
-function factsOf(metric) {
-  const { run } = metric;
-  const lost = `${formatShare(metric.lost, metric.recorded)} lost`;
-  return [
-    formatAmount(metric.total, metric),
-    metric.total < metric.recorded && `${formatShare(metric.total, metric.recorded)} of the run`,
-    metric.name !== metric.unit && metric.name,
-    metric.periodNs && metric.unit === 'samples' && `${Math.round(1e9 / metric.periodNs)} Hz`,
-    run.durationNs && `over ${formatDuration(run.durationNs)}`,
-    run.cpus && `${run.cpus} CPU${run.cpus > 1 ? 's' : ''}`,
-    run.host,
-    run.startMs && formatTime(run.startMs),
-    metric.lost
-      ? element('span', { className: 'warning' }, lost, run.lostAdvice && `: ${run.lostAdvice}`)
-      : run.host && 'none lost', // other tools' files do not tell
-  ].filter(Boolean).flatMap((fact, i) => i ? [' · ', fact] : [fact]);
-}
-
-function showHeader({ profile: { metrics, comparison }, metric }) {
-  const shown = comparison ? metrics : [metric];
-  const targets = [...new Set(shown.map(({ run }) => run.target).filter(Boolean))].join(' → ');
-  const title = comparison ? `What changed${targets && ': '}${targets}` : targets || 'Flame graph';
-  document.title = `${title} · profile`;
-  Object.assign(byId('title'), { textContent: title, title });
-  const facts = shown.map((each, side) => element('li', {},
-    comparison && element('b', {}, side ? 'After ' : 'Before '),
-    ...factsOf(each)));
-  if (comparison && comparison.seconds) {
-    facts.push(element('li', {}, element('b', {}, 'In all '), comparison.seconds));
-  }
-  fill(byId('facts'), facts);
-}
-
-function showSelectors({ profile, metric, processes, process }, choice) {
+function showSelectors(stacks, choice) {
+  const { profile, metric, processes, process, ofAllProcesses } = stacks;
   const choices = profile.comparison
     ? ['Widths: both runs', 'Widths: before', 'Widths: after']
     : profile.metrics.slice(0, profile.metricCount).map(({ name }) => name);
@@ -63,17 +25,41 @@ function showSelectors({ profile, metric, processes, process }, choice) {
   byId('frames').hidden = profile.frameChoices.length < 2;
 
   const listed = processes.filter(({ node }, i) => i < MOST_PROCESSES || node === process);
-  fill(byId('process'), [new Option('All processes', 0), ...listed.map(({ node, text, share }) =>
-    new Option(`${text} (${formatShare(share, 1)})`, node, false, node === process))]);
+  const option = ({ node, text, values }) => new Option(
+    `${text} (${stacks.formatShares(values, ofAllProcesses)})`, node, false, node === process);
+  fill(byId('process'), [new Option('All processes', 0), ...listed.map(option)]);
   byId('process').hidden = processes.length < 2 && !process;
+}
+
+function describeMatched(zoomed, found) {
+  const { stacks, frame } = zoomed;
+  const shares = box => stacks.formatShares(box.matchedValues(found), box.values);
+  if (stacks.comparison) return `matched${frame ? ' in the zoom' : ''}: ${shares(zoomed)}`;
+  if (!frame) return `${shares(zoomed)} matched`;
+  return `${shares(zoomed)} of the zoom matched, ${shares(rootBox(stacks, false, null))} of all`;
+}
+
+/* Always of the text in the search box, whichever row is selected. */
+function showMatched(zoomed, found, query) {
+  byId('matched').value = found ? describeMatched(zoomed, found) : '';
+  byId('as-pattern').hidden = !(query && query.isPattern);
+}
+
+function showPosition(matches, tour, isOfRow) {
+  const count = tour && `${formatCount(tour.boxes.length)}${tour.isComplete ? '' : '+'}`;
+  byId('tour').hidden = !matches;
+  byId('position').value = !tour ? ''
+    : tour.current ? `${isOfRow ? 'call ' : ''}${formatCount(tour.at + 1)} of ${count}` : 'none';
 }
 
 /* The way from everything to the zoomed box. Each step leads back. */
 function showTrail(root, zoomed, bottomUp, { onReset, onZoom }) {
   const note = (text, className = 'fixed') => element('span', { className }, text);
-  const step = (box, text = box.frame.text) => element('button',
-    { title: text, disabled: box === zoomed, onclick: () => onZoom(box) }, text);
   const { path } = zoomed;
+  const differences = findDifferences(path.slice(-LONGEST_TRAIL).map(({ frame }) => frame.text));
+  const step = (box, text = box.frame.text) => element('button',
+    { title: text, disabled: box === zoomed, onclick: () => onZoom(box) },
+    fillName(element('span', { className: 'name' }), text, differences.get(text) || 0));
   const isWhole = !root.frame && !path.length;
   const steps = [
     element('button', { disabled: isWhole, onclick: onReset }, 'All stacks'),
@@ -84,26 +70,28 @@ function showTrail(root, zoomed, bottomUp, { onReset, onZoom }) {
   fill(byId('trail'), [
     ...steps.flatMap((item, i) => i ? [note('›'), item] : [item]),
     isWhole ? note('· click a frame to zoom', '')
-      : note(`· ${formatShare(zoomed.width, zoomed.stacks.whole[0])}`),
+      : note(`· ${zoomed.stacks.formatShares(zoomed.values)}`),
   ]);
   byId('trail').hidden = isWhole && !root.width;
+}
+
+function legendEntry(colour, text) {
+  const swatch = element('span', { className: 'swatch' });
+  swatch.style.background = colour;
+  return element('li', {}, swatch, text);
 }
 
 function showLegend(palette, hasMatches) {
   const entries = palette.legend();
   if (entries.length) entries.push([palette.colour('narrow'), 'Too narrow to draw']);
   if (hasMatches) entries.push([palette.colour('match'), 'Match']);
-  fill(byId('legend'), entries.map(([colour, text]) => {
-    const swatch = element('span', { className: 'swatch' });
-    swatch.style.background = colour;
-    return element('li', {}, swatch, text);
-  }));
+  fill(byId('legend'), entries.map(([colour, text]) => legendEntry(colour, text)));
 }
 
 function showEmptiness(root) {
-  const { profile, metric, process } = root.stacks;
+  const { metric, process, range, comparison } = root.stacks;
   let why = metric.run.whyEmpty;
-  if (root.frame || process || profile.comparison) why = 'there are none in this view';
+  if (root.frame || process || range || comparison) why = 'there are none in this view';
   else if (metric.recorded) why = 'none passes --focus and --ignore; loosen the pattern';
   fill(byId('empty'), [element('strong', {}, 'No samples'),
     why && `${why[0].toUpperCase()}${why.slice(1)}.`]);

@@ -1,8 +1,9 @@
-/* The table of functions beside the graph. Rows are made as the reader scrolls to them. */
-/* global byId, element, fill */
+/* The table of functions beside the graph. Only the rows in and near the window are made. */
+/* global byId, element, fill, fillName, findDifferences */
 /* exported FunctionTable */
 
-const LOWEST_ROW = 16; // pixels; rows are higher, so a batch more than fills the screen
+const TABLE_ROW_HEIGHT = 24; // as in style.css; the marked row is higher
+const SPARE_ROWS = 14; // on either side of the window
 
 const NAME_COLUMN = {
   key: 'name',
@@ -16,10 +17,10 @@ class FunctionTable {
     this.panel = byId('functions');
     this.body = byId('rows');
     this.rows = [];
-    this.panel.addEventListener('scroll', () => {
-      const { scrollTop, clientHeight, scrollHeight } = this.panel;
-      if (scrollTop + 2 * clientHeight > scrollHeight) this.addRows();
-    });
+    this.made = new Map(); // elements, by the index of their row
+    this.marked = { index: -1, extraHeight: 0 };
+    this.panel.addEventListener('scroll', () => this.fillWindowSoon());
+    addEventListener('resize', () => this.fillWindowSoon());
   }
 
   /* @listing comes from listings.js. @order is the key of a column, after a "-" to reverse it. */
@@ -28,7 +29,7 @@ class FunctionTable {
     const sorted = columns.find(({ key }) => key === order.replace(/^-/, '')) ||
       listing.columns.find(column => column.isDefault);
     const sign = order.startsWith('-') ? -1 : 1;
-    this.columns = listing.columns;
+    this.listing = listing;
     this.rows = listing.rows.filter(row => !matches || matches.has(row.fn))
       .sort((a, b) => sign * sorted.compare(a, b));
 
@@ -36,23 +37,33 @@ class FunctionTable {
     fill(byId('headings'), columns.map(column => this.heading(column, column === sorted && sign)));
     if (hadFocus) this.panel.querySelector('[aria-sort] button').focus();
     byId('table-note').textContent = this.rows.length ? listing.note : 'No functions.';
+    byId('table-measure').textContent = listing.measure || '';
     fill(this.body, []);
+    this.made.clear();
+    this.marked = { fn: this.marked.fn, index: this.indexOf(this.marked.fn), extraHeight: 0 };
+    this.fillWindow(0);
     this.panel.scrollTop = 0;
-    this.addRows();
   }
 
-  /* Marks the row of a function, and scrolls to it if it has been made. */
+  indexOf(fn) {
+    return fn ? this.rows.findIndex(row => row.fn === fn) : -1;
+  }
+
+  /* Marks the row of a function, which opens it, and scrolls to it. */
   select(fn) {
-    if (fn === this.selected) return;
-    this.selected = fn;
-    [...this.body.children].forEach((line, i) => {
-      if (this.rows[i].fn !== fn) {
-        line.removeAttribute('aria-selected');
-      } else {
-        line.setAttribute('aria-selected', true);
-        line.scrollIntoView({ block: 'nearest' });
-      }
-    });
+    if (fn === this.marked.fn) return;
+    const before = this.made.get(this.marked.index), index = this.indexOf(fn);
+    if (before) {
+      before.removeAttribute('aria-selected');
+      before.querySelector('.details').remove();
+    }
+    this.marked = { fn, index, extraHeight: 0 };
+    if (index < 0) return;
+    const isNear = this.made.has(index);
+    if (isNear) this.open(this.made.get(index), fn);
+    else this.makeRows(index, index + 1);
+    this.made.get(index).scrollIntoView({ block: isNear ? 'nearest' : 'center' });
+    this.fillWindowSoon();
   }
 
   heading(column, sign) {
@@ -64,36 +75,78 @@ class FunctionTable {
     return cell;
   }
 
-  addRows() {
-    const shown = this.body.children.length;
-    const count = Math.ceil(Math.max(screen.height, innerHeight) / LOWEST_ROW);
-    this.body.append(...this.rows.slice(shown, shown + count).map(row => this.line(row)));
+  /* After the next paint, since a screen of new rows takes as long as a zoom of the graph. */
+  fillWindowSoon() {
+    if (this.isFillDue) return;
+    this.isFillDue = true;
+    requestAnimationFrame(() => setTimeout(() => {
+      this.isFillDue = false;
+      this.fillWindow(this.panel.scrollTop);
+    }));
+  }
+
+  fillWindow(scrollTop) {
+    const count = Math.ceil(innerHeight / TABLE_ROW_HEIGHT) + 2 * SPARE_ROWS;
+    const top = Math.floor(scrollTop / TABLE_ROW_HEIGHT);
+    const first = Math.max(0, Math.min(top - SPARE_ROWS, this.rows.length - count));
+    this.makeRows(first, Math.min(this.rows.length, first + count));
+  }
+
+  /* Rows that stay keep their elements, and so the focus. Blank space stands for the others. */
+  makeRows(first, end) {
+    const { made, marked, rows, body } = this;
+    if (made.has(marked.index)) {
+      marked.extraHeight = Math.max(0, made.get(marked.index).offsetHeight - TABLE_ROW_HEIGHT);
+    }
+    for (const [index, line] of made) {
+      if (index >= first && index < end) continue;
+      line.remove();
+      made.delete(index);
+    }
+    const differences = findDifferences(rows.slice(first, end).map(({ fn }) => fn.text));
+    for (let index = end - 1; index >= first; index--) {
+      const { text } = rows[index].fn, differsAt = differences.get(text);
+      if (!made.has(index)) {
+        made.set(index, body.insertBefore(this.line(rows[index]), made.get(index + 1) || null));
+      }
+      const name = made.get(index).querySelector('.name');
+      if (name.differsAt !== differsAt) fillName(name, text, name.differsAt = differsAt);
+    }
+    const space = (from, to) => `${(to - from) * TABLE_ROW_HEIGHT +
+      (marked.index >= from && marked.index < to ? marked.extraHeight : 0)}px`;
+    body.style.setProperty('--above', space(0, first));
+    body.style.setProperty('--below', space(end, rows.length));
   }
 
   line(row) {
     const { fn } = row;
-    const action = (text, bottomUp) => element('button', {
-      onclick: event => {
-        event.stopPropagation();
-        this.onMerge(fn, bottomUp);
-      },
-    }, text);
     const line = element('tr', { tabIndex: 0, onclick: () => this.onSelect(fn) },
-      ...this.columns.map(column => this.figure(column.cell(row))),
-      element('td', { title: `${fn.text}\n${fn.module}` },
-        element('span', { className: 'name' }, fn.text),
-        element('span', { className: 'faint' }, fn.module),
-        element('span', { className: 'actions' },
-          action('Callers', true), action('Callees', false))));
-    if (fn === this.selected) line.setAttribute('aria-selected', true);
+      ...this.listing.columns.map(column => this.figure(column.cell(row))),
+      element('td', {}, element('div', { className: 'title', title: `${fn.text}\n${fn.module}` },
+        element('span', { className: 'name' }),
+        element('span', { className: 'faint' }, fn.module))));
+    if (fn === this.marked.fn) this.open(line, fn);
     line.addEventListener('keydown', event => {
       const next = { ArrowUp: line.previousSibling, ArrowDown: line.nextSibling }[event.key];
-      if (next) next.focus();
+      if (next !== undefined) (next || line).focus();
       else if (event.key === 'Enter' && event.target === line) line.click();
       else return;
       event.preventDefault();
     });
     return line;
+  }
+
+  open(line, fn) {
+    const action = (text, bottomUp) =>
+      element('button', { onclick: () => this.onMerge(fn, bottomUp) }, text);
+    const sourceLine = ({ text, source, figure }) =>
+      element('li', { title: `${source}\n${figure.title}` }, element('b', {}, figure.text), text);
+    line.setAttribute('aria-selected', true);
+    line.lastChild.append(
+      element('div', { className: 'details', onclick: event => event.stopPropagation() },
+        element('ol', { className: 'lines' }, ...this.listing.linesOf(fn).map(sourceLine)),
+        element('div', { className: 'actions' },
+          action('Callers', true), action('Callees', false))));
   }
 
   figure({ text, title, share = 0, className = '' }) {

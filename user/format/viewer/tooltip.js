@@ -1,70 +1,126 @@
-/* All that is known about one cell of the graph. */
-/* global byId, element, fill, formatAmount, formatChange, formatShare, KIND_NAMES */
-/* global WIDTH, SLEEPING, PREEMPTED, BEFORE, AFTER */
-/* exported showTooltip, hideTooltip */
+/* The tooltip, and all that is known about one cell of the graph. */
+/* global byId, element, fill, formatAmount, formatChange, formatShare, KIND_NAMES, hottestLines */
+/* global WIDTH, SLEEPING, PREEMPTED, BEFORE, AFTER, nameOfNarrow */
+/* exported describeCell, describe, showTooltip, hideTooltip */
 
-function amountLines(box) {
-  const { metric, whole } = box.stacks;
-  const line = (name, value, of) =>
-    [name, `${formatShare(value, of)} · ${formatAmount(value, metric)}`];
-  const own = box.ownWidth;
-  const blocked = box.values[SLEEPING] + box.values[PREEMPTED];
+function detail(text) {
+  return element('span', { className: 'detail' }, text);
+}
+
+function amountLine({ metric, whole }, name, value) {
+  return [name, `${formatShare(value, whole[WIDTH])} · ${formatAmount(value, metric)}`];
+}
+
+/* Self is as in the table. Where that is not what the picture suggests, a line says why. */
+function selfLines({ stacks, nodes }) {
+  const sum = values => nodes.reduce((total, node) => total + values[WIDTH][node], 0);
+  const self = sum(stacks.self), moved = self - sum(stacks.own);
+  const share = formatShare(Math.abs(moved), stacks.whole[WIDTH]);
   return [
-    line('Total', box.width, whole[WIDTH]),
-    own !== undefined && box.frame && line('Self', own, whole[WIDTH]),
-    ...whole[SLEEPING] + whole[PREEMPTED] ? [
-      line('Running', Math.max(0, box.width - blocked), box.width),
-      whole[SLEEPING] && line('Sleeping', box.values[SLEEPING], box.width),
-      whole[PREEMPTED] && line('Preempted', box.values[PREEMPTED], box.width),
-    ] : [],
+    amountLine(stacks, 'Self', self),
+    moved > 0 && [detail('of that'), `${share} in waits or calls on its behalf`],
+    moved < 0 && [detail('without'), `${share} that is a caller's Self`],
+    ...hottestLines(stacks, nodes).map(({ text, value }) =>
+      amountLine(stacks, detail(text), value)),
   ];
 }
 
-function changeLines({ stacks, values }) {
-  const line = (name, channel) => [name, `${formatShare(values[channel], stacks.whole[channel])}` +
-    ` · ${stacks.formatSide(channel, values[channel])}`];
+function stateLines({ stacks: { metric, whole }, values, width }) {
+  const line = (name, value) =>
+    [name, `${formatShare(value, width)} of its total · ${formatAmount(value, metric)}`];
+  return whole[SLEEPING] + whole[PREEMPTED] ? [
+    line('Running', Math.max(0, width - values[SLEEPING] - values[PREEMPTED])),
+    whole[SLEEPING] && line('Sleeping', values[SLEEPING]),
+    whole[PREEMPTED] && line('Preempted', values[PREEMPTED]),
+  ] : [];
+}
+
+function amountLines(box) {
+  const { stacks, frame, width } = box;
+  if (frame && frame.isOfWaker) return [amountLine(stacks, 'Waits ended', width)];
+  return [
+    amountLine(stacks, 'Total', width),
+    ...box.hasCallees && frame && frame.isCode ? selfLines(box) : [],
+    ...stateLines(box),
+  ];
+}
+
+function changeLines({ stacks: { comparison }, values }) {
+  const line = channel =>
+    [comparison.side(channel).name, comparison.formatSide(channel, values[channel])];
   const change = formatChange(values[BEFORE], values[AFTER]);
   const className = values[AFTER] > values[BEFORE] ? 'grew' : 'shrank';
   return [
-    line('Before', BEFORE),
-    line('After', AFTER),
-    ['Change', stacks.isNoise(values) ? `${change}, which may be noise`
+    line(BEFORE),
+    line(AFTER),
+    ['Change', comparison.isNoise(values) ? `${change}, which may be noise`
       : element('span', { className }, change)],
+    ['Compared', `${comparison.measure}, callees included`],
   ];
 }
 
-function describeBox(box, zoomed) {
-  const { frame, stacks: { profile } } = box;
-  const source = profile.sourceOf(box.heaviestNode);
-  const lines = [
-    ...profile.comparison ? changeLines(box) : amountLines(box),
-    zoomed.parent && box.depth > zoomed.depth && ['Of the zoom',
-      formatShare(box.width, zoomed.width)],
-    frame && frame.module && ['Module', frame.module],
-    frame && source && ['Source', source],
-  ].filter(Boolean);
+/* The function's row, where the box is only a part of that. */
+function tableLine({ stacks, frame, width, hasCallees }) {
+  const { comparison, whole } = stacks;
+  const row = frame && frame.isCode && stacks.functions[frame.fn.id];
+  if (!row || !comparison && hasCallees && row.total === width) return null;
+  const { self, total } = row;
+  if (!comparison) {
+    return ['All its calls',
+      `Self ${formatShare(self[WIDTH], whole[WIDTH])} · Total ${formatShare(total, whole[WIDTH])}`];
+  }
+  const sides = [BEFORE, AFTER].map(channel => comparison.formatScaled(self[channel]));
+  return (self[BEFORE] || self[AFTER]) &&
+    ['All its calls', `Self ${sides.join(' → ')} · ${formatChange(self[BEFORE], self[AFTER])}`];
+}
+
+/* Each of @lines is a name and a value, or false. */
+function describe(title, subtitle, lines) {
   return [
-    element('strong', {}, frame ? frame.text : 'all'),
-    frame && element('span', { className: 'faint' },
-      KIND_NAMES[frame.kind], frame.inlined && ', inlined'),
-    element('dl', {}, ...lines.flatMap(([name, value]) =>
+    element('strong', {}, title),
+    element('span', { className: 'faint' }, subtitle),
+    element('dl', {}, ...lines.filter(Boolean).flatMap(([name, value]) =>
       [element('dt', {}, name), element('dd', {}, value)])),
   ];
 }
 
-function describeNarrow(boxes) {
-  const width = boxes.reduce((sum, box) => sum + box.width, 0);
-  return [
-    element('strong', {}, boxes.length > 1 ? `${boxes.length} narrow frames` : boxes[0].frame.text),
-    `${formatShare(width, boxes[0].stacks.whole[WIDTH])} · zoom in to see more`,
-  ];
+function describeBox(box, zoomed) {
+  const { frame, stacks } = box;
+  const source = stacks.profile.sourceOf(box.heaviestNode);
+  const kind = frame && [
+    KIND_NAMES[frame.kind],
+    frame.inlined && 'inlined',
+    frame.isOfWaker && frame.kind !== 'waker' && 'in a waker',
+  ].filter(Boolean).join(', ');
+  return describe(frame ? frame.text : 'all', kind, [
+    ...stacks.comparison ? changeLines(box) : amountLines(box),
+    zoomed.parent && box.depth > zoomed.depth &&
+      ['Of the zoom', stacks.formatShares(box.values, zoomed.values)],
+    tableLine(box),
+    frame && frame.module && ['Module', frame.module],
+    frame && source && ['Source', source],
+  ]);
 }
 
-/* Beside the point, on whichever side has room. */
-function showTooltip(cell, zoomed, x, y) {
+function describeNarrow(boxes, member) {
+  const { stacks } = member;
+  const values = [0, 1, 2].map(channel => boxes.reduce((sum, box) => sum + box.values[channel], 0));
+  return describe(nameOfNarrow(boxes), 'Too narrow to draw; click to zoom', [
+    ['Total', stacks.formatShares(values)],
+    boxes.length > 1 && ['Here', member.frame.text],
+  ]);
+}
+
+/* @member is the one that is pointed at, in a cell of narrow boxes. */
+function describeCell({ box, narrow }, zoomed, member) {
+  return box ? describeBox(box, zoomed) : describeNarrow(narrow, member || narrow[0]);
+}
+
+/* Beside the point, on whichever side has room. Without @content, it only moves. */
+function showTooltip(content, x, y) {
   const tooltip = byId('tooltip');
   const margin = 8, gap = 16;
-  fill(tooltip, cell.box ? describeBox(cell.box, zoomed) : describeNarrow(cell.narrow));
+  if (content) fill(tooltip, content);
   tooltip.hidden = false;
   const { offsetWidth: width, offsetHeight: height } = tooltip;
   const top = y + gap + height + margin > innerHeight ? y - gap - height : y + gap;
