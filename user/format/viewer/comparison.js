@@ -53,7 +53,9 @@ class Comparison {
       const grains = before.grain + after.grain;
       const mean = (values[BEFORE] * after.grain + values[AFTER] * before.grain) / grains;
       const noise = Math.sqrt(mean * grains + (runJitter * mean) ** 2);
-      return Math.abs(values[AFTER] - values[BEFORE]) <= 2 * noise;
+      // In a short range, a single sample is a large rate.
+      const slack = this.isOfRange ? Math.max(before.grain, after.grain) : 0;
+      return Math.abs(values[AFTER] - values[BEFORE]) <= 2 * noise + slack;
     }
     const shares = [values[BEFORE] / before.whole, values[AFTER] / after.whole];
     const samples = before.samples + after.samples;
@@ -81,9 +83,10 @@ function compareRuns({ comparison, metrics, nodes }) {
 function compareRange(profile, column, range) {
   const { timeline, size } = profile;
   const metric = profile.metrics[column], parts = profile.partsOf(column);
-  const bySteps = parts.bySteps(timeline.steps, () => 0).get(0) || [];
-  const insideNs = timeline.recordedIn(range, bySteps);
-  const restNs = timeline.recordedIn({ first: 0, end: timeline.steps }, bySteps) - insideNs;
+  const bySteps = parts.bySteps(timeline.steps, () => 0).get(0);
+  const times = bySteps ? timeline.recordedTimes(bySteps) : [];
+  const sum = values => values.reduce((total, value) => total + value, 0);
+  const insideNs = sum(times.slice(range.first, range.end)), restNs = sum(times) - insideNs;
   if (!insideNs || !restNs) return null;
 
   const inside = parts.byNode(size, range);

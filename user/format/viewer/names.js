@@ -4,8 +4,8 @@
 
 const IN_WORD = /[\p{L}\p{N}_]/u;
 const LONGEST_WORD = 12;
-/* So much of its start tells what kind of name it is. */
-const SHORTEST_HEAD = 5;
+/* In letters. Fewer than these are not worth a second cut. */
+const SHORTEST_LABEL = 6, SHORTEST_HEAD = 9;
 
 /* For each text, how far it is the same as another. Its nearest is a neighbour once sorted. */
 function findDifferences(texts) {
@@ -42,17 +42,17 @@ function shortenName(text, differsAt, room, widthOf) {
     return part;
   };
   const plain = cutEnd(text, room);
-  if (plain === text || plain.length <= SHORTEST_HEAD || differsAt < plain.length - 2) return plain;
+  if (plain === text || plain.length < SHORTEST_LABEL || differsAt < plain.length - 2) return plain;
   const start = startOfWord(text, differsAt, Math.min(LONGEST_WORD, plain.length / 3));
   const tail = cutEnd(text.slice(start), 0.7 * room);
   const left = [...tail].reduce((rest, letter) => rest - widthOf(letter), room);
-  return cutEnd(text.slice(0, start), left) + tail;
+  return (cutEnd(text.slice(0, start), left) || '…') + tail;
 }
 
 /* The same for an element, which keeps the whole text: the style sheet shrinks the head first. */
 function fillName(parent, text, differsAt) {
   const start = startOfWord(text, differsAt);
-  const headLength = start > SHORTEST_HEAD ? start : 0;
+  const headLength = start >= SHORTEST_HEAD ? start : 0;
   return fill(parent, [
     headLength && element('span', { className: 'head' }, text.slice(0, headLength)),
     element('span', {}, text.slice(headLength)),

@@ -75,11 +75,11 @@ class FunctionTable {
     return cell;
   }
 
-  /* After the next paint, since a screen of new rows takes as long as a zoom of the graph. */
+  /* A frame later, since a screen of new rows takes as long as a zoom of the graph. */
   fillWindowSoon() {
     if (this.isFillDue) return;
     this.isFillDue = true;
-    requestAnimationFrame(() => setTimeout(() => {
+    requestAnimationFrame(() => requestAnimationFrame(() => {
       this.isFillDue = false;
       this.fillWindow(this.panel.scrollTop);
     }));

@@ -17,7 +17,7 @@ class Timeline {
     // Offsets count from the start of the input, and a window does not always know where that is.
     this.usesClock = Boolean(run.windowMs) && offsetNs === undefined ||
       lengthNs > LONGEST_WITH_OFFSETS;
-    this.hasGaps = run.durationNs < lengthNs - stepNs / 2;
+    this.gapNs = Math.max(0, lengthNs - (run.durationNs || lengthNs));
   }
 
   /* In the URL, a range is its first and its last step. Null if @text is none. */
@@ -43,13 +43,16 @@ class Timeline {
     return Math.max(0, Math.min(Math.floor(share * this.lengthNs / this.stepNs), this.steps - 1));
   }
 
-  /* How long the recorder ran in a range. In a folder with gaps, it did not in empty steps. */
-  recordedIn({ first, end }, valueByStep) {
-    let sum = 0;
-    for (let step = first; step < end; step++) {
-      if (!this.hasGaps || valueByStep[step]) sum += this.lengthOf({ first: step, end: step + 1 });
-    }
-    return sum;
+  /*
+   * How long the recorder ran in each step. Of a folder's gaps only the sum is known, so they are
+   * taken to be the emptiest steps.
+   */
+  recordedTimes(valueByStep) {
+    const steps = Array.from({ length: this.steps }, (_, step) => step);
+    const times = steps.map(step => this.lengthOf({ first: step, end: step + 1 }));
+    steps.sort((a, b) => valueByStep[a] - valueByStep[b]);
+    for (const step of steps.slice(0, Math.round(this.gapNs / this.stepNs))) times[step] = 0;
+    return times;
   }
 
   /* To the nearest @unit, or so. */

@@ -11,10 +11,14 @@ function amountLine({ metric, whole }, name, value) {
   return [name, `${formatShare(value, whole[WIDTH])} · ${formatAmount(value, metric)}`];
 }
 
+function sumOf({ nodes }, values) {
+  return nodes.reduce((sum, node) => sum + values[WIDTH][node], 0);
+}
+
 /* Self is as in the table. Where that is not what the picture suggests, a line says why. */
-function selfLines({ stacks, nodes }) {
-  const sum = values => nodes.reduce((total, node) => total + values[WIDTH][node], 0);
-  const self = sum(stacks.self), moved = self - sum(stacks.own);
+function selfLines(box) {
+  const { stacks, nodes } = box;
+  const self = sumOf(box, stacks.self), moved = self - sumOf(box, stacks.own);
   const share = formatShare(Math.abs(moved), stacks.whole[WIDTH]);
   return [
     amountLine(stacks, 'Self', self),
@@ -60,13 +64,14 @@ function changeLines({ stacks: { comparison }, values }) {
 }
 
 /* The function's row, where the box is only a part of that. */
-function tableLine({ stacks, frame, width, hasCallees }) {
-  const { comparison, whole } = stacks;
+function tableLine(box) {
+  const { stacks, frame } = box, { comparison, whole } = stacks;
   const row = frame && frame.isCode && stacks.functions[frame.fn.id];
-  if (!row || !comparison && hasCallees && row.total === width) return null;
+  if (!row) return null;
   const { self, total } = row;
   if (!comparison) {
-    return ['All its calls',
+    const isAll = box.hasCallees && total === box.width && self[WIDTH] === sumOf(box, stacks.self);
+    return !isAll && ['All its calls',
       `Self ${formatShare(self[WIDTH], whole[WIDTH])} · Total ${formatShare(total, whole[WIDTH])}`];
   }
   const sides = [BEFORE, AFTER].map(channel => comparison.formatScaled(self[channel]));
@@ -87,7 +92,7 @@ function describe(title, subtitle, lines) {
 function describeBox(box, zoomed) {
   const { frame, stacks } = box;
   const source = stacks.profile.sourceOf(box.heaviestNode);
-  const kind = frame && [
+  const kind = !frame ? 'All stacks' : [
     KIND_NAMES[frame.kind],
     frame.inlined && 'inlined',
     frame.isOfWaker && frame.kind !== 'waker' && 'in a waker',

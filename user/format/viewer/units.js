@@ -19,7 +19,7 @@ function formatCount(value) {
 function formatNumber(value) {
   if (value >= 1e6) return formatInSteps(value, NUMBER_STEPS);
   if (value >= 100 || Number.isInteger(value)) return formatCount(value);
-  if (value >= 0.1) return value.toPrecision(3);
+  if (value >= 0.09995) return value.toPrecision(3);
   return value < 1e-4 ? '<0.0001' : value.toFixed(4);
 }
 
