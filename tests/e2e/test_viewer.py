@@ -8,24 +8,15 @@ from datetime import datetime
 import pytest
 from selenium.webdriver import Keys
 
-from bench.browser import chromium
-from harness.programs import PROFILE, WORKLOAD_SOURCES, output_of, workload
+from harness import pages
+from harness.pages import STACKS
+from harness.programs import WORKLOAD_SOURCES, workload
+from harness.sandbox import wait_until
 from harness.saved import field, report
-from harness.viewer import Viewer
 
-# The widest frame comes first, so in hundredths of the width:
-#   row 1   server 0-80                                         backup 80-100
-#   row 2   main 0-80                                           main 80-100
-#   row 3   parse 0-50                 respond 50-80            copy 80-100
-#   row 4   copy 0-30    parse 30-40   write 50-70   script 70-80
-STACKS = """\
-server;main;parse 100
-server;main;parse;copy_[i] 300
-server;main;parse;parse 100
-server;main;respond;write_[k] 200
-server;main;respond;script_[j] 100
-backup;main;copy 200
-"""
+driver, viewer, show, show_difference = \
+    pages.driver, pages.viewer, pages.show, pages.show_difference
+
 BEFORE = "app;main;steady 4000\napp;main;slower 1000\napp;main;faster 3000\napp;main;dropped 2000\n"
 AFTER = "app;main;steady 4020\napp;main;slower 4000\napp;main;faster 1000\napp;main;added 980\n"
 RIGHT_BUTTON = 2
@@ -42,40 +33,14 @@ AWKWARD_NAMES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def driver():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def viewer(driver):
-    """No test may leave an error, or a refused request, in the console."""
-    yield Viewer(driver)
-    assert driver.get_log("browser") == []
-
-
-@pytest.fixture
-def show(viewer, tmp_path):
-    """show(CONTENT, OPTION...) opens the page that `profile report` makes of a file."""
-    def opened(content, *options):
-        data = content.encode() if isinstance(content, str) else content
-        report("-o", tmp_path / "page.html", *options, "-", input=data)
-        return viewer.open((tmp_path / "page.html").as_uri())
-    return opened
-
-
 @pytest.fixture
 def page(show):
     return show(STACKS)
 
 
 @pytest.fixture
-def difference(viewer, tmp_path):
-    (tmp_path / "before").write_text(BEFORE)
-    (tmp_path / "after").write_text(AFTER)
-    output_of(PROFILE, "diff", tmp_path / "before", tmp_path / "after", "-o", tmp_path / "d.html")
-    return viewer.open((tmp_path / "d.html").as_uri())
+def difference(show_difference):
+    return show_difference(BEFORE, AFTER)
 
 
 def pprof_of(metrics, samples):
@@ -140,7 +105,8 @@ def test_an_empty_page_says_why(show):
 
 def test_a_tooltip_has_samples_and_shares(page):
     assert page.hover(3, 0.45) == {"Name": "parse", "Kind": "User", "Total": "50.0% · 500 samples",
-                                   "Self": "10.0% · 100 samples"}
+                                   "Self": "10.0% · 100 samples",
+                                   "All its calls": "Self 20.0% · Total 50.0%"}
     assert page.hover(4, 0.45) == {}
 
 
@@ -153,22 +119,6 @@ def test_a_click_zooms_and_there_are_ways_back(page):
         assert page.hover(4, 0.1)["Of the zoom"] == "66.7%"
         go_back()
         assert page.name_at(3, 0.1) == "parse"
-
-
-def test_a_search_marks_frames_and_counts_each_stack_once(page):
-    for query, share in (("PARSE", "50.0%"), ("(", "0%"), ("^(copy|write)$", "70.0%")):
-        page.press(Keys.ESCAPE, "/", query)
-        assert page.text("#matched") == f"{share} matched"
-    assert [page.colour_at(4, across) for across in (0.2, 0.35, 0.6)] == ["Match", "User", "Match"]
-    assert page.functions() == ["copy", "write"]
-
-
-def test_a_match_too_narrow_to_draw_is_marked(show):
-    page = show("app;main;wide 1000000\napp;main;narrow;needle 1\napp;rest 1000000\n")
-    page.press("/", "needle")
-    assert page.text("#matched") == "<0.01% matched"
-    width = page.find("canvas").size["width"]
-    assert "Match" in {page.colour_at(3, 0.5 + offset / width) for offset in (-1, 0, 1)}
 
 
 def test_bottom_up_has_the_leaves_above_their_callers(page):
@@ -340,3 +290,117 @@ def test_a_difference_lists_significant_changes_first_and_shows_either_side(diff
     assert difference.name_at(3, 0.5) == "faster"
     difference.choose("#metric", 2)
     assert difference.name_at(3, 0.5) == "slower"
+
+
+def test_long_names_are_cut_where_they_are_alike(show):
+    stem = "storage::engine::Table<std::basic_string<char>, std::allocator<char> >::"
+    endings = ["insert", "erase", "lookup", "rehash_all", "rehash_one"]
+    page = show("".join(f"app;{stem}{ending} {100 - i}\n" for i, ending in enumerate(endings)))
+    for shown in (page.labels()[2:], page.uncut("#rows .name")):
+        assert len(shown) == len(endings)
+        for name, ending in zip(shown, endings):
+            assert name.startswith("sto") and name.endswith(ending) and len(name) < len(stem)
+
+
+def test_the_mouse_and_the_keys_widen_the_table(page):
+    def widths():
+        return page.bounds("#functions")["width"], page.bounds("canvas")["width"]
+
+    table, graph = widths()
+    page.drag("#divider", 0.9, 0.9 - 300 / page.bounds("#divider")["width"])
+    assert widths() == pytest.approx((table + 300, graph - 300), abs=2)
+    page.press(Keys.LEFT)
+    wider = widths()
+    assert wider[0] > table + 310
+    page.open(page.driver.current_url)
+    assert widths() == wider
+
+
+def test_a_marked_row_has_its_whole_name_and_buttons_below_it(show):
+    name = "a_name_that_is_longer_than_the_table_is_wide_" * 3
+    page = show(f"app;main;{name} 1\n")
+    page.find("#rows tr").click()
+    assert page.uncut("#rows [aria-selected] .name") == [name]
+    assert page.bounds(".actions")["top"] >= page.bounds("#rows .name")["bottom"]
+
+
+def test_a_zoom_marks_its_row_however_far_down_that_is(show):
+    page = show("app;dispatch;f0 9000000\n" +
+                "".join(f"app;f{i} {3000 - i}\n" for i in range(3000)))
+    assert "dispatch" not in page.functions()
+    page.click(2, 0.1)
+    assert page.text("#rows [aria-selected=true] .name") == "dispatch"
+    wait_until(lambda: page.functions()[-3:] == ["f2998", "f2999", "dispatch"], "the rows above")
+    row, panel = page.bounds("#rows [aria-selected=true]"), page.bounds("#functions")
+    assert panel["top"] < row["top"] and row["bottom"] <= panel["bottom"] + 1
+
+    page.driver.execute_script("document.querySelector('#functions').scrollTop /= 2")
+    wait_until(lambda: "f1500" in page.functions(), "the rows in the middle")
+
+
+def test_back_leaves_the_theme_and_the_table_as_they_are(page):
+    def look():
+        return page.find("html").get_attribute("data-theme"), page.find("aside").is_displayed()
+
+    first = look()
+    page.click(3, 0.6)
+    page.press("d", "t")
+    chosen = look()
+    assert chosen[0] != first[0] and not chosen[1]
+    page.driver.back()
+    assert (page.name_at(3, 0.1), look()) == ("parse", chosen)
+    page.driver.refresh()
+    assert look() == chosen
+    page.driver.get(f"{page.driver.current_url.split('#')[0]}#theme={first[0]}")
+    assert look() == first
+
+
+def test_escape_ends_the_choice_of_a_process_last(page):
+    page.choose("#process", 2)
+    page.click(2, 0.5)
+    page.press(Keys.ESCAPE)
+    assert page.name_at(1, 0.1) == "backup" and page.text("#trail").startswith("All stacks ·")
+    page.press(Keys.ESCAPE)
+    assert page.name_at(1, 0.1) == "server"
+    assert page.find("#process").get_property("selectedIndex") == 0
+
+
+def test_processes_too_narrow_to_draw_are_counted_and_their_stacks_merged(show):
+    page = show("".join(f"worker-{i:04};main;parse 3\nworker-{i:04};main;send 1\n"
+                        for i in range(1500)))
+    assert page.labels() == ["all", "1,500 processes", "main", "parse", "send"]
+    assert page.hover(3, 0.9)["Total"] == "25.0% · 1,500 samples"
+    page.click(3, 0.9)
+    page.open(page.driver.current_url)
+    assert page.text("#trail") == "All stacks › 1,500 processes › main › send · 25.0%"
+
+    page.press(Keys.ESCAPE)
+    here = page.hover(1, 0.5)["Here"]
+    assert abs(int(here.removeprefix("worker-")) - 750) <= 3
+    page.click(1, 0.5)
+    assert page.text("#trail") == f"All stacks › {here} · 0.07%"
+
+
+@pytest.mark.parametrize("use", [lambda page: page.push("Top-down"),
+                                 lambda page: page.push("Total"),
+                                 lambda page: page.find("#toggle-theme").click(),
+                                 lambda page: page.choose("#process", 1)],
+                         ids=["switch", "heading", "theme", "menu"])
+def test_the_keys_work_after_a_control_was_used(page, use):
+    use(page)
+    page.press(Keys.DOWN * 3, Keys.ENTER)
+    assert page.text("#trail").startswith("All stacks › server › main ·")
+
+
+def test_letters_work_in_a_menu_and_as_capitals(page):
+    theme = page.find("html").get_attribute("data-theme")
+    page.find("#process").send_keys("B", "T", "D")
+    assert page.name_at(1, 0.1) == "copy" and not page.find("#functions").is_displayed()
+    assert page.find("html").get_attribute("data-theme") != theme
+
+
+def test_the_graph_shows_that_it_has_the_focus(page):
+    assert page.find("#graph").value_of_css_property("outline-style") == "none"
+    page.find("#show-help").send_keys(Keys.TAB)
+    assert page.driver.switch_to.active_element == page.find("#graph")
+    assert page.find("#graph").value_of_css_property("outline-style") == "solid"

@@ -3,6 +3,7 @@
 import colorsys
 
 from selenium.webdriver import ActionChains
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
@@ -11,7 +12,8 @@ from bench.browser import ROW_HEIGHT, pointing_at
 PIXEL = """
 const canvas = document.querySelector('canvas');
 const [across, y] = arguments;
-return [...canvas.getContext('2d').getImageData(across * canvas.width, y, 1, 1).data];
+return [...canvas.getContext('2d').getImageData(across * canvas.width, y * devicePixelRatio, 1, 1)
+  .data];
 """
 SWATCHES = """
 return Object.fromEntries([...document.querySelectorAll('#legend li')].map(entry =>
@@ -20,6 +22,37 @@ return Object.fromEntries([...document.querySelectorAll('#legend li')].map(entry
 CELLS = """
 return [...document.querySelectorAll('#rows tr')].map(row =>
   [...row.querySelectorAll('.name, .figure')].map(cell => cell.textContent));
+"""
+BOUNDS = "return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()"
+# What of the elements' text is not cut off, by the place of each letter.
+UNCUT = """
+return [...document.querySelectorAll(arguments[0])].map(name => [...name.children].map(part =>
+  [...part.textContent].filter((_, i) => {
+    const letter = new Range();
+    letter.setStart(part.firstChild, i);
+    letter.setEnd(part.firstChild, i + 1);
+    return letter.getBoundingClientRect().right <= part.getBoundingClientRect().right + 0.5;
+  }).join('')).join(''));
+"""
+# Notes what the canvas writes when the graph is next drawn.
+WATCH_LABELS = """
+const context = document.querySelector('canvas').getContext('2d');
+window.labels = [];
+context.fillText = (text, ...place) => {
+  labels.push(text);
+  CanvasRenderingContext2D.prototype.fillText.call(context, text, ...place);
+};
+document.querySelector('#graph').dispatchEvent(new Event('scroll'));
+return labels;
+"""
+# The colour on top at a point of the strip, by what its legends say that this means.
+IN_STRIP = """
+const { left, bottom, width, height } = document.querySelector('#chart').getBoundingClientRect();
+const area = document.elementsFromPoint(left + arguments[0] * width, bottom - arguments[1] * height)
+  .find(each => each.matches('path'));
+const entry = area && [...document.querySelectorAll('#lanes li, #legend li')].find(each =>
+  getComputedStyle(each.firstChild).backgroundColor === getComputedStyle(area).fill);
+return entry ? entry.textContent : null;
 """
 
 
@@ -51,6 +84,28 @@ class Viewer:
 
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()
+
+    def press_with(self, modifier, *keys):
+        ActionChains(self.driver).key_down(modifier).send_keys(*keys).key_up(modifier).perform()
+
+    def search(self, text):
+        """Replaces what is in the box, and returns what that says of the matched share."""
+        self.find("#search").clear()
+        self.find("#search").send_keys(text)
+        return self.text("#matched")
+
+    def bounds(self, selector):
+        return self.driver.execute_script(BOUNDS, selector)
+
+    def drag(self, selector, start, end):
+        """From and to shares of the way across the element."""
+        bounds = self.bounds(selector)
+        start_x, end_x = (bounds["left"] + across * bounds["width"] for across in (start, end))
+        y = bounds["top"] + bounds["height"] / 2
+        actions = ActionBuilder(self.driver, duration=0)
+        actions.pointer_action.move_to_location(start_x, y).pointer_down() \
+            .move_to_location(end_x, y).pointer_up()
+        actions.perform()
 
     def push(self, label, within="body"):
         self.find(within).find_element(By.XPATH, f".//button[.='{label}']").click()
@@ -90,6 +145,16 @@ class Viewer:
         """What the legend says that the colour there means."""
         legend, pixel = self.legend(), self.pixel(row, across)
         return min(legend, key=lambda meaning: _distance(legend[meaning], pixel))
+
+    def labels(self):
+        """The texts in the graph."""
+        return self.driver.execute_script(WATCH_LABELS)
+
+    def in_strip(self, across, up):
+        return self.driver.execute_script(IN_STRIP, across, up)
+
+    def uncut(self, selector):
+        return self.driver.execute_script(UNCUT, selector)
 
     def table(self):
         """Each row as its name and then its figures."""
