@@ -329,8 +329,8 @@ def test_a_zoom_marks_its_row_however_far_down_that_is(show):
                 "".join(f"app;f{i} {3000 - i}\n" for i in range(3000)))
     assert "dispatch" not in page.functions()
     page.click(2, 0.1)
+    wait_until(lambda: page.functions()[-3:] == ["f2998", "f2999", "dispatch"], "the last rows")
     assert page.text("#rows [aria-selected=true] .name") == "dispatch"
-    wait_until(lambda: page.functions()[-3:] == ["f2998", "f2999", "dispatch"], "the rows above")
     row, panel = page.bounds("#rows [aria-selected=true]"), page.bounds("#functions")
     assert panel["top"] < row["top"] and row["bottom"] <= panel["bottom"] + 1
 

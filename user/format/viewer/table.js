@@ -19,8 +19,8 @@ class FunctionTable {
     this.rows = [];
     this.made = new Map(); // elements, by the index of their row
     this.marked = { index: -1, extraHeight: 0 };
-    this.panel.addEventListener('scroll', () => this.fillWindowSoon());
-    addEventListener('resize', () => this.fillWindowSoon());
+    this.panel.addEventListener('scroll', () => this.makeRows(this.panel.scrollTop));
+    addEventListener('resize', () => this.makeRows(this.panel.scrollTop));
   }
 
   /* @listing comes from listings.js. @order is the key of a column, after a "-" to reverse it. */
@@ -41,7 +41,7 @@ class FunctionTable {
     fill(this.body, []);
     this.made.clear();
     this.marked = { fn: this.marked.fn, index: this.indexOf(this.marked.fn), extraHeight: 0 };
-    this.fillWindow(0);
+    this.makeRows(0);
     this.panel.scrollTop = 0;
   }
 
@@ -58,12 +58,20 @@ class FunctionTable {
       before.querySelector('.details').remove();
     }
     this.marked = { fn, index, extraHeight: 0 };
+    if (this.made.has(index)) {
+      this.open(this.made.get(index), fn);
+      this.made.get(index).scrollIntoView({ block: 'nearest' });
+    } else if (index >= 0) {
+      // A screen of new rows takes as long as a zoom, so the graph is painted first.
+      requestAnimationFrame(() => requestAnimationFrame(() => this.jumpToMarked()));
+    }
+  }
+
+  jumpToMarked() {
+    const { index } = this.marked;
     if (index < 0) return;
-    const isNear = this.made.has(index);
-    if (isNear) this.open(this.made.get(index), fn);
-    else this.makeRows(index, index + 1);
-    this.made.get(index).scrollIntoView({ block: isNear ? 'nearest' : 'center' });
-    this.fillWindowSoon();
+    this.makeRows(index * TABLE_ROW_HEIGHT - this.panel.clientHeight / 2);
+    this.made.get(index).scrollIntoView({ block: 'center' });
   }
 
   heading(column, sign) {
@@ -75,26 +83,13 @@ class FunctionTable {
     return cell;
   }
 
-  /* A frame later, since a screen of new rows takes as long as a zoom of the graph. */
-  fillWindowSoon() {
-    if (this.isFillDue) return;
-    this.isFillDue = true;
-    requestAnimationFrame(() => requestAnimationFrame(() => {
-      this.isFillDue = false;
-      this.fillWindow(this.panel.scrollTop);
-    }));
-  }
-
-  fillWindow(scrollTop) {
+  /* Rows that stay keep their elements, and so the focus. Blank space stands for the others. */
+  makeRows(scrollTop) {
+    const { made, marked, rows, body } = this;
     const count = Math.ceil(innerHeight / TABLE_ROW_HEIGHT) + 2 * SPARE_ROWS;
     const top = Math.floor(scrollTop / TABLE_ROW_HEIGHT);
-    const first = Math.max(0, Math.min(top - SPARE_ROWS, this.rows.length - count));
-    this.makeRows(first, Math.min(this.rows.length, first + count));
-  }
-
-  /* Rows that stay keep their elements, and so the focus. Blank space stands for the others. */
-  makeRows(first, end) {
-    const { made, marked, rows, body } = this;
+    const first = Math.max(0, Math.min(top - SPARE_ROWS, rows.length - count));
+    const end = Math.min(rows.length, first + count);
     if (made.has(marked.index)) {
       marked.extraHeight = Math.max(0, made.get(marked.index).offsetHeight - TABLE_ROW_HEIGHT);
     }
