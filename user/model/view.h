@@ -91,6 +91,9 @@ struct error *view_init(struct view *view, const struct profile *profile,
 			const struct view_options *options);
 void view_deinit(struct view *view);
 
+/* The first step of view_init(). */
+void view_make_labels(struct view *view);
+
 #define AUTO_VIEW CLEANUP(view_deinit)
 
 /* Fails, as wrong usage, on what view_init() would not take for --focus or --ignore. */
