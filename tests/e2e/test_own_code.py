@@ -47,7 +47,7 @@ def test_lambdas_stay_apart_and_the_hottest_has_its_line(profiler, lambdas):
 def test_a_probe_s_callers_are_ranked(profiler, build, tmp_path):
     source = tmp_path / "callers.cc"
     source.write_text("#include <vector>\n"
-                      "void often() { for (int i = 0; i < 3000; i++) std::vector<int>(9).size(); }\n"
+                      "void often() { for (int i = 0; i < 3000; i++) std::vector<int>{9}; }\n"
                       "void seldom() { for (int i = 0; i < 1000; i++) delete new int; }\n"
                       "int main() { often(); seldom(); }\n")
     arguments = ("-e", "uprobe:libc:malloc", "--", build("callers", source, "-O0", "-g"))

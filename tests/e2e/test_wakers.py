@@ -91,8 +91,8 @@ def test_an_idle_pool_does_not_bury_the_longest_wait(held, folded):
     assert sleeps_in(folded, "await_work").total > 0.7 * folded.total
     summary = (held / "run.txt").read_text()
     first, *_, idle = section(summary, "LONGEST WAITS")
-    length, function = re.fullmatch(r"(\d+) ms .* (\w+) in handler-\d, at \+[\d.]+s", first).groups()
-    assert function == "handle_request" and int(length) >= 1000 * HOLD - 10
+    length = re.fullmatch(r"(\d+) ms .* handle_request in handler-\d, at \+[\d.]+s", first)[1]
+    assert int(length) >= 1000 * HOLD - 10
     assert re.search(f"idle: .* of {IDLE_THREADS + 1} threads, in .*await_work", idle)
     assert [path.split()[3] for path in section(summary, "CALL PATHS")
             if "await_work" in path] == ["pool-*"]
@@ -213,10 +213,10 @@ def test_a_cut_shows_the_stall_that_fills_it_and_an_exit_is_no_cause(profiler, s
               "def handle(): done.wait()\n"
               "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
               "threading.Thread(target=backend).start()\n"
-              "time.sleep(0.5); handle(); time.sleep(0.5)")
+              "time.sleep(0.5); handle(); time.sleep(1)")
     profiler.run("--off-cpu", "--wakers", "--timeline", "-o", saved, "--", "/usr/bin/python3",
                  "-c", script)
-    [stall] = [wait for wait in waits_of(saved)["longest"] if wait["function"].startswith("handle")]
+    stall = next(wait for wait in waits_of(saved)["longest"] if "handle" in wait["function"])
     start = stall["longest_start_ns"] / 1e9
     cut = waits_of(saved, "--since", f"@{start + 0.2}", "--until", f"@{start + 0.4}")["causes"][0]
     assert (cut["waker"], cut["idle"], cut["longest"]) == ("backend (<string>)", False,

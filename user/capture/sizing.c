@@ -9,7 +9,7 @@
  * With many threads, nearly every sample has a key of its own. A table should be under half full
  * after a second of that at the default frequency.
  */
-#define COUNTS_PER_CPU	256
+#define COUNTS_PER_CPU	200
 #define FEWEST_COUNTS	8192
 #define THREADS_PER_CPU 512
 #define FEWEST_THREADS	16384
@@ -17,7 +17,7 @@
 #define SEEN_PER_CPU 4096
 #define FEWEST_SEEN  65536
 /* What those come to, with every map full. */
-#define MAP_BYTES_PER_CPU (180 * KIB)
+#define MAP_BYTES_PER_CPU (164 * KIB)
 
 /* A record's size has 16 bits. */
 #define LARGEST_STACK_COPY (64 * KIB - 8)

@@ -4,7 +4,8 @@
 
 static const char description[] =
 	"Reads saved profiles, merges them, and writes them in any format. A FILE is pprof, "
-	"ours or another tool's, folded stacks, or the text of perf script; gzipped or not; or the folder of profile "
+	"ours or another tool's, folded stacks, or the text of perf script; gzipped or not; or the "
+	"folder of profile "
 	"daemon. "
 	"With no FILE, or with -, it reads stdin. It needs no privileges."
 	"\v"

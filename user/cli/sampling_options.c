@@ -43,7 +43,7 @@ static const struct argp_option options[] = {
 	{ "max-depth", KEY_MAX_DEPTH, "N", 0, "User frames to keep" DEFAULT(DEFAULT_MAX_DEPTH) },
 	{ "stack-storage-size", KEY_STACK_STORAGE, "N", 0,
 	  "Entries of the kernel's count table; it changes the cost, never the result "
-	  "(default 256 for each CPU, and at least 8192)" },
+	  "(default 200 for each CPU, and at least 8192)" },
 	{ "engine", KEY_ENGINE, "NAME", 0,
 	  "auto (default); bpf, even on a kernel that it may harm; or perf, which needs no BPF" },
 	{ 0 },

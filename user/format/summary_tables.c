@@ -117,11 +117,10 @@ static void add_caller_rows(struct summary *summary, row_vec *rows)
 {
 	const struct ranked_function *callers = summary->ranking.callers.items;
 
-	if (callers)
-		vec_push(rows, { { "SHARE", "TOTAL" },
-				 .name = "CALLER",
-				 .note = "MODULE",
-				 .heading = true });
+	if (!callers)
+		return;
+	vec_push(rows,
+		 { { "SHARE", "TOTAL" }, .name = "CALLER", .note = "MODULE", .heading = true });
 	for (size_t i = 0; i < row_count(summary, summary->ranking.callers.len, DEFAULT_FUNCTIONS);
 	     i++)
 		vec_push(rows, function_row(summary, &callers[i], callers[i].as_caller,
