@@ -51,8 +51,8 @@ SCRIPT_SUBPROGRAM __u64 hotspot_take_symbol(struct script_walk *walk, __u64 symb
  * Sets walk->function, unless @method is none. The next class to be loaded often gets all the
  * addresses of one that was unloaded, so the names themselves go into the id.
  *
- * Those of the JDK's own methods lie in a mapped file, whose pages the kernel may take back at any
- * time. That costs the frame its name, but not the walk its way.
+ * Those of the JDK's own methods lie in a mapped file, whose pages the JVM need never touch,
+ * and the kernel may take back. That costs the frame its name, but not the walk its way.
  */
 SCRIPT_SUBPROGRAM bool hotspot_identify(struct script_walk *walk, __u64 method)
 {

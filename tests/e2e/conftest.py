@@ -1,14 +1,12 @@
 """Fixtures of the end-to-end tests, which run the real program against the real kernel."""
 
 import contextlib
-import ctypes
-import mmap
 import os
 from pathlib import Path
 
 import pytest
 
-from harness.compiled import JAVA
+from harness.compiled import page_in_archive
 from harness.profiler import Profiler
 from harness.programs import compile_program, output_of
 from harness.sandbox import Namespace, Sandbox
@@ -94,23 +92,12 @@ def saved(tmp_path):
     return tmp_path / "saved.pb.gz"
 
 
-@pytest.fixture(scope="session")
-def resident_jdk():
-    """A name that the kernel has taken out of memory is lost, whatever is being tested."""
-    archive = JAVA.tool("java").resolve().parents[1] / "lib/server/classes.jsa"
-    libc = ctypes.CDLL(None)
-    libc.mmap.restype = ctypes.c_void_p
-    with archive.open() as file:
-        size = ctypes.c_size_t(archive.stat().st_size)
-        address = libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno(), None)
-    assert not libc.mlock(ctypes.c_void_p(address), size)
-
-
 @pytest.fixture
-def record_compiled(runtime, profiler, host, module_cache, saved, resident_jdk):
+def record_compiled(runtime, profiler, host, module_cache, saved):
     """record_compiled(WORKLOAD, ARGUMENT...) profiles one from the end of its warm-up."""
     def run(workload, *arguments, options=(), flags=(), **keywords):
         target = host.start_gated(*runtime.command(workload, *arguments, flags=flags))
+        page_in_archive(target.pid)
         started = attach_warm(profiler, target, "-o", saved, *options, env=module_cache, **keywords)
         target.finish()
         return started.wait()

@@ -155,6 +155,13 @@ def test_an_owner_that_is_not_there_is_refused(services, isolated_profiler):
     assert "no unit matches 'shpo.service'; try shop.service" in run.stderr
 
 
+def test_too_many_cgroups_are_refused(cgroup, isolated_profiler):
+    for number in range(4096):
+        (cgroup / "crowd.service" / str(number)).mkdir(parents=True)
+    run = isolated_profiler.run("--unit", "crowd", "-d", 1, status=1)
+    assert "more than 4096 cgroups match" in run.stderr
+
+
 def test_a_process_is_chosen_and_grouped_with_all_its_threads(profiler, saved):
     whole = profiler.record("-o", saved, "--", workload("renamed"), 0.1, "one", "two").folded
     assert len(whole.roots) > 1

@@ -52,6 +52,7 @@ static bool is_library(const struct view *view, const struct label *label, const
 		"os.",
 		"runtime/internal/",
 		"jdk.internal.",
+		"sun.misc.Unsafe.",
 		"java.util.concurrent.",
 		"java.lang.Thread.",
 		"java.lang.Object.",

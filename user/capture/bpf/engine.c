@@ -74,11 +74,15 @@ static struct error *want_task(struct capture *capture, u32 id, u32 want)
 
 static struct error *choose_cgroup(struct capture *capture, u64 id, bool is_chosen)
 {
-	int map = bpf_map__fd(engine_of(capture)->programs.bpf->maps.chosen_cgroups);
+	const struct bpf_map *chosen = engine_of(capture)->programs.bpf->maps.chosen_cgroups;
+	int map = bpf_map__fd(chosen);
 
 	if (is_chosen ? bpf_map_update_elem(map, &id, &is_chosen, BPF_ANY)
 		      : bpf_map_delete_elem(map, &id))
-		return error_errno("cannot add a cgroup to the targets");
+		return errno == E2BIG ? error_new("more than %u cgroups match; narrow the pattern, "
+						  "or use --cgroup",
+						  bpf_map__max_entries(chosen))
+				      : error_errno("cannot add a cgroup to the targets");
 	return NULL;
 }
 

@@ -18,7 +18,7 @@
 /* Room in the `waits` map, which takes 104 bytes for each thread, or 192 with --wakers, and cannot
  * grow. */
 #define FEWEST_WAITS	   65536
-#define MAX_CHOSEN_CGROUPS 16384
+#define MAX_CHOSEN_CGROUPS 4096
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
