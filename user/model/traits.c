@@ -46,7 +46,6 @@ static bool is_library(const struct view *view, const struct label *label, const
 		"___pthread_",
 		"__lll_",
 		"__futex_",
-
 		"syscall.",
 		"internal/",
 		"os.",
