@@ -176,6 +176,31 @@ static inline void cursor_expect(struct cursor *cursor, const char *text)
 		cursor_fail(cursor);
 }
 
+static inline bool text_contains(struct cursor text, const char *part)
+{
+	return cursor_left(&text) && memmem(text.at, cursor_left(&text), part, strlen(part));
+}
+
+static inline bool text_starts_with(struct cursor text, const char *start)
+{
+	return cursor_left(&text) && cursor_accept(&text, start);
+}
+
+static inline bool text_drop_ending(struct cursor *text, const char *ending)
+{
+	size_t length = strlen(ending);
+
+	if (cursor_left(text) < length || memcmp(text->end - length, ending, length) != 0)
+		return false;
+	text->end -= length;
+	return true;
+}
+
+static inline bool text_equals(struct cursor text, const char *other)
+{
+	return cursor_accept(&text, other) && !cursor_left(&text);
+}
+
 static inline void cursor_skip_blanks(struct cursor *cursor)
 {
 	while (cursor_accept(cursor, " ") || cursor_accept(cursor, "\t"))

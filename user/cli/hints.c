@@ -42,15 +42,20 @@ static u32 count_children(const u32_vec *parents)
 	return count;
 }
 
+static bool was_busy(const struct profile *profile)
+{
+	u64 recorded = profile_recorded(profile, 0);
+	u64 period_ns = profile->metrics.items[0].period_ns;
+
+	return recorded && (!period_ns || (double)(recorded * period_ns) >
+						  NEARLY_IDLE * (double)profile->info.duration_ns);
+}
+
 void hint_at_children(const struct target_settings *target, const struct profile *profile)
 {
-	u64 recorded = profile_recorded(profile, 0),
-	    period_ns = profile->metrics.items[0].period_ns;
 	u32 children;
 
-	if (!target->pids.len || target->children ||
-	    (recorded && (!period_ns || (double)(recorded * period_ns) >
-						NEARLY_IDLE * (double)profile->info.duration_ns)))
+	if (!target->pids.len || target->children || was_busy(profile))
 		return;
 	children = count_children(&target->pids);
 	if (children)
@@ -67,7 +72,6 @@ void hint_if_focus_names_process(const struct view_options *view, const struct p
 
 	if (process)
 		log_warning("--focus matches threads and functions, and the process %s has threads "
-			    "of other "
-			    "names; for all of it, use --comm %s",
+			    "of other names; for all of it, use --comm %s",
 			    process, process);
 }

@@ -34,6 +34,10 @@ struct named_caller {
 	u64 value;
 };
 
+struct member {
+	u32 owner, pid;
+};
+
 struct ranker {
 	struct view *view;
 	struct ranking *sums;
@@ -52,21 +56,18 @@ struct ranker {
 };
 
 static void add_owner(struct table *owners, struct table *members, const struct view *view,
-		      u32 index, u64 value)
+		      u32 task, u64 value)
 {
-	const struct task *task = profile_task(view->profile, index);
-	enum view_root by = view->options.by;
-	struct ranked_owner key = { view_owner(view, index),
-				    by == ROOT_PID || by == ROOT_TID ? task->pid : 0,
-				    by == ROOT_TID ? task->tid : 0 };
-	u32 member[] = { table_intern(owners, &key, NULL),
-			 root_groups_processes(by) ? 0 : task->pid };
-	struct ranked_owner *owner = table_at(owners, member[0]);
+	struct owner_key key = view_owner_key(view, task);
+	struct member member = {
+		table_intern(owners, &(struct ranked_owner){ key.name, key.pid, key.tid }, NULL),
+		root_groups_processes(view->options.by) ? 0 : profile_task(view->profile, task)->pid
+	};
+	struct ranked_owner *owner = table_at(owners, member.owner);
 	bool is_new;
 
-	table_intern(members, member, &is_new);
+	table_intern(members, &member, &is_new);
 	owner->count += is_new;
-	owner->only_pid = owner->count == 1 ? member[1] : 0;
 	owner->value += value;
 }
 
@@ -74,7 +75,7 @@ static void add_owner(struct table *owners, struct table *members, const struct 
 static void rank_owners(struct ranking *ranking, const struct view *view, const bool *shown)
 {
 	CLEANUP(table_deinit) struct table owners = TABLE_OF(struct ranked_owner, count);
-	CLEANUP(table_deinit) struct table members = SET_OF(u32[2]);
+	CLEANUP(table_deinit) struct table members = SET_OF(struct member);
 	const struct profile *profile = view->profile;
 	AUTO_FREE u64 *values = must_calloc(profile->tasks.len, sizeof(*values));
 
@@ -89,8 +90,11 @@ static void rank_owners(struct ranking *ranking, const struct view *view, const 
 			add_owner(&owners, &members, view, task, values[task]);
 	}
 	vec_append(&ranking->owners, owners.entries, owners.len);
-	vec_for_each(owner, &ranking->owners)
-		owner->pid = owner->only_pid;
+	table_for_each(struct member, member, &members) {
+		struct ranked_owner *owner = &ranking->owners.items[member->owner];
+
+		owner->pid = owner->count == 1 ? member->pid : 0;
+	}
 }
 
 static void note_named_caller(struct ranker *ranker, const struct view_sample *sample, u32 level)

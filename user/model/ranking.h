@@ -8,7 +8,6 @@ struct ranked_owner {
 	string_id name; /* the view's */
 	u32 pid, tid;	/* 0 where they do not apply */
 	u32 count;	/* of the processes that share the name; else 1 */
-	u32 only_pid;
 	u64 value;
 };
 

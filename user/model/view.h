@@ -132,6 +132,22 @@ static inline string_id view_owner(const struct view *view, u32 task)
 	return view->owners.items[task];
 }
 
+/* What tells owners apart. The ids are 0 unless the root has them. */
+struct owner_key {
+	string_id name;
+	u32 pid, tid;
+};
+
+static inline struct owner_key view_owner_key(const struct view *view, u32 index)
+{
+	const struct task *task = profile_task(view->profile, index);
+	enum view_root by = view->options.by;
+
+	return (struct owner_key){ view_owner(view, index),
+				   by == ROOT_PID || by == ROOT_TID ? task->pid : 0,
+				   by == ROOT_TID ? task->tid : 0 };
+}
+
 static inline const struct label *view_label(const struct view *view, u32 index)
 {
 	return table_at(&view->labels, index);

@@ -45,19 +45,10 @@ static bool is_blank(u8 byte)
 	return byte == ' ' || byte == '\t';
 }
 
+/* Something must be left. */
 static bool accept_at_end(struct cursor *text, const char *suffix)
 {
-	size_t length = strlen(suffix);
-
-	if (cursor_left(text) <= length || memcmp(text->end - length, suffix, length) != 0)
-		return false;
-	text->end -= length;
-	return true;
-}
-
-static bool equals(struct cursor text, const char *other)
-{
-	return cursor_accept(&text, other) && !cursor_left(&text);
+	return cursor_left(text) > strlen(suffix) && text_drop_ending(text, suffix);
 }
 
 /* Appends digits to *mantissa, and returns how many there were. */
@@ -300,11 +291,12 @@ static struct error *read_frames(struct folded_reader *reader, struct cursor tex
 			return error_new(
 				"the stack is deeper than the limit of %d frames; shorten it",
 				MAX_INPUT_DEPTH);
-		if (depth == 1 && equals(frame, INCOMPLETE_NAME))
+		if (depth == 1 && text_equals(frame, INCOMPLETE_NAME))
 			builder.sample.ending = STACK_INCOMPLETE;
-		else if (depth == 1 && equals(frame, TRUNCATED_NAME))
+		else if (depth == 1 && text_equals(frame, TRUNCATED_NAME))
 			builder.sample.ending = STACK_TRUNCATED;
-		else if (depth > 1 && !after_delimiter && cursor_left(&text) && equals(frame, "-"))
+		else if (depth > 1 && !after_delimiter && cursor_left(&text) &&
+			 text_equals(frame, "-"))
 			after_delimiter = true;
 		else
 			queue_frame(reader, &builder, frame, after_delimiter);
@@ -313,11 +305,6 @@ static struct error *read_frames(struct folded_reader *reader, struct cursor tex
 	finish_frame(reader, &builder);
 	*sample = builder.sample;
 	return NULL;
-}
-
-static string_id intern_text(struct folded_reader *reader, struct cursor text)
-{
-	return intern_n(&reader->profile->strings, (const char *)text.at, cursor_left(&text));
 }
 
 /* Takes "[woken by NAME];root;...;leaf" off the end of the stack of a sleep. */
@@ -335,12 +322,13 @@ static struct error *take_waker(struct folded_reader *reader, struct cursor *tex
 	if (!accept_at_end(&name, "]"))
 		return NULL;
 	text->end = sleep + strlen(";" SLEEPING_NAME);
-	while (kind != WAKER_TASK && !equals(name, waker_kind_name(kind)))
+	while (kind != WAKER_TASK && !text_equals(name, waker_kind_name(kind)))
 		kind--;
 	TRY(read_frames(reader, frames, &stack));
 	*index = profile_add_waker(reader->profile,
-				   (struct waker){ intern_text(reader, name), stack.user_stack,
-						   stack.kernel_stack, 0, stack.ending, kind });
+				   (struct waker){ intern_cursor(reader->profile, name),
+						   stack.user_stack, stack.kernel_stack, 0,
+						   stack.ending, kind });
 	return NULL;
 }
 
@@ -355,11 +343,11 @@ static struct error *read_stack(struct folded_reader *reader, struct cursor text
 		TRY(take_waker(reader, &text, &read.sample.waker));
 	read.sample.state = take_state(&text);
 	root = cursor_until(&text, ';');
-	if (equals(root, LOST_NAME) && !cursor_left(&text) && !count.billionths)
+	if (text_equals(root, LOST_NAME) && !cursor_left(&text) && !count.billionths)
 		return merge_lost(reader->merge, 0, count.whole);
 	take_annotation(&root, &inlined);
-	read.sample.task = profile_add_task(reader->profile,
-					    (struct task){ intern_text(reader, or_unknown(root)) });
+	read.sample.task = profile_add_task(
+		reader->profile, (struct task){ intern_cursor(reader->profile, or_unknown(root)) });
 	TRY(read_frames(reader, text, &read.sample));
 	return merge_sample(reader->merge, &read);
 }
@@ -384,15 +372,10 @@ static struct error *read_line(struct folded_reader *reader, struct cursor line,
 	return read_stack(reader, line, column == BEFORE_COUNT ? before : count);
 }
 
-static bool mentions(struct cursor text, const char *part)
-{
-	return cursor_left(&text) && memmem(text.at, cursor_left(&text), part, strlen(part));
-}
-
 static bool mentions_wait(struct cursor text)
 {
-	return mentions(text, ";" SLEEPING_NAME " ") || mentions(text, ";" PREEMPTED_NAME " ") ||
-	       mentions(text, WOKEN_SLEEP);
+	return text_contains(text, ";" SLEEPING_NAME " ") ||
+	       text_contains(text, ";" PREEMPTED_NAME " ") || text_contains(text, WOKEN_SLEEP);
 }
 
 /* The file names no unit, but only profiles of waits have their markers. */

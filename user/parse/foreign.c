@@ -53,18 +53,13 @@ static bool is_json_object(struct cursor bytes)
 	return (cursor_left(&line) || lines_next(&lines, &line)) && cursor_accept(&line, "\"");
 }
 
-static bool has(struct cursor bytes, const char *part)
-{
-	return memmem(bytes.at, cursor_left(&bytes), part, strlen(part));
-}
-
 /* Keys come in any order. */
 static const char *explain_json(struct cursor bytes)
 {
-	if (has(bytes, "\"$schema\"") && has(bytes, "www.speedscope.app"))
+	if (text_contains(bytes, "\"$schema\"") && text_contains(bytes, "www.speedscope.app"))
 		return "it is a speedscope file; open it in speedscope, or have its profiler write "
 		       "folded stacks, as 'py-spy record --format raw' does";
-	if (has(bytes, "\"callFrame\"") && has(bytes, "\"endTime\""))
+	if (text_contains(bytes, "\"callFrame\"") && text_contains(bytes, "\"endTime\""))
 		return "it is a .cpuprofile of Chrome or Node.js; open it in Chrome's DevTools, "
 		       "or record again with 'profile -- node ...'";
 	return "it is JSON, which cannot be read; give a pprof file, such as -o FILE.pb.gz saves";

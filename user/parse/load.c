@@ -128,16 +128,16 @@ static struct error *finish_choice(struct merge *merge, const char *name)
 	const struct selection *tasks = &merge->choice.tasks;
 	struct profile *profile = merge->profile;
 	const char *target = profile_string(profile, profile->info.target);
-	AUTO_FREE char *chosen = selection_describe(tasks), *text = NULL;
+	AUTO_FREE char *chosen = NULL, *text = NULL;
 
 	if (!selection_is_set(tasks))
 		return NULL;
-	if (!memchr(merge->chosen_tasks.items ?: (u8 *)"", true, merge->chosen_tasks.len) &&
-	    profile->tasks.len) {
+	if (!merge->has_chosen_task && profile->tasks.len) {
 		text = selection_explain_miss(tasks, profile);
 		return error_new("%s: %s", name, text);
 	}
-	if (merge->lost_unchosen)
+	chosen = selection_describe(tasks);
+	if (merge->may_have_lost_chosen)
 		log_warning("the recording lost samples, and some may have been of %s; "
 			    "read it whole to see how many",
 			    chosen);
@@ -178,8 +178,8 @@ struct loading {
 	struct merge merge;
 	const struct load_options *options;
 	struct time_span passed_over; /* from the first to the last profile outside the range */
-	VEC(byte_vec)
-	read_ahead;   /* for each path, if an offset needed its start; it may be a pipe */
+	/* For each path, if an offset needed its start; it may be a pipe. */
+	VEC(byte_vec) read_ahead;
 	u64 start_ns; /* of the input, if so */
 	bool has_folder;
 };

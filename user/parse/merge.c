@@ -69,9 +69,8 @@ static u64 step_from(const struct timeline *timeline, u64 time_ns)
 {
 	u64 offset = MIN(MAX(time_ns, timeline->start_ns), timeline->end_ns) - timeline->start_ns;
 	u64 step = offset / timeline->step_ns;
-	struct time_span span = timeline_span(timeline, step);
 
-	return step + (span.start_ns + (span.end_ns - span.start_ns) / 2 < time_ns);
+	return step + (middle_of(timeline_span(timeline, step)) < time_ns);
 }
 
 static u64 start_of_step(const struct timeline *timeline, u64 step)
@@ -175,9 +174,11 @@ static bool is_chosen(struct merge *merge, u32 task)
 {
 	byte_vec *chosen = &merge->chosen_tasks;
 
-	while (chosen->len <= task)
+	while (chosen->len <= task) {
 		vec_push(chosen, selection_has(&merge->choice.tasks, merge->profile,
 					       profile_task(merge->profile, chosen->len)));
+		merge->has_chosen_task |= vec_last(chosen);
+	}
 	return chosen->items[task];
 }
 
@@ -213,7 +214,7 @@ struct error *merge_lost(struct merge *merge, u32 metric, u64 value)
 	if (merge->share_kept < 1)
 		value = (u64)ceil((double)value * merge->share_kept);
 	if (selection_is_set(&merge->choice.tasks)) {
-		merge->lost_unchosen += value;
+		merge->may_have_lost_chosen |= value != 0;
 		return NULL;
 	}
 	TRY(add_to_total(merge, metric, value));

@@ -35,7 +35,8 @@ struct merge {
 	struct profile *profile;
 	struct merge_choice choice;
 	byte_vec chosen_tasks; /* as far as they have been judged */
-	u64 lost_unchosen;
+	bool has_chosen_task;
+	bool may_have_lost_chosen;
 	u32 files;
 	char *first_name; /* of the file that set the metrics */
 	u64 totals[MAX_INPUT_METRICS];

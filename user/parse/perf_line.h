@@ -44,23 +44,3 @@ bool perf_mentions_dso(struct cursor frame);
 struct perf_frame perf_parse_frame(struct cursor text, bool has_dso);
 /* The line that -F +srcline puts below a frame. False if it is not indented as one. */
 bool perf_parse_source(struct cursor line, struct perf_frame *frame);
-
-static inline bool text_contains(struct cursor text, const char *part)
-{
-	return cursor_left(&text) && memmem(text.at, cursor_left(&text), part, strlen(part));
-}
-
-static inline bool text_starts_with(struct cursor text, const char *start)
-{
-	return cursor_left(&text) && cursor_accept(&text, start);
-}
-
-static inline bool text_drop_ending(struct cursor *text, const char *ending)
-{
-	size_t length = strlen(ending);
-
-	if (cursor_left(text) < length || memcmp(text->end - length, ending, length) != 0)
-		return false;
-	text->end -= length;
-	return true;
-}

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/prefix.h"
+#include "parse/readers.h"
 
 #define KERNEL_SPACE 0xff00000000000000
 

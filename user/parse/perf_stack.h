@@ -7,10 +7,3 @@
 /* Sets the user and the kernel stack of @sample. */
 void perf_add_stacks(struct profile *profile, const struct perf_sample *source,
 		     struct sample *sample);
-
-static inline string_id intern_cursor(struct profile *profile, struct cursor text)
-{
-	return cursor_left(&text)
-		       ? intern_n(&profile->strings, (const char *)text.at, cursor_left(&text))
-		       : 0;
-}

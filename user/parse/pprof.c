@@ -106,9 +106,7 @@ static void read_strings(struct pprof_reader *reader)
 
 	while (wire_next(&bytes, &field))
 		if (field.number == PPROF_STRING)
-			vec_push(&reader->strings,
-				 intern_n(&reader->profile->strings, (const char *)field.bytes.at,
-					  cursor_left(&field.bytes)));
+			vec_push(&reader->strings, intern_cursor(reader->profile, field.bytes));
 	reader->damaged |= bytes.failed;
 }
 

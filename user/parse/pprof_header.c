@@ -55,8 +55,7 @@ static void read_interpreter(struct pprof_reader *reader, struct cursor text)
 		if (!cursor_accept(&rest, language_facts(language)->name) ||
 		    !cursor_accept(&rest, ": "))
 			continue;
-		known.path = intern_n(&reader->profile->strings, (const char *)rest.at,
-				      cursor_left(&rest));
+		known.path = intern_cursor(reader->profile, rest);
 		*(struct known_interpreter *)table_insert(&reader->interpreters, &known, NULL) =
 			known;
 	}

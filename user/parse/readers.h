@@ -4,6 +4,13 @@
 #include "base/cursor.h"
 #include "parse/merge.h"
 
+static inline string_id intern_cursor(struct profile *profile, struct cursor text)
+{
+	return cursor_left(&text)
+		       ? intern_n(&profile->strings, (const char *)text.at, cursor_left(&text))
+		       : 0;
+}
+
 /* Which count to take from lines like "main;work 12 15". */
 enum folded_column {
 	ONLY_COUNT,

@@ -37,11 +37,14 @@ static inline struct time_span range_span(const struct time_range *range)
 				   range->until.is_set ? range->until.ns : UINT64_MAX };
 }
 
+static inline u64 middle_of(struct time_span span)
+{
+	return span.start_ns + (span.end_ns - span.start_ns) / 2;
+}
+
 static inline bool has_middle_of(struct time_span span, struct time_span other)
 {
-	u64 middle = other.start_ns + (other.end_ns - other.start_ns) / 2;
-
-	return middle >= span.start_ns && middle < span.end_ns;
+	return middle_of(other) >= span.start_ns && middle_of(other) < span.end_ns;
 }
 
 /* A step of a timeline goes by its middle, so ranges that adjoin share none. */

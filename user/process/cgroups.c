@@ -103,6 +103,7 @@ struct walk {
 	cgroup_visitor *visit;
 	void *context;
 	size_t mount_length;
+	bool goes_on;
 	char path[PATH_MAX];
 };
 
@@ -113,12 +114,13 @@ static void walk_below(struct walk *walk)
 	DIR *folder = opendir(walk->path);
 	const struct dirent *entry;
 
-	while (folder && (entry = readdir(folder))) {
+	while (folder && walk->goes_on && (entry = readdir(folder))) {
 		walk->path[length] = '\0';
 		if (!strcmp(entry->d_name, "."))
-			walk->visit(walk->context, entry->d_ino,
-				    length > walk->mount_length ? walk->path + walk->mount_length
-								: "/");
+			walk->goes_on = walk->visit(walk->context, entry->d_ino,
+						    length > walk->mount_length
+							    ? walk->path + walk->mount_length
+							    : "/");
 		else if (entry->d_type == DT_DIR && strcmp(entry->d_name, "..") != 0 &&
 			 (size_t)snprintf(walk->path + length, room, "/%s", entry->d_name) < room)
 			walk_below(walk);
@@ -129,7 +131,7 @@ static void walk_below(struct walk *walk)
 
 void cgroups_walk(const struct cgroups *cgroups, cgroup_visitor *visit, void *context)
 {
-	struct walk walk = { visit, context };
+	struct walk walk = { visit, context, .goes_on = true };
 
 	if (!cgroups->mount)
 		return;
@@ -142,12 +144,13 @@ struct search {
 	char *path;
 };
 
-static void keep_if_wanted(void *context, u64 id, const char *path)
+static bool keep_if_wanted(void *context, u64 id, const char *path)
 {
 	struct search *search = context;
 
 	if (id == search->id)
 		snprintf(search->path, PATH_MAX, "%s", path);
+	return id != search->id;
 }
 
 static const char *find_by_search(const struct cgroups *cgroups, u64 id, char *path)

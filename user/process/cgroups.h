@@ -39,6 +39,6 @@ const char *cgroups_path(struct cgroups *cgroups, u64 id);
 /* A cgroup, given by its folder's full path or by its path below the mount. */
 struct error *cgroups_open(const struct cgroups *cgroups, const char *path, int *fd, u64 *id);
 
-/* Every cgroup that is in sight, with its path as cgroups_path() has it. */
-typedef void cgroup_visitor(void *context, u64 id, const char *path);
+/* Every cgroup that is in sight, with its path as cgroups_path() has it. False ends the walk. */
+typedef bool cgroup_visitor(void *context, u64 id, const char *path);
 void cgroups_walk(const struct cgroups *cgroups, cgroup_visitor *visit, void *context);

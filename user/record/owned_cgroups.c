@@ -13,7 +13,7 @@ struct search {
 	struct table chosen;
 };
 
-static void judge(void *context, u64 id, const char *path)
+static bool judge(void *context, u64 id, const char *path)
 {
 	struct search *search = context;
 	struct task task = { .cgroup = profile_intern(search->all, path) };
@@ -22,6 +22,7 @@ static void judge(void *context, u64 id, const char *path)
 	profile_add_task(search->all, task);
 	if (selection_has(&search->owned->owners, search->all, &task))
 		table_insert(&search->chosen, &id, NULL);
+	return true;
 }
 
 static struct error *tell_capture(struct capture *capture, const struct table *ids,

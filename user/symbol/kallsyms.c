@@ -26,11 +26,6 @@ static bool starts_with(struct cursor text, const char *prefix)
 	return cursor_accept(&text, prefix);
 }
 
-static bool equals(struct cursor text, const char *other)
-{
-	return cursor_accept(&text, other) && !cursor_left(&text);
-}
-
 static u32 keep(struct builder *builder, struct cursor text)
 {
 	u32 offset = builder->text.len;
@@ -49,11 +44,11 @@ static void add_line(struct builder *builder, struct cursor line)
 
 	if (!type || !start)
 		return;
-	if (!equals(line, builder->text.items + builder->component))
+	if (!text_equals(line, builder->text.items + builder->component))
 		builder->component = keep(builder, line);
-	if (equals(name, "_stext"))
+	if (text_equals(name, "_stext"))
 		builder->core[0] = start;
-	else if (equals(name, "_etext"))
+	else if (text_equals(name, "_etext"))
 		builder->core[1] = start;
 	/* The padding before each function has a symbol too, and never runs. */
 	else if (type[1] && strchr("tTwW", type[1]) && !starts_with(name, "__pfx_"))

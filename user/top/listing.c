@@ -36,14 +36,11 @@ bool subjects_equal(const struct subject *a, const struct subject *b)
 	       !strcmp(a->name, b->name) && !strcmp(a->module, b->module);
 }
 
-static struct row_key owner_key(const struct view *view, u32 index)
+static struct row_key owner_key(const struct view *view, u32 task)
 {
-	const struct task *task = profile_task(view->profile, index);
-	enum view_root by = view->options.by;
+	struct owner_key key = view_owner_key(view, task);
 
-	return (struct row_key){ ROW_OWNER, view_owner(view, index),
-				 .pid = by == ROOT_PID || by == ROOT_TID ? task->pid : 0,
-				 .tid = by == ROOT_TID ? task->tid : 0 };
+	return (struct row_key){ ROW_OWNER, key.name, .pid = key.pid, .tid = key.tid };
 }
 
 static struct subject subject_of(const struct view *view, struct row_key key)

@@ -181,11 +181,6 @@ static void draw_load(struct sheet *sheet, const struct browser *browser)
 	end_line(sheet);
 }
 
-static const char *owners_title(const struct view *view)
-{
-	return root_facts(view->options.by)->title;
-}
-
 static void put_step(struct sheet *sheet, const struct subject *subject)
 {
 	if (!subject->name)
@@ -202,7 +197,8 @@ static void draw_path(struct sheet *sheet, const struct browser *browser)
 	bool owners = browser->places.items[0].question.lists_owners;
 	size_t rows = browser->listing.rows.len;
 
-	put(sheet, STYLE_STRONG, owners ? owners_title(&browser->view) : "Functions");
+	put(sheet, STYLE_STRONG,
+	    owners ? root_facts(browser->view.options.by)->title : "Functions");
 	put_step(sheet, &place->question.owner);
 	put_step(sheet, &place->question.function);
 	if (*place->filter)
