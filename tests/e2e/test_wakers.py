@@ -199,7 +199,9 @@ def test_a_python_lock_s_holder_is_named(profiler, saved):
 
 @on(JDKS)
 def test_a_java_lock_s_holder_has_the_time_of_its_queue(record_compiled, saved):
-    record_compiled("Queued", 1, options=("--off-cpu", "--wakers", "-e", "cpu-clock"))
+    """With a JIT, serve() would also end the long sleeps of the compiler's threads."""
+    record_compiled("Queued", 1, options=("--off-cpu", "--wakers", "-e", "cpu-clock"),
+                    flags=["-Xint"])
     first, *others = waits_of(saved)["causes"]
     assert (first["waker"], first["function"]) == ("shop.Queued.refresh", "shop.Queued.serve")
     assert all(cause["value"] < first["value"] / 2 for cause in others
