@@ -102,8 +102,11 @@ static u32 merge_with_generated(struct sieve *sieve, u32 location)
 
 static void sift_script(struct sieve *sieve, u32 location, enum frame_role role)
 {
-	if (role != ROLE_GAP && is_generated(sieve->callee_role) &&
-	    is_compiled(sieve->profile, location))
+	/* A gap may stand for many frames, so no name takes its place. */
+	bool can_merge = role == ROLE_GAP ? sieve->callee_role == ROLE_NAMELESS_GENERATED
+					  : is_generated(sieve->callee_role);
+
+	if (can_merge && is_compiled(sieve->profile, location))
 		location = merge_with_generated(sieve, location);
 	if (role == ROLE_STUB && (sieve->choice == FRAMES_SCRIPT ||
 				  (sieve->choice == FRAMES_MIXED && sieve->since_script)))
