@@ -29,6 +29,7 @@ struct workspace {
 	__u32 script_at;	   /* the offset of the script frames in the tail */
 	bool urgent;		   /* the sample should wake the reader */
 	struct count_record count; /* on its way to a table */
+	struct missed_page_record missed_page;
 	struct sample_record sample;
 	__u64 tail[SAMPLE_TAIL_SIZE / 8];
 };

@@ -102,6 +102,7 @@ enum record_type {
 	RECORD_THREAD_EXIT,
 	RECORD_TASK_CHANGE, /* only for the stream */
 	RECORD_NEW_CGROUP,
+	RECORD_MISSED_PAGE,
 	/* The loader makes these of what perf itself writes: */
 	RECORD_EXEC,
 	RECORD_MMAP,
@@ -181,6 +182,16 @@ struct stack_piece_record {
 	__u64 address;
 };
 ASSERT_SIZE(struct stack_piece_record, 24);
+
+/* Part of a mapped file that a script walk has needed, and could not read. */
+struct missed_page_record {
+	__u8 type;
+	__u8 reserved[5];
+	__u16 size;
+	__u32 pid, tid;
+	__u64 address;
+};
+ASSERT_SIZE(struct missed_page_record, 24);
 
 struct task_record {
 	__u8 type;

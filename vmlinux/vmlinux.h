@@ -53,6 +53,7 @@ struct bpf_perf_event_data {
 #define TASK_DEAD	 0x00000080
 #define VM_EXEC		 0x00000004
 #define VM_MAYSHARE	 0x00000080
+#define VM_HUGETLB	 0x00400000
 #define MAX_PID_NS_LEVEL 32
 
 enum maple_type {

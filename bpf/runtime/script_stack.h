@@ -5,6 +5,7 @@
 #pragma once
 
 #include "counts.h"
+#include "runtime/missed_page.h"
 #include "runtime/search.h"
 #include "script/walk.h"
 
@@ -14,7 +15,11 @@
 static __always_inline bool script_read(struct script_walk *walk, void *to, __u32 size,
 					__u64 address)
 {
-	return !bpf_probe_read_user(to, size, (void *)address);
+	if (!bpf_probe_read_user(to, size, (void *)address))
+		return true;
+	if (!walk->kernel.missed)
+		walk->kernel.missed = address;
+	return false;
 }
 
 static __always_inline bool script_knows(struct script_walk *walk, __u64 function, bool learn)
@@ -136,6 +141,7 @@ __noinline int prepare_script_walk(struct workspace *workspace)
 	walk->native = native_stack_of(workspace);
 	walk->piece.header.type = RECORD_NAME_PIECE;
 	walk->piece.header.epoch = sample->epoch;
+	walk->kernel.missed = 0;
 	workspace->script_steps = 0;
 	script_walk_begin(walk);
 	return 0;
@@ -190,6 +196,7 @@ static __always_inline void walk_scripts_of(void *ctx, struct workspace *workspa
 	else
 		bpf_loop(MAX_SCRIPT_STEPS, walk_javascript, &sender, 0);
 	finish_script_walk(workspace);
+	ask_for_missed_page(ctx, workspace);
 	if (thread)
 		thread->search = walk->search;
 }

@@ -54,7 +54,7 @@ struct runtime_description {
 		__s64 hotspot_symbols[HOTSPOT_SYMBOLS]; /* of its file: like @state, or 0 */
 	};
 };
-ASSERT_SIZE(struct runtime_description, 320);
+ASSERT_SIZE(struct runtime_description, 336);
 
 static __always_inline bool is_in_loop(const struct evaluation_loop *loop, __u64 offset)
 {

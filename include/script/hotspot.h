@@ -13,6 +13,12 @@
 
 #define WRAPPER_ANCHOR 32
 
+/* One that not all versions have. A read that fails is dear. */
+static __always_inline __u64 hotspot_variable(struct script_walk *walk, __u64 address)
+{
+	return address ? script_word(walk, address) : 0;
+}
+
 static __always_inline void hotspot_begin(struct script_walk *walk)
 {
 	const struct hotspot_layout *layout = &walk->runtime.hotspot;
@@ -22,9 +28,9 @@ static __always_inline void hotspot_begin(struct script_walk *walk)
 	java->interpreter = script_word(walk, queue + layout->interpreter.start);
 	java->interpreter_size = script_half(walk, queue + layout->interpreter.size);
 	java->call_stub_return = script_word(walk, layout->variables.call_stub_return);
-	java->return_barrier = layout->variables.return_barrier
-				       ? script_word(walk, layout->variables.return_barrier)
-				       : 0;
+	java->return_barrier = hotspot_variable(walk, layout->variables.return_barrier);
+	java->archive = hotspot_variable(walk, layout->variables.archive);
+	java->archive_end = hotspot_variable(walk, layout->variables.archive_end);
 	java->blob = java->method = java->chunk.object = java->first_return = 0;
 	java->frame = jit_frame_of(&walk->entry.regs);
 	java->arrival = walk->entry.interrupted ? BY_INTERRUPT : FROM_NATIVE;

@@ -47,6 +47,7 @@ struct hotspot_layout {
 	struct {
 		__u64 interpreter, call_stub_return, threads, stub_list;
 		__u64 return_barrier, entry_return, notes_all_places;
+		__u64 archive, archive_end;
 	} variables; /* their addresses, or 0 */
 	struct {
 		__u64 tail, parent, sp, bottom, stack;

@@ -48,12 +48,18 @@ SCRIPT_SUBPROGRAM __u64 hotspot_take_symbol(struct script_walk *walk, __u64 symb
 }
 
 /*
- * Sets walk->function, unless @method is none. The next class to be loaded often gets all the
- * addresses of one that was unloaded, so the names themselves go into the id.
- *
- * Those of the JDK's own methods lie in a mapped file, whose pages the JVM need never touch,
- * and the kernel may take back. That costs the frame its name, but not the walk its way.
+ * What stands for @symbol in an id, or 0. The next class to be loaded often gets all the addresses
+ * of one that was unloaded, so that is its text. But nothing in the archive is ever unloaded, and
+ * its pages may be gone, so there the address does.
  */
+static __always_inline __u64 hotspot_symbol_id(struct script_walk *walk, __u64 symbol)
+{
+	if (symbol >= walk->hotspot.archive && symbol < walk->hotspot.archive_end)
+		return symbol;
+	return hotspot_take_symbol(walk, symbol, PART_NAME);
+}
+
+/* Sets walk->function, unless @method is none. A name that is paged out does not end the walk. */
 SCRIPT_SUBPROGRAM bool hotspot_identify(struct script_walk *walk, __u64 method)
 {
 	const struct hotspot_layout *layout;
@@ -76,12 +82,12 @@ SCRIPT_SUBPROGRAM bool hotspot_identify(struct script_walk *walk, __u64 method)
 	java->bytecode_size = short_at(constant, layout->method.code_size);
 	java->pool = word_at(constant, layout->method.pool);
 	java->class = script_word(walk, java->pool + layout->pool.holder);
-	name = hotspot_constant(walk, short_at(constant, layout->method.name));
-	class = script_word(walk, java->class + layout->class.name);
-	if (!name || !class || (name | class) % 8)
+	java->name = hotspot_constant(walk, short_at(constant, layout->method.name));
+	java->class_name = script_word(walk, java->class + layout->class.name);
+	if (!java->name || !java->class_name || (java->name | java->class_name) % 8)
 		return false;
-	name = hotspot_take_symbol(walk, name, PART_NAME);
-	class = hotspot_take_symbol(walk, class, PART_CLASS);
+	name = hotspot_symbol_id(walk, java->name);
+	class = hotspot_symbol_id(walk, java->class_name);
 	if (!name || !class) {
 		walk->function = LOST_NAME_UNREADABLE;
 		return true;
@@ -108,6 +114,11 @@ SCRIPT_SUBPROGRAM int hotspot_name_if_new(struct script_walk *walk)
 		return 0;
 	java = &walk->hotspot;
 	layout = &walk->runtime.hotspot;
+	if (!hotspot_take_symbol(walk, java->name, PART_NAME) ||
+	    !hotspot_take_symbol(walk, java->class_name, PART_CLASS)) {
+		lose_name(walk, LOST_NAME_UNREADABLE);
+		return 0;
+	}
 	source = script_half(walk, layout->class.source ? java->class + layout->class.source
 							: java->pool + layout->pool.source);
 	hotspot_take_symbol(walk, source ? hotspot_constant(walk, source) : 0, PART_FILE);

@@ -20,6 +20,7 @@ struct hotspot_walk {
 	__u64 callee;		/* the method that it has called, if that is yet to be checked */
 	bool has_ended;
 	__u64 interpreter, interpreter_size, call_stub_return, return_barrier;
+	__u64 archive, archive_end; /* of classes, which is a mapped file */
 	__u64 next_thread, threads_end;
 
 	/* A frame whose caller can only be guessed: see hotspot_guesses.h. */
@@ -44,7 +45,7 @@ struct hotspot_walk {
 	__u64 first_return; /* of the innermost frame, if that has called native code */
 
 	/* The last method that was identified, and its bytecode. */
-	__u64 method, bytecode, bytecode_size, pool, class, lines_size;
+	__u64 method, bytecode, bytecode_size, pool, class, name, class_name, lines_size;
 
 	/* The site that is being listed. */
 	__u64 stub, pc, scope, first_place, last_place;

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.compiled import page_in_archive
 from harness.profiler import Profiler
 from harness.programs import compile_program, output_of
 from harness.sandbox import Namespace, Sandbox
@@ -97,7 +96,6 @@ def record_compiled(runtime, profiler, host, module_cache, saved):
     """record_compiled(WORKLOAD, ARGUMENT...) profiles one from the end of its warm-up."""
     def run(workload, *arguments, options=(), flags=(), **keywords):
         target = host.start_gated(*runtime.command(workload, *arguments, flags=flags))
-        page_in_archive(target.pid)
         started = attach_warm(profiler, target, "-o", saved, *options, env=module_cache, **keywords)
         target.finish()
         return started.wait()

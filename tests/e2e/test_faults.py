@@ -15,7 +15,7 @@ import pytest
 from harness.folded import Folded
 from harness.profiler import RATE
 from harness.programs import compile_program, workload
-from harness.sandbox import children_of, status_field, wait_until
+from harness.sandbox import children_of, cpu_seconds, status_field, wait_until
 from harness.saved import report, run_report
 from harness.tolerance import assert_samples
 
@@ -42,10 +42,6 @@ def living(pids):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             states[pid] = status_field(pid, "State")[0]
     return {pid: state for pid, state in states.items() if state not in "ZX"}
-
-
-def cpu_seconds(pid):
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 def test_kill_leaves_nothing_but_the_running_command(isolated_profiler):

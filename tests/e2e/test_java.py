@@ -13,7 +13,7 @@ from harness.compiled import JAVA, JDKS, WIDE, is_whole, on, pose_as_jdk_99
 from harness.folded import Folded, is_named
 from harness.programs import BUILD, WORKLOAD_SOURCES, output_of
 from harness.roots import paused
-from harness.sandbox import wait_until
+from harness.sandbox import cpu_seconds, wait_until
 from harness.saved import report_folded
 from harness.scripts import assert_nearly_all, attach_warm, await_interpreter, in_order, losses
 
@@ -75,21 +75,43 @@ def page_out(pid, path):
                                              0) > 0
 
 
-def test_a_name_that_is_paged_out_does_not_end_the_walk(profiler, host, module_cache):
-    """The names of the JDK's methods, like applyAsLong, are in its archive of classes."""
-    archive = BUILD / "classes.jsa"
-    shutil.copyfile(JAVA.tool("java").resolve().parents[1] / "lib/server/classes.jsa", archive)
-    output_of("sync", archive)
+@pytest.fixture(scope="module")
+def archive():
+    """Of the JDK's classes. It has names such as main and applyAsLong, whoever uses them."""
+    copy = BUILD / f"classes-{os.getpid()}.jsa"
+    shutil.copyfile(JAVA.tool("java").resolve().parents[1] / "lib/server/classes.jsa", copy)
+    output_of("sync", copy)
+    yield copy
+    copy.unlink()
+
+
+def test_a_name_that_is_paged_out_is_brought_back(profiler, host, module_cache, archive):
     target = host.start_gated(*JAVA.command(
         "Calls", 1, flags=["-Xint", f"-XX:SharedArchiveFile={archive}"]))
-    run = attach_warm(profiler, target, env=module_cache)
     page_out(target.pid, archive)
+    run = attach_warm(profiler, target, env=module_cache)
     target.finish()
 
     leaves = run.wait().folded.through("shop.Calls.leaf")
-    assert leaves.ending("[unknown]", "shop.Calls.leaf").total
-    assert_nearly_all(leaves, lambda stack: "shop.Calls.main" in stack)
-    assert max(losses(run), key=losses(run).get) == "name_unreadable"
+    assert losses(run)["name_unreadable"]
+    assert leaves.where(is_whole).total > 0.8 * leaves.total > 50
+    assert_nearly_all(leaves, lambda stack: "JavaMain" in stack)
+    marks = run.folded.where(JAVA.names_in).tally(lambda stack: stack.count("[unknown]"))
+    assert sum(each * samples for each, samples in marks.items()) <= sum(losses(run).values())
+
+
+def test_a_name_that_is_known_stays_so_without_its_page(profiler, host, module_cache, archive):
+    target = host.start_gated(*JAVA.command(
+        "Calls", 1.5, flags=["-Xint", f"-XX:SharedArchiveFile={archive}"]))
+    run = attach_warm(profiler, target, env=module_cache)
+    known_by = cpu_seconds(target.pid) + 0.3
+    wait_until(lambda: cpu_seconds(target.pid) > known_by, "the names to be sent")
+    while cpu_seconds(target.pid) < known_by + 0.7:
+        page_out(target.pid, archive)
+    target.finish()
+
+    leaves = run.wait().folded.through("shop.Calls.leaf")
+    assert leaves.where(is_whole).total > 0.9 * leaves.total > 50
 
 
 @on(JDKS)

@@ -237,6 +237,12 @@ def test_garbage_costs_the_frames_that_it_hides_and_nothing_else(
                       lambda stack: names_in(stack)[:2] == ("<module>", "sound"))
 
 
+@on_all
+def test_only_a_private_mapping_of_a_file_is_paged_in(python, record, helpers):
+    """The workload itself looks at its pages."""
+    assert losses(record("untouched.py", helpers))["name_unreadable"] > 100
+
+
 @pytest.mark.parametrize("python, option", [
     pytest.param(python, option, id=f"{python.name}-{option}") for python in PYTHONS
     for option, since in (("perf", 12), ("perf_jit", 13)) if python.minor >= since

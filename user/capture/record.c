@@ -60,6 +60,13 @@ static bool parse_name_piece(struct record *record, struct cursor *data)
 	return true;
 }
 
+static bool parse_missed_page(struct record *record, struct cursor *data)
+{
+	record->type = RECORD_MISSED_PAGE;
+	record->page = cursor_take(data, sizeof(*record->page));
+	return true;
+}
+
 static bool parse_task(struct record *record, struct cursor *data, enum record_type type)
 {
 	struct task_record task;
@@ -98,6 +105,8 @@ static bool parse_bpf_record(struct record *record, struct cursor *data)
 		return parse_stack_piece(record, data);
 	case RECORD_NAME_PIECE:
 		return parse_name_piece(record, data);
+	case RECORD_MISSED_PAGE:
+		return parse_missed_page(record, data);
 	case RECORD_FORK:
 		return parse_task(record, data, RECORD_FORK);
 	case RECORD_PROCESS_EXIT:

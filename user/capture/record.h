@@ -42,6 +42,7 @@ struct record {
 		struct name_piece name;
 		u32 parent;
 		const struct change_record *change;
+		const struct missed_page_record *page;
 		struct mapped_code code;
 		u64 lost_records;
 	};

@@ -40,6 +40,13 @@ static void handle_kernel_code(struct dispatch *dispatch, const struct mapped_co
 	symbolizer_announce(dispatch->services->symbolizer, &code);
 }
 
+static void handle_missed_page(struct dispatch *dispatch, const struct missed_page_record *page)
+{
+	if (!dispatch->has_stopped)
+		page_in(&dispatch->paging, dispatch->services->inspector,
+			(struct thread_id){ page->pid, page->tid }, page->address, page->size);
+}
+
 /* The kernel also throttles the clock of an idle CPU, whose tick has stopped, at no cost to us. */
 static bool throttling_costs_samples(const struct sampling_settings *sampling)
 {
@@ -92,6 +99,9 @@ static void handle_record(void *context, const struct record *record)
 			&epochs_tally(dispatch->epochs, record->name.header->epoch)->scripts,
 			&dispatch->intake->script_reader.sources, record->name.header,
 			record->name.bytes);
+		break;
+	case RECORD_MISSED_PAGE:
+		handle_missed_page(dispatch, record->page);
 		break;
 	case RECORD_FORK:
 		/* Each may set off a job, and the end waits for all. */

@@ -3,6 +3,7 @@
 
 #include "collect/epochs.h"
 #include "collect/intake.h"
+#include "process/paging.h"
 
 /* Sees each record first. For a sample or a count, it may say where its placement is to go. */
 typedef struct placement *record_observer(void *context, const struct record *record);
@@ -15,6 +16,7 @@ struct dispatch {
 	const struct services *services;
 	record_observer *observe;
 	void *context;
+	struct paging paging;
 	u64 lost_records;
 	u64 crowded_ns; /* since when a census has been waiting for room; or 0 */
 	bool has_stopped;

@@ -73,15 +73,6 @@ def mapped_file(pid, pattern):
     return found and (Path(found[2]), int(found[1], 16))
 
 
-def page_in_archive(pid):
-    """Now and then a JVM has no page behind some of the JDK's names, which are then lost."""
-    maps = Path(f"/proc/{pid}/maps").read_text()
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for start, end in re.findall(r"^(\w+)-(\w+) r.*\.jsa$", maps, re.M):
-            memory.seek(int(start, 16))
-            memory.read(int(end, 16) - int(start, 16))
-
-
 def symbol_value(path, name, *options):
     return int(re.search(rf"^(\w+) . {name}$", output_of("nm", *options, path), re.M)[1], 16)
 

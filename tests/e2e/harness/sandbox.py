@@ -31,6 +31,12 @@ def status_field(pid, name):
     return next(line.split()[1:] for line in lines if line.startswith(f"{name}:"))
 
 
+def cpu_seconds(pid):
+    """Of all its threads, to a tick of the clock."""
+    times = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return sum(map(int, times)) / os.sysconf("SC_CLK_TCK")
+
+
 def children_of(pid):
     return [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children")
             for child in path.read_text().split()]

@@ -6,10 +6,9 @@ FRAME and ID are where a thread state has its frame and its thread's id.
 import ctypes
 import sys
 
+from spoiling import SPOIL, where_is
 from workload import burn, warm_up
 
-SPOIL = ctypes.PyDLL(sys.argv[1]).spoil
-SPOIL.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int]
 ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
 STATE = ctypes.pythonapi.PyThreadState_Get()
 FRAME, ID = (STATE + int(offset) for offset in sys.argv[2:])
@@ -17,11 +16,6 @@ FRAME, ID = (STATE + int(offset) for offset in sys.argv[2:])
 # Each word points to where all the words point to the first.
 CIRCLE = (ctypes.c_void_p * 64)()
 CIRCLE[:] = [ctypes.addressof(CIRCLE)] * 64
-
-
-def where_is(member, code):
-    return next(at for at in range(id(code), id(code) + 256, 8)
-                if ctypes.c_void_p.from_address(at).value == id(member))
 
 
 def bad_file():

@@ -193,6 +193,8 @@ static void find_methods(struct survey *survey, struct hotspot_layout *layout)
 		    need(survey, "ConstantPool::_source_file_name_index"));
 	SET(survey, layout->symbol.length, need(survey, "Symbol::_length"));
 	SET(survey, layout->symbol.body, need(survey, "Symbol::_body"));
+	layout->variables.archive = maybe(survey, "MetaspaceObj::_shared_metaspace_base");
+	layout->variables.archive_end = maybe(survey, "MetaspaceObj::_shared_metaspace_top");
 }
 
 static void find_threads(struct survey *survey, struct hotspot_layout *layout)
