@@ -11,7 +11,7 @@ PROGRAMS = 24  # More than those descriptors have room for.
 
 THREE = "+bpf,+perfmon,+sys_ptrace"
 # Spends time in the kernel, and then in a program of its own.
-WORK = "-F 199 -- sh -c 'dd if=/dev/zero of=/dev/null bs=1M count=50 2>&1; spin 0.1'"
+WORK = "-F 199 -- sh -c 'dd if=/dev/zero of=/dev/null bs=1M count=500 2>&1; spin 0.1'"
 
 SCENARIOS = {
     "above_rate": f"""
