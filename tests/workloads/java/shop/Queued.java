@@ -27,6 +27,7 @@ public final class Queued {
     }
 
     public static void main(String[] arguments) throws Exception {
+        Workload.warmUp(() -> nap(1));
         for (Runnable step : new Runnable[] {
                 Queued::refresh, Queued::serve, Queued::serve, Queued::serve}) {
             Thread thread = new Thread(() -> {
@@ -38,7 +39,6 @@ public final class Queued {
             thread.setDaemon(true);
             thread.start();
         }
-        Workload.warmUp(() -> nap(1));
         nap((long) (1000 * Double.parseDouble(arguments[0])));
     }
 }
