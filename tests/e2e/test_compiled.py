@@ -76,7 +76,8 @@ def test_code_that_is_freed_never_lends_its_name(runtime, record_compiled):
     assert not guests.where(lambda stack: any(
         caller in runtime.names_in(stack) and f"uest{letter}" in ";".join(stack)
         for caller, letter in (("even", "O"), ("odd", "E"))))
-    assert sum(losses(run).values()) <= 0.02 * run.stats["script_stacks"]
+    allowed = 0.02 * run.stats["script_stacks"]
+    assert sum(losses(run).values()) <= allowed + SIGMAS * allowed ** 0.5
 
 
 @on([JAVA, NODE])

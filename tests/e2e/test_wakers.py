@@ -98,12 +98,13 @@ def test_an_idle_pool_does_not_bury_the_longest_wait(held, folded):
             if "await_work" in path] == ["pool-*"]
 
 
-def test_waits_are_counted_and_their_wakers_are_no_samples(held):
+def test_waits_are_counted_and_their_wakers_are_no_samples(held, folded):
     stats = json.loads((held / "stats").read_text())
     count = re.search(r"^([\d,]+) waits: ", (held / "run.txt").read_text(), re.M)[1]
     assert int(count.replace(",", "")) == pytest.approx(stats["samples"], rel=0.02)
     assert stats["whole_stacks"] <= stats["user_stacks"] <= stats["samples"]
-    assert stats["samples_sent"] < stats["samples"] / 5
+    # A wait and its waker are sent if they are new, or while the kernel lacks a table for them.
+    assert stats["samples_sent"] < 2 * (len(folded.counts) + stats["unwound_in_user"])
 
 
 def test_wakers_survive_saving_and_folding(held, folded):
