@@ -237,7 +237,7 @@ def test_garbage_costs_the_frames_that_it_hides_and_nothing_else(
                       lambda stack: names_in(stack)[:2] == ("<module>", "sound"))
 
 
-@on_all
+@with_ctypes
 def test_only_a_private_mapping_of_a_file_is_paged_in(python, record, helpers):
     """The workload itself looks at its pages."""
     assert losses(record("untouched.py", helpers))["name_unreadable"] > 100
