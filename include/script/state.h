@@ -89,8 +89,7 @@ struct script_walk {
 	} native;
 	struct {
 		__u64 phase;
-		__u64 missed; /* the first address that could not be read; the others may follow
-				 from it */
+		__u64 missed; /* the first address that could not be read */
 		__u32 workspace;
 	} kernel; /* for its four functions, which a global one can give no more than the walk */
 	bool was_sent; /* after a piece_to_send() */
