@@ -280,7 +280,9 @@ def test_the_assembly_of_openssl_is_whole(algorithm, record):
     run = record("openssl", "speed", "-elapsed", "-seconds", 1, "-bytes", 4096, *algorithm,
                  stdout=subprocess.DEVNULL)
     entered = matching(run.folded, rf"(_start|openssl\+0x\w+);_*libc_start\w+{ANY_CALLS}")
-    assert entered.total >= 0.97 * run.folded.total
+    # Its start takes the same CPU time however little a busy machine leaves for the rest.
+    loading = matching(run.folded, rf"(_start|_dl_start_user);_dl_\w+{ANY_CALLS}")
+    assert entered.total >= 0.98 * (run.stats["user_stacks"] - loading.total) > loading.total
     assert_whole(run)
 
 
