@@ -34,9 +34,9 @@ test-programs:
 	$(Q)$(MAKE) --no-print-directory sanitized-programs
 
 wide-programs: test-programs
-	$(Q)$(MAKE) --no-print-directory all-pythons all-jits wide-roots
+	$(Q)$(MAKE) --no-print-directory image all-pythons all-jits wide-roots
 
-e2e-programs: all static image usual-pythons java-workloads workloads agreement-programs replay-programs sanitized-profiles
+e2e-programs: all static usual-pythons java-workloads workloads agreement-programs replay-programs sanitized-profiles
 
 unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs

@@ -1,11 +1,11 @@
-"""The three ways onto a server: one file, the image, and the unit."""
+"""Two ways onto a server: one file, and the unit. That of the image is in tests/wide/."""
 
 import re
 
 import pytest
 
 import guest
-from checks import cluster, service
+from checks import service
 from checks.suite import Suite
 from harness.programs import BUILD
 
@@ -20,10 +20,6 @@ def test_one_file_profiles_a_machine_that_has_only_busybox(kernel, folder, secon
     assert (result.status, result.stderr) == (0, "")
     assert re.search(r"%.* sha256sum ", result.stdout) and "[kernel]" in result.stdout
     assert "0 lost" in result.stdout
-
-
-class TestCluster(cluster.Checks, Suite):
-    kernel, timeout = "6.12", 300
 
 
 class TestService(service.Checks, Suite):

@@ -1,11 +1,15 @@
-"""The core tests on Debian 13's backports, and a build with its compilers and libraries."""
+"""Debian 13's kernel and its backports, and a build with its compilers and libraries."""
 
-from checks import core, python, unprivileged
+from checks import core, harm, machine, memory_limit, python, restrictions, unprivileged
 from checks.suite import Suite
 from harness.profiler import Profiler
 from harness.programs import BUILD, ROOT, output_of
 
 TRIXIE = BUILD / "roots/trixie-build"
+
+
+class TestLinux612(machine.Checks, memory_limit.Checks, harm.Checks, restrictions.Checks, Suite):
+    kernel = "6.12"
 
 
 class TestLinux618(core.Checks, python.Checks, Suite):

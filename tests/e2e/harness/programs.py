@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from harness.sandbox import ENVIRONMENT
+
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ["PROFILE_BUILD"])
 PROFILE = BUILD / "profile"
@@ -20,6 +22,15 @@ def workload(name):
 def output_of(*command):
     return subprocess.run([str(word) for word in command], check=True, text=True,
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
+
+
+def make(*arguments, **variables):
+    subprocess.run(["make", "-C", ROOT, *arguments], env=ENVIRONMENT | variables, check=True,
+                   stdin=subprocess.DEVNULL)
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
 def compile_program(output, source, *flags, compiler=None):
