@@ -6,10 +6,9 @@ ROOTS := $(BUILD)/roots
 # What the program is linked with.
 RUNTIME_LIBRARIES := libbpf1 libdw1 libnettle8 libprotobuf-c1 libseccomp2
 
-guests: all static workloads emulator arm64-programs $(ROOTS)/arm64/complete \
-	$(ROOTS)/systemd/complete
+guests: all static workloads emulator arm64-programs $(ROOTS)/arm64/complete
 wide-roots: $(patsubst %,$(ROOTS)/%/complete,arm64-trixie arm64-jits arm64-trixie-jits \
-	trixie-build trixie-go)
+	trixie-build trixie-go systemd)
 
 arm64-programs:
 	$(Q)$(MAKE) --no-print-directory ARCH=arm64 all static workloads

@@ -22,11 +22,11 @@ USUAL_TESTS = tests/vm $(wildcard tests/test_*.py) \
 test-all: export PROFILE_ALL_RUNTIMES = 1
 
 test: ## install what the tests need, then run units, end-to-end tests and linters
-test-all: ## the same, and the wider and slower tests of tests/wide/
+test-all: ## the same, and the tests that are in tests/wide/ or marked long
 test test-all:
 	$(Q)scripts/packages install $@
 	$(Q)$(MAKE) $(PARALLEL) test-programs $(if $(filter test-all,$@),wide-programs) || { echo '0 passed, 1 failed'; exit 1; }
-	$(Q)$(PYTEST) $(SIDE_BY_SIDE) $(if $(filter test-all,$@),tests/wide) $(USUAL_TESTS)
+	$(Q)$(PYTEST) $(SIDE_BY_SIDE) $(if $(filter test-all,$@),tests/wide,-m 'not long') $(USUAL_TESTS)
 
 # One after the other, since two of them make the same build.
 test-programs:
@@ -48,7 +48,7 @@ e2e: ## run the end-to-end tests, as root; PYTEST_FLAGS='-k NAME' chooses some
 
 vm: ## run the tests that need a machine of their own, in QEMU on Debian's kernels
 	$(Q)$(MAKE) $(PARALLEL) guests
-	$(Q)$(PYTEST) -n 2 --dist loadfile tests/vm
+	$(Q)$(PYTEST) -n 2 --dist loadfile -m 'not long' tests/vm
 
 # Workloads. At -O1 the compiler neither merges nor clones functions, nor makes tail calls.
 

@@ -80,6 +80,7 @@ def test_code_that_is_freed_never_lends_its_name(runtime, record_compiled):
     assert sum(losses(run).values()) <= allowed + SIGMAS * allowed ** 0.5
 
 
+@pytest.mark.long
 @on([JAVA, NODE])
 def test_memory_stays_flat_while_code_comes_and_goes(runtime, profiler, host, module_cache,
                                                      tmp_path):

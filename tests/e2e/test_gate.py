@@ -89,6 +89,7 @@ def test_a_faster_build_passes_and_no_unchanged_function_is_blamed(slower):
     assert hue(picture["suspect"]) == "blue"
 
 
+@pytest.mark.long
 def test_twenty_reruns_of_one_build_pass(slower):
     for again in range(1, 21):
         gate(slower(0.4, 1), slower(0.4, 1, again=again), PASSED)

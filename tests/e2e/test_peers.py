@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import pytest
+
 from harness.programs import output_of
 from harness.sandbox import wait_until
 from harness.tolerance import assert_same_share
@@ -72,6 +74,7 @@ def test_redis_under_load(profiler, host, tmp_path):
                                perf_report(data, "redis-server"))
 
 
+@pytest.mark.long
 def test_parallel_compile(profiler, tmp_path):
     data, source = tmp_path / "perf.data", tmp_path / "unit.cc"
     source.write_text("""

@@ -203,6 +203,7 @@ def test_names_paths_and_lines_beyond_their_limits_are_cut(python, profiler, hos
         == {f"{name} ({path}:2)", f"{name} (end.py)"}
 
 
+@pytest.mark.long
 def test_memory_stays_flat_while_functions_come_and_go(profiler, host, tmp_path):
     target = host.start_gated(*SYSTEM.command, SCRIPTS / "namesakes.py", 3, 5)
     run = attach_warm(profiler, target, "-o", tmp_path / "saved.pb.gz", rate=499)

@@ -3,6 +3,8 @@
 import os
 import signal
 
+import pytest
+
 from harness.folded import Folded
 from harness.profiler import RATE
 from harness.programs import symbol_range, workload
@@ -116,6 +118,7 @@ def test_descriptors_and_buffers_do_not_grow_with_threads(profiler, host):
     assert len(descriptors) <= len(few_descriptors) + 4  # Some are open only for a moment.
 
 
+@pytest.mark.long
 def test_tasks_that_come_and_go_leave_nothing_behind(namespace, isolated_profiler):
     def memory_after(forks, threads):
         target = namespace.start_gated(workload("churn"), forks, threads)

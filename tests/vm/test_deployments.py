@@ -10,8 +10,10 @@ from checks.suite import Suite
 from harness.programs import BUILD
 
 
-@pytest.mark.parametrize("kernel, folder, seconds", [("6.1", "static", 10),
-                                                     ("6.1-arm64", "static-arm64", 2)])
+@pytest.mark.parametrize("kernel, folder, seconds", [
+    ("6.1", "static", 10),
+    pytest.param("6.1-arm64", "static-arm64", 2, marks=pytest.mark.long),
+])
 def test_one_file_profiles_a_machine_that_has_only_busybox(kernel, folder, seconds):
     result = guest.run(kernel, f"dd if=/dev/zero bs=1M | sha256sum & ./profile -d {seconds}",
                        copy=[BUILD / folder / "profile"])
@@ -22,5 +24,6 @@ def test_one_file_profiles_a_machine_that_has_only_busybox(kernel, folder, secon
     assert "0 lost" in result.stdout
 
 
+@pytest.mark.long
 class TestService(service.Checks, Suite):
     kernel, timeout = "6.1", 130
