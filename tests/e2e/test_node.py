@@ -52,8 +52,8 @@ def test_optimized_frames_have_the_lines_of_their_calls(runtime, record_compiled
         re.match(r"spin .*:3[34]\)_\[i\]", frame) for frame in stack))
     frames = {frame[:-4] for frame in inlined.frames}
 
-    assert frames >= {at("split.js", "total", "5 * SIZE"), at("split.js", "tax", "3 * SIZE"),
-                      at("split.js", "ship", "2 * SIZE"), at("split.js", "checkOut", "ship(tax(")}
+    assert frames >= {at("split.js", "total", "5 * size"), at("split.js", "tax", "3 * size"),
+                      at("split.js", "ship", "2 * size"), at("split.js", "checkOut", "ship(tax(")}
 
 
 @on(NODES)

@@ -24,10 +24,12 @@ def ship(size):
 
 
 def main(end):
+    size = 9973
     while time.thread_time() < end:
-        Cart().total(9973)
-        tax(9973)
-        ship(9973)
+        size = 5000 + size * 75 % 9973  # Rounds of one length could keep step with the ticks.
+        Cart().total(size)
+        tax(size)
+        ship(size)
 
 
 warm_up()
