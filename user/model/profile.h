@@ -14,13 +14,13 @@
 #pragma once
 
 #include "base/interner.h"
+#include "base/stand_in.h"
 #include "base/tree.h"
 #include "base/vec.h"
 #include "model/language.h"
 #include "model/runs.h"
 
 /* Names that formats write and readers know. */
-#define UNKNOWN_NAME	  "[unknown]"
 #define INCOMPLETE_NAME	  "[incomplete]"
 #define TRUNCATED_NAME	  "[truncated]"
 #define LOST_NAME	  "[lost]"

@@ -289,12 +289,3 @@ struct profile *merge_finish(struct merge *merge)
 	merge->profile = NULL;
 	return profile;
 }
-
-bool is_stand_in_name(const char *text)
-{
-	const char *plus = strrchr(text, '+');
-
-	if (plus && !strncmp(plus, "+0x", 3) && plus[3])
-		return !plus[3 + strspn(plus + 3, "0123456789abcdef")];
-	return !strcmp(text, UNKNOWN_NAME);
-}

@@ -75,6 +75,3 @@ struct error *merge_lost(struct merge *merge, u32 metric, u64 value);
 
 /* The caller owns the profile. */
 struct profile *merge_finish(struct merge *merge);
-
-/* Whether a frame's text is "[unknown]" or like "libfoo.so+0x1a30". */
-bool is_stand_in_name(const char *text);

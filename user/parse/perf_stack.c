@@ -1,7 +1,6 @@
 #include "parse/perf_stack.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 
 #include "base/prefix.h"
 #include "parse/readers.h"
@@ -93,9 +92,7 @@ static string_id stand_in_name(struct profile *profile, const struct location *l
 	AUTO_FREE char *name = NULL;
 
 	if (module->kind == CODE_USER && module->path && location->address)
-		name = must_asprintf("%s+0x%" PRIx64,
-				     basename(profile_string(profile, module->path)),
-				     location->address);
+		name = name_by_offset(profile_string(profile, module->path), location->address);
 	return profile_intern(profile, name ?: UNKNOWN_NAME);
 }
 

@@ -1,6 +1,4 @@
 /* pprof files, ours and other tools'. Fields come in any order, so each kind gets a pass. */
-#include <inttypes.h>
-
 #include "base/prefix.h"
 #include "format/pprof_fields.h"
 #include "format/wire.h"
@@ -247,11 +245,10 @@ static struct error *read_mapping(struct pprof_reader *reader, const void *messa
 static u32 frame_by_offset(struct pprof_reader *reader, const struct location *location)
 {
 	const char *path = text_of(reader, profile_module(reader->profile, location->module)->path);
-	AUTO_FREE char *name = must_asprintf("%s+0x%" PRIx64, basename(path), location->address);
+	AUTO_FREE char *name = name_by_offset(path, location->address);
 
-	return profile_add_frame(
-		reader->profile,
-		(struct frame){ profile_intern(reader->profile, *path ? name : UNKNOWN_NAME) });
+	return profile_add_frame(reader->profile,
+				 (struct frame){ profile_intern(reader->profile, name) });
 }
 
 static void recognise_marker(const struct pprof_reader *reader, struct known_location *known,

@@ -81,7 +81,7 @@ void run_stats_add_tally(struct run_stats *stats, const struct tally *tally)
 		if (stats->failures.len >= MAX_FAILING_FILES)
 			continue;
 		key.path =
-			intern(&stats->paths, path ? profile_string(profile, path) : "[unknown]");
+			intern(&stats->paths, path ? profile_string(profile, path) : UNKNOWN_NAME);
 		sum = table_insert(&stats->failures, &key, NULL);
 		sum->samples += failure->samples;
 	}

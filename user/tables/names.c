@@ -1,7 +1,5 @@
 #include "tables/names.h"
 
-#include <inttypes.h>
-
 void names_deinit(struct names *names)
 {
 	vec_deinit(&names->frames);
@@ -24,15 +22,9 @@ void names_add(struct names *names, struct named_frame frame)
 	vec_push(&names->frames, frame);
 }
 
-char *name_by_offset(const char *path, u64 offset)
-{
-	return *path ? must_asprintf("%s+0x%" PRIx64, basename(path), offset)
-		     : must_strdup("[unknown]");
-}
-
 void names_add_unknown(struct names *names)
 {
-	names_add(names, (struct named_frame){ .name = "[unknown]" });
+	names_add(names, (struct named_frame){ .name = UNKNOWN_NAME });
 }
 
 bool is_better_alias(const char *name, const char *other)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/stand_in.h"
 #include "base/vec.h"
 #include "tables/segment.h"
 
@@ -28,9 +29,6 @@ void names_deinit(struct names *names);
 /* Copies the strings. */
 void names_add(struct names *names, struct named_frame frame);
 void names_add_unknown(struct names *names);
-
-/* "FILE+0xOFFSET", or "[unknown]" if there is no path. The caller frees it. */
-char *name_by_offset(const char *path, u64 offset);
 
 /* Of two names for one function, whether @name is the one that people know: free, not cfree. */
 bool is_better_alias(const char *name, const char *other);

@@ -30,7 +30,8 @@ static void take_names(struct named_frame *frame, const struct unit *unit,
 		       const struct scope *scope)
 {
 	frame->linkage_name = flat_string(&unit->strings, scope->linkage_name);
-	frame->name = *frame->linkage_name ? flat_string(&unit->strings, scope->name) : "[unknown]";
+	frame->name =
+		*frame->linkage_name ? flat_string(&unit->strings, scope->name) : UNKNOWN_NAME;
 }
 
 struct named_frame unit_function_at(const struct unit *unit, u64 address)
