@@ -49,7 +49,7 @@ def test_each_kind_of_code_is_in_its_place(runtime, record_compiled, addon):
 def test_optimized_frames_have_the_lines_of_their_calls(runtime, record_compiled, saved):
     record_compiled("Split", 1.5)
     inlined = report_folded("--lines", "-a", saved).where(lambda stack: any(
-        re.match(r"spin .*:3[34]\)_\[i\]", frame) for frame in stack))
+        re.match(r"spin .*:2[34]\)_\[i\]", frame) for frame in stack))
     frames = {frame[:-4] for frame in inlined.frames}
 
     assert frames >= {at("split.js", "total", "5 * size"), at("split.js", "tax", "3 * size"),
