@@ -28,7 +28,7 @@ function spin(x, rounds) {
 function checkOut() {
   const cart = new Cart();
   for (let i = 0; i < 100; i++) {
-    size = 500 + size * 75 % 997; // Rounds of one length could keep step with the ticks.
+    size = 200 + size * 75 % 251; // Rounds of one length could keep step with the ticks.
     exports.sink = ship(tax(cart.total(i)));
   }
 }

@@ -30,7 +30,7 @@ public final class Split {
 
     static void checkOut() {
         for (int i = 0; i < 100; i++) {
-            size = 500 + size * 75 % 997; // Rounds of one length could keep step with the ticks.
+            size = 200 + size * 75 % 251; // Rounds of one length could keep step with the ticks.
             Workload.sink = ship(tax(total(Workload.sink)));
         }
     }
