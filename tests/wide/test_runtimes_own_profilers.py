@@ -62,7 +62,8 @@ def test_javac_on_the_xml_library_agrees_with_jfr(runtime, profiler, tmp_path):
              "+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=1ms"]
     run = profiler.record("--", runtime.tool("javac"), *(f"-J{flag}" for flag in flags), "-nowarn",
                           "-d", tmp_path / "classes",
-                          f"--patch-module=java.xml={tmp_path}/java.xml", f"@{tmp_path}/sources")
+                          f"--patch-module=java.xml={tmp_path}/java.xml", f"@{tmp_path}/sources",
+                          timeout=300)  # It takes a minute beside other tests.
     events = output_of(runtime.tool("jfr"), "print", "--events", "jdk.ExecutionSample",
                        "--stack-depth", 1, tmp_path / "run.jfr")
 

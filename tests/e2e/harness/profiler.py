@@ -78,9 +78,9 @@ class Run:
         """The peak resident memory so far, without that of the workers, which know no tasks."""
         return 1024 * int(status_field(self.process.pid, "VmHWM")[0])
 
-    def wait(self, status=0):
+    def wait(self, status=0, timeout=TIMEOUT):
         """Waits for the end. The status must be `status`, unless that is None."""
-        self.process.wait(TIMEOUT)
+        self.process.wait(timeout)
         assert status in (None, self.status), f"status {self.status}: {self.stderr}"
         return self
 
@@ -153,9 +153,9 @@ class Profiler:
         """Runs it to its end with just these arguments."""
         return self.start(*arguments, **options).wait(status)
 
-    def record(self, *arguments, status=0, **options):
+    def record(self, *arguments, status=0, timeout=TIMEOUT, **options):
         """Runs it to its end at `rate`, for Run.folded and Run.stats."""
-        return self._start_folded(arguments, **options).wait(status)
+        return self._start_folded(arguments, **options).wait(status, timeout)
 
     def attach(self, *arguments, **options):
         """Like record(), but returns as soon as it is recording."""

@@ -143,7 +143,7 @@ class Checks:
         ("by_pid", "alpha"), ("by_tid", "alpha"), ("by_family", "beta"), ("by_comm", "alpha"),
         ("by_cgroup", "beta"), ("by_cpu", "beta")])
     def test_a_target_is_all_that_is_sampled(self, recordings, name, expected):
-        folded = recordings[name].folded
+        folded = recordings[name].kept
         assert set(folded.through("main").roots) == {expected}
         assert_exact(folded.through("main"), START)
         assert name == "by_cpu" or set(folded.roots) == {expected}

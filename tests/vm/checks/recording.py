@@ -26,6 +26,12 @@ class Recording:
         assert int(self.text("status")) == 0, self.text("err")
         return Folded.parse(self.text("folded"))
 
+    @cached_property
+    def kept(self):
+        """Those that were not lost. On a busy machine, a guest lets perf's buffers fill."""
+        assert self.folded.under("[lost]").total == self.stats["lost"] < self.folded.total / 2
+        return self.folded.where(lambda stack: stack != ("[lost]",))
+
     def assert_only_notice(self, reason):
         assert self.stats["engine"] == "perf" and self.folded.total > 0
         assert self._only_message(f"using the perf engine, as {reason}", "takes more CPU")

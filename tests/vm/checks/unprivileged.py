@@ -56,12 +56,6 @@ def files(suite, _folder):
     return [*suite.workloads("spin", "split", "two_threads"), *suite.installed("usr/bin/setpriv")]
 
 
-def kept(run):
-    """This user's buffers hold few samples, so on a busy machine a guest loses some."""
-    assert run.folded.under("[lost]").total == run.stats["lost"] < run.folded.total / 2
-    return run.folded.where(lambda stack: stack != ("[lost]",))
-
-
 class Checks:
     def test_a_command_and_its_children_have_whole_stacks(self, recordings):
         run = recordings["own_command"]
@@ -73,12 +67,12 @@ class Checks:
         assert main.total < 1.2 * RATE * SECONDS
 
     def test_each_thread_of_a_running_process_is_sampled_once(self, recordings):
-        folded = kept(recordings["own_process"])
+        folded = recordings["own_process"].kept
         assert_exact(folded, f"{START};main_work", f"{LIBC};{LIBC};second_thread;second_work")
         assert len(folded.roots) == 2 and max(folded.roots.values()) < 1.5 * RATE
 
     def test_one_thread_can_be_chosen(self, recordings):
-        assert len(kept(recordings["own_thread"]).roots) == 1
+        assert len(recordings["own_thread"].kept.roots) == 1
 
     @pytest.mark.parametrize("name, cause, cure", [
         ("foreign", "may not sample 1,", "run as root"),
