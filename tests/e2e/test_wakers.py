@@ -98,13 +98,19 @@ def test_an_idle_pool_does_not_bury_the_longest_wait(held, folded):
             if "await_work" in path] == ["pool-*"]
 
 
-def test_waits_are_counted_and_their_wakers_are_no_samples(held, folded):
+def test_waits_are_counted_and_their_wakers_are_no_samples(held):
     stats = json.loads((held / "stats").read_text())
     count = re.search(r"^([\d,]+) waits: ", (held / "run.txt").read_text(), re.M)[1]
     assert int(count.replace(",", "")) == pytest.approx(stats["samples"], rel=0.02)
     assert stats["whole_stacks"] <= stats["user_stacks"] <= stats["samples"]
+
+
+def test_waits_and_their_wakers_are_summed_in_the_kernel(profiler):
+    stats = profiler.record("--off-cpu", "--wakers", "--", workload("waits"), "ping-pong",
+                            50_000).stats
     # A wait and its waker are sent if they are new, or while the kernel lacks a table for them.
-    assert stats["samples_sent"] < 2 * (len(folded.counts) + stats["unwound_in_user"])
+    assert stats["samples"] > 50_000
+    assert stats["samples_sent"] < 2 * stats["unwound_in_user"] + 0.02 * stats["samples"]
 
 
 def test_wakers_survive_saving_and_folding(held, folded):
