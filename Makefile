@@ -29,7 +29,7 @@ ALL_CFLAGS    = -std=gnu11 -pthread -fsigned-char $(WARNINGS) $(CFLAGS)
 BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra $(WERROR) -Wno-unused-parameter \
 		-Wno-missing-field-initializers -D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. \
 		$(foreach folder,bpf include vmlinux,-I$(folder) -I$(folder)/$(ARCH))
-LIBS         := -lbpf -lelf -ldw -lz -llzma -lnettle -liberty -lprotobuf-c -lseccomp -lm
+LIBS         := -lbpf -lelf -ldw -lz -llzma -lzstd -lnettle -liberty -lprotobuf-c -lseccomp -lm
 
 ifeq ($(V),1)
 Q   :=

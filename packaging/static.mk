@@ -7,8 +7,7 @@ STATIC     := $(BUILD_ROOT)/static$(NAMED_ARCH:%=-%)/profile
 
 STATIC_OBJECTS := $(filter-out %/base/plugin.o,$(OBJECTS)) \
 		  $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/static/*.c))
-STATIC_LIBS    := -lbpf -ldw -lelf $(filter-out -lbpf -ldw -lelf,$(LIBS)) -lzstd -lbz2 \
-		  -lncursesw -ltinfo
+STATIC_LIBS    := -lbpf -ldw -lelf $(filter-out -lbpf -ldw -lelf,$(LIBS)) -lbz2 -lncursesw -ltinfo
 # Unlike ld, lld does not warn of the modules that user/static/glibc.c keeps out. The symbols stay,
 # for those who profile the profiler.
 STATIC_LDFLAGS := -static -fuse-ld=lld -Wl,--build-id,--gc-sections,--strip-debug \
