@@ -29,7 +29,9 @@ ALL_CFLAGS    = -std=gnu11 -pthread -fsigned-char $(WARNINGS) $(CFLAGS)
 BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra $(WERROR) -Wno-unused-parameter \
 		-Wno-missing-field-initializers -D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. \
 		$(foreach folder,bpf include vmlinux,-I$(folder) -I$(folder)/$(ARCH))
-LIBS         := -lbpf -lelf -ldw -lz -llzma -lzstd -lnettle -liberty -lprotobuf-c -lseccomp -lm
+LIBS_x86     := -lZydis
+LIBS         := -lbpf -lelf -ldw -lz -llzma -lzstd -lnettle -liberty -lprotobuf-c -lseccomp -lm \
+		$(LIBS_$(ARCH))
 
 ifeq ($(V),1)
 Q   :=
@@ -65,7 +67,7 @@ help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile */*.mk | expand -t 14
 
 check-packages: $(FETCHED_SYSROOT)
-	$(Q)CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' scripts/packages check
+	$(Q)ARCH=$(ARCH) CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' scripts/packages check
 
 $(BUILD)/profile: $(OBJECTS)
 	$(say) LINK $@

@@ -9,9 +9,9 @@ ifndef SYSROOT
 SYSROOT         := $(BUILD_ROOT)/sysroot-$(ARCH)
 FETCHED_SYSROOT := $(SYSROOT)/complete
 
-$(FETCHED_SYSROOT):
+$(FETCHED_SYSROOT): scripts/packages
 	$(say) FETCH $(@D)
-	$(Q)scripts/fetch $(@D) debian bookworm:$(DEBIAN_ARCH) $$(scripts/packages libraries)
+	$(Q)scripts/fetch $(@D) debian bookworm:$(DEBIAN_ARCH) $$(ARCH=$(ARCH) scripts/packages libraries)
 endif
 
 ifeq ($(origin CC),default)

@@ -7,15 +7,20 @@ STATIC     := $(BUILD_ROOT)/static$(NAMED_ARCH:%=-%)/profile
 
 STATIC_OBJECTS := $(filter-out %/base/plugin.o,$(OBJECTS)) \
 		  $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/static/*.c))
-STATIC_LIBS    := -lbpf -ldw -lelf $(filter-out -lbpf -ldw -lelf,$(LIBS)) -lbz2 -lncursesw -ltinfo
+STATIC_LIBS    := -lbpf -ldw -lelf $(filter-out -lbpf -ldw -lelf -lZydis,$(LIBS)) -lbz2 \
+		  -lncursesw -ltinfo
 # Unlike ld, lld does not warn of the modules that user/static/glibc.c keeps out. The symbols stay,
 # for those who profile the profiler.
 STATIC_LDFLAGS := -static -fuse-ld=lld -Wl,--build-id,--gc-sections,--strip-debug \
 		  -Wl,--wrap=__libc_dlopen_mode,--wrap=iconv_open
 
+ifeq ($(ARCH),x86)
+include packaging/zydis.mk
+endif
+
 static: $(STATIC) ## build build/static/profile, one file to copy; also with ARCH=arm64
 
-$(STATIC): $(STATIC_OBJECTS)
+$(STATIC): $(STATIC_OBJECTS) $(ZYDIS_OBJECTS)
 	$(Q)CC='$(CC)' scripts/packages check static
 	$(say) LINK $@
 	$(Q)mkdir -p $(@D)
