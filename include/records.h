@@ -170,8 +170,10 @@ struct handover {
 	__u64 switches; /* how often the thread has left a CPU, which shows later if it has run */
 	__u32 leaf_code;
 	__u32 stack_size; /* SAMPLE_OF_CENSUS: how much to read, from RED_ZONE below sp */
+	__u32 has_code;	  /* some pieces are of generated code, at which the walk has failed */
+	__u32 reserved;
 };
-ASSERT_SIZE(struct handover, sizeof(struct walk_state) + sizeof(struct registers) + 32);
+ASSERT_SIZE(struct handover, sizeof(struct walk_state) + sizeof(struct registers) + 40);
 
 /* @size bytes of a user stack follow. */
 struct stack_piece_record {

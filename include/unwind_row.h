@@ -6,6 +6,29 @@
 /* All zeroes, on every architecture. */
 #define NO_RULE ((struct unwind_rule){ 0 })
 
+/* What each architecture's rules have in common. */
+
+static __always_inline struct unwind_rule rule_of_kind(enum rule_kind kind)
+{
+	return (struct unwind_rule){ kind };
+}
+
+static __always_inline bool rule_is(struct unwind_rule rule, enum rule_kind kind)
+{
+	return rule.kind == kind;
+}
+
+static __always_inline bool rule_is_none(struct unwind_rule rule)
+{
+	return rule_is(rule, RULE_NONE);
+}
+
+static __always_inline struct unwind_rule as_derived(struct unwind_rule rule)
+{
+	rule.is_derived = true;
+	return rule;
+}
+
 struct unwind_row {
 	__u32 offset;
 	struct unwind_rule rule;

@@ -3,7 +3,7 @@
  * copies that the kernel hands over, and in the tests.
  *
  * Whoever includes it first defines struct walker, with a struct walk_state named @state, and then
- * defines the four functions declared below.
+ * defines the five functions declared below.
  */
 #pragma once
 
@@ -19,6 +19,8 @@ static __u32 walker_leaf_code(struct walker *walker);
 /* Sets @rule and state.in_file. WALK_BAD_RULE if there is no code at @address. */
 static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 				      struct unwind_rule *rule);
+/* Then: WALK_BAD_RULE if the instruction that ends at @ip can be read, and is no call. */
+static enum walk_end walker_check_call(struct walker *walker, __u64 ip);
 /* Keeps a frame. Follows a walker_find_rule() for the same code. */
 static void walker_add_frame(struct walker *walker, __u64 address);
 
@@ -33,6 +35,17 @@ static __always_inline bool ends_frame_chain(const struct walk_state *state)
 		register_value(&state->regs, REGISTER_SP) + ENTRY_FRAME_SIZE >= state->main_stack);
 }
 
+/*
+ * Many makers of threads and fibers end the stack with a null return address. But assembly whose
+ * directives leave out its frame has any word for one, so believe only a frame that is described.
+ */
+static __always_inline bool is_first_on_stack(const struct walk_state *state, __u64 cfa)
+{
+	return !state->main_stack && cfa % 16 == 0 &&
+	       cfa - register_value(&state->regs, REGISTER_SP) > PUSHED_BY_CALL;
+}
+
+#include "go_scheduler.h"
 #include "step.h"
 
 /* In a JVM's code, only the script frames tell where a caller is. @anchor is 0 if they do not. */
@@ -59,10 +72,18 @@ static __always_inline enum walk_end take_frame(struct walker *walker, struct un
 		return WALK_NO_RULE;
 	if (end != WALK_GOES_ON && end != WALK_NEEDS_TABLE)
 		return end;
+	if (rule_is(*rule, RULE_PLANTED) && !state->interrupted)
+		return WALK_WHOLE;
+	/* Nothing calls a signal trampoline: the return address is its first instruction. */
+	if (rule_is(*rule, RULE_SIGNAL))
+		address = ip;
+	else if (state->is_unproven && end == WALK_GOES_ON)
+		end = walker_check_call(walker, ip);
+	if (end == WALK_BAD_RULE)
+		return end;
 	if (state->depth >= state->max_depth)
 		return WALK_TRUNCATED;
-	/* Nothing calls a signal trampoline: the return address is its first instruction. */
-	walker_add_frame(walker, rule_is_signal_frame(*rule) ? ip : address);
+	walker_add_frame(walker, address);
 	state->depth++;
 	return end;
 }

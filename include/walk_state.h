@@ -14,6 +14,7 @@ enum walk_end {
 	WALK_NEEDS_TABLE,
 	WALK_NEEDS_FULL_RULE,
 	WALK_NEEDS_MAPPING,
+	WALK_NEEDS_RECOVERY, /* it has failed at generated code */
 	/* Only there: */
 	WALK_STALLED, /* the stack of a waiting thread could not be read in time */
 	WALK_NO_FILE, /* WALK_NO_RULE, in a file that was out of reach */
@@ -29,7 +30,8 @@ struct walk_state {
 	__u8 interrupted; /* ip is the next instruction to run, not a return address */
 	__u8 guessed;	  /* the frame pointer led here */
 	__u8 in_file;	  /* the code at ip comes from a file */
-	__u8 reserved[5];
+	__u8 is_unproven; /* a derived rule led here, so ip has yet to be seen to follow a call */
+	__u8 reserved[4];
 };
 ASSERT_SIZE(struct walk_state, sizeof(struct registers) + 24);
 
@@ -39,7 +41,7 @@ static __always_inline void walk_begin(struct walk_state *state, const struct re
 	state->regs = *start;
 	state->depth = 0;
 	state->interrupted = true;
-	state->guessed = false;
+	state->guessed = state->is_unproven = false;
 }
 
 /* Where calls do not push their return address, a step by frame pointer gives a lower bound. */

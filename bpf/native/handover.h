@@ -5,6 +5,8 @@
 #include "native/user_stack.h"
 
 #define SMALLEST_GOROUTINE_STACK 2048
+/* How much generated code to send from either side of where a walk has failed. */
+#define CODE_REACH 4096
 
 /* Sends from header.address to the next multiple of STACK_PIECE_SIZE, or the end of the budget. */
 static long send_piece(__u32 index, struct sender *sender)
@@ -36,18 +38,24 @@ static __always_inline __u32 stack_copy_size(struct walker *walker, __u64 sp, __
 	return size < settings.stack_copy_limit ? size : settings.stack_copy_limit;
 }
 
-static __noinline void send_stack(void *ctx, struct workspace *workspace, __u64 sp, __u64 top)
+static __noinline void send_memory(void *ctx, struct workspace *workspace, __u64 address,
+				   __u32 size)
 {
 	struct sender sender = { ctx, workspace };
-	__u64 bottom = (sp - RED_ZONE) & ~7ULL;
 
-	workspace->copy_budget = stack_copy_size(&workspace->walker, sp & ~7ULL, top);
+	workspace->copy_budget = size;
 	workspace->walker.piece.header = (struct stack_piece_record){
 		.type = RECORD_STACK_PIECE,
 		.copy = workspace->handover.copy,
-		.address = bottom,
+		.address = address & ~7ULL,
 	};
-	bpf_loop(settings.stack_copy_limit / STACK_PIECE_SIZE + 1, send_piece, &sender, 0);
+	bpf_loop(size / STACK_PIECE_SIZE + 2, send_piece, &sender, 0);
+}
+
+static __always_inline void send_stack(void *ctx, struct workspace *workspace, __u64 sp, __u64 top)
+{
+	send_memory(ctx, workspace, sp - RED_ZONE,
+		    stack_copy_size(&workspace->walker, sp & ~7ULL, top));
 }
 
 /* Looks @index words below the top of a signal stack for a ucontext whose uc_stack names it. */
@@ -122,7 +130,11 @@ static __always_inline void hand_over(void *ctx, struct workspace *workspace,
 	handover->stop = workspace->walker.state;
 	walk_prepare_retry(&handover->stop, workspace->walker.end);
 	handover->leaf_code = read_instruction(&handover->start);
+	handover->has_code = workspace->walker.end == WALK_NEEDS_RECOVERY;
 	send_user_stack(ctx, workspace, task);
+	if (handover->has_code)
+		send_memory(ctx, workspace, workspace->walker.unruled_ip - CODE_REACH,
+			    2 * CODE_REACH);
 	workspace->sample.flags |= SAMPLE_HANDED_OVER;
 	workspace->urgent = true;
 }
@@ -134,7 +146,7 @@ static __always_inline void hand_over_unread(struct workspace *workspace)
 	struct walker *walker = &workspace->walker;
 
 	handover->stop = walker->state;
-	handover->leaf_code = 0;
+	handover->leaf_code = handover->has_code = 0;
 	handover->stack_size = stack_copy_size(
 		walker, register_value(&handover->start, REGISTER_SP), walker->state.main_stack);
 	workspace->sample.flags |= SAMPLE_HANDED_OVER;

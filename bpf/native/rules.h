@@ -94,10 +94,15 @@ __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_
 	return true;
 }
 
+static __always_inline struct cached_rule *cache_entry(struct walker *walker, __u64 tag)
+{
+	return &walker->rules[mix(0, tag) >> (64 - RULE_CACHE_BITS)];
+}
+
 static __always_inline bool find_rule(struct walker *walker, __u64 offset, struct unwind_rule *rule)
 {
 	__u64 tag = rule_tag(walker, offset);
-	struct cached_rule *cached = &walker->rules[mix(0, tag) >> (64 - RULE_CACHE_BITS)];
+	struct cached_rule *cached = cache_entry(walker, tag);
 
 	if (cached->tag != tag && !search_table(walker, offset, cached))
 		return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch.h"
+#include "calls.h"
 #include "frames.h"
 #include "native/rules.h"
 #include "runtime/runtimes.h"
@@ -117,6 +118,8 @@ static __always_inline enum walk_end find_generated_rule(struct walker *walker, 
 	if (!runs_scripts(walker, address)) {
 		if (has_called_python(walker))
 			*rule = rule_of_trampoline(&walker->state.regs);
+		walker->unruled_ip = address;
+		walker->unruled_depth = walker->state.depth + 1;
 		return WALK_GOES_ON;
 	}
 	walker->is_paused = !walker->has_resumed;
@@ -137,10 +140,33 @@ static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u
 	}
 	if (!walker->state.in_file)
 		return find_generated_rule(walker, address, rule);
-	if (!settings.use_tables || is_32bit_task(&walker->state.regs))
+	if (!settings.use_tables)
 		return WALK_GOES_ON;
 	return find_rule(walker, offset_of_code(walker, address), rule) ? WALK_GOES_ON
 									: WALK_NEEDS_TABLE;
+}
+
+/* The cache of rules also keeps, under the inverse of its tag, each place that has passed. */
+__noinline enum walk_end check_call(struct walker *walker, __u64 ip)
+{
+	__u64 tag, code;
+
+	if (!walker)
+		return WALK_BAD_RULE;
+	tag = ~rule_tag(walker, offset_of_code(walker, ip));
+	if (cache_entry(walker, tag)->tag == tag ||
+	    bpf_probe_read_user(&code, sizeof(code), (void *)(ip - sizeof(code))))
+		return WALK_GOES_ON;
+	if (!ends_in_direct_call(code) && !ends_in_indirect_call(code))
+		return WALK_BAD_RULE;
+	if (walker->state.in_file)
+		cache_entry(walker, tag)->tag = tag;
+	return WALK_GOES_ON;
+}
+
+static __always_inline enum walk_end walker_check_call(struct walker *walker, __u64 ip)
+{
+	return check_call(walker, ip) == WALK_GOES_ON ? WALK_GOES_ON : WALK_BAD_RULE;
 }
 
 static __always_inline void walker_add_frame(struct walker *walker, __u64 address)
@@ -175,6 +201,15 @@ static __always_inline bool has_user_stack(struct task_struct *task)
 	return !(task->flags & (PF_KTHREAD | PF_EXITING)) && task->mm && task->mm->end_code;
 }
 
+/* Between that and its last step, they still point to code that has gone. */
+static __always_inline bool has_old_registers(struct walker *walker, struct task_struct *task,
+					      const struct registers *regs)
+{
+	return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) &&
+	       !find_mapping_end(address_of(task->mm), register_value(regs, REGISTER_IP),
+				 &walker->node);
+}
+
 /* Puts the walker in the first frame. False if the task has no user stack. */
 static __always_inline bool find_start_of_walk(struct workspace *workspace,
 					       struct task_struct *task)
@@ -183,7 +218,8 @@ static __always_inline bool find_start_of_walk(struct workspace *workspace,
 	struct walker *walker = &workspace->walker;
 	__u64 main_stack;
 
-	if (!settings.user_stacks || !has_user_stack(task) || !read_user_registers(task, start))
+	if (!settings.user_stacks || !has_user_stack(task) || !read_user_registers(task, start) ||
+	    has_old_registers(walker, task, start))
 		return false;
 	main_stack = task->mm->start_stack;
 	workspace->handover.thread_pointer = thread_pointer_of(task);
@@ -231,6 +267,17 @@ static __always_inline void end_user_walk(struct workspace *workspace)
 	workspace->urgent |= walker->met_new_code;
 }
 
+/* A register that is no frame pointer may yet pass for one, for a frame or two. */
+static __always_inline bool needs_recovery(const struct walker *walker)
+{
+	const __u32 chance_frames = 2;
+
+	return settings.use_tables && walker->unruled_depth &&
+	       walker->state.depth <= walker->unruled_depth + chance_frames &&
+	       walker->end >= WALK_NO_RULE && walker->end <= WALK_BAD_RULE &&
+	       walker->language <= LANGUAGE_PYTHON && !is_32bit_task(&walker->state.regs);
+}
+
 static __always_inline void walk_user_stack(const struct lease *lease, struct task_struct *task)
 {
 	struct workspace *workspace = lease->workspace;
@@ -240,7 +287,7 @@ static __always_inline void walk_user_stack(const struct lease *lease, struct ta
 	walker->is_paused = walker->has_resumed = entry_of(walker)->is_found = false;
 	walker->piece_address = 1;
 	walker->range.start = walker->range.end = 0;
-	walker->range_count = 0;
+	walker->range_count = walker->unruled_depth = 0;
 	walker->loops = entry_of(walker)->other_base = 0;
 	reuse_ranges(walker, task->mm, lease->phase);
 	if (!walker->range_count)
@@ -248,4 +295,6 @@ static __always_inline void walk_user_stack(const struct lease *lease, struct ta
 
 	bpf_loop(settings.max_depth / FRAMES_PER_CALL + 1, walk_frames, &workspace, 0);
 	end_user_walk(workspace);
+	if (needs_recovery(walker))
+		walker->end = WALK_NEEDS_RECOVERY;
 }

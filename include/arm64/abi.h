@@ -31,3 +31,8 @@
 #define KERNEL_ENTRY_NAMES "el0t_"
 
 #define PERF_REGISTER_MASK 0x1ffffffffULL
+
+#define PUSHED_BY_CALL 0
+
+#define SYSTEM_CALL_CLONE  220
+#define SYSTEM_CALL_CLONE3 435

@@ -15,17 +15,21 @@ enum arm64_register {
 	ARM64_PC,
 };
 
-#define REGISTER_COUNT	   (ARM64_PC + 1)
-#define REGISTER_IP	   ARM64_PC
-#define REGISTER_SP	   ARM64_SP
-#define REGISTER_FP	   ARM64_FP
-#define REGISTER_RETURN	   ARM64_LR
-#define HAS_LINK_REGISTER  1
-#define REGISTER_ARGUMENT  0
-#define REGISTER_GOROUTINE 28
+#define REGISTER_COUNT	     (ARM64_PC + 1)
+#define REGISTER_IP	     ARM64_PC
+#define REGISTER_SP	     ARM64_SP
+#define REGISTER_FP	     ARM64_FP
+#define REGISTER_RETURN	     ARM64_LR
+#define HAS_LINK_REGISTER    1
+#define REGISTER_ARGUMENT    0
+#define REGISTER_GOROUTINE   28
+#define REGISTER_SYSTEM_CALL 8
+#define REGISTER_OTHER_BASE  ARM64_FP
+#define REGISTER_PROBE_LIMIT 12
 
 #define REGISTER_BIT(number) (1ULL << (number))
 #define ALL_REGISTERS	     (REGISTER_BIT(REGISTER_COUNT) - 1)
+#define SCRATCH_REGISTERS    ((REGISTER_BIT(19) - 1) | REGISTER_BIT(ARM64_LR))
 
 /* Where a 32-bit task has its sp. */
 #define ARM32_SP 13

@@ -14,14 +14,17 @@
 enum rule_kind {
 	RULE_NONE,	  /* no information: try the frame pointer */
 	RULE_ENTRY,	  /* a thread starts here, so there is no caller */
+	RULE_PLANTED,	  /* nothing calls from here: a fiber began with this return address */
 	RULE_FROM_SP,	  /* the usual one */
 	RULE_FROM_FP,	  /* CFA = fp + 8 * words */
 	RULE_IN_REGISTER, /* the return address is in the register with the number @slot */
+	RULE_PROBING,	  /* as a leaf, but CFA = the register with the number @slot + 8 * words */
 	RULE_ANCHOR,	  /* counted from whatever the walk takes sp to be */
 	RULE_INJECTED,	  /* Go has made up this call, and put the link register at the CFA */
 	RULE_SIGNAL,	  /* a signal trampoline: all registers are in the signal frame at sp */
 	RULE_CLONE,	  /* after clone(): an entry in the child, a leaf in the parent */
 	RULE_OTHER_STACK, /* by frame pointer, which may lead to another stack: Go's runtime */
+	RULE_GOROUTINE,	  /* on Go's scheduler's stack, for the goroutine that it has left */
 	RULE_FULL,	  /* too involved for a row: only the full DWARF rule will do */
 };
 
@@ -31,31 +34,23 @@ enum fp_place {
 	FP_UNKNOWN,
 };
 
-#define SLOT_BITS 10
+#define SLOT_BITS  6
+#define MOST_WORDS ((1 << 19) - 1)
 
 struct unwind_rule {
 	__u32 kind : 4; /* enum rule_kind */
 	__u32 fp : 2;	/* enum fp_place */
 	/* In words: up from sp or fp, where gcc saves; or if negative, down from the CFA. */
 	__s32 slot : SLOT_BITS;
-	__u32 words : 16;
+	__u32 is_derived : 1; /* from instructions, so its step is to be checked */
+	__u32 words : 19;
 };
-
-static __always_inline bool rule_is_none(struct unwind_rule rule)
-{
-	return rule.kind == RULE_NONE;
-}
-
-static __always_inline bool rule_is_signal_frame(struct unwind_rule rule)
-{
-	return rule.kind == RULE_SIGNAL;
-}
 
 /* Whether the step needs DWARF's own rule, as it may if it is to restore @all_registers. */
 static __always_inline bool rule_needs_full(struct unwind_rule rule, bool all_registers)
 {
 	return rule.kind == RULE_FULL ||
-	       (all_registers && rule.words && rule.kind >= RULE_FROM_SP &&
+	       (all_registers && !rule.is_derived && rule.words && rule.kind >= RULE_FROM_SP &&
 		rule.kind <= RULE_IN_REGISTER);
 }
 

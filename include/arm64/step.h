@@ -79,8 +79,9 @@ static __always_inline enum walk_end step_by_cfa(struct walker *walker, struct u
 		return WALK_UNREADABLE;
 	state->guessed = false;
 	/* An entry point that jumps to C, as musl's does, has cleared both. */
-	if (!code_address(&state->regs, word) && !state->regs.values[ARM64_FP] &&
-	    state->main_stack && cfa + ENTRY_FRAME_SIZE >= state->main_stack)
+	if (!code_address(&state->regs, word) &&
+	    (is_first_on_stack(state, cfa) || (!state->regs.values[ARM64_FP] && state->main_stack &&
+					       cfa + ENTRY_FRAME_SIZE >= state->main_stack)))
 		return WALK_WHOLE;
 	return return_to(state, word, cfa);
 }
@@ -114,22 +115,16 @@ static __always_inline enum walk_end step_over_signal(struct walker *walker)
 	return WALK_GOES_ON;
 }
 
-/*
- * Go begins a new chain on the scheduler's stack. This is the record that it has left on the
- * goroutine's, or 0. The pointers must all lead back, for C may have taken Go's register.
- */
+/* Go begins a new chain on the scheduler's stack. The record that it has left behind, or 0. */
 static __always_inline __u64 record_of_goroutine(struct walker *walker)
 {
-	/* Of g.m, g.sched.sp and m.curg, in Go 1.19 and 1.24. m.g0 comes first. */
-	const __u64 its_thread = 48, saved_sp = 56, current = 192;
-	__u64 scheduler = walker->state.regs.values[REGISTER_GOROUTINE], thread, goroutine, word;
+	struct goroutine goroutine;
+	__u64 sp;
 
-	if (!walker_read(walker, scheduler + its_thread, &thread) ||
-	    !walker_read(walker, thread, &word) || word != scheduler ||
-	    !walker_read(walker, thread + current, &goroutine) || goroutine == scheduler ||
-	    !walker_read(walker, goroutine + its_thread, &word) || word != thread)
+	if (!find_goroutine(walker, &goroutine) || !goroutine.address ||
+	    !walker_read(walker, goroutine.address + GO_SAVED_SP, &sp))
 		return 0;
-	return walker_read(walker, goroutine + saved_sp, &word) && word ? word - 8 : 0;
+	return sp ? sp - 8 : 0;
 }
 
 /* 32-bit code has frames of several kinds, and nothing tells which. */
@@ -182,7 +177,7 @@ static __always_inline struct unwind_rule rule_of_trampoline(const struct regist
 /* For a frame whose return address is @distance above sp, in a record at its top. */
 static __always_inline struct unwind_rule rule_of_anchor(__u32 distance)
 {
-	return (struct unwind_rule){ RULE_ANCHOR, FP_IN_RECORD, -1, distance / 8 + 1 };
+	return (struct unwind_rule){ RULE_ANCHOR, FP_IN_RECORD, -1, .words = distance / 8 + 1 };
 }
 
 static __always_inline enum walk_end step_without_rule(struct walker *walker)
@@ -203,7 +198,15 @@ static __always_inline enum walk_end apply_rule(struct walker *walker, struct un
 	struct walk_state *state = &walker->state;
 	enum walk_end end;
 
+	state->is_unproven = rule.is_derived;
 	switch (rule.kind) {
+	case RULE_GOROUTINE:
+		return state->interrupted ? WALK_NO_RULE : step_to_goroutine(walker);
+	case RULE_PROBING:
+		if (!state->interrupted)
+			return WALK_BAD_RULE;
+		return return_to(state, state->regs.values[ARM64_LR],
+				 state->regs.values[rule.slot & 31] + 8ULL * rule.words);
 	case RULE_NONE:
 		return step_without_rule(walker);
 	case RULE_OTHER_STACK:

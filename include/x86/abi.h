@@ -36,3 +36,9 @@
 
 /* The registers that a sample of perf's is to have: all but the flags and those of segments. */
 #define PERF_REGISTER_MASK 0xff01ffULL
+
+/* What a call puts on the stack. */
+#define PUSHED_BY_CALL 8
+
+#define SYSTEM_CALL_CLONE  56
+#define SYSTEM_CALL_CLONE3 435

@@ -35,9 +35,17 @@ enum x86_register {
 #define REGISTER_ARGUMENT X86_DI
 /* In which Go keeps the running goroutine. */
 #define REGISTER_GOROUTINE X86_R14
+/* Which has the number of a system call. */
+#define REGISTER_SYSTEM_CALL X86_AX
+/* Beside the frame pointer, the one that rows restore. */
+#define REGISTER_OTHER_BASE X86_BX
+/* Where a loop that makes a large frame a page at a time is to end. */
+#define REGISTER_PROBE_LIMIT X86_R11
 
 #define REGISTER_BIT(number) (1U << (number))
 #define ALL_REGISTERS	     (REGISTER_BIT(REGISTER_COUNT) - 1)
+/* Which a call may change: ax, dx, cx, si, di and r8 to r11. */
+#define SCRATCH_REGISTERS 0x0f37
 
 struct registers {
 	__u64 values[REGISTER_COUNT];
@@ -67,7 +75,7 @@ static __always_inline void register_forget(struct registers *regs, __u32 number
 	regs->known &= ~REGISTER_BIT(number);
 }
 
-/* Such a task has words of 4 bytes, and no unwind tables. */
+/* Such a task has words of 4 bytes. */
 static __always_inline bool is_32bit_task(const struct registers *regs)
 {
 	return regs->is_32bit;

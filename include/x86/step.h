@@ -23,42 +23,74 @@ static __always_inline enum walk_end return_to(struct walk_state *state, __u64 i
 	return WALK_GOES_ON;
 }
 
+static __always_inline __u64 word_size(const struct walk_state *state)
+{
+	return 8 >> (state->regs.is_32bit & 1);
+}
+
+static __always_inline bool read_word(struct walker *walker, __u64 address, __u64 *word)
+{
+	bool is_read = walker_read(walker, address, word);
+
+	*word &= ~0ULL >> 32 * (walker->state.regs.is_32bit & 1);
+	return is_read;
+}
+
 static __always_inline void restore(struct walker *walker, __u32 number, __u32 slot, __u64 cfa)
 {
 	struct walk_state *state = &walker->state;
-	__u64 address = slot == SLOT_AT_BP ? state->regs.values[X86_BP] : cfa - 8 * (slot + 1ULL);
+	__u64 address =
+		slot == SLOT_AT_BP ? state->regs.values[X86_BP] : cfa - word_size(state) * slot;
 
 	if (slot == SLOT_UNCHANGED)
 		return;
-	if (slot != SLOT_UNKNOWN && walker_read(walker, address, &state->regs.values[number]))
+	if (slot != SLOT_UNKNOWN && read_word(walker, address, &state->regs.values[number]))
 		state->regs.known |= REGISTER_BIT(number);
 	/* A copy that begins at sp lacks only what an epilogue has popped already. */
 	else if (slot == SLOT_UNKNOWN || address >= state->regs.values[X86_SP])
 		register_forget(&state->regs, number);
 }
 
+static __always_inline enum walk_end find_cfa(struct walker *walker, struct unwind_rule rule,
+					      __u64 *cfa)
+{
+	struct walk_state *state = &walker->state;
+	__s64 words = rule.words, size = (__s64)word_size(state);
+	__u32 base = rule.base;
+
+	if (rule.kind == RULE_LARGE || rule.kind == RULE_PROBING) {
+		words = base << 16 | (__u16)words;
+		base = rule.kind == RULE_LARGE ? X86_SP : X86_R11;
+	}
+	if (!register_is_known(&state->regs, base))
+		return WALK_NEEDS_FULL_RULE;
+	*cfa = state->regs.values[base];
+	if (rule.kind != RULE_INDIRECT) {
+		*cfa += size * words;
+		return *cfa > state->regs.values[X86_SP] ? WALK_GOES_ON : WALK_BAD_RULE;
+	}
+	if (!read_word(walker, *cfa + size * (words >> INDIRECT_ADDEND_BITS), cfa))
+		return WALK_UNREADABLE;
+	/* That may be on another stack, and so lie anywhere. */
+	*cfa += size * (words & ((1 << INDIRECT_ADDEND_BITS) - 1));
+	return *cfa != state->regs.values[X86_SP] ? WALK_GOES_ON : WALK_BAD_RULE;
+}
+
 static __always_inline enum walk_end step_by_cfa(struct walker *walker, struct unwind_rule rule)
 {
 	struct walk_state *state = &walker->state;
-	__u64 cfa = state->regs.values[rule.base], ip;
+	__u64 cfa, ip = 0;
+	enum walk_end end = find_cfa(walker, rule, &cfa);
 
-	if (!register_is_known(&state->regs, rule.base))
-		return WALK_NEEDS_FULL_RULE;
-	if (rule.kind == RULE_INDIRECT) {
-		if (!walker_read(walker, cfa + 8LL * (rule.words >> INDIRECT_ADDEND_BITS), &cfa))
-			return WALK_UNREADABLE;
-		cfa += 8LL * (rule.words & ((1 << INDIRECT_ADDEND_BITS) - 1));
-	} else {
-		cfa += 8LL * rule.words;
-	}
-	if (cfa <= state->regs.values[X86_SP])
-		return WALK_BAD_RULE;
-
+	if (end != WALK_GOES_ON)
+		return end;
 	/* In the order of their addresses, so that reading by pieces never turns back. */
 	restore(walker, X86_BX, rule.bx_slot, cfa);
 	restore(walker, X86_BP, rule.bp_slot, cfa);
-	if (!walker_read(walker, cfa - 8, &ip))
+	if (!read_word(walker, cfa - word_size(state), &ip))
 		return WALK_UNREADABLE;
+	if (!ip && is_first_on_stack(state, cfa))
+		return WALK_WHOLE;
 	state->guessed = false;
 	return return_to(state, ip, cfa);
 }
@@ -85,14 +117,14 @@ static __always_inline enum walk_end step_over_signal(struct walker *walker)
 static __always_inline enum walk_end step_by_frame_pointer(struct walker *walker, bool same_stack)
 {
 	struct walk_state *state = &walker->state;
-	__u64 word_size = state->regs.is_32bit ? 4 : 8;
+	__u64 size = word_size(state);
 	__u64 frame = state->regs.values[X86_BP], bp, ip;
 
 	if (!register_is_known(&state->regs, X86_BP))
 		return WALK_NEEDS_FULL_RULE;
 	if (!frame)
 		return ends_frame_chain(state) ? WALK_WHOLE : WALK_NO_RULE;
-	if ((frame & (word_size - 1)) || (same_stack && frame < state->regs.values[X86_SP]) ||
+	if ((frame & (size - 1)) || (same_stack && frame < state->regs.values[X86_SP]) ||
 	    !walker_read(walker, frame, &bp))
 		return WALK_NO_RULE;
 	if (state->regs.is_32bit) {
@@ -104,7 +136,7 @@ static __always_inline enum walk_end step_by_frame_pointer(struct walker *walker
 	state->regs.values[X86_BP] = bp;
 	state->regs.known = REGISTER_BIT(X86_BP);
 	state->guessed = true;
-	return return_to(state, ip, frame + 2 * word_size);
+	return return_to(state, ip, frame + 2 * size);
 }
 
 /*
@@ -121,13 +153,26 @@ static __always_inline int words_outside_frame(__u32 code)
 	return (code & 0xffffff) == move_sp_to_bp ? 2 : 0;
 }
 
+/* In 32-bit code, of those only the vDSO's way back from a system call is known. */
+static __always_inline struct unwind_rule rule_of_leaf(struct walker *walker)
+{
+	const __u32 pop_bp_dx_cx_and_return = 0xc3595a5d, code = walker_leaf_code(walker);
+	int words = words_outside_frame(code);
+
+	if (!walker->state.regs.is_32bit)
+		return words ? rule_from_sp(words) : NO_RULE;
+	if (code != pop_bp_dx_cx_and_return)
+		return NO_RULE;
+	return (struct unwind_rule){ RULE_OFFSET, X86_SP, .bp_slot = 4, .words = 4 };
+}
+
 /* For generated code that does no more than call a function: it pushes bp, or just aligns sp. */
 static __always_inline struct unwind_rule rule_of_trampoline(const struct registers *regs)
 {
 	struct unwind_rule rule = rule_from_sp(2);
 
-	rule.bp_slot =
-		register_is_known(regs, X86_BP) && regs->values[X86_BP] == regs->values[X86_SP];
+	if (register_is_known(regs, X86_BP) && regs->values[X86_BP] == regs->values[X86_SP])
+		rule.bp_slot = SLOT_FIRST;
 	return rule;
 }
 
@@ -136,7 +181,7 @@ static __always_inline struct unwind_rule rule_of_anchor(__u32 distance)
 {
 	struct unwind_rule rule = rule_from_sp(distance / 8 + 1);
 
-	rule.bp_slot = distance >= 8;
+	rule.bp_slot = distance >= 8 ? SLOT_FIRST : SLOT_UNCHANGED;
 	rule.bx_slot = SLOT_UNKNOWN;
 	return rule;
 }
@@ -144,16 +189,23 @@ static __always_inline struct unwind_rule rule_of_anchor(__u32 distance)
 static __always_inline enum walk_end apply_rule(struct walker *walker, struct unwind_rule rule)
 {
 	struct walk_state *state = &walker->state;
-	int words;
 
+	state->is_unproven = rule.is_derived;
 	switch (rule.kind) {
 	case RULE_NONE:
-		words = state->depth == 1 && !state->regs.is_32bit
-				? words_outside_frame(walker_leaf_code(walker))
-				: 0;
-		if (!words)
+		if (state->depth == 1)
+			rule = rule_of_leaf(walker);
+		if (rule_is_none(rule))
 			return step_by_frame_pointer(walker, true);
-		rule = rule_from_sp(words);
+		break;
+	case RULE_GOROUTINE:
+		if (!state->interrupted)
+			return step_to_goroutine(walker);
+		/* Which is right until it has left the goroutine's stack. */
+		state->is_unproven = true;
+		/* fall through */
+	case RULE_PLANTED:
+		rule = rule_from_sp(1);
 		break;
 	case RULE_OTHER_STACK:
 		return step_by_frame_pointer(walker, false);
@@ -174,6 +226,8 @@ static __always_inline enum walk_end apply_rule(struct walker *walker, struct un
 		rule = rule_from_sp((__s16)(state->regs.values[X86_IP] & 15) >= rule.words ? 2 : 1);
 		break;
 	case RULE_OFFSET:
+	case RULE_LARGE:
+	case RULE_PROBING:
 	case RULE_INDIRECT:
 		break;
 	default:

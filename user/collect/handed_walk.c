@@ -102,6 +102,7 @@ static void count(struct handed_walk *finished)
 							sample->header.language };
 	}
 	note_code_in_use(sample);
+	sample->tally->recovered_stacks += replay->is_recovered;
 	deliver_sample(sample->tally, &sample->header,
 		       tally_place_walk(sample->tally, &sample->header.key, &walked),
 		       sample->result);

@@ -64,6 +64,7 @@ struct tally {
 	struct table failures;
 	u64 whole_stacks;
 	u64 whole_census_stacks;      /* beside those, since no sample took them */
+	u64 recovered_stacks;	      /* past generated code without frame pointers */
 	u64 orphans;		      /* samples whose placement failed */
 	u64 lost_weight[MAX_METRICS]; /* theirs, and at the end that of all which the kernel lost */
 	u32 unfinished;		      /* jobs and walks that will still add to the profile */

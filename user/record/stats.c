@@ -69,6 +69,7 @@ void run_stats_add_tally(struct run_stats *stats, const struct tally *tally)
 
 	stats->whole_stacks += tally->whole_stacks;
 	stats->whole_census_stacks += tally->whole_census_stacks;
+	stats->recovered_stacks += tally->recovered_stacks;
 	stats->lost_as_orphans += tally->orphans;
 	stats->script_stacks += tally->scripts.samples;
 	for (int loss = FIRST_SCRIPT_LOSS; loss < SCRIPT_MARKS; loss++)
@@ -140,6 +141,7 @@ void run_stats_write_json(const struct run_stats *stats, FILE *out)
 	json_uint(&json, "events_lost", stats->events_lost);
 	json_uint(&json, "user_stacks", stats->user_stacks);
 	json_uint(&json, "whole_stacks", stats->whole_stacks);
+	json_uint(&json, "recovered_stacks", stats->recovered_stacks);
 	json_uint(&json, "unwound_in_kernel", stats->unwound_in_kernel);
 	json_uint(&json, "unwound_in_user", stats->unwound_in_user);
 	json_uint(&json, "whole_census_stacks", stats->whole_census_stacks);
@@ -171,6 +173,9 @@ void run_stats_log(const struct run_stats *stats)
 		    " user stacks whole; %" PRIu64 " unwound in the kernel",
 		    stats->samples, run_stats_lost(stats), stats->whole_stacks, stats->user_stacks,
 		    stats->unwound_in_kernel);
+	if (stats->recovered_stacks)
+		log_verbose("in %" PRIu64 " stacks the callers of generated code were recovered",
+			    stats->recovered_stacks);
 	if (stats->whole_census_stacks)
 		log_verbose("%" PRIu64
 			    " more whole stacks are of threads that were waiting already",

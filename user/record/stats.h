@@ -16,6 +16,7 @@ struct run_stats {
 	u64 events_lost;  /* from the stream of --events */
 	u64 user_stacks, whole_stacks, unwound_in_kernel, unwound_in_user;
 	u64 whole_census_stacks; /* beside those, since no sample took them */
+	u64 recovered_stacks;	 /* past generated code without frame pointers */
 	u64 script_stacks, script_frames_lost[SCRIPT_MARKS];
 	u64 buffer_bytes, bpf_map_bytes, verifier_steps;
 	u64 files_parsed, units_parsed, cache_hits;

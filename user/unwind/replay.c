@@ -1,12 +1,18 @@
 #include "unwind/replay.h"
 
+#include "calls.h"
 #include "unwind/full_rule.h"
+#include "unwind/recovery.h"
+
+/* Of proposed callers, in one run. */
+#define MOST_TRIALS 16
 
 struct walker {
 	struct walk_state state;
 	struct replay *replay;
 	struct rule_source *source;
 	const struct replay_range *range; /* of the current frame */
+	u32 trials;
 };
 
 #include "walk.h"
@@ -21,6 +27,8 @@ void replay_init(struct replay *replay, const struct handover *handover,
 	/* A damaged record must neither leave a gap in the frames, nor walk for ever. */
 	stop->depth = MIN(stop->depth, count);
 	stop->max_depth = MIN(stop->max_depth, MAX_USER_FRAMES);
+	if (handover->has_code)
+		replay_begin_again(replay);
 }
 
 void replay_begin_again(struct replay *replay)
@@ -122,23 +130,54 @@ static enum walk_end find_generated_rule(struct walker *walker, u64 address,
 	return WALK_GOES_ON;
 }
 
+static const struct replay_range *range_at(const struct replay *replay, u64 address)
+{
+	vec_for_each(range, &replay->ranges)
+		if (address >= range->start && address < range->end)
+			return range;
+	return NULL;
+}
+
 static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 				      struct unwind_rule *rule)
 {
-	vec_for_each(range, &walker->replay->ranges) {
-		if (address < range->start || address >= range->end)
-			continue;
-		walker->range = range;
-		walker->state.in_file = frame_kind(range->first) == FRAME_FILE;
-		if (!walker->state.in_file)
-			return find_generated_rule(walker, address, rule);
-		if (!walker->source || !range->binary || is_32bit_task(&walker->state.regs) ||
-		    walker->source->find_rule(walker->source,
-					      place_of(walker, frame_at(range, address)), rule))
-			return WALK_GOES_ON;
+	const struct replay_range *range = range_at(walker->replay, address);
+
+	if (!range)
+		return walker->replay->may_lack_ranges ? WALK_NEEDS_MAPPING : WALK_BAD_RULE;
+	walker->range = range;
+	walker->state.in_file = frame_kind(range->first) == FRAME_FILE;
+	if (!walker->state.in_file)
+		return find_generated_rule(walker, address, rule);
+	if (!walker->source || !range->binary ||
+	    walker->source->find_rule(walker->source, place_of(walker, frame_at(range, address)),
+				      rule))
+		return WALK_GOES_ON;
+	return WALK_NEEDS_TABLE;
+}
+
+/* False if that must wait. Where nothing can be learnt, @site stays as it is. */
+static bool find_call_site(const struct walker *walker, u64 ip, struct call_site *site)
+{
+	const struct replay_range *range = range_at(walker->replay, ip - 1);
+
+	return !range || !range->binary || !walker->source ||
+	       walker->source->find_call_site(
+		       walker->source,
+		       (struct file_offset){ range->binary, frame_offset(frame_at(range, ip)) },
+		       site);
+}
+
+static enum walk_end walker_check_call(struct walker *walker, __u64 ip)
+{
+	struct call_site site = { .is_call = true };
+	u64 code;
+
+	if (stack_copy_read(&walker->replay->stack, ip - sizeof(code), &code))
+		site.is_call = ends_in_direct_call(code) || ends_in_indirect_call(code);
+	else if (!find_call_site(walker, ip, &site))
 		return WALK_NEEDS_TABLE;
-	}
-	return walker->replay->may_lack_ranges ? WALK_NEEDS_MAPPING : WALK_BAD_RULE;
+	return site.is_call ? WALK_GOES_ON : WALK_BAD_RULE;
 }
 
 void replay_notice_runtime(struct replay *replay, const struct replay_range *range)
@@ -210,6 +249,81 @@ static enum walk_end step_by_both(struct walker *walker, struct unwind_rule rule
 	return full_end;
 }
 
+static void walk(struct walker *walker);
+
+/* Goes to the caller of the first dispatcher whose frame the code may be running in. */
+static enum walk_end step_by_dispatcher(struct walker *walker)
+{
+	const struct stack_copy *stack = &walker->replay->stack;
+	u64 sp = register_value(&walker->state.regs, REGISTER_SP), word;
+
+	for (u64 slot = sp; slot < sp + DISPATCHER_REACH && stack_copy_read(stack, slot, &word);
+	     slot += sizeof(word)) {
+		struct call_site site = { 0 };
+
+		if (!find_call_site(walker, code_address(&walker->state.regs, word), &site))
+			return WALK_NEEDS_TABLE;
+		if (step_over_dispatcher(&walker->state, stack, slot, &site))
+			return WALK_GOES_ON;
+	}
+	return WALK_NO_RULE;
+}
+
+enum way_out {
+	BY_LOOKING_AHEAD,
+	BY_FRAME_POINTER,
+	BY_DISPATCHER,
+	WAYS_OUT
+};
+
+/* How the walk ends if it leaves the current frame that way. */
+static enum walk_end try_way_out(struct walker *walker, enum way_out way)
+{
+	enum walk_end end = WALK_NO_RULE;
+
+	if (way == BY_FRAME_POINTER)
+		end = apply_rule(walker, NO_RULE);
+	else if (way == BY_DISPATCHER)
+		end = step_by_dispatcher(walker);
+	else if (step_by_looking_ahead(&walker->state, &walker->replay->stack))
+		end = WALK_GOES_ON;
+	if (end != WALK_GOES_ON)
+		return end;
+	walk(walker);
+	return walker->replay->end;
+}
+
+/* From generated code. A caller counts only if the walk gets from there to its end. */
+static enum walk_end recover(struct walker *walker)
+{
+	struct replay *replay = walker->replay;
+	const struct walk_state here = walker->state;
+
+	for (enum way_out way = 0; way < WAYS_OUT && walker->trials++ < MOST_TRIALS; way++) {
+		enum walk_end end = try_way_out(walker, way);
+
+		if (end == WALK_WHOLE || end == WALK_TRUNCATED) {
+			replay->is_recovered |= way != BY_FRAME_POINTER;
+			return end;
+		}
+		walker->state = here;
+		replay->frames.len = replay->places.len = here.depth;
+		if (end == WALK_NEEDS_TABLE ||
+		    (end == WALK_NEEDS_FULL_RULE && !replay->restores_all))
+			return end;
+	}
+	return WALK_NO_RULE;
+}
+
+static bool may_recover(const struct walker *walker, struct unwind_rule rule)
+{
+	u64 word;
+
+	return walker->replay->handover.has_code && rule_is_none(rule) && !walker->state.in_file &&
+	       knows_sp(&walker->state) &&
+	       stack_copy_read(&walker->replay->stack, address_in_function(&walker->state), &word);
+}
+
 static enum walk_end step(struct walker *walker)
 {
 	struct replay *replay = walker->replay;
@@ -219,6 +333,8 @@ static enum walk_end step(struct walker *walker)
 
 	if (end != WALK_GOES_ON)
 		return end;
+	if (may_recover(walker, rule))
+		return recover(walker);
 	if (!rule_needs_full(rule, replay->restores_all))
 		return apply_rule(walker, rule);
 	full = walker->source->find_full_rule(

@@ -4,6 +4,7 @@
 #include "binary/binary.h"
 #include "records.h"
 #include "script/entry.h"
+#include "tables/call_site.h"
 #include "unwind/stack_copy.h"
 #include "unwind_row.h"
 
@@ -28,7 +29,8 @@ struct replay {
 	const struct replay_range *runtime_range;
 	__u64 runtime_base; /* as in struct script_walk */
 	struct script_entry entry;
-	bool is_paused; /* at a JVM's code, until replay_give_anchors() */
+	bool is_paused;	   /* at a JVM's code, until replay_give_anchors() */
+	bool is_recovered; /* it got past generated code that keeps no frame pointer */
 	/* For the caller to fill: */
 	struct stack_copy stack;
 	VEC(struct replay_range) ranges; /* of all code that the stack may lead to */
@@ -41,11 +43,13 @@ struct replay {
 	bool restores_all; /* the walk has begun again, to keep every register */
 };
 
-/* Where rules come from. Either function may say "not yet", which stops the replay. */
+/* Where rules come from. Any function may say "not yet", which stops the replay. */
 struct rule_source {
 	bool (*find_rule)(struct rule_source *source, struct file_offset code,
 			  struct unwind_rule *rule);
 	const byte_vec *(*find_full_rule)(struct rule_source *source, struct file_offset code);
+	bool (*find_call_site)(struct rule_source *source, struct file_offset after,
+			       struct call_site *site);
 };
 
 /* @frames are those that the kernel has found. */

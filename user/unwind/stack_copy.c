@@ -34,3 +34,15 @@ bool stack_copy_read(const struct stack_copy *copy, u64 address, u64 *word)
 	}
 	return false;
 }
+
+struct cursor stack_copy_around(const struct stack_copy *copy, u64 address, u64 *start)
+{
+	*start = address;
+	vec_for_each(extent, &copy->extents) {
+		if (address - extent->address < extent->size) {
+			*start = extent->address;
+			return cursor_over(copy->bytes.items + extent->offset, extent->size);
+		}
+	}
+	return cursor_over(NULL, 0);
+}

@@ -3,18 +3,19 @@
 #include "base/log.h"
 #include "tables/runtime.h"
 
-#define MAX_FULL_RULES_PER_FILE 4096
+/* Full rules and call sites. */
+#define MAX_DETAILS_PER_FILE 8192
 
-/* A table, or one full rule. */
+/* A table, or a detail about one offset. */
 struct answer {
-	u64 key; /* the binary's serial; the rule's offset */
+	u64 key; /* the binary's serial; a detail_key() */
 	byte_vec flat;
 	bool ready;
 };
 
 struct file_rules {
 	struct answer table;
-	struct table full_rules; /* of struct answer */
+	struct table details; /* of struct answer */
 	bool has_asked_for_table, is_described;
 };
 
@@ -42,6 +43,11 @@ struct question {
 static struct file_rules *rules_of(const struct unwinder *unwinder, const struct binary *binary)
 {
 	return table_find(&unwinder->files, &(u64){ binary->code.serial });
+}
+
+static u64 detail_key(enum request_type type, u64 offset)
+{
+	return offset << 1 | (type == REQUEST_CALL_SITE);
 }
 
 static struct error *get_answer(struct question *question)
@@ -96,7 +102,9 @@ static void finish_question(struct job *job)
 	struct file_rules *rules = rules_of(unwinder, question->binary);
 	bool is_table = question->type == REQUEST_UNWIND_TABLE;
 	struct answer *answer =
-		is_table ? &rules->table : table_find(&rules->full_rules, &question->offset);
+		is_table ? &rules->table
+			 : table_find(&rules->details,
+				      &(u64){ detail_key(question->type, question->offset) });
 
 	answer->flat = question->flat;
 	answer->ready = true;
@@ -150,7 +158,7 @@ static struct file_rules *meet(struct unwinder *unwinder, struct binary *binary)
 		table_insert(&unwinder->files, &(u64){ binary->code.serial }, &added);
 
 	if (added)
-		rules->full_rules = TABLE_OF(struct answer, flat);
+		rules->details = TABLE_OF(struct answer, flat);
 	if (added && unwinder->settings.describes_runtimes)
 		ask(unwinder, REQUEST_RUNTIME, (struct file_offset){ binary });
 	return rules;
@@ -190,27 +198,46 @@ static bool find_rule(struct rule_source *source, struct file_offset code, struc
 	return true;
 }
 
-static const byte_vec *find_full_rule(struct rule_source *source, struct file_offset code)
+/* NULL while it is on its way. Empty if there is none to be had. */
+static const byte_vec *find_detail(struct rule_source *source, enum request_type type,
+				   struct file_offset code)
 {
-	static const byte_vec no_rule;
+	static const byte_vec none;
 	struct unwinder *unwinder = container_of(source, struct unwinder, source);
-	struct table *full_rules = &rules_of(unwinder, code.binary)->full_rules;
-	struct answer *answer = table_find(full_rules, &code.offset);
+	struct table *details = &meet(unwinder, code.binary)->details;
+	u64 key = detail_key(type, code.offset);
+	struct answer *answer = table_find(details, &key);
 
+	unwinder->awaited = code.binary;
 	if (answer)
 		return answer->ready ? &answer->flat : NULL;
-	if (full_rules->len >= MAX_FULL_RULES_PER_FILE)
-		return &no_rule;
-	table_insert(full_rules, &code.offset, NULL);
-	ask(unwinder, REQUEST_FULL_RULE, code);
+	if (details->len >= MAX_DETAILS_PER_FILE)
+		return &none;
+	table_insert(details, &key, NULL);
+	ask(unwinder, type, code);
 	return NULL;
+}
+
+static const byte_vec *find_full_rule(struct rule_source *source, struct file_offset code)
+{
+	return find_detail(source, REQUEST_FULL_RULE, code);
+}
+
+static bool find_call_site(struct rule_source *source, struct file_offset after,
+			   struct call_site *site)
+{
+	const byte_vec *flat = find_detail(source, REQUEST_CALL_SITE, after);
+
+	if (flat)
+		call_site_of(flat, site);
+	return flat;
 }
 
 struct unwinder *unwinder_create(struct unwinder_settings settings, int wake_fd)
 {
 	struct unwinder *unwinder = must_calloc(1, sizeof(*unwinder));
 
-	unwinder->source = (struct rule_source){ find_rule, find_full_rule };
+	unwinder->source = (struct rule_source){ find_rule, find_full_rule, find_call_site };
 	unwinder->settings = settings;
 	unwinder->jobs = jobs_create(1, wake_fd);
 	unwinder->files = TABLE_OF(struct file_rules, table.flat);
@@ -225,9 +252,9 @@ void unwinder_watch(struct unwinder *unwinder, table_handler *table_ready, void 
 
 static void file_rules_deinit(struct file_rules *rules)
 {
-	table_for_each(struct answer, answer, &rules->full_rules)
+	table_for_each(struct answer, answer, &rules->details)
 		vec_deinit(&answer->flat);
-	table_deinit(&rules->full_rules);
+	table_deinit(&rules->details);
 	vec_deinit(&rules->table.flat);
 }
 

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "abi.h"
+#include "worker/architecture.h"
 
 /* An entry without its length and id. */
 struct entry {
@@ -22,6 +22,8 @@ static u64 read_encoded(const struct cfi_section *section, struct cursor *from, 
 
 	switch (encoding & 0x0f) {
 	case DW_EH_PE_absptr:
+		value = cursor_uint(from, section->word_size);
+		break;
 	case DW_EH_PE_udata8:
 	case DW_EH_PE_sdata8:
 		value = cursor_u64(from);
@@ -101,7 +103,7 @@ static bool read_cie(const struct cfi_section *section, u64 offset, struct cie *
 
 	if (!next_entry(section, &at, &entry) || !entry.is_cie)
 		return false;
-	*cie = (struct cie){ .pointer_encoding = DW_EH_PE_absptr };
+	*cie = (struct cie){ .word_size = section->word_size, .pointer_encoding = DW_EH_PE_absptr };
 	version = cursor_u8(&entry.body);
 	augmentation = cursor_string(&entry.body);
 	if (version >= 4)
@@ -178,6 +180,7 @@ static struct cfi_section find_eh_frame(Elf *elf)
 		if (header.p_type != PT_GNU_EH_FRAME)
 			continue;
 		index = loaded_at(elf, header.p_vaddr);
+		index.word_size = gelf_fsize(elf, ELF_T_ADDR, 1, EV_CURRENT);
 		fields = cursor_from(index.bytes, 1);
 		encoding = cursor_u8(&fields);
 		cursor_take(&fields, 2);
@@ -188,16 +191,18 @@ static struct cfi_section find_eh_frame(Elf *elf)
 
 void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context)
 {
+	u8 word_size = word_size_of(&set->header);
 	Elf *elf = set->files[FILE_MAIN];
 	struct cfi_section frames;
 	struct section section;
 
-	if (set->header.e_machine != ELF_MACHINE)
+	if (!word_size)
 		return;
 	frames = find_eh_frame(elf);
+	frames.word_size = word_size;
 	cfi_visit_section(&frames, visit, context);
 	if (find_section(elf, ".debug_frame", &section)) {
-		frames = (struct cfi_section){ section_bytes(&section), .is_debug_frame = true };
+		frames = (struct cfi_section){ section_bytes(&section), 0, true, word_size };
 		cfi_visit_section(&frames, visit, context);
 	}
 }

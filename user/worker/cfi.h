@@ -10,6 +10,7 @@ struct cie {
 	u64 code_alignment;
 	s64 data_alignment;
 	u64 return_register;
+	u8 word_size;
 	u8 pointer_encoding; /* DW_EH_PE_* */
 	bool has_augmentation, is_signal_frame;
 	struct cursor instructions;
@@ -25,6 +26,7 @@ struct cfi_section {
 	struct cursor bytes;
 	u64 address;
 	bool is_debug_frame;
+	u8 word_size;
 };
 
 typedef void fde_visitor(void *context, const struct fde *fde);

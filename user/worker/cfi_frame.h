@@ -20,6 +20,8 @@ struct place {
 struct cfi_frame {
 	u64 cfa_register; /* REGISTER_COUNT or more if it is none of ours */
 	s64 cfa_offset;
+	bool is_cfa_indirect; /* that is its address, and @cfa_addend comes on top */
+	s64 cfa_addend;
 	bool has_cfa_expression; /* which then counts instead */
 	struct cursor cfa_expression;
 	/* By number. REGISTER_IP stands for the CIE's return register. */

@@ -19,6 +19,7 @@ static struct place *place_of(const struct cie *cie, struct cfi_frame *frame, u6
 {
 	if (number == cie->return_register)
 		return &frame->places[REGISTER_IP];
+	number = register_of_column(cie->word_size, number);
 	return number < REGISTER_COUNT && number != REGISTER_IP ? &frame->places[number] : NULL;
 }
 
@@ -28,13 +29,14 @@ static struct place place_by_number(int kind, s64 value)
 				   : (struct place){ ELSEWHERE };
 }
 
-static struct place place_by_expression(struct cursor expression)
+static struct place place_by_expression(const struct cie *cie, struct cursor expression)
 {
 	u8 number = cursor_u8(&expression) - DW_OP_breg0;
 	bool is_plain = number <= DW_OP_breg31 - DW_OP_breg0 && !cursor_sleb(&expression) &&
 			!expression.failed && !cursor_left(&expression);
 
-	return (struct place){ is_plain ? AT_REGISTER : ELSEWHERE, number };
+	return (struct place){ is_plain ? AT_REGISTER : ELSEWHERE,
+			       (s32)register_of_column(cie->word_size, number) };
 }
 
 static void advance(struct program *program, u64 units)
@@ -84,7 +86,7 @@ static bool run_on_register(struct program *program, u8 opcode, struct cursor *c
 							     : factored(program, cursor_sleb(code));
 		/* fall through */
 	case DW_CFA_def_cfa_register:
-		frame->cfa_register = number;
+		frame->cfa_register = register_of_column(program->cie->word_size, number);
 		frame->has_cfa_expression = false;
 		return true;
 	case DW_CFA_offset_extended:
@@ -105,10 +107,13 @@ static bool run_on_register(struct program *program, u8 opcode, struct cursor *c
 		set_place(program, number, (struct place){ UNCHANGED });
 		return true;
 	case DW_CFA_register:
-		set_place(program, number, place_by_number(IN_REGISTER, (s64)cursor_uleb(code)));
+		set_place(program, number,
+			  place_by_number(IN_REGISTER,
+					  (s64)register_of_column(program->cie->word_size,
+								  cursor_uleb(code))));
 		return true;
 	case DW_CFA_expression:
-		set_place(program, number, place_by_expression(read_block(code)));
+		set_place(program, number, place_by_expression(program->cie, read_block(code)));
 		return true;
 	case DW_CFA_val_expression:
 		read_block(code);
@@ -203,7 +208,8 @@ void add_fde_rows(struct row_builder *builder, const struct fde *fde)
 	program.builder = builder;
 	program.address = fde->start;
 	understood = understood && run(&program, fde->instructions);
-	/* libdw may know an instruction that we do not. */
+	/* libdw may know an instruction that we do not, or the entry may be damaged. */
+	vec_last(&builder->spans).is_doubted = !understood;
 	row_builder_add(builder, program.address,
 			rule_of_cfi(fde->cie, understood ? &program.frame : NULL));
 }

@@ -6,16 +6,24 @@ void row_builder_deinit(struct row_builder *builder)
 {
 	vec_deinit(&builder->spans);
 	vec_deinit(&builder->rows);
+	for (int layer = 0; layer < LAYERS; layer++)
+		vec_deinit(&builder->patches[layer]);
+}
+
+static bool locate(const struct row_builder *builder, u64 start, u64 end, u64 *offset)
+{
+	return start < end && elf_set_offset(builder->set, start, offset) && *offset < UINT32_MAX &&
+	       end - start < UINT32_MAX - *offset;
 }
 
 bool row_builder_begin(struct row_builder *builder, u64 start, u64 end)
 {
 	u64 offset;
 
-	if (start >= end || !elf_set_offset(builder->set, start, &offset) || offset >= UINT32_MAX ||
-	    end - start >= UINT32_MAX - offset)
+	if (!locate(builder, start, end, &offset))
 		return false;
 	builder->bias = start - offset;
+	builder->is_sorted = false;
 	vec_push(&builder->spans, { offset, offset + (end - start), builder->rows.len });
 	return true;
 }
@@ -38,6 +46,21 @@ void row_builder_add_span(struct row_builder *builder, u64 start, u64 end, struc
 		row_builder_add(builder, start, rule);
 }
 
+void row_builder_patch(struct row_builder *builder, enum layer layer, u64 start, u64 end,
+		       struct unwind_rule rule)
+{
+	u64 offset;
+
+	if (locate(builder, start, end, &offset))
+		vec_push(&builder->patches[layer], { offset, offset + (end - start), rule });
+}
+
+void row_builder_plant(struct row_builder *builder, u64 address)
+{
+	row_builder_patch(builder, LAYER_CORRECTED, address - 1, address,
+			  rule_of_kind(RULE_PLANTED));
+}
+
 bool row_builder_covers(const struct row_builder *builder, u64 address)
 {
 	u64 offset;
@@ -56,24 +79,30 @@ static int compare_spans(const void *left, const void *right)
 	return COMPARE(a->offset, b->offset) ?: COMPARE(a->first_row, b->first_row);
 }
 
-/* A row replaces one at the same offset, and is left out if it changes nothing. */
-static void emit(struct unwind_row *table, size_t *count, struct unwind_row row)
+void row_builder_sort(struct row_builder *builder)
 {
-	if (*count && table[*count - 1].offset == row.offset)
-		--*count;
-	if (!*count || !same_rule(table[*count - 1].rule, row.rule))
-		table[(*count)++] = row;
+	if (!builder->is_sorted)
+		vec_sort(&builder->spans, compare_spans);
+	builder->is_sorted = true;
 }
 
-void row_builder_put(struct row_builder *builder, byte_vec *flat)
+/* A row replaces one at the same offset, and is left out if it changes nothing. */
+static void emit(row_vec *table, struct unwind_row row)
 {
-	AUTO_FREE struct unwind_row *table =
-		must_reallocarray(NULL, 1 + builder->rows.len + builder->spans.len, sizeof(*table));
-	size_t count = 0;
+	if (table->len && vec_last(table).offset == row.offset)
+		table->len--;
+	if (!table->len || !same_rule(vec_last(table).rule, row.rule))
+		vec_push(table, row);
+}
+
+static row_vec join_spans(struct row_builder *builder)
+{
+	row_vec table = { 0 };
 	u64 done = 0;
 
-	emit(table, &count, (struct unwind_row){ 0 });
-	vec_sort(&builder->spans, compare_spans);
+	vec_reserve(&table, 1 + builder->rows.len + builder->spans.len);
+	emit(&table, (struct unwind_row){ 0 });
+	row_builder_sort(builder);
 	vec_for_each(span, &builder->spans) {
 		if (span->end <= done)
 			continue;
@@ -81,10 +110,51 @@ void row_builder_put(struct row_builder *builder, byte_vec *flat)
 			struct unwind_row row = builder->rows.items[span->first_row + i];
 
 			row.offset = MAX(row.offset, done);
-			emit(table, &count, row);
+			emit(&table, row);
 		}
 		done = span->end;
-		emit(table, &count, (struct unwind_row){ done });
+		emit(&table, (struct unwind_row){ done });
 	}
-	flat_put(flat, table, count * sizeof(*table));
+	return table;
+}
+
+/* Writes @rows, with @patches over them, to @table. */
+static void apply_patches(row_vec *table, const row_vec *rows, patch_vec *patches)
+{
+	const struct unwind_row *row = rows->items, *end = row + rows->len;
+	u64 done = 0;
+
+	table->len = 0;
+	vec_sort(patches, compare_leading_u64);
+	vec_for_each(patch, patches) {
+		if (patch->end <= done)
+			continue;
+		for (; row < end && row->offset <= patch->offset; row++)
+			emit(table, *row);
+		emit(table, (struct unwind_row){ MAX(patch->offset, done), patch->rule });
+		done = patch->end;
+		while (row < end && row->offset <= done)
+			row++;
+		emit(table, (struct unwind_row){ done, row[-1].rule });
+	}
+	for (; row < end; row++)
+		emit(table, *row);
+}
+
+void row_builder_put(struct row_builder *builder, byte_vec *flat)
+{
+	row_vec table = join_spans(builder);
+
+	/* The spans have given up their rows, so that room serves again. */
+	for (int layer = 0; layer < LAYERS; layer++) {
+		row_vec unpatched = table;
+
+		if (!builder->patches[layer].len)
+			continue;
+		table = builder->rows;
+		builder->rows = unpatched;
+		apply_patches(&table, &unpatched, &builder->patches[layer]);
+	}
+	flat_put_vec(flat, &table);
+	vec_deinit(&table);
 }

@@ -12,13 +12,31 @@ static inline bool same_rule(struct unwind_rule a, struct unwind_rule b)
 struct span {
 	u64 offset, end; /* in the file */
 	u32 first_row, rows;
+	bool is_doubted; /* its rows may be wrong in places */
 };
+
+/* One rule, which overrides those of spans and of lower layers. */
+struct patch {
+	u64 offset, end;
+	struct unwind_rule rule;
+};
+
+enum layer {
+	LAYER_DERIVED,
+	LAYER_CORRECTED,
+	LAYERS,
+};
+
+typedef VEC(struct unwind_row) row_vec;
+typedef VEC(struct patch) patch_vec;
 
 /* Set @set and zero the rest to start. */
 struct row_builder {
-	const struct elf_set *set;
+	struct elf_set *set;
 	VEC(struct span) spans;
-	VEC(struct unwind_row) rows;
+	row_vec rows;
+	patch_vec patches[LAYERS];
+	bool is_sorted;
 	u64 bias; /* of the latest span: its address less its offset */
 };
 
@@ -31,6 +49,13 @@ void row_builder_add(struct row_builder *builder, u64 address, struct unwind_rul
 /* A span with one rule. */
 void row_builder_add_span(struct row_builder *builder, u64 start, u64 end, struct unwind_rule rule);
 
+void row_builder_patch(struct row_builder *builder, enum layer layer, u64 start, u64 end,
+		       struct unwind_rule rule);
+/* Makes @address a return address that ends a stack, and that no call has left. */
+void row_builder_plant(struct row_builder *builder, u64 address);
+
+/* The spans, by where they start. */
+void row_builder_sort(struct row_builder *builder);
 /* Whether any span has @address. Slow: for the few special cases. */
 bool row_builder_covers(const struct row_builder *builder, u64 address);
 

@@ -100,6 +100,10 @@ static struct error *answer(struct server *server, struct received *request, byt
 		vec_for_each(offset, &request->arguments)
 			build_full_rule(set, *offset, flat);
 		return NULL;
+	case REQUEST_CALL_SITE:
+		vec_for_each(offset, &request->arguments)
+			build_call_site(set, *offset, flat);
+		return NULL;
 	case REQUEST_UNITS:
 		build_units(set, &request->arguments, flat);
 		return NULL;

@@ -4,12 +4,29 @@
 #include "abi.h"
 #include "worker/architecture.h"
 #include "worker/cfi_program.h"
+#include "worker/derive.h"
+
+/* The parts that compilers split off from a function are nearly all smaller. */
+#define LEAST_BLANKET (8 * KIB)
 
 struct compiler {
 	struct row_builder builder;
 	u64 previous_end; /* of the FDE before this one */
-	bool is_go;
+	bool is_go, has_c_library;
 };
+
+/*
+ * An interpreter in assembly may describe all of itself with the one rule of its main frame, as
+ * LuaJIT does. That is wrong in its subroutines.
+ */
+static bool is_blanket(const struct row_builder *builder)
+{
+	const struct span *span = &vec_last(&builder->spans);
+
+	return span->end - span->offset >= LEAST_BLANKET &&
+	       vec_last(&builder->rows).offset == span->offset &&
+	       !same_rule(vec_last(&builder->rows).rule, rule_without_frame());
+}
 
 static void add_fde(void *context, const struct fde *fde)
 {
@@ -20,9 +37,17 @@ static void add_fde(void *context, const struct fde *fde)
 	/* Go's own CFI knows nothing of its stack switches. It is the kind without augmentation. */
 	if (compiler->is_go && !fde->cie->has_augmentation)
 		return;
+	/* The mark alone says only that a frame is not like others, as where stacks are switched.
+	 */
+	if (fde->cie->is_signal_frame && add_signal_trampoline(builder, fde->start, fde->end)) {
+		compiler->has_c_library = true;
+		return;
+	}
 	add_fde_rows(builder, fde);
-	if (builder->rows.len > rows)
+	if (builder->rows.len > rows) {
+		vec_last(&builder->spans).is_doubted |= is_blanket(builder);
 		mend_fde_rows(builder, fde, compiler->previous_end);
+	}
 	compiler->previous_end = fde->end;
 }
 
@@ -38,14 +63,18 @@ static void add_go_functions(struct row_builder *builder, const struct go_table 
 void build_unwind_table(struct elf_set *set, byte_vec *flat)
 {
 	struct compiler compiler = { .builder.set = set };
+	bool is_native = set->header.e_machine == ELF_MACHINE;
 	struct go_table go;
 
-	if (set->header.e_machine == ELF_MACHINE) {
-		compiler.is_go = go_table_find(&go, set);
-		if (compiler.is_go)
-			add_go_functions(&compiler.builder, &go);
-		cfi_visit(set, add_fde, &compiler);
+	compiler.is_go = is_native && go_table_find(&go, set);
+	if (compiler.is_go)
+		add_go_functions(&compiler.builder, &go);
+	cfi_visit(set, add_fde, &compiler);
+	if (compiler.has_c_library)
+		add_fiber_ends(&compiler.builder);
+	if (is_native) {
 		add_undescribed_code(&compiler.builder);
+		derive_rules(&compiler.builder);
 	}
 	row_builder_put(&compiler.builder, flat);
 	row_builder_deinit(&compiler.builder);

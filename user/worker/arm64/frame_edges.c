@@ -1,8 +1,8 @@
 #include "worker/arm64/frame_edges.h"
 
+#include "decode/frame.h"
 #include "instructions.h"
 #include "worker/arm64/frame_rules.h"
-#include "worker/arm64/tracer.h"
 
 #define LONGEST_EDGE 64
 
@@ -18,6 +18,20 @@ static u32 instruction(const struct code_with_cfi *function, u64 index)
 	struct cursor at = cursor_from(function->code, INSTRUCTION_SIZE * index);
 
 	return cursor_u32(&at);
+}
+
+/* By how many bytes an instruction lowers sp. False if it writes sp in some other way. */
+static bool frame_growth(u32 code, s32 *growth)
+{
+	struct cursor bytes = cursor_over(&code, sizeof(code));
+	struct instruction decoded;
+	struct frame frame;
+
+	decode_instruction(&bytes, 0, &decoded);
+	frame_init(&frame);
+	frame_apply(&frame, &decoded);
+	*growth = -frame.registers[ARM64_SP].number;
+	return frame.registers[ARM64_SP].kind == VALUE_STACK;
 }
 
 static void add_row(const struct code_with_cfi *function, u64 index, struct unwind_rule rule)

@@ -92,7 +92,10 @@ static void add_clone(struct row_builder *builder, const struct go_function *fun
 void add_go_rows(struct row_builder *builder, const struct go_table *table,
 		 const struct go_function *function)
 {
-	if (go_is_root(function))
+	if (!strcmp(function->name, GO_MORESTACK))
+		row_builder_add_span(builder, function->start, function->end,
+				     rule_of_kind(RULE_GOROUTINE));
+	else if (go_is_root(function))
 		row_builder_add_span(builder, function->start, function->end,
 				     (struct unwind_rule){ RULE_ENTRY });
 	else if (!strcmp(function->name, "runtime.clone"))

@@ -1,16 +1,12 @@
-/* Rules for the code that has no CFI, or none that fits. The kernel's vDSO is all of that kind. */
+/* Rules for the code that is no function, and has no CFI or none that fits. */
 #include "instructions.h"
 #include "worker/architecture.h"
 #include "worker/arm64/frame_edges.h"
-#include "worker/arm64/tracer.h"
-#include "worker/named_symbols.h"
 
 #define PLT_HEADER_SIZE 32
 /* The most code that we take for an entry point, or for clone(). */
 #define ENTRY_SIZE 64
 #define CLONE_SIZE 128
-/* For a signal trampoline. More would cost time and memory in the largest files. */
-#define SEARCHED_CODE (4 * MIB)
 
 #define NOP	     0xd503201f
 #define CLEAR_FP     0xd280001d
@@ -71,10 +67,31 @@ static void mend_landing_pad(struct row_builder *builder, const struct fde *fde)
 		rows[0].rule = rows[1].rule;
 }
 
+/* A fiber of glibc's begins with the first address of such a function in its link register. */
+static void mend_fiber_end(struct row_builder *builder, const struct fde *fde)
+{
+	const struct span *span = &vec_last(&builder->spans);
+	struct cursor before;
+	u32 code;
+
+	if (builder->rows.items[span->first_row].rule.kind != RULE_ENTRY)
+		return;
+	before = elf_set_code(builder->set, fde->start - INSTRUCTION_SIZE);
+	code = cursor_u32(&before);
+	if (!is_direct_call(code) && !is_indirect_call(code))
+		row_builder_plant(builder, fde->start);
+}
+
+void add_fiber_ends(struct row_builder *builder __attribute__((unused)))
+{
+	/* Their CFI has told of them. */
+}
+
 void mend_fde_rows(struct row_builder *builder, const struct fde *fde,
 		   u64 previous_end __attribute__((unused)))
 {
 	mend_landing_pad(builder, fde);
+	mend_fiber_end(builder, fde);
 	mend_clone(builder, fde);
 	mend_frame_edges(builder, fde);
 }
@@ -97,48 +114,30 @@ static void add_entry_point(struct row_builder *builder)
 }
 
 /* The vDSO has one, and so has musl. The byte before stands for the call that no one has made. */
-static void add_signal_trampoline(struct row_builder *builder)
+bool add_signal_trampoline(struct row_builder *builder, u64 start, u64 end)
 {
-	vec_for_each(segment, &builder->set->segments) {
-		struct cursor rest = elf_set_code(builder->set, segment->address);
-		struct cursor code = cursor_slice(&rest, MIN(segment->size, SEARCHED_CODE));
-		const u8 *found = find_code(code, signal_trampoline, sizeof(signal_trampoline));
-		u64 start = found ? segment->address + (u64)(found - code.at) : 0;
+	struct cursor rest = elf_set_code(builder->set, start),
+		      code = cursor_slice(&rest, end - start);
+	const u8 *found = find_code(code, signal_trampoline, sizeof(signal_trampoline));
 
-		if (found)
-			row_builder_add_span(builder, start - 1, start + sizeof(signal_trampoline),
-					     (struct unwind_rule){ RULE_SIGNAL });
-	}
+	if (!found)
+		return false;
+	start += (u64)(found - code.at);
+	row_builder_patch(builder, LAYER_CORRECTED, start - 1, start + sizeof(signal_trampoline),
+			  rule_of_kind(RULE_SIGNAL));
+	return true;
 }
 
-static void list_vdso_functions(const struct elf_set *set, u64_vec *entries)
-{
-	struct named_symbol functions[] = {
-		{ "__kernel_clock_gettime" },
-		{ "__kernel_gettimeofday" },
-		{ "__kernel_clock_getres" },
-		{ "__kernel_getrandom" },
-	};
-
-	find_named_symbols(set, functions[0].name, functions, ARRAY_SIZE(functions));
-	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
-		if (is_defined(&functions[i]))
-			vec_push(entries, functions[i].symbol.st_value);
-}
-
-/* Of a PLT, only the header uses the stack. */
-static void add_linker_code(struct row_builder *builder, u64_vec *entries)
+/* Of a PLT, only the header uses the stack, and that is left to be derived. */
+static void add_linker_code(struct row_builder *builder)
 {
 	struct section section = { 0 };
 
 	while (next_section(builder->set->files[FILE_MAIN], &section)) {
 		u64 start = section.header.sh_addr, end = start + section.header.sh_size;
-		bool is_crt = !strcmp(section.name, ".init") || !strcmp(section.name, ".fini");
 		bool has_header = !strcmp(section.name, ".plt") &&
 				  !plt_stub_at(elf_set_code(builder->set, start), start).slot;
 
-		if (is_crt || has_header)
-			vec_push(entries, start);
 		if (is_plt_section(&section))
 			row_builder_add_span(builder, start + (has_header ? PLT_HEADER_SIZE : 0),
 					     end, rule_without_frame());
@@ -147,12 +146,6 @@ static void add_linker_code(struct row_builder *builder, u64_vec *entries)
 
 void add_undescribed_code(struct row_builder *builder)
 {
-	u64_vec entries = { 0 };
-
 	add_entry_point(builder);
-	add_signal_trampoline(builder);
-	add_linker_code(builder, &entries);
-	list_vdso_functions(builder->set, &entries);
-	trace_functions(builder, &entries);
-	vec_deinit(&entries);
+	add_linker_code(builder);
 }

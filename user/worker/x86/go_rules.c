@@ -11,9 +11,10 @@ static void add_frame_sizes(struct row_builder *builder, const struct go_table *
 	while (go_values_next(&sizes)) {
 		struct unwind_rule rule = { RULE_NONE };
 
-		if (sizes.value >= 0 && sizes.value % 8 == 0 && sizes.value / 8 < INT16_MAX) {
+		if (sizes.value >= 0 && sizes.value % 8 == 0 &&
+		    sizes.value / 8 < MOST_LARGE_WORDS) {
 			rule = rule_from_sp(sizes.value / 8 + 1);
-			rule.bp_slot = sizes.value ? 1 : SLOT_UNCHANGED;
+			rule.bp_slot = sizes.value ? SLOT_FIRST : SLOT_UNCHANGED;
 			rule.bx_slot = SLOT_UNKNOWN;
 		}
 		row_builder_add(builder, sizes.start, rule);
@@ -30,6 +31,8 @@ void add_go_rows(struct row_builder *builder, const struct go_table *table,
 	if (starts_with(own.name, "runtime.sigreturn"))
 		row_builder_add_span(builder, own.start - 1, own.end,
 				     (struct unwind_rule){ RULE_SIGNAL });
+	else if (!strcmp(own.name, GO_MORESTACK))
+		row_builder_add_span(builder, own.start, own.end, rule_of_kind(RULE_GOROUTINE));
 	else if (go_is_root(&own))
 		row_builder_add_span(builder, own.start, own.end,
 				     (struct unwind_rule){ RULE_ENTRY });

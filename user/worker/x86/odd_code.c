@@ -1,10 +1,10 @@
-/* Rules for the code that has no CFI. */
+/* Rules for the code that is no function, and has no CFI or none that fits. */
+#include "decode/instruction.h"
 #include "worker/architecture.h"
 
-#define ENDBR64	      "\xf3\x0f\x1e\xfa"
-#define PUSH_R11      "\x41\x53"
-#define SYSCALL	      "\x0f\x05"
-#define SUB_8_FROM_SP "\x48\x83\xec\x08"
+#define ENDBR64	 "\xf3\x0f\x1e\xfa"
+#define PUSH_R11 "\x41\x53"
+#define SYSCALL	 "\x0f\x05"
 
 /* The most code that we take for an entry point, or for the end of clone(). */
 #define ENTRY_SIZE	64
@@ -18,7 +18,7 @@ void mend_fde_rows(struct row_builder *builder, const struct fde *fde, u64 previ
 {
 	struct cursor code;
 
-	if (vec_last(&builder->rows).rule.kind != RULE_ENTRY ||
+	if (vec_last(&builder->rows).rule.kind != RULE_ENTRY || fde->cie->word_size != 8 ||
 	    fde->start - previous_end > CLONE_TAIL_SIZE)
 		return;
 	code = elf_set_code(builder->set, previous_end);
@@ -27,10 +27,64 @@ void mend_fde_rows(struct row_builder *builder, const struct fde *fde, u64 previ
 				     (struct unwind_rule){ RULE_CLONE });
 }
 
+/* 0 if it is not there. */
+static u64 find_code(const struct elf_set *set, u64 start, u64 end, const void *bytes, size_t size)
+{
+	struct cursor rest = elf_set_code(set, start), code = cursor_slice(&rest, end - start);
+	const u8 *found = code.failed ? NULL : memmem(code.at, cursor_left(&code), bytes, size);
+
+	return found ? start + (u64)(found - code.at) : 0;
+}
+
+/*
+ * The byte before stands for the call that no one has made. While the kernel is at work ip is at
+ * the byte after, which counts too unless a function begins there.
+ */
+bool add_signal_trampoline(struct row_builder *builder, u64 start, u64 end)
+{
+	/* mov $15, %rax or %eax; syscall */
+	static const char ending[] = "\x0f\0\0\0" SYSCALL;
+	u64 number = find_code(builder->set, start, end, ending, sizeof(ending) - 1), first;
+	struct cursor wide = elf_set_code(builder->set, number - 3);
+	struct cursor narrow = elf_set_code(builder->set, number - 1);
+	struct cursor after = elf_set_code(builder->set, number + sizeof(ending) - 1);
+	struct instruction next;
+
+	if (!number || builder->set->header.e_machine != EM_X86_64)
+		return false;
+	if (cursor_accept(&wide, "\x48\xc7\xc0"))
+		first = number - 3;
+	else if (cursor_accept(&narrow, "\xb8"))
+		first = number - 1;
+	else
+		return false;
+	end = number + sizeof(ending) - 1;
+	decode_instruction(&after, end, &next);
+	row_builder_patch(builder, LAYER_CORRECTED, first - 1, end + next.is_padding,
+			  rule_of_kind(RULE_SIGNAL));
+	return true;
+}
+
+/* glibc's __start_context, whose CFI is that of a function which was called. */
+void add_fiber_ends(struct row_builder *builder)
+{
+	/* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
+	static const char code[] = "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff";
+	const struct elf_set *set = builder->set;
+	const struct segment *text = set->segments.items;
+	u64 start = find_code(set, text->address, text->address + text->size, code, strlen(code));
+	struct cursor before = elf_set_code(set, start - strlen(ENDBR64));
+
+	if (start)
+		row_builder_plant(builder, cursor_accept(&before, ENDBR64) ? start - strlen(ENDBR64)
+									   : start);
+}
+
 /* The dynamic linker's _start has no FDE, nor has musl's. A library's e_entry means nothing. */
 static void add_entry_point(struct row_builder *builder)
 {
-	u64 entry = builder->set->header.e_entry, end = entry;
+	u64 entry = builder->set->header.e_entry, end = entry, limit = entry + ENTRY_SIZE;
+	struct instruction instruction = { .flow = FLOW_ONWARD };
 	struct cursor code = elf_set_code(builder->set, entry);
 
 	cursor_accept(&code, ENDBR64);
@@ -38,22 +92,15 @@ static void add_entry_point(struct row_builder *builder)
 	    !cursor_accept(&code, "\x48\x31\xed") /* xor %rbp, %rbp */ &&
 	    !cursor_accept(&code, "\x48\x89\xe7") /* mov %rsp, %rdi */)
 		return;
-	while (end - entry < ENTRY_SIZE && !row_builder_covers(builder, end))
-		end++;
-	row_builder_add_span(builder, entry, end, (struct unwind_rule){ RULE_ENTRY });
-}
-
-/* _init and _fini: sub $8, %rsp; ...; add $8, %rsp; ret */
-static void add_crt_function(struct row_builder *builder, u64 start, u64 end)
-{
-	struct cursor code = elf_set_code(builder->set, start), body = code;
-
-	cursor_accept(&body, ENDBR64);
-	if (!cursor_accept(&body, SUB_8_FROM_SP) || !row_builder_begin(builder, start, end))
-		return;
-	row_builder_add(builder, start, rule_from_sp(1));
-	row_builder_add(builder, start + (u64)(body.at - code.at), rule_from_sp(2));
-	row_builder_add(builder, end - 1, rule_from_sp(1));
+	code = elf_set_code(builder->set, entry);
+	while (end < limit && goes_onward(&instruction) && !row_builder_covers(builder, end)) {
+		decode_instruction(&code, end, &instruction);
+		end += instruction.size;
+		/* What it calls may follow at once. */
+		if (instruction.flow == FLOW_CALL && instruction.target >= end)
+			limit = MIN(limit, instruction.target);
+	}
+	row_builder_add_span(builder, entry, end, rule_of_kind(RULE_ENTRY));
 }
 
 /* lld and mold give their stubs no FDE. */
@@ -89,16 +136,11 @@ static void add_linker_code(struct row_builder *builder)
 	struct section section = { 0 };
 
 	while (next_section(builder->set->files[FILE_MAIN], &section)) {
-		u64 start = section.header.sh_addr, end = start + section.header.sh_size;
-		bool is_plt = is_plt_section(&section);
-		bool is_crt = !strcmp(section.name, ".init") || !strcmp(section.name, ".fini");
+		u64 start = section.header.sh_addr;
 
-		if ((!is_plt && !is_crt) || row_builder_covers(builder, start))
-			continue;
-		if (is_plt)
-			add_plt(builder, start, end, !strcmp(section.name, ".plt"));
-		else
-			add_crt_function(builder, start, end);
+		if (is_plt_section(&section) && !row_builder_covers(builder, start))
+			add_plt(builder, start, start + section.header.sh_size,
+				!strcmp(section.name, ".plt"));
 	}
 }
 

@@ -1,0 +1,19 @@
+/* Whether the instruction that ends at some address is a call: see include/x86/calls.h. */
+#pragma once
+
+#include "instructions.h"
+
+static __always_inline bool ends_in_direct_call(__u64 code)
+{
+	return is_direct_call(code >> 32);
+}
+
+static __always_inline __s64 distance_of_call(__u64 code)
+{
+	return branch_distance(code >> 32) - INSTRUCTION_SIZE;
+}
+
+static __always_inline bool ends_in_indirect_call(__u64 code)
+{
+	return is_indirect_call(code >> 32);
+}

@@ -1,0 +1,76 @@
+#include "unwind/recovery.h"
+
+#include "decode/exits.h"
+
+/* Of the caller's other registers nothing is known. */
+static void move_to_caller(struct walk_state *state, u64 word, u64 sp)
+{
+	for (u32 number = 0; number < REGISTER_COUNT; number++)
+		register_forget(&state->regs, number);
+	register_set(&state->regs, REGISTER_IP, code_address(&state->regs, word));
+	register_set(&state->regs, REGISTER_SP, sp);
+	state->interrupted = state->guessed = false;
+	state->is_unproven = true;
+}
+
+static bool returns_upwards(const struct exit *exit)
+{
+	struct value sp = exit->frame.registers[REGISTER_SP];
+
+	return exit->flow == FLOW_RETURN && sp.kind == VALUE_STACK && sp.number >= 0;
+}
+
+/* Of a frame that began with @regs, and with sp for its CFA. */
+static bool evaluate(struct value value, const struct registers *regs,
+		     const struct stack_copy *memory, u64 *word)
+{
+	if (value.kind == VALUE_LOADED)
+		return stack_copy_read(memory, register_value(regs, REGISTER_SP) + value.number,
+				       word);
+	if (value.kind != VALUE_CALLERS || !register_is_known(regs, value.number))
+		return false;
+	*word = register_value(regs, value.number);
+	return true;
+}
+
+bool step_by_looking_ahead(struct walk_state *state, const struct stack_copy *memory)
+{
+	const struct registers regs = state->regs;
+	struct exit exit = { register_value(&regs, REGISTER_IP) };
+	struct value *values = exit.frame.registers;
+	struct code_window code;
+	u64 word;
+
+	code.bytes = stack_copy_around(memory, exit.address, &code.start);
+	frame_init(&exit.frame);
+	exit.frame.saves[SAVED_RETURN] = (struct save){ 0 };
+	values[REGISTER_SP].number = 0;
+	if (!find_exit(code, returns_upwards, &exit) ||
+	    !evaluate(HAS_LINK_REGISTER
+			      ? values[REGISTER_RETURN]
+			      : (struct value){ VALUE_LOADED, values[REGISTER_SP].number },
+		      &regs, memory, &word))
+		return false;
+	move_to_caller(state, word,
+		       register_value(&regs, REGISTER_SP) + values[REGISTER_SP].number +
+			       PUSHED_BY_CALL);
+	for (enum saved role = SAVED_FP; role < SAVED_SP; role++)
+		if (evaluate(values[saved_registers[role]], &regs, memory, &word))
+			register_set(&state->regs, saved_registers[role], word);
+	return true;
+}
+
+bool step_over_dispatcher(struct walk_state *state, const struct stack_copy *memory, u64 slot,
+			  const struct call_site *site)
+{
+	u64 cfa = slot + site->return_depth, word;
+
+	if (!site->frame_size ||
+	    cfa - site->frame_size < register_value(&state->regs, REGISTER_SP) ||
+	    !stack_copy_read(memory, slot, &word))
+		return false;
+	move_to_caller(state, word, cfa);
+	if (site->fp_depth && stack_copy_read(memory, cfa - site->fp_depth, &word))
+		register_set(&state->regs, REGISTER_FP, word);
+	return true;
+}

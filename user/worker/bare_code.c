@@ -1,0 +1,199 @@
+#include "worker/bare_code.h"
+
+#include "abi.h"
+#include "worker/v8.h"
+
+/* To look between all the functions of a larger file would bring all its code into memory. */
+#define MOST_CODE_TO_LOOK_AT (2 * MIB)
+#define WIDEST_ALIGNMENT     64
+/* So much code may have a runtime's own conventions. */
+#define LEAST_BUILTINS (256 * KIB)
+/* Far more than a linker makes. It bounds the time that a hostile file can take. */
+#define MOST_SECTIONS 256
+
+typedef VEC(struct segment) segment_vec;
+
+/* Without section headers, all that is executable has to pass for code. */
+static void list_code(const struct elf_set *set, segment_vec *parts)
+{
+	struct section section = { 0 };
+
+	while (next_section(set->files[FILE_MAIN], &section) && parts->len < MOST_SECTIONS)
+		if (section.header.sh_flags & SHF_EXECINSTR)
+			vec_push(parts, { section.header.sh_offset, section.header.sh_addr,
+					  section.header.sh_size });
+	if (!section.scn && !parts->len)
+		vec_append(parts, set->segments.items, MIN(set->segments.len, MOST_SECTIONS));
+	vec_sort(parts, compare_leading_u64);
+}
+
+static bool may_be_alignment(u64 start, u64 end)
+{
+	return end - start < MIN(end & -end, WIDEST_ALIGNMENT);
+}
+
+struct search {
+	struct bare_code *code;
+	struct elf_set *set;
+	const struct segment *part;
+	u64 bare_bytes;
+};
+
+static void add_gap(struct search *search, u64 offset, u64 end_offset, bool is_doubted)
+{
+	struct bare_code *code = search->code;
+	u64 start = offset - search->part->offset + search->part->address;
+	u64 end = start + (end_offset - offset);
+	struct cursor bytes;
+
+	if (offset >= end_offset || end < start ||
+	    (code->gaps.len && start < vec_last(&code->gaps).end) ||
+	    (search->part->size > MOST_CODE_TO_LOOK_AT && may_be_alignment(start, end)))
+		return;
+	bytes = elf_set_code(search->set, start);
+	bytes = cursor_slice(&bytes, end - start);
+	if (bytes.failed || is_all_padding(bytes))
+		return;
+	vec_push(&code->gaps, { start, end, bytes.at, .is_doubted = is_doubted });
+	search->bare_bytes += end - start;
+}
+
+static void find_gaps_in_part(struct search *search, const struct row_builder *builder)
+{
+	u64 done = search->part->offset, end = done + search->part->size;
+
+	vec_for_each(span, &builder->spans) {
+		if (span->end <= done)
+			continue;
+		if (span->offset >= end)
+			break;
+		add_gap(search, done, span->offset, false);
+		if (span->is_doubted)
+			add_gap(search, MAX(done, span->offset), MIN(end, span->end), true);
+		done = span->end;
+	}
+	add_gap(search, done, end, false);
+}
+
+/* V8's builtins keep frame pointers, and its own walker knows their odd frames. */
+static void leave_out_builtins(struct search *search)
+{
+	struct runtime_description runtime = { 0 };
+	struct bare_code *code = search->code;
+	size_t kept = 0;
+	u64 middle;
+
+	if (search->bare_bytes < LEAST_BUILTINS || !describe_v8(search->set, &runtime))
+		return;
+	vec_for_each(gap, &code->gaps) {
+		if (elf_set_offset(search->set, gap->start + (gap->end - gap->start) / 2,
+				   &middle) &&
+		    is_in_loop(&runtime.loop, middle))
+			search->bare_bytes -= gap->end - gap->start;
+		else
+			code->gaps.items[kept++] = *gap;
+	}
+	code->gaps.len = kept;
+}
+
+const struct gap *gap_at(const struct bare_code *code, u64 address)
+{
+	size_t count =
+		count_at_or_below(code->gaps.items, code->gaps.len, sizeof(struct gap), address);
+
+	return count && address < code->gaps.items[count - 1].end ? &code->gaps.items[count - 1]
+								  : NULL;
+}
+
+static void mark(struct bare_code *code, u64 address, enum mark kind)
+{
+	const struct gap *gap = gap_at(code, address);
+
+	if (gap && address % SHORTEST_INSTRUCTION == 0)
+		code->marks[place_in(gap, address)] |= kind;
+}
+
+static void sweep(struct bare_code *code, const struct gap *gap)
+{
+	struct cursor bytes = code_in(gap, gap->start);
+	struct instruction instruction;
+	u8 next = MARK_START;
+
+	for (u64 address = gap->start; cursor_left(&bytes); address += instruction.size) {
+		decode_instruction(&bytes, address, &instruction);
+		if (instruction.is_padding)
+			continue;
+		code->marks[place_in(gap, address)] |= next;
+		if (instruction.target)
+			mark(code, instruction.target,
+			     instruction.flow == FLOW_CALL ? MARK_CALLED : MARK_TARGET);
+		if (instruction.mention)
+			mark(code, instruction.mention, MARK_MENTIONED);
+		if (instruction.flow == FLOW_CALL)
+			next = MARK_START | MARK_AFTER_CALL;
+		else
+			next = instruction.flow == FLOW_ONWARD || instruction.flow == FLOW_BRANCH
+				       ? 0
+				       : MARK_START;
+	}
+}
+
+/* Symbols, relocations and tables of pointers all hold an address as an aligned word. */
+static void mark_listed(struct bare_code *code, const struct elf_set *set)
+{
+	u64 lowest = code->gaps.items[0].start, reach = vec_last(&code->gaps).end - lowest;
+	struct section section = { 0 };
+
+	for (int i = 0; i < MOST_SECTIONS && next_section(set->files[FILE_MAIN], &section); i++) {
+		struct cursor words;
+
+		if ((section.header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR | SHF_COMPRESSED)) !=
+			    SHF_ALLOC &&
+		    section.header.sh_type != SHT_SYMTAB)
+			continue;
+		if (section.header.sh_type == SHT_NOBITS || section.header.sh_addralign < 8)
+			continue;
+		for (words = section_bytes(&section); cursor_left(&words) >= 8;) {
+			u64 word = cursor_u64(&words);
+
+			if (word - lowest < reach)
+				mark(code, word, MARK_LISTED);
+		}
+	}
+}
+
+void bare_code_init(struct bare_code *code, struct row_builder *builder)
+{
+	struct search search = { code, builder->set };
+	segment_vec parts = { 0 };
+	u64 all_bytes = 0;
+
+	*code = (struct bare_code){ 0 };
+	list_code(builder->set, &parts);
+	row_builder_sort(builder);
+	vec_for_each(part, &parts) {
+		search.part = part;
+		all_bytes += part->size;
+		find_gaps_in_part(&search, builder);
+	}
+	vec_deinit(&parts);
+	leave_out_builtins(&search);
+	if (search.bare_bytes > MOST_BARE_CODE)
+		code->gaps.len = 0;
+	vec_for_each(gap, &code->gaps) {
+		gap->place = code->size;
+		code->size += gap->end - gap->start;
+	}
+	code->marks = must_calloc(code->size + 1, 1);
+	vec_for_each(gap, &code->gaps)
+		sweep(code, gap);
+	/* A file that has its tables must not pay for a search of all its data. */
+	if (code->size > all_bytes / 32)
+		mark_listed(code, builder->set);
+}
+
+void bare_code_deinit(struct bare_code *code)
+{
+	vec_deinit(&code->gaps);
+	free(code->marks);
+}
