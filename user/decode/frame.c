@@ -66,6 +66,14 @@ static void store(struct frame *frame, struct save save)
 	}
 }
 
+static bool has_realigned_save(const struct frame *frame)
+{
+	for (int i = 0; i < SAVES; i++)
+		if (frame->saves[i].address.kind == VALUE_REALIGNED)
+			return true;
+	return false;
+}
+
 static void forget_realignment(struct frame *frame)
 {
 	for (int i = 0; i < REGISTER_COUNT; i++)
@@ -81,7 +89,7 @@ static void set_sp(struct frame *frame, struct value sp)
 {
 	struct value before = frame->registers[REGISTER_SP];
 
-	if (!is_address(sp) && before.kind == VALUE_STACK) {
+	if (!is_address(sp) && (before.kind == VALUE_STACK || !has_realigned_save(frame))) {
 		forget_realignment(frame);
 		sp = (struct value){ VALUE_REALIGNED };
 	}
@@ -123,9 +131,21 @@ static struct value result_of(const struct frame *frame, const struct effect *ef
 	}
 }
 
+/* If only a scratch register leads back to the caller, the callee is one that leaves it alone. */
+static u64 lost_in_call(const struct frame *frame)
+{
+	u64 anchors = 0;
+
+	for (int reg = 0; reg < REGISTER_COUNT; reg++)
+		anchors |= (u64)(frame->registers[reg].kind == VALUE_STACK) << reg;
+	if ((anchors & ~(u64)SCRATCH_REGISTERS) || frame->saves[SAVED_SP].address.kind)
+		return SCRATCH_REGISTERS;
+	return SCRATCH_REGISTERS & ~anchors;
+}
+
 void frame_apply(struct frame *frame, const struct instruction *instruction)
 {
-	u64 lost = instruction->flow == FLOW_CALL ? SCRATCH_REGISTERS : instruction->clobbers;
+	u64 lost = instruction->flow == FLOW_CALL ? lost_in_call(frame) : instruction->clobbers;
 
 	for (u8 i = 0; i < instruction->effect_count; i++) {
 		const struct effect *effect = &instruction->effects[i];

@@ -7,7 +7,7 @@
 /* Stands for any operand that is not a whole general register. */
 #define NO_REGISTER REGISTER_COUNT
 
-enum flow {
+enum __attribute__((packed)) flow {
 	FLOW_INVALID,
 	FLOW_ONWARD,
 	FLOW_SYSTEM_CALL,
@@ -19,7 +19,7 @@ enum flow {
 };
 
 struct effect {
-	enum {
+	enum __attribute__((packed)) {
 		EFFECT_NUMBER,	 /* reg = number */
 		EFFECT_COPY,	 /* reg = base + number */
 		EFFECT_ADD,	 /* reg = base + the register of that number */
@@ -36,9 +36,9 @@ struct instruction {
 	enum flow flow;
 	bool is_padding;
 	bool is_landing_pad; /* or else of a kind that only begins a function */
-	u64 target;	     /* 0 if it is computed */
-	u64 mention;	     /* an address, or what may be one, that it puts in a register */
 	u8 effect_count;
+	u64 target;  /* 0 if it is computed */
+	u64 mention; /* an address, or what may be one, that it puts in a register */
 	struct effect effects[3];
 	u64 clobbers; /* a bit for each register that is unknown after those */
 };

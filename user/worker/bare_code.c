@@ -6,6 +6,7 @@
 /* To look between all the functions of a larger file would bring all its code into memory. */
 #define MOST_CODE_TO_LOOK_AT (2 * MIB)
 #define WIDEST_ALIGNMENT     64
+#define MOST_DECODED	     (256 * KIB)
 /* So much code may have a runtime's own conventions. */
 #define LEAST_BUILTINS (256 * KIB)
 /* Far more than a linker makes. It bounds the time that a hostile file can take. */
@@ -105,6 +106,28 @@ const struct gap *gap_at(const struct bare_code *code, u64 address)
 								  : NULL;
 }
 
+struct instruction instruction_at(const struct bare_code *code, const struct gap *gap, u64 address)
+{
+	struct cursor bytes = cursor_over(gap->bytes + (address - gap->start), gap->end - address);
+	u32 place = place_in(gap, address);
+	struct instruction instruction;
+
+	if (place < code->decoded_at.len && code->decoded_at.items[place])
+		return code->decoded.items[code->decoded_at.items[place] - 1];
+	decode_instruction(&bytes, address, &instruction);
+	return instruction;
+}
+
+static void keep_decoded(struct bare_code *code, u32 place, const struct instruction *instruction)
+{
+	if (code->decoded.len == MOST_DECODED)
+		return;
+	vec_push(&code->decoded, *instruction);
+	while (code->decoded_at.len <= place)
+		vec_push(&code->decoded_at, 0);
+	code->decoded_at.items[place] = code->decoded.len;
+}
+
 static void mark(struct bare_code *code, u64 address, enum mark kind)
 {
 	const struct gap *gap = gap_at(code, address);
@@ -115,12 +138,12 @@ static void mark(struct bare_code *code, u64 address, enum mark kind)
 
 static void sweep(struct bare_code *code, const struct gap *gap)
 {
-	struct cursor bytes = code_in(gap, gap->start);
 	struct instruction instruction;
 	u8 next = MARK_START;
 
-	for (u64 address = gap->start; cursor_left(&bytes); address += instruction.size) {
-		decode_instruction(&bytes, address, &instruction);
+	for (u64 address = gap->start; address < gap->end; address += instruction.size) {
+		instruction = instruction_at(code, gap, address);
+		keep_decoded(code, place_in(gap, address), &instruction);
 		if (instruction.is_padding)
 			continue;
 		code->marks[place_in(gap, address)] |= next;
@@ -195,5 +218,7 @@ void bare_code_init(struct bare_code *code, struct row_builder *builder)
 void bare_code_deinit(struct bare_code *code)
 {
 	vec_deinit(&code->gaps);
+	vec_deinit(&code->decoded);
+	vec_deinit(&code->decoded_at);
 	free(code->marks);
 }

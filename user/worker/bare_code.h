@@ -32,6 +32,9 @@ struct bare_code {
 	VEC(struct gap) gaps; /* in order */
 	u32 size;
 	u8 *marks; /* for each place */
+	/* Decoding takes most of the time, so the first so many instructions are kept. */
+	VEC(struct instruction) decoded;
+	u32_vec decoded_at; /* by place: an index + 1, or 0 */
 };
 
 /* Finds the gaps that the spans of @builder leave, or doubt. */
@@ -39,13 +42,10 @@ void bare_code_init(struct bare_code *code, struct row_builder *builder);
 void bare_code_deinit(struct bare_code *code);
 
 const struct gap *gap_at(const struct bare_code *code, u64 address);
+/* @address must lie in @gap. */
+struct instruction instruction_at(const struct bare_code *code, const struct gap *gap, u64 address);
 
 static inline u32 place_in(const struct gap *gap, u64 address)
 {
 	return gap->place + (u32)(address - gap->start);
-}
-
-static inline struct cursor code_in(const struct gap *gap, u64 address)
-{
-	return cursor_over(gap->bytes + (address - gap->start), gap->end - address);
 }

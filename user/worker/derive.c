@@ -9,17 +9,17 @@
 #include "worker/architecture.h"
 #include "worker/tracer.h"
 
-#define FUNCTION_ALIGNMENT 16
 /* How far back to look for the function that a block may belong to, and how many to try. */
-#define MOST_STRETCHES_BACK 64
-#define MOST_NEIGHBOURS	    3
-#define MOST_SUPPOSITIONS   (2 + MOST_NEIGHBOURS)
+#define MOST_STEPS_BACK	  256
+#define MOST_NEIGHBOURS	  3
+#define MOST_SUPPOSITIONS (2 + MOST_NEIGHBOURS)
 
 /* What never returns cannot be confirmed. It comes last, when all else has had its turn. */
 enum round {
 	ROUND_CONFIRMED,
-	ROUND_PLAUSIBLE, /* but not yet at a target, whose jump may still be found */
-	ROUND_LAST,
+	ROUND_LIKELY,	 /* functions, and the cases of their switches */
+	ROUND_PLAUSIBLE, /* handlers of exceptions, and so the cold code that those jump to */
+	ROUND_TARGETS,	 /* whose jump has still not been reached */
 	ROUNDS,
 };
 
@@ -64,7 +64,7 @@ static void suppose_neighbours(const struct tracer *tracer, struct start *start)
 	u64 address = start->address;
 	u32 found = 0;
 
-	for (int i = 0; i < MOST_STRETCHES_BACK && address > start->gap->start; i++) {
+	for (int i = 0; i < MOST_STEPS_BACK && address > start->gap->start; i++) {
 		u32 number = tracer->stretch_at[place_in(start->gap, --address)];
 		const struct stretch *stretch = &tracer->stretches.items[number];
 		const struct body *body = &tracer->bodies.items[stretch->body];
@@ -104,24 +104,30 @@ static bool looks_like_function(const struct start *start, struct findings findi
 {
 	if (findings.makes_calls || findings.builds_frame)
 		return true;
-	return !start->follows_dispatcher && !(start->marks & MARK_TARGET) &&
+	return !start->follows_dispatcher && !findings.borrows_frame &&
+	       !(start->marks & MARK_TARGET) &&
 	       (start->address % FUNCTION_ALIGNMENT == 0 || start->address == start->gap->start ||
 		(start->marks & (MARK_LISTED | MARK_MENTIONED)));
 }
 
-static const struct supposition *most_plausible(const struct start *start)
+static const struct supposition *most_plausible(const struct start *start, enum round round)
 {
 	const struct supposition *first = start->suppositions;
 	const struct supposition *function = first + (first->kind == AS_RESUMED);
+	const struct supposition *neighbour = function + 1;
 
 	if (is_plausible(function) && looks_like_function(start, function->findings))
 		return function;
 	if (first != function && is_plausible(first))
 		return first;
-	if (function + 1 < first + start->count && is_plausible(function + 1) &&
-	    (!is_plausible(function) || start->follows_dispatcher))
-		return function + 1;
-	return NULL;
+	if (neighbour == first + start->count || !is_plausible(neighbour))
+		return NULL;
+	if (!start->follows_dispatcher &&
+	    (round == ROUND_LIKELY || function->findings.builds_frame))
+		return NULL;
+	if (!is_plausible(function) || function->findings.borrows_frame)
+		return neighbour;
+	return start->follows_dispatcher && start->address % FUNCTION_ALIGNMENT ? neighbour : NULL;
 }
 
 /*
@@ -138,28 +144,32 @@ static bool ends_fiber(const struct start *start)
 	       !findings.is_refuted && !findings.builds_frame && !findings.ends_in_jump;
 }
 
+static bool keep_if_confirmed(struct tracer *tracer, struct supposition *supposition)
+{
+	supposition->findings = trace(tracer, &supposition->path, false);
+	if (supposition->findings.is_confirmed && !supposition->findings.is_refuted) {
+		keep_trace(tracer);
+		return true;
+	}
+	undo_trace(tracer);
+	return false;
+}
+
 static void try_start(struct tracer *tracer, struct start *start, enum round round,
 		      struct row_builder *builder)
 {
 	const struct supposition *best;
 
 	suppose(tracer, start);
-	for (u32 i = 0; i < start->count; i++) {
-		struct supposition *supposition = &start->suppositions[i];
-
-		supposition->findings = trace(tracer, &supposition->path, false);
-		if (supposition->findings.is_confirmed && !supposition->findings.is_refuted) {
-			keep_trace(tracer);
+	for (u32 i = 0; i < start->count; i++)
+		if (keep_if_confirmed(tracer, &start->suppositions[i]))
 			return;
-		}
-		undo_trace(tracer);
-	}
 	if (round == ROUND_CONFIRMED || start->gap->is_doubted ||
-	    (round == ROUND_PLAUSIBLE && (start->marks & MARK_TARGET)))
+	    (round < ROUND_TARGETS && (start->marks & MARK_TARGET)))
 		return;
 	if (ends_fiber(start)) {
 		row_builder_plant(builder, start->address);
-	} else if ((best = most_plausible(start))) {
+	} else if ((best = most_plausible(start, round))) {
 		trace(tracer, &best->path, false);
 		keep_trace(tracer);
 	}

@@ -154,11 +154,27 @@ static void note_flow(struct tracer *tracer, struct path *path,
 	}
 }
 
+static bool touches_callers_state(const struct instruction *instruction)
+{
+	u64 written = instruction->clobbers;
+
+	for (u8 i = 0; i < instruction->effect_count; i++) {
+		const struct effect *effect = &instruction->effects[i];
+
+		if (effect->kind >= EFFECT_LOAD && effect->base == REGISTER_SP &&
+		    effect->number > 0)
+			return true;
+		written |= (u64)(effect->kind != EFFECT_STORE) << effect->reg;
+	}
+	return written & ALL_REGISTERS & ~(SCRATCH_REGISTERS | REGISTER_BIT(REGISTER_SP));
+}
+
 static void advance(struct tracer *tracer, struct path *path, const struct instruction *instruction)
 {
 	bool was_empty = frame_is_empty(&path->frame);
 	struct value sp;
 
+	tracer->findings.borrows_frame |= was_empty && touches_callers_state(instruction);
 	note_flow(tracer, path, instruction);
 	frame_apply(&path->frame, instruction);
 	if (instruction->target && instruction->flow != FLOW_CALL)
@@ -173,32 +189,46 @@ static void advance(struct tracer *tracer, struct path *path, const struct instr
 		tracer->findings.is_unlikely = true;
 		tracer->findings.is_refuted |= sp.number > 0 && !tracer->is_certain;
 	} else if (was_empty && !frame_is_empty(&path->frame)) {
-		tracer->findings.builds_frame = true;
+		tracer->findings.builds_frame |= !tracer->findings.makes_calls;
 		path->body = tracer->bodies.len;
 		vec_push(&tracer->bodies, { 0 });
 	}
 }
 
-/* What follows a call that never returns is another block, or another function. */
-static bool may_begin_afresh(u8 marks, const struct instruction *instruction)
+static s32 change_of_sp(const struct instruction *instruction)
 {
-	const struct effect *first = &instruction->effects[0];
+	for (u8 i = 0; i < instruction->effect_count; i++) {
+		const struct effect *effect = &instruction->effects[i];
 
-	return (marks & MARKS_OF_WAYS_IN) || instruction->is_padding ||
-	       instruction->is_landing_pad ||
-	       (instruction->effect_count && first->kind == EFFECT_COPY &&
-		first->reg == REGISTER_SP && first->base == REGISTER_SP && first->number < 0);
+		if (effect->kind == EFFECT_COPY && effect->reg == REGISTER_SP &&
+		    effect->base == REGISTER_SP)
+			return effect->number;
+	}
+	return 0;
+}
+
+/* What follows a call that never returns is another block, or another function. */
+static bool may_begin_afresh(const struct tracer *tracer, const struct path *path, u8 marks,
+			     const struct instruction *next)
+{
+	const struct body *body = &tracer->bodies.items[path->body];
+	bool has_pushed_arguments =
+		body->is_known && path->frame.registers[REGISTER_SP].number <
+					  body->frame.registers[REGISTER_SP].number;
+
+	return (marks & MARKS_OF_WAYS_IN) || path->address % FUNCTION_ALIGNMENT == 0 ||
+	       next->is_padding || next->is_landing_pad || change_of_sp(next) < 0 ||
+	       (has_pushed_arguments && !change_of_sp(next));
 }
 
 /* Padding takes the rule of what comes before it, which spares rows, and it may be run. */
 static void claim_padding(struct tracer *tracer, const struct gap *gap, struct path *path)
 {
-	struct cursor bytes = code_in(gap, path->address);
 	struct instruction instruction;
 
-	while (cursor_left(&bytes) && !tracer->stretch_at[place_in(gap, path->address)] &&
+	while (path->address < gap->end && !tracer->stretch_at[place_in(gap, path->address)] &&
 	       !(tracer->code->marks[place_in(gap, path->address)] & (MARK_TARGET | MARK_CALLED))) {
-		decode_instruction(&bytes, path->address, &instruction);
+		instruction = instruction_at(tracer->code, gap, path->address);
 		if (!instruction.is_padding || !tracer->budget)
 			return;
 		tracer->budget--;
@@ -212,7 +242,6 @@ static bool take_instruction(struct tracer *tracer, const struct gap *gap, struc
 			     enum flow *previous)
 {
 	bool was_call = *previous == FLOW_CALL || *previous == FLOW_SYSTEM_CALL;
-	struct cursor bytes = code_in(gap, path->address);
 	u32 place = place_in(gap, path->address);
 	struct instruction instruction;
 
@@ -221,8 +250,8 @@ static bool take_instruction(struct tracer *tracer, const struct gap *gap, struc
 			join(tracer, path, place);
 		return false;
 	}
-	decode_instruction(&bytes, path->address, &instruction);
-	if (was_call && may_begin_afresh(tracer->code->marks[place], &instruction)) {
+	instruction = instruction_at(tracer->code, gap, path->address);
+	if (was_call && may_begin_afresh(tracer, path, tracer->code->marks[place], &instruction)) {
 		claim_padding(tracer, gap, path);
 		vec_push(&tracer->put_off, *path);
 		return false;

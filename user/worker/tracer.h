@@ -9,6 +9,9 @@
 #include "decode/frame.h"
 #include "worker/bare_code.h"
 
+/* Unless it was built to be small. */
+#define FUNCTION_ALIGNMENT 16
+
 /* How things stand before the instruction at @address. */
 struct path {
 	u64 address;
@@ -37,9 +40,10 @@ struct stretch {
 };
 
 struct findings {
-	bool is_refuted;   /* a path returns from the wrong depth, or paths disagree */
-	bool is_confirmed; /* one returns from the right depth, or agrees with an earlier trace */
-	bool is_unlikely;  /* one does what neither a compiler would nor the ABI allows */
+	bool is_refuted;    /* a path returns from the wrong depth, or paths disagree */
+	bool is_confirmed;  /* one returns from the right depth, or agrees with an earlier trace */
+	bool is_unlikely;   /* one does what neither a compiler would nor the ABI allows */
+	bool borrows_frame; /* with none of its own, one uses its caller's registers or slots */
 	bool makes_calls, builds_frame, ends_in_jump;
 };
 

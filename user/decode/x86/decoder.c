@@ -41,6 +41,12 @@ static u8 base_register(const ZydisDecodedOperand *operand)
 		       : NO_REGISTER;
 }
 
+static bool is_beside_code(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+	       operand->mem.base == ZYDIS_REGISTER_RIP;
+}
+
 static bool is_number(const ZydisDecodedOperand *operand)
 {
 	return operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
@@ -119,7 +125,7 @@ static bool describe_effects(struct instruction *instruction, const struct decod
 	case ZYDIS_MNEMONIC_MOV:
 		return describe_move(instruction, first, second);
 	case ZYDIS_MNEMONIC_LEA:
-		if (second->mem.base == ZYDIS_REGISTER_RIP)
+		if (is_beside_code(second))
 			instruction->mention = next + second->mem.disp.value;
 		add_effect(instruction,
 			   (struct effect){ EFFECT_COPY, whole_register(first),
@@ -176,19 +182,15 @@ static void describe(struct instruction *instruction, const struct decoded *deco
 	instruction->is_landing_pad = head->mnemonic == ZYDIS_MNEMONIC_ENDBR64;
 	if (head->raw.imm[0].is_relative)
 		instruction->target = next + head->raw.imm[0].value.s;
+	/* Through one fixed slot, it goes to another function, which the slot may stand for. */
+	else if (instruction->flow == FLOW_JUMP && is_beside_code(&decoded->operands[0]))
+		instruction->target = next + head->raw.disp.value;
 
-	if (instruction->flow == FLOW_CALL && instruction->target == next) {
-		/* Only to learn its own address. */
-		*instruction = (struct instruction){ head->length, FLOW_ONWARD };
-		push(instruction, NO_REGISTER);
-	} else if (instruction->flow == FLOW_SYSTEM_CALL) {
+	if (instruction->flow == FLOW_SYSTEM_CALL)
 		instruction->clobbers =
 			REGISTER_BIT(X86_AX) | REGISTER_BIT(X86_CX) | REGISTER_BIT(X86_R11);
-	} else if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_RETURN) {
-		return;
-	} else if (!describe_effects(instruction, decoded, next)) {
+	else if (instruction->flow == FLOW_ONWARD && !describe_effects(instruction, decoded, next))
 		instruction->clobbers = written_registers(decoded);
-	}
 }
 
 void decode_instruction(struct cursor *code, u64 address, struct instruction *instruction)
