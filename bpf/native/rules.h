@@ -89,8 +89,9 @@ __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_
 	if (!table)
 		return false;
 	row = offset >> 32 ? NULL : find_row(walker, table, offset);
-	cached->tag = rule_tag(walker, offset);
 	cached->rule = row ? row->rule : NO_RULE;
+	/* The thorough table will take this one's slot. */
+	cached->tag = rule_is(cached->rule, RULE_PENDING) ? 0 : rule_tag(walker, offset);
 	return true;
 }
 

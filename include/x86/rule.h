@@ -24,6 +24,7 @@ enum rule_kind {
 	RULE_CLONE,    /* after clone(): an entry in the child, CFA = sp + 8 in the parent */
 	RULE_OTHER_STACK, /* by frame pointer, which may lead to another stack: Go's runtime */
 	RULE_GOROUTINE,	  /* on Go's scheduler's stack, for the goroutine that it has left */
+	RULE_PENDING,	  /* none is known, but the file's thorough table may have one */
 	RULE_FULL,	  /* too involved for a row: only the full DWARF rule will do */
 };
 

@@ -130,7 +130,7 @@ int main(int argc, char **argv)
 	comparison.described = take_rows(&described, &flats[0]);
 	start = monotonic_ns();
 	add_undescribed_code(&derived);
-	derive_rules(&derived);
+	derive_rules(&derived, true);
 	comparison.derived = take_rows(&derived, &flats[1]);
 	elapsed = monotonic_ns() - start;
 

@@ -144,6 +144,7 @@ struct error *fetcher_get(struct fetcher *fetcher, const struct source *source,
 {
 	static const enum request_type requests[] = {
 		[CACHE_UNWIND] = REQUEST_UNWIND_TABLE,
+		[CACHE_THOROUGH] = REQUEST_THOROUGH_TABLE,
 		[CACHE_RUNTIME] = REQUEST_RUNTIME,
 		[CACHE_SYMBOLS] = REQUEST_SYMBOLS,
 	};

@@ -93,10 +93,28 @@ static void publish(struct catalog *catalog, struct code_id *known)
 				"the kernel's map of files is full for now");
 }
 
-static void table_ready(void *context, struct binary *binary)
+static void replace_table(struct catalog *catalog, struct binary *binary)
+{
+	struct table_slot *known = table_find(&catalog->slots, &binary);
+	struct known_files *files = catalog->services.known_files;
+	unwind_rows rows;
+
+	if (!known || known->slot == NO_TABLE)
+		return;
+	unwinder_get_table(catalog->services.unwinder, binary, &rows);
+	if (known_files_replace_table(files, known->slot, rows.items, rows.len))
+		known->size = known_files_table_size(files, rows.items, rows.len);
+	else
+		warn_of_no_room(catalog, binary->path,
+				"its derived rules do not fit the kernel's pool");
+}
+
+static void table_ready(void *context, struct binary *binary, bool replaces_table)
 {
 	struct catalog *catalog = context;
 
+	if (replaces_table)
+		replace_table(catalog, binary);
 	table_for_each(struct code_id, known, &catalog->ids)
 		if (known->code == &binary->code)
 			publish(catalog, known);

@@ -92,7 +92,7 @@ struct error *measure_coverage(struct coverage *coverage, struct fetcher *fetche
 
 	TRY(source_init(&source, binary));
 	TRY(fetcher_parse(fetcher, &source, REQUEST_CODE_SECTIONS, NULL, &sections));
-	TRY(fetcher_get(fetcher, &source, CACHE_UNWIND, &table));
+	TRY(fetcher_get(fetcher, &source, CACHE_THOROUGH, &table));
 	TRY(fetcher_get(fetcher, &source, CACHE_RUNTIME, &runtime));
 	reply = cursor_over_bytes(&sections);
 	flat_take(&reply, &code);

@@ -23,9 +23,10 @@
 #define ABANDONED_NS (600 * NS_PER_S)
 
 static const char *const endings[] = {
-	[CACHE_UNWIND] = "unwind",   [CACHE_SYMBOLS] = "symbols", [CACHE_UNITS] = "units",
-	[CACHE_INFLATED] = "dwarf",  [CACHE_KERNEL] = "kernel",	  [CACHE_TYPES] = "types",
-	[CACHE_RUNTIME] = "runtime", [CACHE_OUTLOOK] = "outlook", [CACHE_KINDS] = "tmp",
+	[CACHE_UNWIND] = "unwind", [CACHE_THOROUGH] = "derived", [CACHE_SYMBOLS] = "symbols",
+	[CACHE_UNITS] = "units",   [CACHE_INFLATED] = "dwarf",	 [CACHE_KERNEL] = "kernel",
+	[CACHE_TYPES] = "types",   [CACHE_RUNTIME] = "runtime",	 [CACHE_OUTLOOK] = "outlook",
+	[CACHE_KINDS] = "tmp",
 };
 
 /* An entry is the flat tables, the binary's path, and then this. */

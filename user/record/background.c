@@ -2,6 +2,12 @@
 
 #include "base/usage.h"
 
+/* Only local ones, for a walk cannot wait on a server. The symbolizer tells of any fault. */
+static void add_debug_file(const void *settings, struct source *source)
+{
+	find_debug_files(&(struct debug_search){ settings, .quiet = true }, source);
+}
+
 struct error *background_init(struct background *background, struct background_settings settings)
 {
 	const struct memory_shares *shares = &settings.memory->shares;
@@ -19,11 +25,12 @@ struct error *background_init(struct background *background, struct background_s
 	namer_init(&background->namer, runtime_budget(settings.symbols), wake_fd);
 	background->services = (struct services){
 		.inspector = &background->inspector,
-		.unwinder = unwinder_create((struct unwinder_settings){ &background->unwind_fetcher,
-									settings.use_tables,
-									settings.reads_scripts,
-									shares->waiting_walks },
-					    wake_fd),
+		.unwinder = unwinder_create(
+			(struct unwinder_settings){ &background->unwind_fetcher,
+						    settings.use_tables, settings.reads_scripts,
+						    shares->waiting_walks, add_debug_file,
+						    settings.symbols },
+			wake_fd),
 		.symbolizer = symbolizer_create(&background->symbol_fetcher, search, wake_fd),
 		.namer = &background->namer,
 		.known_files =

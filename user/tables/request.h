@@ -8,6 +8,7 @@
 
 enum request_type {
 	REQUEST_UNWIND_TABLE,
+	REQUEST_THOROUGH_TABLE,
 	REQUEST_FULL_RULE, /* of one offset */
 	REQUEST_CALL_SITE, /* likewise */
 	REQUEST_SYMBOLS,

@@ -27,3 +27,12 @@ struct unwind_rule unwind_rows_find(unwind_rows rows, u64 offset)
 		    MIN(offset, UINT32_MAX));
 	return rows.items[best].rule;
 }
+
+void unwind_rows_settle(byte_vec *flat)
+{
+	unwind_rows rows = unwind_rows_of(flat);
+
+	for (size_t i = 0; i < rows.len; i++)
+		if (rule_is(rows.items[i].rule, RULE_PENDING))
+			((struct unwind_row *)rows.items)[i].rule = NO_RULE;
+}

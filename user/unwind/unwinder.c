@@ -16,7 +16,7 @@ struct answer {
 struct file_rules {
 	struct answer table;
 	struct table details; /* of struct answer */
-	bool has_asked_for_table, is_described;
+	bool has_asked_for_table, has_asked_for_thorough, is_described;
 };
 
 struct unwinder {
@@ -53,11 +53,17 @@ static u64 detail_key(enum request_type type, u64 offset)
 static struct error *get_answer(struct question *question)
 {
 	CLEANUP(source_deinit) struct source source = { 0 };
-	struct fetcher *fetcher = question->unwinder->settings.fetcher;
+	const struct unwinder_settings *settings = &question->unwinder->settings;
+	struct fetcher *fetcher = settings->fetcher;
 
 	TRY(source_init(&source, question->binary));
 	if (question->type == REQUEST_UNWIND_TABLE)
 		return fetcher_get(fetcher, &source, CACHE_UNWIND, &question->flat);
+	if (question->type == REQUEST_THOROUGH_TABLE) {
+		if (settings->add_debug_file)
+			settings->add_debug_file(settings->search, &source);
+		return fetcher_get(fetcher, &source, CACHE_THOROUGH, &question->flat);
+	}
 	if (question->type == REQUEST_RUNTIME)
 		return fetcher_get(fetcher, &source, CACHE_RUNTIME, &question->flat);
 	return fetcher_parse(fetcher, &source, question->type, &(u64_vec){ &question->offset, 1 },
@@ -68,7 +74,7 @@ static void run_question(struct job *job)
 {
 	struct question *question = container_of(job, struct question, job);
 	struct error *error = get_answer(question);
-	bool is_news = question->type == REQUEST_UNWIND_TABLE && question->binary->starved;
+	bool is_news = question->type <= REQUEST_THOROUGH_TABLE && question->binary->starved;
 
 	/* What keeps a file from being described keeps it from having a table too. */
 	if (error && question->type != REQUEST_RUNTIME)
@@ -95,23 +101,35 @@ static void resume_walks(struct unwinder *unwinder, const struct binary *binary)
 	vec_deinit(&before);
 }
 
+/* If the thorough one could not be had, the first stays, and waits for nothing more. */
+static void take_table(struct unwinder *unwinder, struct question *question)
+{
+	struct answer *table = &rules_of(unwinder, question->binary)->table;
+	bool replaces = table->ready;
+
+	if (replaces && !unwind_rows_of(&question->flat).len) {
+		vec_deinit(&question->flat);
+	} else {
+		unwinder->table_bytes += question->flat.len - table->flat.len;
+		vec_deinit(&table->flat);
+		*table = (struct answer){ table->key, question->flat, true };
+	}
+	if (replaces)
+		unwind_rows_settle(&table->flat);
+	unwinder->table_ready(unwinder->context, question->binary, replaces);
+}
+
 static void finish_question(struct job *job)
 {
 	AUTO_FREE struct question *question = container_of(job, struct question, job);
 	struct unwinder *unwinder = question->unwinder;
-	struct file_rules *rules = rules_of(unwinder, question->binary);
-	bool is_table = question->type == REQUEST_UNWIND_TABLE;
-	struct answer *answer =
-		is_table ? &rules->table
-			 : table_find(&rules->details,
-				      &(u64){ detail_key(question->type, question->offset) });
+	u64 key = detail_key(question->type, question->offset);
 
-	answer->flat = question->flat;
-	answer->ready = true;
-	if (is_table) {
-		unwinder->table_bytes += answer->flat.len;
-		unwinder->table_ready(unwinder->context, question->binary);
-	}
+	if (question->type <= REQUEST_THOROUGH_TABLE)
+		take_table(unwinder, question);
+	else
+		*(struct answer *)table_find(&rules_of(unwinder, question->binary)->details, &key) =
+			(struct answer){ key, question->flat, true };
 	resume_walks(unwinder, question->binary);
 	code_release(&question->binary->code);
 }
@@ -130,7 +148,7 @@ static void finish_description(struct job *job)
 		log_warning("%s: %s", binary->path, refusal);
 	}
 	rules_of(unwinder, binary)->is_described = true;
-	unwinder->table_ready(unwinder->context, binary);
+	unwinder->table_ready(unwinder->context, binary, false);
 	resume_walks(unwinder, binary);
 	code_release(&binary->code);
 }
@@ -195,7 +213,12 @@ static bool find_rule(struct rule_source *source, struct file_offset code, struc
 	if (!unwinder_get_table(unwinder, code.binary, &rows))
 		return false;
 	*rule = unwind_rows_find(rows, code.offset);
-	return true;
+	if (!rule_is(*rule, RULE_PENDING))
+		return true;
+	if (!rules_of(unwinder, code.binary)->has_asked_for_thorough)
+		ask(unwinder, REQUEST_THOROUGH_TABLE, code);
+	rules_of(unwinder, code.binary)->has_asked_for_thorough = true;
+	return false;
 }
 
 /* NULL while it is on its way. Empty if there is none to be had. */

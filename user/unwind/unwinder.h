@@ -1,6 +1,7 @@
 /*
  * Finishes the walks that the kernel hands over. A walk that reaches a file without a table waits
- * while a job gets one, so only files that samples reach are ever compiled.
+ * while a job gets one, so only files that samples reach are ever compiled. Likewise a
+ * file gets its *thorough* table, with the rules that take deriving, once a sample needs one.
  */
 #pragma once
 
@@ -18,13 +19,16 @@ struct deferred_walk {
 	struct binary *waiting_for;
 };
 
-typedef void table_handler(void *context, struct binary *binary);
+typedef void table_handler(void *context, struct binary *binary, bool replaces_table);
 
 struct unwinder_settings {
 	struct fetcher *fetcher;
 	bool use_tables; /* or else frame pointers */
 	bool describes_runtimes;
 	size_t waiting_budget; /* beyond it, a walk keeps the frames that it has */
+	/* For a thorough table. It runs on the unwinder's thread. */
+	void (*add_debug_file)(const void *search, struct source *source);
+	const void *search;
 };
 
 struct unwinder *unwinder_create(struct unwinder_settings settings, int wake_fd);

@@ -1,14 +1,11 @@
 #include "worker/bare_code.h"
 
 #include "abi.h"
-#include "worker/v8.h"
 
-/* To look between all the functions of a larger file would bring all its code into memory. */
-#define MOST_CODE_TO_LOOK_AT (2 * MIB)
-#define WIDEST_ALIGNMENT     64
-#define MOST_DECODED	     (256 * KIB)
-/* So much code may have a runtime's own conventions. */
-#define LEAST_BUILTINS (256 * KIB)
+#define WIDEST_ALIGNMENT 64
+#define LARGEST_STUBS	 512
+#define MOST_STUBS	 (2 * KIB)
+#define MOST_DECODED	 (256 * KIB)
 /* Far more than a linker makes. It bounds the time that a hostile file can take. */
 #define MOST_SECTIONS 256
 
@@ -20,7 +17,9 @@ static void list_code(const struct elf_set *set, segment_vec *parts)
 	struct section section = { 0 };
 
 	while (next_section(set->files[FILE_MAIN], &section) && parts->len < MOST_SECTIONS)
-		if (section.header.sh_flags & SHF_EXECINSTR)
+		/* BOLT leaves the old copy of each function that it has moved, but not its CFI. */
+		if ((section.header.sh_flags & SHF_EXECINSTR) &&
+		    strcmp(section.name, ".bolt.org.text") != 0)
 			vec_push(parts, { section.header.sh_offset, section.header.sh_addr,
 					  section.header.sh_size });
 	if (!section.scn && !parts->len)
@@ -35,10 +34,18 @@ static bool may_be_alignment(u64 start, u64 end)
 
 struct search {
 	struct bare_code *code;
-	struct elf_set *set;
+	const struct elf_set *set;
+	bool is_thorough;
 	const struct segment *part;
 	u64 bare_bytes;
 };
+
+/* To look between all functions would bring all code into memory. */
+static bool may_be_stubs(const struct search *search, u64 start, u64 end)
+{
+	return end - start <= LARGEST_STUBS && search->bare_bytes < MOST_STUBS &&
+	       (start == search->part->address || !may_be_alignment(start, end));
+}
 
 static void add_gap(struct search *search, u64 offset, u64 end_offset, bool is_doubted)
 {
@@ -49,7 +56,7 @@ static void add_gap(struct search *search, u64 offset, u64 end_offset, bool is_d
 
 	if (offset >= end_offset || end < start ||
 	    (code->gaps.len && start < vec_last(&code->gaps).end) ||
-	    (search->part->size > MOST_CODE_TO_LOOK_AT && may_be_alignment(start, end)))
+	    (!search->is_thorough && (is_doubted || !may_be_stubs(search, start, end))))
 		return;
 	bytes = elf_set_code(search->set, start);
 	bytes = cursor_slice(&bytes, end - start);
@@ -74,27 +81,6 @@ static void find_gaps_in_part(struct search *search, const struct row_builder *b
 		done = span->end;
 	}
 	add_gap(search, done, end, false);
-}
-
-/* V8's builtins keep frame pointers, and its own walker knows their odd frames. */
-static void leave_out_builtins(struct search *search)
-{
-	struct runtime_description runtime = { 0 };
-	struct bare_code *code = search->code;
-	size_t kept = 0;
-	u64 middle;
-
-	if (search->bare_bytes < LEAST_BUILTINS || !describe_v8(search->set, &runtime))
-		return;
-	vec_for_each(gap, &code->gaps) {
-		if (elf_set_offset(search->set, gap->start + (gap->end - gap->start) / 2,
-				   &middle) &&
-		    is_in_loop(&runtime.loop, middle))
-			search->bare_bytes -= gap->end - gap->start;
-		else
-			code->gaps.items[kept++] = *gap;
-	}
-	code->gaps.len = kept;
 }
 
 const struct gap *gap_at(const struct bare_code *code, u64 address)
@@ -185,22 +171,19 @@ static void mark_listed(struct bare_code *code, const struct elf_set *set)
 	}
 }
 
-void bare_code_init(struct bare_code *code, struct row_builder *builder)
+void bare_code_init(struct bare_code *code, struct row_builder *builder, bool is_thorough)
 {
-	struct search search = { code, builder->set };
+	struct search search = { code, builder->set, is_thorough };
 	segment_vec parts = { 0 };
-	u64 all_bytes = 0;
 
 	*code = (struct bare_code){ 0 };
 	list_code(builder->set, &parts);
 	row_builder_sort(builder);
 	vec_for_each(part, &parts) {
 		search.part = part;
-		all_bytes += part->size;
 		find_gaps_in_part(&search, builder);
 	}
 	vec_deinit(&parts);
-	leave_out_builtins(&search);
 	if (search.bare_bytes > MOST_BARE_CODE)
 		code->gaps.len = 0;
 	vec_for_each(gap, &code->gaps) {
@@ -210,8 +193,7 @@ void bare_code_init(struct bare_code *code, struct row_builder *builder)
 	code->marks = must_calloc(code->size + 1, 1);
 	vec_for_each(gap, &code->gaps)
 		sweep(code, gap);
-	/* A file that has its tables must not pay for a search of all its data. */
-	if (code->size > all_bytes / 32)
+	if (is_thorough && code->size)
 		mark_listed(code, builder->set);
 }
 

@@ -37,8 +37,11 @@ struct bare_code {
 	u32_vec decoded_at; /* by place: an index + 1, or 0 */
 };
 
-/* Finds the gaps that the spans of @builder leave, or doubt. */
-void bare_code_init(struct bare_code *code, struct row_builder *builder);
+/*
+ * Finds the gaps that the spans of @builder leave, or doubt. Unless @is_thorough it takes only a
+ * few small ones, such as those of the C runtime's stubs, which every file has.
+ */
+void bare_code_init(struct bare_code *code, struct row_builder *builder, bool is_thorough);
 void bare_code_deinit(struct bare_code *code);
 
 const struct gap *gap_at(const struct bare_code *code, u64 address);

@@ -189,20 +189,29 @@ static struct cfi_section find_eh_frame(Elf *elf)
 	return (struct cfi_section){ cursor_over(NULL, 0) };
 }
 
-void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context)
+static void visit_debug_frame(const struct elf_set *set, enum request_file file, fde_visitor *visit,
+			      void *context)
 {
-	u8 word_size = word_size_of(&set->header);
-	Elf *elf = set->files[FILE_MAIN];
-	struct cfi_section frames;
+	struct cfi_section frames = { .is_debug_frame = true, word_size_of(&set->header) };
 	struct section section;
 
-	if (!word_size)
+	if (!frames.word_size || !find_section(set->files[file], ".debug_frame", &section))
 		return;
-	frames = find_eh_frame(elf);
-	frames.word_size = word_size;
+	frames.bytes = section_bytes(&section);
 	cfi_visit_section(&frames, visit, context);
-	if (find_section(elf, ".debug_frame", &section)) {
-		frames = (struct cfi_section){ section_bytes(&section), 0, true, word_size };
+}
+
+void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context)
+{
+	struct cfi_section frames = find_eh_frame(set->files[FILE_MAIN]);
+
+	frames.word_size = word_size_of(&set->header);
+	if (frames.word_size)
 		cfi_visit_section(&frames, visit, context);
-	}
+	visit_debug_frame(set, FILE_MAIN, visit, context);
+}
+
+void cfi_visit_debug_file(const struct elf_set *set, fde_visitor *visit, void *context)
+{
+	visit_debug_frame(set, FILE_DEBUG, visit, context);
 }

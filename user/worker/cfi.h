@@ -35,3 +35,5 @@ typedef void fde_visitor(void *context, const struct fde *fde);
 void cfi_visit_section(const struct cfi_section *section, fde_visitor *visit, void *context);
 /* Both sections of the main file, .eh_frame first. Not of another architecture's. */
 void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context);
+/* A separate debug file may have the .debug_frame that was stripped from that. */
+void cfi_visit_debug_file(const struct elf_set *set, fde_visitor *visit, void *context);

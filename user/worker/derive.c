@@ -210,12 +210,23 @@ static void trace_called(struct tracer *tracer, const struct gap *gap)
 	}
 }
 
-void derive_rules(struct row_builder *builder)
+static void leave_pending(struct row_builder *builder)
+{
+	builder->elsewhere = rule_of_kind(RULE_PENDING);
+	vec_for_each(span, &builder->spans)
+		if (span->is_doubted)
+			vec_push(&builder->patches[LAYER_DERIVED],
+				 { span->offset, span->end, builder->elsewhere });
+}
+
+void derive_rules(struct row_builder *builder, bool is_thorough)
 {
 	struct bare_code code;
 	struct tracer tracer;
 
-	bare_code_init(&code, builder);
+	if (!is_thorough)
+		leave_pending(builder);
+	bare_code_init(&code, builder, is_thorough);
 	tracer_init(&tracer, &code);
 	vec_for_each(gap, &code.gaps)
 		trace_called(&tracer, gap);

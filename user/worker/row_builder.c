@@ -100,8 +100,8 @@ static row_vec join_spans(struct row_builder *builder)
 	row_vec table = { 0 };
 	u64 done = 0;
 
-	vec_reserve(&table, 1 + builder->rows.len + builder->spans.len);
-	emit(&table, (struct unwind_row){ 0 });
+	vec_reserve(&table, 2 + builder->rows.len + builder->spans.len);
+	emit(&table, (struct unwind_row){ 0, builder->elsewhere });
 	row_builder_sort(builder);
 	vec_for_each(span, &builder->spans) {
 		if (span->end <= done)
@@ -113,8 +113,11 @@ static row_vec join_spans(struct row_builder *builder)
 			emit(&table, row);
 		}
 		done = span->end;
-		emit(&table, (struct unwind_row){ done });
+		emit(&table, (struct unwind_row){ done, builder->elsewhere });
 	}
+	vec_for_each(segment, &builder->set->segments)
+		done = MAX(done, MIN(segment->offset + segment->size, UINT32_MAX));
+	emit(&table, (struct unwind_row){ done, NO_RULE });
 	return table;
 }
 

@@ -36,6 +36,7 @@ struct row_builder {
 	VEC(struct span) spans;
 	row_vec rows;
 	patch_vec patches[LAYERS];
+	struct unwind_rule elsewhere; /* for the code that no span has */
 	bool is_sorted;
 	u64 bias; /* of the latest span: its address less its offset */
 };

@@ -96,6 +96,9 @@ static struct error *answer(struct server *server, struct received *request, byt
 	case REQUEST_UNWIND_TABLE:
 		build_unwind_table(set, flat);
 		return NULL;
+	case REQUEST_THOROUGH_TABLE:
+		build_thorough_table(set, flat);
+		return NULL;
 	case REQUEST_FULL_RULE:
 		vec_for_each(offset, &request->arguments)
 			build_full_rule(set, *offset, flat);

@@ -208,16 +208,21 @@ static s32 change_of_sp(const struct instruction *instruction)
 }
 
 /* What follows a call that never returns is another block, or another function. */
-static bool may_begin_afresh(const struct tracer *tracer, const struct path *path, u8 marks,
-			     const struct instruction *next)
+static bool may_begin_afresh(u8 marks, const struct instruction *next)
+{
+	return (marks & MARKS_OF_WAYS_IN) || next->is_padding || next->is_landing_pad;
+}
+
+/* Nor is every function marked. Code that goes on takes its arguments away, and pushes no more. */
+static bool is_odd_sequel(const struct tracer *tracer, const struct path *path,
+			  const struct instruction *next)
 {
 	const struct body *body = &tracer->bodies.items[path->body];
 	bool has_pushed_arguments =
 		body->is_known && path->frame.registers[REGISTER_SP].number <
 					  body->frame.registers[REGISTER_SP].number;
 
-	return (marks & MARKS_OF_WAYS_IN) || path->address % FUNCTION_ALIGNMENT == 0 ||
-	       next->is_padding || next->is_landing_pad || change_of_sp(next) < 0 ||
+	return path->address % FUNCTION_ALIGNMENT == 0 || change_of_sp(next) < 0 ||
 	       (has_pushed_arguments && !change_of_sp(next));
 }
 
@@ -251,7 +256,8 @@ static bool take_instruction(struct tracer *tracer, const struct gap *gap, struc
 		return false;
 	}
 	instruction = instruction_at(tracer->code, gap, path->address);
-	if (was_call && may_begin_afresh(tracer, path, tracer->code->marks[place], &instruction)) {
+	if (was_call && (may_begin_afresh(tracer->code->marks[place], &instruction) ||
+			 (*previous == FLOW_CALL && is_odd_sequel(tracer, path, &instruction)))) {
 		claim_padding(tracer, gap, path);
 		vec_push(&tracer->put_off, *path);
 		return false;

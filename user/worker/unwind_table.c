@@ -5,9 +5,11 @@
 #include "worker/architecture.h"
 #include "worker/cfi_program.h"
 #include "worker/derive.h"
+#include "worker/v8.h"
 
 /* The parts that compilers split off from a function are nearly all smaller. */
-#define LEAST_BLANKET (8 * KIB)
+#define LEAST_BLANKET  (8 * KIB)
+#define LEAST_BUILTINS (256 * KIB)
 
 struct compiler {
 	struct row_builder builder;
@@ -60,7 +62,30 @@ static void add_go_functions(struct row_builder *builder, const struct go_table 
 			add_go_rows(builder, table, &function);
 }
 
-void build_unwind_table(struct elf_set *set, byte_vec *flat)
+static bool has_wide_gap(struct row_builder *builder)
+{
+	row_builder_sort(builder);
+	for (size_t i = 1; i < builder->spans.len; i++)
+		if (builder->spans.items[i].offset >
+		    builder->spans.items[i - 1].end + LEAST_BUILTINS)
+			return true;
+	return false;
+}
+
+/* V8's builtins keep frame pointers, and its own walker knows those that are odd. */
+static void exempt_builtins(struct row_builder *builder)
+{
+	const struct elf_set *set = builder->set;
+	struct runtime_description v8 = { 0 };
+	u64 start;
+
+	if (has_wide_gap(builder) && describe_v8(builder->set, &v8) &&
+	    offset_to_address(set->segments.items, set->segments.len, v8.loop.parts[0].offset,
+			      &start))
+		row_builder_add_span(builder, start, start + v8.loop.parts[0].size, NO_RULE);
+}
+
+static void build_table(struct elf_set *set, bool is_thorough, byte_vec *flat)
 {
 	struct compiler compiler = { .builder.set = set };
 	bool is_native = set->header.e_machine == ELF_MACHINE;
@@ -70,12 +95,26 @@ void build_unwind_table(struct elf_set *set, byte_vec *flat)
 	if (compiler.is_go)
 		add_go_functions(&compiler.builder, &go);
 	cfi_visit(set, add_fde, &compiler);
+	if (is_thorough)
+		cfi_visit_debug_file(set, add_fde, &compiler);
 	if (compiler.has_c_library)
 		add_fiber_ends(&compiler.builder);
-	if (is_native) {
+	if (word_size_of(&set->header))
 		add_undescribed_code(&compiler.builder);
-		derive_rules(&compiler.builder);
+	if (is_native) {
+		exempt_builtins(&compiler.builder);
+		derive_rules(&compiler.builder, is_thorough);
 	}
 	row_builder_put(&compiler.builder, flat);
 	row_builder_deinit(&compiler.builder);
+}
+
+void build_unwind_table(struct elf_set *set, byte_vec *flat)
+{
+	build_table(set, false, flat);
+}
+
+void build_thorough_table(struct elf_set *set, byte_vec *flat)
+{
+	build_table(set, true, flat);
 }

@@ -11,7 +11,8 @@
 
 struct slot {
 	size_t size; /* 0 while it is free */
-	bool changing, remove_next;
+	u8 changes;  /* under way */
+	bool remove_next;
 };
 
 struct known_files {
@@ -72,7 +73,7 @@ static void finish_change(struct job *job)
 	AUTO_FREE struct change *change = container_of(job, struct change, job);
 	struct slot *slot = &change->files->slots.items[change->slot];
 
-	slot->changing = false;
+	slot->changes--;
 	if (change->table_fd < 0) {
 		change->files->memory -= slot->size;
 		*slot = (struct slot){ 0 };
@@ -86,7 +87,7 @@ static void submit_change(struct known_files *files, u32 slot, int table_fd)
 {
 	struct change change = { { run_change, finish_change }, files, slot, table_fd };
 
-	files->slots.items[slot].changing = true;
+	files->slots.items[slot].changes++;
 	jobs_submit(files->jobs, must_memdup(&change, sizeof(change)));
 }
 
@@ -115,31 +116,38 @@ size_t known_files_table_size(const struct known_files *files, const struct unwi
 	return cells > MAX_CELLS || size > files->budget / 2 ? 0 : size;
 }
 
-u32 known_files_add_table(struct known_files *files, const struct unwind_row *rows, size_t count)
+bool known_files_replace_table(struct known_files *files, u32 slot, const struct unwind_row *rows,
+			       size_t count)
 {
 	size_t size = known_files_table_size(files, rows, count);
+	size_t memory = files->memory - files->slots.items[slot].size + size;
+	int fd = size && memory <= files->budget ? create_table(rows, count) : -1;
+
+	if (fd < 0)
+		return false;
+	files->slots.items[slot].size = size;
+	files->memory = memory;
+	files->peak_memory = MAX(files->peak_memory, memory);
+	submit_change(files, slot, fd);
+	return true;
+}
+
+u32 known_files_add_table(struct known_files *files, const struct unwind_row *rows, size_t count)
+{
 	u32 slot = 0;
-	int fd;
 
 	while (slot < files->slots.len && files->slots.items[slot].size)
 		slot++;
-	if (slot == MAX_KNOWN_FILES || !size || files->memory + size > files->budget)
-		return NO_TABLE;
-	fd = create_table(rows, count);
-	if (fd < 0)
+	if (slot == MAX_KNOWN_FILES)
 		return NO_TABLE;
 	if (slot == files->slots.len)
 		vec_push(&files->slots, { 0 });
-	files->slots.items[slot].size = size;
-	files->memory += size;
-	files->peak_memory = MAX(files->peak_memory, files->memory);
-	submit_change(files, slot, fd);
-	return slot;
+	return known_files_replace_table(files, slot, rows, count) ? slot : NO_TABLE;
 }
 
 void known_files_remove_table(struct known_files *files, u32 slot)
 {
-	if (files->slots.items[slot].changing)
+	if (files->slots.items[slot].changes)
 		files->slots.items[slot].remove_next = true;
 	else
 		submit_change(files, slot, -1);

@@ -23,6 +23,9 @@ size_t known_files_table_size(const struct known_files *files, const struct unwi
 			      size_t count);
 /* Returns the table's slot, or NO_TABLE if there is no room. */
 u32 known_files_add_table(struct known_files *files, const struct unwind_row *rows, size_t count);
+/* With one that agrees wherever this has a rule. False if there is no room. */
+bool known_files_replace_table(struct known_files *files, u32 slot, const struct unwind_row *rows,
+			       size_t count);
 /* Remove the files that use it first. */
 void known_files_remove_table(struct known_files *files, u32 slot);
 /* What the tables take now, and the most that they have taken. @files may be NULL. */

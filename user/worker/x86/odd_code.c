@@ -7,7 +7,7 @@
 #define SYSCALL	 "\x0f\x05"
 
 /* The most code that we take for an entry point, or for the end of clone(). */
-#define ENTRY_SIZE	64
+#define ENTRY_SIZE	128
 #define CLONE_TAIL_SIZE 32
 
 /*
@@ -90,7 +90,8 @@ static void add_entry_point(struct row_builder *builder)
 	cursor_accept(&code, ENDBR64);
 	if (!cursor_accept(&code, "\x31\xed") /* xor %ebp, %ebp */ &&
 	    !cursor_accept(&code, "\x48\x31\xed") /* xor %rbp, %rbp */ &&
-	    !cursor_accept(&code, "\x48\x89\xe7") /* mov %rsp, %rdi */)
+	    !cursor_accept(&code, "\x48\x89\xe7") /* mov %rsp, %rdi */ &&
+	    !cursor_accept(&code, "\x89\xe0") /* mov %esp, %eax */)
 		return;
 	code = elf_set_code(builder->set, entry);
 	while (end < limit && goes_onward(&instruction) && !row_builder_covers(builder, end)) {
@@ -147,5 +148,6 @@ static void add_linker_code(struct row_builder *builder)
 void add_undescribed_code(struct row_builder *builder)
 {
 	add_entry_point(builder);
-	add_linker_code(builder);
+	if (word_size_of(&builder->set->header) == 8)
+		add_linker_code(builder);
 }
