@@ -5,6 +5,8 @@
 #include "native/user_stack.h"
 
 #define SMALLEST_GOROUTINE_STACK 2048
+/* The outer end of a stack gets this fraction of what its inner end may take. */
+#define OUTER_SHARE 2
 /* How much generated code to send from either side of where a walk has failed. */
 #define CODE_REACH 4096
 
@@ -30,10 +32,20 @@ static long send_piece(__u32 index, struct sender *sender)
 	return 0;
 }
 
-/* How much to copy of a stack that ends at @top, or with its mapping if @top is 0. */
-static __always_inline __u32 stack_copy_size(struct walker *walker, __u64 sp, __u64 top)
+/* Of the stack at @sp, if it is not known to be @top. A thread's own data lie just above it. */
+static __always_inline __u64 top_of_stack(struct workspace *workspace, __u64 sp, __u64 top)
 {
-	__u64 size = (top ?: find_mapping_end(walker->mm, sp, &walker->node)) - (sp - RED_ZONE);
+	__u64 own_data = workspace->handover.thread_pointer;
+
+	if (top)
+		return top;
+	top = find_mapping_end(workspace->walker.mm, sp, &workspace->walker.node);
+	return own_data > sp && own_data < top ? own_data : top;
+}
+
+static __always_inline __u32 stack_copy_size(__u64 sp, __u64 top)
+{
+	__u64 size = top - (sp - RED_ZONE);
 
 	return size < settings.stack_copy_limit ? size : settings.stack_copy_limit;
 }
@@ -52,10 +64,19 @@ static __noinline void send_memory(void *ctx, struct workspace *workspace, __u64
 	bpf_loop(size / STACK_PIECE_SIZE + 2, send_piece, &sender, 0);
 }
 
+/* A stack that is too large mostly has one huge frame, and all else fits at its two ends. */
 static __always_inline void send_stack(void *ctx, struct workspace *workspace, __u64 sp, __u64 top)
 {
-	send_memory(ctx, workspace, sp - RED_ZONE,
-		    stack_copy_size(&workspace->walker, sp & ~7ULL, top));
+	__u64 outer, sent;
+
+	top = top_of_stack(workspace, sp, top);
+	sent = sp - RED_ZONE + stack_copy_size(sp & ~7ULL, top);
+	send_memory(ctx, workspace, sp - RED_ZONE, sent - (sp - RED_ZONE));
+	outer = top - settings.stack_copy_limit / OUTER_SHARE;
+	if (outer < sent)
+		outer = sent;
+	if (outer + 8 < top)
+		send_memory(ctx, workspace, outer, top - outer);
 }
 
 /* Looks @index words below the top of a signal stack for a ucontext whose uc_stack names it. */
@@ -144,10 +165,11 @@ static __always_inline void hand_over_unread(struct workspace *workspace)
 {
 	struct handover *handover = &workspace->handover;
 	struct walker *walker = &workspace->walker;
+	__u64 sp = register_value(&handover->start, REGISTER_SP);
 
 	handover->stop = walker->state;
 	handover->leaf_code = handover->has_code = 0;
-	handover->stack_size = stack_copy_size(
-		walker, register_value(&handover->start, REGISTER_SP), walker->state.main_stack);
+	handover->stack_size =
+		stack_copy_size(sp, top_of_stack(workspace, sp, walker->state.main_stack));
 	workspace->sample.flags |= SAMPLE_HANDED_OVER;
 }

@@ -21,7 +21,8 @@ enum rule_kind {
 	RULE_PLT,      /* CFA = sp + a word, and one more from byte @words of each 16-byte stub */
 	RULE_SIGNAL,   /* a signal trampoline: all registers are in the ucontext at sp */
 	RULE_POPPED,   /* CFA = sp, and the return address is in @base: vfork() */
-	RULE_CLONE,    /* after clone(): an entry in the child, CFA = sp + 8 in the parent */
+	RULE_CLONE, /* after clone(): an entry in the child; a leaf, or RULE_OFFSET, in the parent
+		     */
 	RULE_OTHER_STACK, /* by frame pointer, which may lead to another stack: Go's runtime */
 	RULE_GOROUTINE,	  /* on Go's scheduler's stack, for the goroutine that it has left */
 	RULE_PENDING,	  /* none is known, but the file's thorough table may have one */

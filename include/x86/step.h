@@ -153,14 +153,17 @@ static __always_inline int words_outside_frame(__u32 code)
 	return (code & 0xffffff) == move_sp_to_bp ? 2 : 0;
 }
 
-/* In 32-bit code, of those only the vDSO's way back from a system call is known. */
+/* Of 32-bit code two pieces have no table: the way back from a system call, and gcc's to its ip. */
 static __always_inline struct unwind_rule rule_of_leaf(struct walker *walker)
 {
-	const __u32 pop_bp_dx_cx_and_return = 0xc3595a5d, code = walker_leaf_code(walker);
+	const __u32 pop_bp_dx_cx_and_return = 0xc3595a5d, load_bx_and_return = 0xc3241c8b;
+	const __u32 code = walker_leaf_code(walker);
 	int words = words_outside_frame(code);
 
 	if (!walker->state.regs.is_32bit)
 		return words ? rule_from_sp(words) : NO_RULE;
+	if (code == load_bx_and_return || (code & 0xff) == 0xc3)
+		return rule_from_sp(1);
 	if (code != pop_bp_dx_cx_and_return)
 		return NO_RULE;
 	return (struct unwind_rule){ RULE_OFFSET, X86_SP, .bp_slot = 4, .words = 4 };
@@ -220,7 +223,8 @@ static __always_inline enum walk_end apply_rule(struct walker *walker, struct un
 	case RULE_CLONE:
 		if (register_is_known(&state->regs, X86_AX) && !state->regs.values[X86_AX])
 			return WALK_WHOLE;
-		rule = rule_from_sp(1);
+		if (!rule.words)
+			rule = rule_from_sp(1);
 		break;
 	case RULE_PLT:
 		rule = rule_from_sp((__s16)(state->regs.values[X86_IP] & 15) >= rule.words ? 2 : 1);

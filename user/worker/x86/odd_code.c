@@ -4,11 +4,14 @@
 
 #define ENDBR64	 "\xf3\x0f\x1e\xfa"
 #define PUSH_R11 "\x41\x53"
+#define INT_80	 "\xcd\x80"
 #define SYSCALL	 "\x0f\x05"
 
 /* The most code that we take for an entry point, or for the end of clone(). */
 #define ENTRY_SIZE	128
 #define CLONE_TAIL_SIZE 32
+/* The system call, a test and a short jump. */
+#define UP_TO_BRANCH 6
 
 /*
  * No one rule fits both sides of a clone(), so glibc describes neither: its FDE stops at the
@@ -16,15 +19,22 @@
  */
 void mend_fde_rows(struct row_builder *builder, const struct fde *fde, u64 previous_end)
 {
+	const u32 first_row = vec_last(&builder->spans).first_row;
+	struct unwind_rule parent;
 	struct cursor code;
 
-	if (vec_last(&builder->rows).rule.kind != RULE_ENTRY || fde->cie->word_size != 8 ||
+	if (vec_last(&builder->rows).rule.kind != RULE_ENTRY || !first_row ||
 	    fde->start - previous_end > CLONE_TAIL_SIZE)
 		return;
+	parent = builder->rows.items[first_row - 1].rule;
 	code = elf_set_code(builder->set, previous_end);
-	if (cursor_accept(&code, SYSCALL))
-		row_builder_add_span(builder, previous_end, fde->start,
-				     (struct unwind_rule){ RULE_CLONE });
+	if (parent.kind != RULE_OFFSET ||
+	    !(cursor_accept(&code, SYSCALL) || cursor_accept(&code, INT_80)))
+		return;
+	/* The 32-bit one has registers to pop, so its rule holds only up to the branch. */
+	parent.kind = RULE_CLONE;
+	row_builder_add_span(builder, previous_end,
+			     parent.words == 1 ? fde->start : previous_end + UP_TO_BRANCH, parent);
 }
 
 /* 0 if it is not there. */
