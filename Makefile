@@ -31,7 +31,7 @@ BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra $(WERROR) -
 		$(foreach folder,bpf include vmlinux,-I$(folder) -I$(folder)/$(ARCH))
 LIBS_x86     := -lZydis
 LIBS         := -lbpf -lelf -ldw -lz -llzma -lzstd -lnettle -liberty -lprotobuf-c -lseccomp -lm \
-		$(LIBS_$(ARCH))
+		$(LIBS_$(ARCH)) $(BUILD)/llvm/libc++abi.a -static-libgcc
 
 ifeq ($(V),1)
 Q   :=
@@ -43,7 +43,7 @@ endif
 
 SOURCES  := $(filter-out user/static/%,$(sort $(wildcard user/*/*.c user/capture/*/*.c \
 	    user/runtime/*/*.c user/decode/$(ARCH)/*.c user/worker/$(ARCH)/*.c)))
-OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/pprof.pb-c.o
+OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/pprof.pb-c.o $(BUILD)/llvm/demangler.o
 SKELETON := $(BUILD)/gen/profile.skel.h
 
 GENERATED_HEADERS := $(SKELETON) $(BUILD)/gen/pprof.pb-c.h
@@ -103,5 +103,5 @@ $(SKELETON): $(BUILD)/bpf/profile.bpf.o
 	$(Q)$(BPFTOOL) gen object $(@D)/profile.bpf.o $<
 	$(Q)$(BPFTOOL) gen skeleton $(@D)/profile.bpf.o name profile_bpf > $@
 
-include packaging/packaging.mk packaging/static.mk $(wildcard tests/*.mk)
+include packaging/demangler.mk packaging/packaging.mk packaging/static.mk $(wildcard tests/*.mk)
 -include $(OBJECTS:.o=.d) $(BUILD)/bpf/profile.bpf.d

@@ -47,10 +47,12 @@ DEB_SOURCES := Makefile README.md CONTRIBUTING.md bpf debian docs include packag
 deb: ## install missing packages, and build build/profile_VERSION_ARCH.deb
 	$(if $(filter-out $(HOST_ARCH),$(ARCH)),$(error make deb builds for this machine alone; leave out ARCH))
 	$(Q)scripts/packages install deb
+	$(Q)$(MAKE) --no-print-directory $(LLVM)/libc++abi.a
 	$(Q)rm -rf $(BUILD)/deb
 	$(Q)mkdir -p $(DEB_TREE)
 	$(Q)cp -R $(DEB_SOURCES) $(DEB_TREE)
-	$(Q)cd $(DEB_TREE) && env -u MAKEFLAGS -u BUILD dpkg-buildpackage --build=binary --no-sign
+	$(Q)cd $(DEB_TREE) && env -u MAKEFLAGS -u BUILD LIBCXXABI=$(abspath $(LLVM))/libc++abi.a \
+		dpkg-buildpackage --build=binary --no-sign --build-profiles=pkg.profile.libcxxabi
 	$(Q)cp $(BUILD)/deb/*.deb $(BUILD)
 
 image: $(BUILD)/profile-image.tar ## build build/profile-image.tar, for docker load or podman load

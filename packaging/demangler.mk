@@ -1,0 +1,30 @@
+# LLVM's demangler, which is one member of libc++abi.a.
+#
+# To install that package, Debian would replace the machine's libc++ with the same version's. So
+# unless LIBCXXABI names the archive, or one from LLVM 19 on is installed, it is only downloaded.
+
+LLVM := $(BUILD)/llvm
+
+installed_libcxxabi = $(lastword $(shell ls $(SYSROOT)/usr/lib/llvm-19/lib/libc++abi.a \
+		      $(SYSROOT)/usr/lib/llvm-[2-9]?/lib/libc++abi.a 2>/dev/null))
+at_hand_libcxxabi   = $(or $(LIBCXXABI),$(installed_libcxxabi))
+
+define download_libcxxabi
+$(if $(SYSROOT),$(error $(SYSROOT) lacks libc++abi-19-dev; add it, or set LIBCXXABI=FILE))
+$(say) FETCH $@
+$(Q)scripts/fetch $(@D)/package newest '^libc\+\+abi-(19|[2-9][0-9])-dev$$' || { \
+	echo "No libc++abi.a of LLVM 19 or later; run apt-get update, or set LIBCXXABI=FILE" >&2; \
+	exit 1; }
+$(Q)find $(@D)/package -type f -name $(@F) -exec cp {} $@ ';'
+endef
+
+$(LLVM)/libc++abi.a: $(LIBCXXABI) $(FETCHED_SYSROOT) | check-packages
+	$(Q)mkdir -p $(@D)
+	$(if $(at_hand_libcxxabi),$(Q)cp $(at_hand_libcxxabi) $@,$(download_libcxxabi))
+
+# See user/worker/llvm_demangle.c.
+$(LLVM)/demangler.o: $(LLVM)/libc++abi.a
+	$(say) LINK $@
+	$(Q)$(AR) p $< cxa_demangle.cpp.o > $(@D)/cxa_demangle.o
+	$(Q)$(CC) $(CROSS_LDFLAGS) -r -nostdlib -Wl,--wrap=malloc,--wrap=realloc,--wrap=free \
+		-o $@ $(@D)/cxa_demangle.o
