@@ -22,9 +22,9 @@ $(LLVM)/libc++abi.a: $(LIBCXXABI) $(FETCHED_SYSROOT) | check-packages
 	$(Q)mkdir -p $(@D)
 	$(if $(at_hand_libcxxabi),$(Q)cp $(at_hand_libcxxabi) $@,$(download_libcxxabi))
 
-# See user/worker/llvm_demangle.c.
+# See user/worker/llvm_demangle.c. By its usual name, libstdc++'s might be linked in its place.
 $(LLVM)/demangler.o: $(LLVM)/libc++abi.a
 	$(say) LINK $@
 	$(Q)$(AR) p $< cxa_demangle.cpp.o > $(@D)/cxa_demangle.o
 	$(Q)$(CC) $(CROSS_LDFLAGS) -r -nostdlib -Wl,--wrap=malloc,--wrap=realloc,--wrap=free \
-		-o $@ $(@D)/cxa_demangle.o
+		-Wl,--defsym=llvm_cxa_demangle=__cxa_demangle -o $@ $(@D)/cxa_demangle.o

@@ -2,12 +2,13 @@
 
 import re
 import shutil
+import string
 from pathlib import Path
 
 import pytest
 
 from harness.profiler import RATE
-from harness.programs import output_of, symbol_range, workload
+from harness.programs import compile_program, output_of, symbol_range, workload
 from harness.tolerance import assert_samples, assert_share
 
 
@@ -86,6 +87,52 @@ def test_kernel_frames_have_the_names_of_kallsyms(profiler):
     assert_share(reading.total, folded.total, 0.5)
     assert {frame[:-4] for frame in reading.frames if frame.endswith("_[k]")} <= known
     assert all(stack.index("vfs_read_[k]") < stack.index("read_zero_[k]") for stack in reading)
+
+
+def doubling(levels, first):
+    """P<P<int, int>, P<int, int>> and so on. The name's part number `first` is P."""
+    def part(number):
+        return "S_" if not number else f"S{(string.digits + string.ascii_uppercase)[number - 1]}_"
+
+    return ("1PI" + (part(first) + "I") * (levels - 1) + "iiE"
+            + "".join(part(first + level) + "E" for level in range(1, levels)))
+
+
+MANGLED = {
+    # As libiberty spells it. LLVM has no blank between the brackets, and writes 'lambda'.
+    "_ZZ4mainENKUlvE_clI1AIiEEEDav": "auto main::{lambda()#1}::operator()<A<int> >() const",
+    "_ZN4shopW4cart5totalEi": "shop::total@cart(int)",
+    # From clang 18 on.
+    "_Z5totalITk5smalliEvT_": "void total<int>(int)",
+    "_Z5totalIlEvT_Q5smallIS0_E": "void total<long>(long) requires small<long>",
+    "_Z5totalIiTnN7only_ifIXgtstT_Li1EEiE4typeELi0EEvS1_": "void total<int, 0>(int)",
+    "_Z5total" + "i" * 2000: f"total({', '.join(['int'] * 2000)})",
+    # No demangler knows a type "D9", as none knows what the next compiler will add.
+    "_ZN4shop5totalED9": "shop::total",
+    "_ZNK4shop4CartIiE7addItemID9EEvv": "shop::Cart<...>::addItem<...>",
+    "_ZZN4shop5totalID9EEvvENKUlvE_clEv": "shop::total<...>::...",
+    # Each would take gigabytes: for libiberty, and for LLVM.
+    f"_ZN4shop4CartI{doubling(30, 2)}E5totalEv": "shop::Cart<...>::total",
+    f"_Z5totalITk5small{doubling(30, 1)}Evv": "total<...>",
+    # A string as a constant argument, in Rust.
+    "_RINvCs7bVAqS5l9UX_4shop5totalKRe6869_EB2_": "shop::total::<...>",
+    # Not a name of C++: glibc's cosine of two numbers.
+    "_ZGVbN2v_cos": "_ZGVbN2v_cos",
+}
+
+
+def test_names_are_readable_however_new_or_large(profiler, tmp_path):
+    source = tmp_path / "names.c"
+    source.write_text(
+        '#include "workload.h"\n'
+        + "".join(f'void f{i}(void) __asm__("{name}");\n'
+                  f"NOINLINE void f{i}(void) {{ BURN(0.03); }}\n" for i, name in enumerate(MANGLED))
+        + f"int main(void) {{ {''.join(f'f{i}();' for i in range(len(MANGLED)))} }}\n")
+    folded = profiler.record("-U", "--", compile_program(tmp_path / "names", source)).folded
+
+    called = {stack[stack.index("main") + 1] for stack in folded.through("main")
+              if stack[-1] != "main"}
+    assert set(MANGLED.values()) - called == set()
 
 
 def test_file_is_parsed_once_however_many_map_it(profiler, build):

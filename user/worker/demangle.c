@@ -19,7 +19,11 @@
 #define LONGEST_NAME	  (256 * KIB)
 #define LONGEST_LLVM_NAME (32 * KIB)
 
-enum outcome { SPELT, REFUSED, TOO_LONG };
+enum outcome {
+	SPELT,
+	REFUSED,
+	TOO_LONG
+};
 
 struct spelling {
 	byte_vec *text;

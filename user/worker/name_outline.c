@@ -12,8 +12,12 @@
 static struct demangle_component *prune(struct demangle_component *part,
 					struct demangle_component *gap)
 {
-	__typeof__(&part->u.s_binary) pair = &part->u.s_binary;
+	__typeof__(&part->u.s_binary) pair;
 
+	/* libiberty does not check that it could read what a default argument holds. */
+	if (!part)
+		return gap;
+	pair = &part->u.s_binary;
 	switch (part->type) {
 	case DEMANGLE_COMPONENT_TYPED_NAME:
 	case DEMANGLE_COMPONENT_CONST_THIS:
