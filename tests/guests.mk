@@ -4,7 +4,7 @@
 
 ROOTS := $(BUILD)/roots
 # What the program is linked with.
-RUNTIME_LIBRARIES := libbpf1 libdw1 libnettle8 libprotobuf-c1 libseccomp2
+RUNTIME_LIBRARIES := libbpf1 libdw1 libnettle8 libprotobuf-c1 libseccomp2 libzstd1
 
 guests: all static workloads emulator arm64-programs $(ROOTS)/arm64/complete
 wide-roots: $(patsubst %,$(ROOTS)/%/complete,arm64-trixie arm64-jits arm64-trixie-jits \
@@ -18,7 +18,7 @@ arm64-programs:
 emulator: $(BUILD)/qemu/complete
 
 $(BUILD)/qemu/complete: PACKAGES = trixie qemu-system-x86 qemu-system-arm
-$(ROOTS)/systemd/complete: PACKAGES = bookworm systemd nodejs $(RUNTIME_LIBRARIES)
+$(ROOTS)/systemd/complete: PACKAGES = bookworm systemd nodejs libzydis4.0 $(RUNTIME_LIBRARIES)
 $(ROOTS)/arm64/complete: PACKAGES = bookworm:arm64 busybox-static util-linux python3.11-minimal \
 	libpython3.11-stdlib perl-base xz-utils $(RUNTIME_LIBRARIES)
 $(ROOTS)/arm64-trixie/complete: PACKAGES = trixie:arm64 perl-base

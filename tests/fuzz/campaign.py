@@ -17,8 +17,8 @@ from pathlib import Path
 # A frame of a sanitizer's report, after its number and address.
 FRAME = re.compile(r"^ +#\d+ 0x[0-9a-f]+ +(.*)", re.MULTILINE)
 OUR_SOURCE = re.compile(r"in (\w+) \S*?\b((?:user|include|tests)/[\w/]+\.[ch])")
-# libiberty is linked statically, and so is known by its functions.
-WORKERS_LIBRARY = re.compile(r"/lib(dw|elf)[-.]|in (cplus|rust)_demangle")
+# The demanglers are linked statically, and so are known by their functions.
+WORKERS_LIBRARY = re.compile(r"/lib(dw|elf)[-.]|in (cplus|rust|\w+cxa)_demangle")
 
 
 def fault_in_library(report):

@@ -10,6 +10,7 @@ struct go_module {
 	u64 buckets;		  /* an index of it */
 	u64 code_start, code_end; /* of the first function, and of the last */
 	u64 text_start;		  /* what the table's offsets count from */
+	u64 further[24];	  /* more addresses, which differ with the version */
 };
 
 /* Finds the one whose table is at the link-time address @table. */

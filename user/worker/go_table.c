@@ -8,6 +8,12 @@
 /* Two zeroes, the size of the shortest instruction, and that of a pointer. */
 #define OUR_LAYOUT (SHORTEST_INSTRUCTION << 16 | 8 << 24)
 
+/* PCDATA_InlTreeIndex and FUNCDATA_InlTree, in internal/abi/symtab.go. */
+#define INLINED_CALLS_SLOT 2
+#define INLINE_TREE_SLOT   3
+#define NO_INLINE_TREE	   UINT32_MAX
+#define TREES_TO_TRY	   32
+
 bool go_table_parse(struct go_table *table, struct cursor bytes)
 {
 	struct cursor header = bytes;
@@ -15,7 +21,7 @@ bool go_table_parse(struct go_table *table, struct cursor bytes)
 
 	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_u32(&header) != OUR_LAYOUT)
 		return false;
-	table->has_start_line = magic == MAGIC_1_20;
+	*table = (struct go_table){ .has_start_line = magic == MAGIC_1_20 };
 	table->function_count = cursor_u64(&header);
 	cursor_u64(&header); /* the number of files */
 	table->text_start = cursor_u64(&header);
@@ -33,17 +39,70 @@ bool go_table_parse(struct go_table *table, struct cursor bytes)
  * Nor need that be where .text starts, since a system linker puts C code first. So ask the module,
  * and check it against the table as the runtime does.
  */
-static bool find_text_start(struct go_table *table, Elf *elf, u64 address)
+static bool find_text_start(struct go_table *table, const struct go_module *module)
 {
 	struct cursor first = table->functions;
 	struct cursor end = cursor_from(table->functions, 8 * table->function_count);
+
+	table->text_start = module->text_start;
+	return module->code_start == module->text_start + cursor_u32(&first) &&
+	       module->code_end == module->text_start + cursor_u32(&end);
+}
+
+static struct cursor data_at(Elf *elf, u64 address)
+{
+	struct section section = { 0 };
+
+	while (next_section(elf, &section))
+		if ((section.header.sh_flags & SHF_ALLOC) &&
+		    section.header.sh_type == SHT_PROGBITS &&
+		    address - section.header.sh_addr < section.header.sh_size)
+			return cursor_from(section_bytes(&section),
+					   address - section.header.sh_addr);
+	return cursor_over(NULL, 0);
+}
+
+/* Zeroes would pass for a call of the first name, so that one does not count. */
+static bool has_inline_trees(const struct go_table *table)
+{
+	u32 tried = 0, named = 0;
+
+	for (u64 i = 0; i < table->function_count && tried < TREES_TO_TRY; i++) {
+		struct go_function function;
+		struct go_inlined_call call;
+
+		if (!go_table_function(table, i, &function) ||
+		    function.inline_tree == NO_INLINE_TREE)
+			continue;
+		if (!go_table_inlined_call(table, &function, 0, &call))
+			return false;
+		tried++;
+		named += call.name != (const char *)table->names.at;
+	}
+	return 2 * named > tried;
+}
+
+/* The module's member gofunc moves from version to version, so know it by what it points to. */
+static void find_function_data(struct go_table *table, Elf *elf, const struct go_module *module)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(module->further); i++) {
+		table->function_data = data_at(elf, module->further[i]);
+		if (has_inline_trees(table))
+			return;
+	}
+	table->function_data = cursor_over(NULL, 0);
+}
+
+static bool complete_from_module(struct go_table *table, Elf *elf, u64 address)
+{
 	struct go_module module;
 
 	if (!go_module_find(&module, elf, address))
+		return table->text_start;
+	if (!table->text_start && !find_text_start(table, &module))
 		return false;
-	table->text_start = module.text_start;
-	return module.code_start == module.text_start + cursor_u32(&first) &&
-	       module.code_end == module.text_start + cursor_u32(&end);
+	find_function_data(table, elf, &module);
+	return true;
 }
 
 bool go_table_find(struct go_table *table, const struct elf_set *set)
@@ -66,8 +125,8 @@ bool go_table_find(struct go_table *table, const struct elf_set *set)
 		bytes = section_bytes(&section);
 		for (u64 at = 0; at < cursor_left(&bytes); at += 8)
 			if (go_table_parse(table, cursor_from(bytes, at)))
-				return table->text_start ||
-				       find_text_start(table, elf, section.header.sh_addr + at);
+				return complete_from_module(table, elf,
+							    section.header.sh_addr + at);
 	}
 	return false;
 }
@@ -78,9 +137,19 @@ static const char *string_at(struct cursor strings, u64 offset)
 	return cursor_string(&strings);
 }
 
+/* Consumes a list of @count offsets. */
+static u32 take_slot(struct cursor *entry, u32 count, u32 slot, u32 absent)
+{
+	struct cursor list = cursor_from(cursor_slice(entry, 4 * (u64)count), 4 * slot);
+	u32 offset = cursor_u32(&list);
+
+	return list.failed ? absent : offset;
+}
+
 bool go_table_function(const struct go_table *table, u64 index, struct go_function *function)
 {
-	struct cursor list = cursor_from(table->functions, 8 * index), entry;
+	struct cursor list = cursor_from(table->functions, 8 * index), entry, lists;
+	u32 value_tables, data_items;
 
 	function->start = table->text_start + cursor_u32(&list);
 	entry = cursor_from(table->functions, cursor_u32(&list));
@@ -92,10 +161,15 @@ bool go_table_function(const struct go_table *table, u64 index, struct go_functi
 	function->frame_sizes = cursor_u32(&entry);
 	function->files = cursor_u32(&entry);
 	function->lines = cursor_u32(&entry);
-	cursor_u32(&entry); /* the number of further tables */
+	value_tables = cursor_u32(&entry);
 	function->first_file = cursor_u32(&entry);
 	cursor_take(&entry, (table->has_start_line ? 4 : 0) + 1); /* the 1: an id for the runtime */
 	function->flags = cursor_u8(&entry);
+
+	lists = cursor_from(entry, 1);
+	data_items = cursor_u8(&lists);
+	function->inlined_calls = take_slot(&lists, value_tables, INLINED_CALLS_SLOT, 0);
+	function->inline_tree = take_slot(&lists, data_items, INLINE_TREE_SLOT, NO_INLINE_TREE);
 	return !list.failed && !entry.failed && function->start < function->end;
 }
 
@@ -107,6 +181,25 @@ const char *go_table_file(const struct go_table *table, const struct go_function
 	u32 offset = cursor_u32(&slot);
 
 	return slot.failed ? "" : string_at(table->file_names, offset);
+}
+
+static bool starts_a_name(const struct go_table *table, u32 offset)
+{
+	return *string_at(table->names, offset) && (!offset || !table->names.at[offset - 1]);
+}
+
+/* struct inlinedCall of the runtime. Before Go 1.20 it also repeats what its site tells. */
+bool go_table_inlined_call(const struct go_table *table, const struct go_function *function,
+			   u32 number, struct go_inlined_call *call)
+{
+	u64 size = table->has_start_line ? 16 : 20, name_at = table->has_start_line ? 4 : 12;
+	struct cursor entry =
+		cursor_from(table->function_data, function->inline_tree + number * size + name_at);
+	u32 name = cursor_u32(&entry);
+
+	call->name = string_at(table->names, name);
+	call->site = function->start + cursor_u32(&entry);
+	return !entry.failed && starts_a_name(table, name) && call->site < function->end;
 }
 
 struct go_values go_values_of(const struct go_table *table, const struct go_function *function,
