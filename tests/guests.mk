@@ -20,7 +20,7 @@ emulator: $(BUILD)/qemu/complete
 $(BUILD)/qemu/complete: PACKAGES = trixie qemu-system-x86 qemu-system-arm
 $(ROOTS)/systemd/complete: PACKAGES = bookworm systemd nodejs libzydis4.0 $(RUNTIME_LIBRARIES)
 $(ROOTS)/arm64/complete: PACKAGES = bookworm:arm64 busybox-static util-linux python3.11-minimal \
-	libpython3.11-stdlib perl-base xz-utils $(RUNTIME_LIBRARIES)
+	libpython3.11-stdlib musl-dev perl-base xz-utils $(RUNTIME_LIBRARIES)
 $(ROOTS)/arm64-trixie/complete: PACKAGES = trixie:arm64 perl-base
 $(ROOTS)/arm64-jits/complete: PACKAGES = bookworm:arm64 nodejs openjdk-17-jre-headless
 $(ROOTS)/arm64-trixie-jits/complete: PACKAGES = trixie:arm64 nodejs openjdk-21-jre-headless

@@ -36,7 +36,8 @@ test-programs:
 wide-programs: test-programs
 	$(Q)$(MAKE) --no-print-directory image all-pythons all-jits wide-roots
 
-e2e-programs: all static usual-pythons java-workloads workloads agreement-programs replay-programs sanitized-profiles
+e2e-programs: all static usual-pythons java-workloads workloads agreement-programs replay-programs \
+	      oracle-programs sanitized-profiles
 
 unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs

@@ -129,6 +129,28 @@ static __always_inline enum walk_end find_generated_rule(struct walker *walker, 
 	return WALK_GOES_ON;
 }
 
+/*
+ * Generated code may leave the frame pointer of its caller alone, which then leads to the caller's
+ * caller. That shows if the call there is of a function in the file that makes a frame.
+ */
+__noinline bool has_skipped_frame(__u64 ip)
+{
+	__u64 code;
+	__u32 first;
+
+	bpf_probe_read_user(&code, sizeof(code), (void *)(ip - sizeof(code)));
+	if (!ends_in_direct_call(code))
+		return false;
+	bpf_probe_read_user(&first, sizeof(first), (void *)(ip + distance_of_call(code)));
+	return may_begin_frame(first);
+}
+
+static __always_inline bool may_recover(const struct walker *walker)
+{
+	return settings.use_tables && walker->unruled_depth &&
+	       walker->language <= LANGUAGE_PYTHON && !is_32bit_task(&walker->state.regs);
+}
+
 static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 						      struct unwind_rule *rule)
 {
@@ -142,6 +164,9 @@ static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u
 		return find_generated_rule(walker, address, rule);
 	if (!settings.use_tables)
 		return WALK_GOES_ON;
+	if (walker->state.guessed && walker->state.depth == walker->unruled_depth &&
+	    may_recover(walker) && has_skipped_frame(address + 1))
+		return WALK_NO_RULE;
 	return find_rule(walker, offset_of_code(walker, address), rule) ? WALK_GOES_ON
 									: WALK_NEEDS_TABLE;
 }
@@ -272,10 +297,9 @@ static __always_inline bool needs_recovery(const struct walker *walker)
 {
 	const __u32 chance_frames = 2;
 
-	return settings.use_tables && walker->unruled_depth &&
+	return may_recover(walker) &&
 	       walker->state.depth <= walker->unruled_depth + chance_frames &&
-	       walker->end >= WALK_NO_RULE && walker->end <= WALK_BAD_RULE &&
-	       walker->language <= LANGUAGE_PYTHON && !is_32bit_task(&walker->state.regs);
+	       walker->end >= WALK_NO_RULE && walker->end <= WALK_BAD_RULE;
 }
 
 static __always_inline void walk_user_stack(const struct lease *lease, struct task_struct *task)

@@ -17,3 +17,8 @@ static __always_inline bool ends_in_indirect_call(__u64 code)
 {
 	return is_indirect_call(code >> 32);
 }
+
+static __always_inline bool may_begin_frame(__u32 code)
+{
+	return pushes_record(code) || lowers_sp(code) || code == SIGN_RETURN;
+}

@@ -29,3 +29,9 @@ static __always_inline bool ends_in_indirect_call(__u64 code)
 	       is_indirect_call_of(code, 6, 2) || is_indirect_call_of(code, 7, 0) ||
 	       is_indirect_call_of(code, 7, 2);
 }
+
+/* Of the first 4 bytes of a function: endbr64, or the push of bp. */
+static __always_inline bool may_begin_frame(__u32 code)
+{
+	return code == 0xfa1e0ff3 || (code & 0xff) == 0x55;
+}

@@ -4,7 +4,7 @@ import collections
 
 import pytest
 
-from harness.programs import WORKLOAD_SOURCES, symbol_range
+from harness.programs import WORKLOAD_SOURCES, compile_program, symbol_range
 from harness.replay import replay
 
 SHAPES = ["unwinding/shapes.c", WORKLOAD_SOURCES / "unwinding/odd_frames.S", "-fomit-frame-pointer",
@@ -37,8 +37,7 @@ def test_every_instruction_of_a_shape_has_its_true_callers(build, shape, functio
 
     assert_nothing_is_wrong(walks)
     assert set(verdicts(inside(walks, program, function))) == {"exact"}
-    # The C runtime's few stubs have no unwind information.
-    assert verdicts(walks)["exact"] >= 0.98 * len(walks)
+    assert verdicts(walks)["exact"] >= 0.995 * len(walks)
 
 
 def test_code_without_rules_cuts_a_stack_but_gives_no_wrong_frame(build):
@@ -56,3 +55,15 @@ def test_the_dynamic_linker_and_lazy_binding_have_their_true_callers(build):
     assert_nothing_is_wrong(walks)
     assert inside(walks, program, "sorted")
     assert set(verdicts(walk for walk in walks if walk.file != program.name)) == {"exact"}
+
+
+@pytest.mark.parametrize("level", ["-O2", *(pytest.param(level, marks=pytest.mark.long)
+                                           for level in ("-O0", "-Os"))])
+def test_derived_rules_give_every_instruction_of_musl_its_true_callers(tmp_path, level):
+    program = compile_program(tmp_path / "calls", "unwinding/libc_calls.c", level,
+                              "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables", "-static",
+                              "-s", compiler=["musl-gcc"])
+    walks = replay(program, SECONDS, steps=STEPS // 4)
+
+    assert len(walks) > 500
+    assert set(verdicts(walks)) == {"exact"}

@@ -11,17 +11,10 @@ import pytest
 from harness.programs import WORKLOAD_SOURCES, compile_program, output_of, symbol_range, workload
 from harness.sandbox import status_field, wait_until
 from harness.tolerance import assert_samples
+from harness.unwinding import (ANY_CALLS, LIBC, NO_FRAME_POINTERS, RATE, SECONDS, START,
+                               THREAD_START, assert_exact, assert_whole, matching, recorder)
 
-RATE = 2999
-SECONDS = 0.2
-NO_FRAME_POINTERS = ["-fomit-frame-pointer", "-fno-builtin"]
 SHAPES = ["unwinding/shapes.c", WORKLOAD_SOURCES / "unwinding/odd_frames.S", *NO_FRAME_POINTERS]
-
-# Patterns for stacks without their comm. How libc's frames are named depends on its debug files.
-LIBC = r"libc\.so\.6\+0x\w+"
-START = rf"_start(;({LIBC}|_*libc_start\w+))+"
-THREAD_START = rf"({LIBC}|_*clone3?);({LIBC}|start_thread)"
-ANY_CALLS = r"(;[^;]+)*"
 
 
 @pytest.fixture(scope="module")
@@ -30,37 +23,13 @@ def shapes(tmp_path_factory):
 
 
 @pytest.fixture
-def recursion(build):
-    return build("recursion", "recursion.c", *NO_FRAME_POINTERS)
+def record(profiler):
+    return recorder(profiler)
 
 
 @pytest.fixture
-def record(profiler):
-    """record(PROGRAM, ARG...) gives the run of a command, with user frames only."""
-    return lambda *command, options=(), **more: profiler.record("-U", *options, "--", *command,
-                                                                rate=RATE, **more)
-
-
-def matching(folded, pattern):
-    return folded.where(lambda stack: re.fullmatch(pattern, ";".join(stack[1:])))
-
-
-def assert_exact(run, frame, pattern, at_least=SECONDS * RATE / 2):
-    """Every stack through `frame` is `pattern`, whatever it has called from there."""
-    stacks = run.folded.through(frame)
-    assert stacks.total >= at_least
-    others = set(stacks) - set(matching(stacks, pattern + ANY_CALLS))
-    # On a busy machine, a piece of a stack's copy may find its buffer full.
-    assert not [stack for stack in others if stack[1] != "[incomplete]"]
-    assert stacks.where(others.__contains__).total <= run.stats["lost_records"]
-
-
-def assert_whole(run, share=0.99):
-    """Not quite all: a process that is in execve() or exit() has no stack to walk."""
-    broken = run.folded.where(lambda stack: stack[1:2] in [("[incomplete]",), ("[truncated]",)])
-    assert run.stats["lost"] == 0
-    assert run.stats["user_stacks"] - run.stats["whole_stacks"] == broken.total
-    assert run.stats["whole_stacks"] >= share * run.stats["user_stacks"] > 0
+def recursion(build):
+    return build("recursion", "recursion.c", *NO_FRAME_POINTERS)
 
 
 def stop_in_read(process):

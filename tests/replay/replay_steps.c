@@ -61,7 +61,7 @@ static struct file *file_of(struct replayer *replayer, const struct mapped_file 
 	fd = mapped->inode ? open(mapped->path, O_RDONLY) : open_vdso();
 	if (elf_set_init(&file->set, (int[REQUEST_FILES]){ fd, -1, -1 }))
 		errx(1, "cannot read %s", mapped->path);
-	build_unwind_table(&file->set, &file->table);
+	build_thorough_table(&file->set, &file->table);
 	vec_push(&replayer->files, file);
 	return file;
 }
@@ -84,6 +84,16 @@ static const byte_vec *find_full_rule(struct rule_source *source, struct file_of
 	rule->len = 0;
 	build_full_rule(&container_of(code.binary, struct file, binary)->set, code.offset, rule);
 	return rule;
+}
+
+static bool find_call_site(struct rule_source *source __attribute__((unused)),
+			   struct file_offset after, struct call_site *site)
+{
+	AUTO_BYTES byte_vec flat = { 0 };
+
+	build_call_site(&container_of(after.binary, struct file, binary)->set, after.offset, &flat);
+	call_site_of(&flat, site);
+	return true;
 }
 
 /* For code ids, walk() uses the addresses at which files start. */
@@ -169,7 +179,7 @@ static void replay_snapshot(struct replayer *replayer, const struct snapshot *sn
 
 int main(int argc, char **argv)
 {
-	struct replayer replayer = { { find_rule, find_full_rule } };
+	struct replayer replayer = { { find_rule, find_full_rule, find_call_site } };
 	AUTO_BYTES byte_vec recording = { 0 };
 	struct cursor rest;
 

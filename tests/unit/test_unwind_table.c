@@ -46,7 +46,7 @@ static void find_register(Dwarf_Frame *frame, int number, struct operations *pla
 
 static bool is_in_slot(const struct operations *place, u64 slot)
 {
-	return IS(place, { DW_OP_call_frame_cfa }, { DW_OP_plus_uconst, -8 * (slot + 1) });
+	return IS(place, { DW_OP_call_frame_cfa }, { DW_OP_plus_uconst, -8 * slot });
 }
 
 static bool agrees_on_register(Dwarf_Frame *frame, int number, u64 slot)
@@ -59,7 +59,8 @@ static bool agrees_on_register(Dwarf_Frame *frame, int number, u64 slot)
 		return slot == SLOT_UNCHANGED || (slot == SLOT_UNKNOWN && place.items);
 	if (IS(&place, { DW_OP_call_frame_cfa }, { DW_OP_breg6 }))
 		return slot == SLOT_AT_BP;
-	for (u64 candidate = 1; candidate <= SLOT_DEEPEST; candidate++)
+	for (u64 candidate = SLOT_FIRST;
+	     candidate <= (number == X86_BX ? SLOT_DEEPEST_FOR_BX : SLOT_DEEPEST); candidate++)
 		if (is_in_slot(&place, candidate))
 			return slot == candidate;
 	return slot == SLOT_UNKNOWN;
@@ -76,6 +77,10 @@ static bool agrees_on_cfa(Dwarf_Frame *frame, struct unwind_rule rule)
 	switch (rule.kind) {
 	case RULE_OFFSET:
 		return IS(&cfa, { DW_OP_bregx, rule.base, 8LL * rule.words });
+	case RULE_LARGE:
+	case RULE_PROBING:
+		return IS(&cfa, { DW_OP_bregx, rule.kind == RULE_LARGE ? X86_SP : X86_R11,
+				  8LL * (rule.base << 16 | (u16)rule.words) });
 	case RULE_POPPED:
 		return IS(&cfa, { DW_OP_bregx, X86_SP });
 	case RULE_INDIRECT:
@@ -100,10 +105,10 @@ static bool agrees(Dwarf_Frame *frame, struct unwind_rule rule)
 		return rule.kind == RULE_SIGNAL;
 	if (!ip.len)
 		return rule.kind == RULE_ENTRY;
-	if (rule.kind == RULE_FULL)
+	if (rule.kind == RULE_FULL || rule.kind == RULE_PENDING)
 		return true;
 	return (rule.kind == RULE_POPPED ? IS(&ip, { DW_OP_regx, rule.base })
-					 : is_in_slot(&ip, 0)) &&
+					 : is_in_slot(&ip, 1)) &&
 	       agrees_on_cfa(frame, rule) && agrees_on_register(frame, X86_BP, rule.bp_slot) &&
 	       agrees_on_register(frame, X86_BX, rule.bx_slot);
 }
@@ -116,7 +121,7 @@ static void compare_at(struct comparison *comparison, Dwarf_Frame *frame, u64 of
 		fail_msg("at offset %#" PRIx64 ": kind %d, base %d, words %d, bp %d, bx %d", offset,
 			 rule.kind, rule.base, rule.words, rule.bp_slot, rule.bx_slot);
 	comparison->compared++;
-	comparison->full += rule.kind == RULE_FULL;
+	comparison->full += rule.kind == RULE_FULL || rule.kind == RULE_PENDING;
 }
 
 /* Compares all through libdw's row at @offset, and returns where that ends. */

@@ -29,6 +29,7 @@ struct scene {
 	struct unwind_rule rules[FUNCTIONS];
 	byte_vec full_rules[FUNCTIONS];
 	bool is_late[FUNCTIONS];
+	struct call_site call_sites[FUNCTIONS];
 	u64 stack[STACK_WORDS];
 	struct binary file;
 	struct handover handover;
@@ -66,10 +67,17 @@ static const byte_vec *find_full_rule(struct rule_source *source, struct file_of
 	return rule->len ? rule : NULL;
 }
 
+static bool find_call_site(struct rule_source *source, struct file_offset after,
+			   struct call_site *site)
+{
+	*site = container_of(source, struct scene, source)->call_sites[after.offset / 256];
+	return true;
+}
+
 /* A thread that was sampled in LEAF, with sp at word 0. Only ENTRY has a rule yet. */
 static void scene_init(struct scene *scene)
 {
-	*scene = (struct scene){ .source = { find_rule, find_full_rule },
+	*scene = (struct scene){ .source = { find_rule, find_full_rule, find_call_site },
 				 .rules[ENTRY] = { RULE_ENTRY },
 				 .start = &scene->handover.stop };
 	*scene->start = (struct walk_state){ .regs = { { [X86_SP] = STACK, [X86_IP] = IN(LEAF) },
@@ -161,7 +169,7 @@ static void check_walk(struct scene *scene, enum walk_end end, const u64 *functi
 
 SCENE_TEST(saved_bp_and_bx_are_restored_for_callers)
 {
-	scene->rules[LEAF] = (struct unwind_rule){ RULE_OFFSET, X86_SP, 1, 2, 3 };
+	scene->rules[LEAF] = (struct unwind_rule){ RULE_OFFSET, X86_SP, 2, 3, .words = 3 };
 	scene->rules[MIDDLE] = from(X86_BP, 2);
 	scene->rules[OUTER] = from(X86_BX, 4);
 	scene->stack[0] = WORD(20);
@@ -336,14 +344,49 @@ SCENE_TEST(a_bad_rule_invents_nothing)
 	assert_walk(WALK_UNREADABLE, LEAF);
 }
 
-SCENE_TEST(a_32_bit_task_goes_by_frame_pointers)
+SCENE_TEST(a_32_bit_task_has_words_of_4_bytes_for_rules_and_frame_pointers)
 {
-	scene->rules[LEAF] = from(X86_SP, 1);
+	scene->rules[LEAF] = from(X86_SP, 2);
 	scene->start->regs.is_32bit = true;
 	scene->start->regs.values[X86_BP] = WORD(2);
-	scene->stack[2] = IN(MIDDLE) << 32 | WORD(5);
-	scene->stack[5] = IN(ENTRY) << 32;
+	scene->stack[0] = IN(MIDDLE) << 32;
+	scene->stack[1] = -1;
+	scene->stack[2] = IN(ENTRY) << 32;
 	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+}
+
+SCENE_TEST(a_derived_step_must_return_to_after_a_call)
+{
+	scene->rules[LEAF] = as_derived(from(X86_SP, 1));
+	scene->rules[MIDDLE] = from(X86_SP, 1);
+	put_frame(scene, 0, IN(MIDDLE), IN(ENTRY));
+	assert_walk(WALK_BAD_RULE, LEAF);
+	scene->call_sites[MIDDLE].is_call = true;
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
+}
+
+SCENE_TEST(a_null_return_address_ends_only_a_described_frame_off_the_main_stack)
+{
+	scene->rules[LEAF] = from(X86_SP, 2);
+	assert_walk(WALK_WHOLE, LEAF);
+	scene->start->main_stack = WORD(STACK_WORDS);
+	assert_walk(WALK_BAD_RULE, LEAF);
+	scene->start->main_stack = 0;
+	scene->start->regs.values[X86_SP] = WORD(1);
+	scene->rules[LEAF] = from(X86_SP, 1);
+	assert_walk(WALK_BAD_RULE, LEAF);
+}
+
+SCENE_TEST(a_planted_return_address_ends_a_stack_and_is_no_frame)
+{
+	scene->rules[LEAF] = from(X86_SP, 1);
+	scene->rules[MIDDLE].kind = RULE_PLANTED;
+	scene->stack[0] = IN(MIDDLE);
+	assert_walk(WALK_WHOLE, LEAF);
+	/* A sample there is at the last byte of the function before, which is a return. */
+	scene->start->regs.values[X86_IP] = IN(MIDDLE);
+	scene->stack[0] = IN(ENTRY);
+	assert_walk(WALK_WHOLE, MIDDLE, ENTRY);
 }
 
 SCENE_TEST(without_a_source_only_frame_pointers_count)
@@ -488,7 +531,11 @@ int main(void)
 		cmocka_unit_test(a_frame_pointer_cycle_ends),
 		cmocka_unit_test(a_null_frame_pointer_is_an_entry_only_near_the_top),
 		cmocka_unit_test(a_bad_rule_invents_nothing),
-		cmocka_unit_test(a_32_bit_task_goes_by_frame_pointers),
+		cmocka_unit_test(a_32_bit_task_has_words_of_4_bytes_for_rules_and_frame_pointers),
+		cmocka_unit_test(a_derived_step_must_return_to_after_a_call),
+		cmocka_unit_test(
+			a_null_return_address_ends_only_a_described_frame_off_the_main_stack),
+		cmocka_unit_test(a_planted_return_address_ends_a_stack_and_is_no_frame),
 		cmocka_unit_test(without_a_source_only_frame_pointers_count),
 		cmocka_unit_test(a_replay_waits_for_its_table_and_its_full_rule),
 		cmocka_unit_test(full_rules_restore_a_register_that_rows_do_not_carry),

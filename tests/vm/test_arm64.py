@@ -1,4 +1,4 @@
-from checks import arm64_frames, core, cycles, instructions
+from checks import arm64_frames, core, cycles, derived, instructions
 from checks.suite import Suite, counting_instructions
 
 
@@ -6,5 +6,5 @@ class TestCore(core.Checks, cycles.Checks, Suite):
     kernel = "6.1-arm64"
 
 
-class TestEveryInstruction(arm64_frames.Checks, instructions.Checks, Suite):
+class TestEveryInstruction(arm64_frames.Checks, derived.Checks, instructions.Checks, Suite):
     kernel, emulator = "6.1-arm64", counting_instructions(0)

@@ -20,6 +20,12 @@ static bool gives_away(const struct frame *frame, const struct instruction *inst
 	       frame->registers[effect->base].kind != VALUE_STACK;
 }
 
+static bool may_find_table(const struct instruction *instruction)
+{
+	return instruction->mention &&
+	       !(instruction->effect_count && instruction->effects[0].kind == EFFECT_NUMBER);
+}
+
 /* False if the path ends in some other way. */
 static bool follow_to_exit(struct search *search, struct exit *path)
 {
@@ -39,7 +45,7 @@ static bool follow_to_exit(struct search *search, struct exit *path)
 			return true;
 		if (path->flow != FLOW_JUMP && !goes_onward(&instruction))
 			return false;
-		path->has_chosen |= path->flow == FLOW_BRANCH || instruction.mention;
+		path->has_chosen |= path->flow == FLOW_BRANCH || may_find_table(&instruction);
 		path->has_given_away |= gives_away(&path->frame, &instruction);
 		frame_apply(&path->frame, &instruction);
 		if (path->flow == FLOW_BRANCH) {

@@ -372,7 +372,8 @@ bool replay_run(struct replay *replay, struct rule_source *source)
 		replay->handover.stop = walker.state;
 	else if (replay->end == WALK_NEEDS_FULL_RULE)
 		replay->end = WALK_NO_RULE;
-	else if (replay->end == WALK_WHOLE)
+	else if (replay->end == WALK_WHOLE ||
+		 (replay->end == WALK_BAD_RULE && walker.state.is_unproven))
 		replay->frames.len = walker.state.depth;
 	return true;
 }

@@ -140,8 +140,8 @@ static bool ends_fiber(const struct start *start)
 
 	return (start->marks & (MARKS_OF_WAYS_IN | MARK_AFTER_CALL) & ~MARK_LISTED) ==
 		       MARK_MENTIONED &&
-	       !start->follows_dispatcher && findings.makes_calls && findings.is_unlikely &&
-	       !findings.is_refuted && !findings.builds_frame && !findings.ends_in_jump;
+	       findings.makes_calls && findings.is_unlikely && !findings.is_refuted &&
+	       !findings.builds_frame && !findings.ends_in_jump;
 }
 
 static bool keep_if_confirmed(struct tracer *tracer, struct supposition *supposition)

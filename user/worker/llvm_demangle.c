@@ -19,7 +19,9 @@ struct attempt {
 /* An allocator is given no context. */
 static _Thread_local struct attempt *current;
 
-char *llvm_cxa_demangle(const char *mangled, char *buffer, size_t *size, int *status);
+/* A build without a network may lack it. */
+__attribute__((weak)) char *llvm_cxa_demangle(const char *mangled, char *buffer, size_t *size,
+					      int *status);
 void *attempt_malloc(size_t size) __asm__("__wrap_malloc");
 void *attempt_realloc(void *old, size_t size) __asm__("__wrap_realloc");
 void attempt_free(void *block) __asm__("__wrap_free");
@@ -53,7 +55,7 @@ static const char *make_attempt(const char *mangled)
 {
 	if (setjmp(current->too_large))
 		return NULL;
-	return llvm_cxa_demangle(mangled, NULL, NULL, NULL);
+	return llvm_cxa_demangle ? llvm_cxa_demangle(mangled, NULL, NULL, NULL) : NULL;
 }
 
 char *llvm_demangle(const char *mangled, size_t longest)

@@ -58,9 +58,7 @@ class Checks:
                      f"{START};{callers};{leaf}")
 
     def test_only_code_without_rules_or_a_record_is_incomplete(self, recordings):
-        # In the last steps of exec(), a sample has the mark and no frame.
-        folded = recordings["signed"].folded.under("signed").where(
-            lambda stack: stack[1:] != ("[incomplete]",))
+        folded = recordings["signed"].folded.under("signed")
         assert_exact(folded.through("without_rules"), r"\[incomplete\];without_rules")
         assert folded.through("[incomplete]").total == folded.through("without_rules").total
 

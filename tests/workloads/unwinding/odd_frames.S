@@ -41,14 +41,17 @@ BEGIN(cfa_in_register)
 	.cfi_endproc
 END(cfa_in_register)
 
-/* No rules, and fp points to data on the stack. */
+/* No rules, and none to be derived, as a loop makes the frame. fp points to data on the stack. */
 BEGIN(without_rules)
 	stp	x29, x30, [sp, #-16]!
 	mov	x1, sp
-	stp	x1, x1, [sp, #-16]!
+	mov	x2, #2
+1:	stp	x1, x1, [sp, #-16]!
+	subs	x2, x2, #1
+	b.ne	1b
 	mov	x29, sp
 	blr	x0
-	add	sp, sp, #16
+	add	sp, sp, #32
 	ldp	x29, x30, [sp], #16
 	ret
 END(without_rules)
@@ -85,11 +88,11 @@ BEGIN(cfa_in_register)
 	.cfi_endproc
 END(cfa_in_register)
 
-/* No rules, and %rbp points to data on the stack. */
 BEGIN(without_rules)
 	push	%rbp
-	push	%rsp
-	push	%rsp
+	mov	$2, %ecx
+1:	push	%rsp
+	loop	1b
 	mov	%rsp, %rbp
 	call	*%rdi
 	add	$16, %rsp
