@@ -17,7 +17,8 @@ bench bench-long:
 		$(if $(ONLY),--only $(ONLY)) $(if $(RUNS),--runs $(RUNS))
 
 bench-programs: agreement-programs $(addprefix $(BUILD)/bench/,recursion signal_stack table_cost \
-		big_machine words-cc words-rs words-go empty_tick laps laps-fp stopwatch)
+		big_machine words-cc words-rs words-go empty_tick laps laps-fp stopwatch \
+		musl-static musl-pie frameless_jit) $(BUILD)/tests/oracle/compare_rules
 
 # The end-to-end tests need these too.
 agreement-programs: $(addprefix $(BUILD)/bench/,name_addresses patterns-cc-g words-rs-g)
@@ -27,9 +28,16 @@ $(BUILD)/bench:
 
 $(BUILD)/bench/recursion: tests/workloads/recursion.c
 $(BUILD)/bench/signal_stack: tests/bench/sources/signal_stack.c
-$(BUILD)/bench/recursion $(BUILD)/bench/signal_stack: tests/workloads/workload.h | $(BUILD)/bench
+$(BUILD)/bench/frameless_jit: tests/workloads/unwinding/frameless_jit.c
+$(addprefix $(BUILD)/bench/,recursion signal_stack frameless_jit): tests/workloads/workload.h \
+		| $(BUILD)/bench
 	$(say) CC $@
-	$(Q)$(CC) $(WORKLOAD_CFLAGS) -fomit-frame-pointer $(WARNINGS) -o $@ $(filter %.c,$^)
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) -fomit-frame-pointer -Itests/workloads $(WARNINGS) -o $@ \
+		$(filter %.c,$^)
+
+$(BUILD)/bench/musl-%: tests/workloads/unwinding/libc_calls.c | $(BUILD)/bench
+	$(say) CC $@
+	$(Q)musl-gcc -O2 -$* -Itests/workloads $(WARNINGS) -o $@ $<
 
 $(BUILD)/bench/table_cost $(BUILD)/bench/name_addresses: $(BUILD)/bench/%: \
 		tests/bench/sources/%.c $(BUILD)/libprofile.a | $(BUILD)/bench

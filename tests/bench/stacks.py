@@ -17,9 +17,11 @@ ENTRY_NAME = re.compile(
     r"|runtime\.(goexit|mstart|mcall|morestack|rt0_go|clone)(\.abi0)?"
 )
 # main; what calls it or a thread's function, which have no names in a stripped program; and what
-# stands in for it while a program is being loaded.
+# stands in for it while a program is being loaded. musl has no such names, so there it is the
+# thread's function itself.
 MAIN_NAME = re.compile(
     r"main|main\.main|__libc_start_(call_main|main|main_impl)|start_thread|_dl_start|_dl_init"
+    r"|work"
 )
 START_BYTES = 0x2B  # glibc's _start at its longest; padding follows the shorter one of 2.34 on.
 DEBUG_FILES = Path("/usr/lib/debug/.build-id")

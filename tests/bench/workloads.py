@@ -82,6 +82,25 @@ def xz() -> Iterator[Running]:
 
 
 @contextmanager
+def zstd() -> Iterator[Running]:
+    """Literals are what its assembly decodes, and a fast level leaves most."""
+    with scratch_folder() as folder:
+        measure(["/usr/bin/zstd", "-q", "-1", cc1(), "-o", folder / "packed"])
+        with program("/usr/bin/zstd", "-qt", *[folder / "packed"] * 1000) as running:
+            yield running
+
+
+@contextmanager
+def rustc() -> Iterator[Command]:
+    """The first in PATH, since Debian 12's is too old to have frames of half a megabyte."""
+    root = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()
+    loop = 'for _ in $(seq 8); do "$0" -O --emit obj -o "$1" "$2" || exit; done'
+    with scratch_folder() as folder:
+        yield Command(["sh", "-c", loop, f"{root}/bin/rustc", str(folder / "words.o"),
+                       str(SOURCES / "words.rs")])
+
+
+@contextmanager
 def openssl() -> Iterator[Running]:
     """Seven phases of a second: two hashes, a cipher, and signing and verifying in two ways.
 

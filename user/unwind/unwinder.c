@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "tables/runtime.h"
+#include "unwind/stack_store.h"
 
 /* Full rules and call sites. */
 #define MAX_DETAILS_PER_FILE 8192
@@ -25,7 +26,8 @@ struct unwinder {
 	struct jobs *jobs;
 	struct table files; /* of struct file_rules */
 	VEC(struct deferred_walk *) waiting;
-	size_t waiting_bytes, table_bytes;
+	struct stack_store waiting_stacks;
+	size_t table_bytes;
 	struct binary *awaited; /* what the latest replay stopped for */
 	table_handler *table_ready;
 	void *context;
@@ -95,7 +97,7 @@ static void resume_walks(struct unwinder *unwinder, const struct binary *binary)
 			vec_push(&unwinder->waiting, walk);
 			continue;
 		}
-		unwinder->waiting_bytes -= walk->replay.stack.bytes.cap;
+		stack_store_take(&unwinder->waiting_stacks, &walk->replay.stack, &walk->blocks);
 		unwinder_submit(unwinder, walk);
 	}
 	vec_deinit(&before);
@@ -262,6 +264,7 @@ struct unwinder *unwinder_create(struct unwinder_settings settings, int wake_fd)
 
 	unwinder->source = (struct rule_source){ find_rule, find_full_rule, find_call_site };
 	unwinder->settings = settings;
+	stack_store_init(&unwinder->waiting_stacks);
 	unwinder->jobs = jobs_create(1, wake_fd);
 	unwinder->files = TABLE_OF(struct file_rules, table.flat);
 	return unwinder;
@@ -290,6 +293,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 		file_rules_deinit(rules);
 	table_deinit(&unwinder->files);
 	vec_deinit(&unwinder->waiting);
+	stack_store_deinit(&unwinder->waiting_stacks);
 	free(unwinder);
 }
 
@@ -319,12 +323,12 @@ void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk)
 {
 	if ((unwinder_try(unwinder, &walk->replay) &&
 	     (!walk->seeks_runtime || seek_runtime(unwinder, &walk->replay))) ||
-	    unwinder->waiting_bytes > unwinder->settings.waiting_budget) {
+	    unwinder_waiting_bytes(unwinder) > unwinder->settings.waiting_budget) {
 		walk->done(walk);
 		return;
 	}
 	walk->waiting_for = unwinder->awaited;
-	unwinder->waiting_bytes += walk->replay.stack.bytes.cap;
+	stack_store_put(&unwinder->waiting_stacks, &walk->replay.stack, &walk->blocks);
 	vec_push(&unwinder->waiting, walk);
 }
 
@@ -358,5 +362,6 @@ size_t unwinder_memory_of(const struct unwinder *unwinder, const struct binary *
 
 size_t unwinder_waiting_bytes(const struct unwinder *unwinder)
 {
-	return unwinder->waiting_bytes;
+	return stack_store_bytes(&unwinder->waiting_stacks) +
+	       unwinder->waiting.len * sizeof(struct deferred_walk);
 }

@@ -17,6 +17,7 @@ struct deferred_walk {
 	void (*done)(struct deferred_walk *walk); /* may free it */
 	bool seeks_runtime; /* among all the ranges, if the walk does not come to one */
 	struct binary *waiting_for;
+	u32_vec blocks; /* of its stack, so long */
 };
 
 typedef void table_handler(void *context, struct binary *binary, bool replaces_table);

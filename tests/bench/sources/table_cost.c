@@ -1,5 +1,5 @@
 /*
- * table_cost FILE
+ * table_cost FILE [thorough]
  *
  * Builds FILE's unwind table as a worker does. Prints the nanoseconds taken, its rows and its
  * bytes.
@@ -20,8 +20,8 @@ int main(int argc, char **argv)
 	byte_vec flat = { 0 };
 	u64 start, elapsed, bytes;
 
-	if (argc != 2)
-		errx(2, "usage: table_cost FILE");
+	if (argc < 2 || argc > 3)
+		errx(2, "usage: table_cost FILE [thorough]");
 	fds[FILE_MAIN] = open(argv[1], O_RDONLY);
 	if (fds[FILE_MAIN] < 0)
 		err(1, "%s", argv[1]);
@@ -30,7 +30,7 @@ int main(int argc, char **argv)
 	start = monotonic_ns();
 	if (elf_set_init(&set, fds))
 		errx(1, "%s: not an ELF file", argv[1]);
-	build_unwind_table(&set, &flat);
+	(argc == 3 ? build_thorough_table : build_unwind_table)(&set, &flat);
 	elapsed = monotonic_ns() - start;
 
 	/* The rows follow their size. */

@@ -28,7 +28,7 @@ extern char back[];
 void dispatcher(long count, generated *code, char *afterwards);
 
 #ifdef __aarch64__
-__asm__(".globl dispatcher; .type dispatcher, @function; dispatcher:"
+__asm__(".globl dispatcher, back; .type dispatcher, @function; dispatcher:"
 	"sub sp, sp, #48; stp x29, x30, [sp, #32]; mov x29, #1; br x1;"
 	"back: ldp x29, x30, [sp, #32]; add sp, sp, #48; ret; .size dispatcher, . - dispatcher");
 
@@ -51,7 +51,7 @@ static void generate(char *at, const char *shape, uint32_t frame)
 	     !strcmp(shape, "dispatched") ? 0xd61f0040 : 0xd65f03c0);
 }
 #else
-__asm__(".globl dispatcher; .type dispatcher, @function; dispatcher:"
+__asm__(".globl dispatcher, back; .type dispatcher, @function; dispatcher:"
 	"push %rbp; sub $40, %rsp; mov $1, %ebp; jmp *%rsi;"
 	"back: add $40, %rsp; pop %rbp; ret; .size dispatcher, . - dispatcher");
 

@@ -69,7 +69,7 @@ static NOINLINE void *work(void *argument)
 		sort(words);
 		copy(blocks);
 		signal_self();
-		if (round % 8 == 0 && !pthread_create(&thread, NULL, do_nothing, NULL))
+		if (round % 32 == 0 && !pthread_create(&thread, NULL, do_nothing, NULL))
 			pthread_join(thread, NULL);
 	}
 	free(blocks);

@@ -5,8 +5,9 @@
 
 #define PLT_HEADER_SIZE 32
 /* The most code that we take for an entry point, or for clone(). */
-#define ENTRY_SIZE 64
-#define CLONE_SIZE 128
+#define ENTRY_SIZE     64
+#define CLONE_SIZE     128
+#define FIBER_END_SIZE 16
 
 #define NOP	     0xd503201f
 #define CLEAR_FP     0xd280001d
@@ -67,24 +68,31 @@ static void mend_landing_pad(struct row_builder *builder, const struct fde *fde)
 		rows[0].rule = rows[1].rule;
 }
 
-/* A fiber of glibc's begins with the first address of such a function in its link register. */
+/*
+ * A fiber of glibc's begins with the first address of __startcontext in its link register. Only
+ * newer versions say that this has no caller. It begins: mov x0, x19; cbnz x0, setcontext
+ */
 static void mend_fiber_end(struct row_builder *builder, const struct fde *fde)
 {
 	const struct span *span = &vec_last(&builder->spans);
-	struct cursor before;
-	u32 code;
+	bool is_entry = builder->rows.items[span->first_row].rule.kind == RULE_ENTRY;
+	struct cursor code;
+	u32 before, first;
 
-	if (builder->rows.items[span->first_row].rule.kind != RULE_ENTRY)
+	if (!is_entry && fde->end - fde->start > FIBER_END_SIZE)
 		return;
-	before = elf_set_code(builder->set, fde->start - INSTRUCTION_SIZE);
-	code = cursor_u32(&before);
-	if (!is_direct_call(code) && !is_indirect_call(code))
+	code = elf_set_code(builder->set, fde->start - INSTRUCTION_SIZE);
+	before = cursor_u32(&code);
+	first = cursor_u32(&code);
+	first = is_landing_pad(first) ? cursor_u32(&code) : first;
+	if (!is_direct_call(before) && !is_indirect_call(before) &&
+	    (is_entry || (first == 0xaa1303e0 && (cursor_u32(&code) & 0xff00001f) == 0xb5000000)))
 		row_builder_plant(builder, fde->start);
 }
 
 void add_fiber_ends(struct row_builder *builder __attribute__((unused)))
 {
-	/* Their CFI has told of them. */
+	/* mend_fiber_end() has come across them. */
 }
 
 void mend_fde_rows(struct row_builder *builder, const struct fde *fde,
