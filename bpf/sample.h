@@ -68,6 +68,8 @@ static __always_inline bool add_user_frames(void *ctx, struct lease *lease,
 			leave_to_userspace(workspace);
 	}
 	end_frames(workspace, workspace->walker.end);
+	if (workspace->walker.range.offset == UNANSWERED)
+		ask_about_copy(ctx, &workspace->walker.range, &workspace->sample.task);
 	if (workspace->walker.end < WALK_NEEDS_TABLE)
 		return true;
 	hand_over(ctx, workspace, task);

@@ -124,6 +124,15 @@ struct known_file {
 };
 ASSERT_SIZE(struct known_file, 8);
 
+#define MAX_COPY_ANSWERS 1024
+
+/* The values of the `copies` map, whose keys are the ids of questions. */
+struct copy_answer {
+	__u64 offset;	       /* in the file, of the start of the copy */
+	__u64 denied_until_ns; /* not 0 if it is no copy */
+};
+ASSERT_SIZE(struct copy_answer, 16);
+
 /*
  * A workspace's lock and running totals. Only the program that holds it writes here, so nothing
  * else needs an atomic operation, and CPUs share no cache line.

@@ -103,6 +103,7 @@ enum record_type {
 	RECORD_TASK_CHANGE, /* only for the stream */
 	RECORD_NEW_CGROUP,
 	RECORD_MISSED_PAGE,
+	RECORD_COPY_QUESTION,
 	/* The loader makes these of what perf itself writes: */
 	RECORD_EXEC,
 	RECORD_MMAP,
@@ -194,6 +195,17 @@ struct missed_page_record {
 	__u64 address;
 };
 ASSERT_SIZE(struct missed_page_record, 24);
+
+/* Is this anonymous memory a copy of that file's text? See bpf/native/copies.h. */
+struct copy_question_record {
+	__u8 type;
+	__u8 reserved[3];
+	__u32 inode; /* as in struct code_range */
+	__u32 pid, tid;
+	__u64 id;
+	__u64 start, end;
+};
+ASSERT_SIZE(struct copy_question_record, 40);
 
 struct task_record {
 	__u8 type;

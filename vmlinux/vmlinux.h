@@ -152,6 +152,7 @@ struct mm_struct___6_4 {
 struct mm_struct {
 	seqcount_t mm_lock_seq;
 	struct maple_tree mm_mt;
+	unsigned long start_code;
 	unsigned long end_code;
 	unsigned long start_stack;
 	mm_context_t context;

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "common.h"
+#include "native/copies.h"
 
 enum mapping_result {
 	MAPPING_FOUND,
@@ -132,6 +132,32 @@ static __always_inline void describe_file(struct code_range *range, struct inode
 	range->code = finish_id(stir(stir(hash, range->size), range->modified_ns));
 }
 
+/*
+ * Programs and libraries are mapped privately; JITs share to write through a second view. This is
+ * the flag that perf and /proc report: VM_SHARED is off if the file is read-only. The file of a
+ * huge page is only its memory.
+ */
+static __always_inline struct file *file_of(struct vm_area_struct *vma, __u64 flags)
+{
+	return flags & (VM_MAYSHARE | VM_HUGETLB) ? NULL : BPF_CORE_READ(vma, vm_file);
+}
+
+/* Text that has moved lies within the program's, or just before a later part of its file. */
+static __always_inline struct file *file_around(struct mm_struct *mm, struct code_range *range,
+						struct maple_node_copy *node)
+{
+	struct vm_area_struct *next;
+	__u64 start, end;
+
+	if (range->start < BPF_CORE_READ(mm, end_code) &&
+	    range->end > BPF_CORE_READ(mm, start_code))
+		return BPF_CORE_READ(mm, exe_file);
+	if (find_vma(mm, range->end, node, &next, &start, &end) != MAPPING_FOUND ||
+	    !BPF_CORE_READ(next, vm_pgoff))
+		return NULL;
+	return file_of(next, BPF_CORE_READ(next, vm_flags));
+}
+
 /* Describes the executable mapping at @address. Generated code gets the code id 0. */
 __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 					       struct maple_node_copy *node,
@@ -143,8 +169,9 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 	struct file *file;
 	__u64 flags;
 
-	if (!range)
+	if (!range || !node)
 		return MAPPING_UNSURE;
+	range->offset = 0;
 	result = find_vma(mm, address, node, &vma, &range->start, &range->end);
 	if (result != MAPPING_FOUND)
 		return result;
@@ -153,19 +180,25 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 		return MAPPING_NONE;
 
 	*range = (struct code_range){ .start = range->start, .end = range->end };
-	file = BPF_CORE_READ(vma, vm_file);
-	/*
-	 * Programs and libraries are mapped privately; JITs share to write through a second view.
-	 * This is the flag that perf and /proc report: VM_SHARED is off if the file is read-only.
-	 */
-	if (file && !(flags & VM_MAYSHARE)) {
+	file = file_of(vma, flags);
+	if (file) {
 		range->offset = BPF_CORE_READ(vma, vm_pgoff) << settings.page_shift;
-		describe_file(range, BPF_CORE_READ(file, f_inode));
-		range->is_running = file == BPF_CORE_READ(mm, exe_file) &&
-				    BPF_CORE_READ(file, f_inode, i_writecount.counter) < 0;
 	} else if (range->start == (__u64)BPF_CORE_READ(mm, context.vdso) && range->start >> 32) {
 		range->code = VDSO_CODE_ID; /* below 4 GiB it would be the 32-bit one */
+		return MAPPING_FOUND;
+	} else {
+		range->offset = UNANSWERED;
+		file = file_around(mm, range, node);
 	}
+	if (!file) {
+		range->offset = 0;
+		return MAPPING_FOUND;
+	}
+	describe_file(range, BPF_CORE_READ(file, f_inode));
+	range->is_running = file == BPF_CORE_READ(mm, exe_file) &&
+			    BPF_CORE_READ(file, f_inode, i_writecount.counter) < 0;
+	if (range->offset == UNANSWERED && !apply_copy_answer(range, node, sizeof(*node)))
+		return MAPPING_UNSURE;
 	return MAPPING_FOUND;
 }
 

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 
 bool read_task_file(u32 tid, const char *name, byte_vec *text)
@@ -14,6 +15,29 @@ bool read_task_file(u32 tid, const char *name, byte_vec *text)
 
 	snprintf(path, sizeof(path), "/proc/%u/%s", tid, name);
 	return read_file_at(AT_FDCWD, path, text, MIB);
+}
+
+bool task_clock_offset(u32 tid, s64 *offset_ns)
+{
+	AUTO_BYTES byte_vec text = { 0 };
+	char *at = NULL;
+	s64 seconds;
+
+	if (read_task_file(tid, "timens_offsets", &text))
+		at = strstr((char *)text.items, "monotonic");
+	if (!at)
+		return false;
+	seconds = strtoll(at + strlen("monotonic"), &at, 10);
+	*offset_ns = seconds * (s64)NS_PER_S + strtoll(at, NULL, 10);
+	return true;
+}
+
+u64 kernel_clock_ns(void)
+{
+	s64 offset_ns = 0;
+
+	task_clock_offset(getpid(), &offset_ns);
+	return monotonic_ns() - (u64)offset_ns;
 }
 
 static u32 last_number(struct cursor line)

@@ -19,6 +19,11 @@ bool task_status_parse(struct cursor text, struct task_status *status);
 /* Replaces @text with /proc/TID/@name, which must be such a file. */
 bool read_task_file(u32 tid, const char *name, byte_vec *text);
 
+/* How far the monotonic clock of its time namespace is ahead. False if the task has gone. */
+bool task_clock_offset(u32 tid, s64 *offset_ns);
+/* The monotonic clock outside any such namespace, which is that of records and of BPF. */
+u64 kernel_clock_ns(void);
+
 /* What counts as the end of a life. The first is by far the cheapest to ask about. */
 enum life {
 	UNTIL_REAPED, /* and its id is free */

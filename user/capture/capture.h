@@ -98,3 +98,4 @@ bool capture_want_scripts(struct capture *capture, enum language language, struc
 int capture_files_map(const struct capture *capture);
 int capture_runtimes_map(const struct capture *capture);
 int capture_tables_map(const struct capture *capture);
+int capture_copies_map(const struct capture *capture);

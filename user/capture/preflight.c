@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/task.h"
 
 /* The inode that the kernel reserves for the initial PID namespace. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
@@ -34,16 +35,10 @@ u64 pid_namespace(void)
 
 s64 monotonic_offset_ns(void)
 {
-	AUTO_BYTES byte_vec text = { 0 };
-	char *at = NULL;
-	s64 seconds;
+	s64 offset_ns = 0;
 
-	if (read_file_at(AT_FDCWD, "/proc/self/timens_offsets", &text, KIB))
-		at = strstr((char *)text.items, "monotonic");
-	if (!at)
-		return 0;
-	seconds = strtoll(at + strlen("monotonic"), &at, 10);
-	return seconds * (s64)NS_PER_S + strtoll(at, NULL, 10);
+	task_clock_offset(getpid(), &offset_ns);
+	return offset_ns;
 }
 
 u64 secret_seed(void)

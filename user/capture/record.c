@@ -67,6 +67,13 @@ static bool parse_missed_page(struct record *record, struct cursor *data)
 	return true;
 }
 
+static bool parse_copy_question(struct record *record, struct cursor *data)
+{
+	record->type = RECORD_COPY_QUESTION;
+	record->question = cursor_take(data, sizeof(*record->question));
+	return true;
+}
+
 static bool parse_task(struct record *record, struct cursor *data, enum record_type type)
 {
 	struct task_record task;
@@ -107,6 +114,8 @@ static bool parse_bpf_record(struct record *record, struct cursor *data)
 		return parse_name_piece(record, data);
 	case RECORD_MISSED_PAGE:
 		return parse_missed_page(record, data);
+	case RECORD_COPY_QUESTION:
+		return parse_copy_question(record, data);
 	case RECORD_FORK:
 		return parse_task(record, data, RECORD_FORK);
 	case RECORD_PROCESS_EXIT:
@@ -135,7 +144,7 @@ static bool parse_mmap(struct record *record, struct cursor *data, u16 misc)
 	cursor_u64(data); /* the device */
 	code->inode = cursor_u64(data);
 	cursor_take(data, sizeof(u64) + sizeof(u32)); /* the inode's generation; the protection */
-	code->shared = cursor_u32(data) & MAP_SHARED;
+	code->shared = cursor_u32(data) & (MAP_SHARED | MAP_HUGETLB);
 	code->name = cursor_string(data);
 	return (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 }

@@ -22,7 +22,7 @@ struct name_piece {
 struct mapped_code {
 	u64 start, size, offset;
 	u64 inode;
-	bool shared;
+	bool shared;	  /* or of huge pages, whose file is only their memory */
 	bool is_unloaded; /* only the kernel's own code is reported as it goes */
 	const char *name;
 };
@@ -43,6 +43,7 @@ struct record {
 		u32 parent;
 		const struct change_record *change;
 		const struct missed_page_record *page;
+		const struct copy_question_record *question;
 		struct mapped_code code;
 		u64 lost_records;
 	};

@@ -103,6 +103,9 @@ static void handle_record(void *context, const struct record *record)
 	case RECORD_MISSED_PAGE:
 		handle_missed_page(dispatch, record->page);
 		break;
+	case RECORD_COPY_QUESTION:
+		copy_answers_ask(&dispatch->intake->copy_answers, record->question);
+		break;
 	case RECORD_FORK:
 		/* Each may set off a job, and the end waits for all. */
 		if (!dispatch->has_stopped)

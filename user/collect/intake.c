@@ -46,6 +46,7 @@ void intake_init(struct intake *intake, struct catalog *catalog, struct processe
 		.budget = catalog->memory->shares.waiting_walks / 2,
 	};
 	script_reader_init(&intake->script_reader, intake->inspector);
+	copy_answers_init(&intake->copy_answers, processes, catalog->services.known_files);
 }
 
 void intake_deinit(struct intake *intake)
@@ -54,6 +55,7 @@ void intake_deinit(struct intake *intake)
 		stack_copy_deinit(&arriving->copy);
 	vec_deinit(&intake->arriving);
 	script_reader_deinit(&intake->script_reader);
+	copy_answers_deinit(&intake->copy_answers);
 }
 
 /* The pieces that have come for @id. Those of an earlier sample, whose record was lost, go. */

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "collect/catalog.h"
+#include "collect/copy_answers.h"
 #include "collect/sleeping_script.h"
 #include "collect/tally.h"
 #include "process/cgroups.h"
@@ -20,6 +21,7 @@ struct intake {
 	struct inspector *inspector;
 	struct unwinder *unwinder;
 	struct script_reader script_reader;
+	struct copy_answers copy_answers;
 	size_t budget; /* for the samples that are held; beyond it, one does not wait at all */
 	VEC(struct arriving_stack) arriving; /* by workspace */
 	struct census_batch *census;	     /* whose stacks no job has been given yet */

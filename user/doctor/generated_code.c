@@ -10,17 +10,6 @@
 
 #define ROOM_FOR_MAP runtime_budget(&(struct symbol_settings){ 0 })
 
-static u64 generated_bytes(const struct address_space *space)
-{
-	u64 bytes = 0;
-
-	/* The page of [vsyscall] lies in the kernel's half. */
-	vec_for_each(mapping, &space->mappings)
-		if (!mapping->file && mapping->start <= INT64_MAX)
-			bytes += mapping->end - mapping->start;
-	return bytes;
-}
-
 static const char *how_to_get_map(struct page *page, const struct jit *jit, u32 pid)
 {
 	if (!jit)
@@ -80,7 +69,7 @@ void examine_generated_code(struct findings *findings, const struct code_owner *
 			    bool has_scripts)
 {
 	const struct jit *jit = jit_of_space(space);
-	u64 bytes = generated_bytes(space);
+	u64 bytes = address_space_generated_bytes(space);
 	bool has_map;
 
 	findings->subject = "generated code";

@@ -1,5 +1,7 @@
 #include "process/address_space.h"
 
+#include "base/prefix.h"
+
 struct mapped_file *mapped_file_get(struct mapped_file *file)
 {
 	if (file)
@@ -15,19 +17,26 @@ void mapped_file_put(struct mapped_file *file)
 	free(file);
 }
 
-/* Draws the line between files and generated code where bpf/native/mappings.h does. */
-static struct mapped_file *file_create(const struct mapping_report *report)
+/* /proc has no flag for huge pages, only these names. */
+bool is_of_file(const struct mapping_report *report)
+{
+	return report->inode && !report->shared && !starts_with(report->path, "/anon_hugepage") &&
+	       !starts_with(basename(report->path), "libhugetlbfs.tmp.");
+}
+
+struct mapped_file *mapped_file_create(const struct mapping_report *report)
 {
 	bool is_vdso = !strcmp(report->path, "[vdso]") && report->start >> 32;
 	size_t path_size = strlen(report->path) + 1;
 	struct mapped_file *file;
 
-	if (!is_vdso && (!report->inode || report->shared))
+	if (!is_vdso && !is_of_file(report))
 		return NULL;
 	file = must_calloc(1, sizeof(*file) + path_size);
 	file->references = 1;
 	file->inode = is_vdso ? 0 : report->inode;
 	file->mapped_by_ns = report->seen_ns;
+	file->is_copy = report->is_copy;
 	memcpy(file->path, report->path, path_size);
 	return file;
 }
@@ -120,7 +129,7 @@ void address_space_map(struct address_space **space, const struct mapping_report
 
 	if (report->start >= report->end)
 		return;
-	file = file_create(report);
+	file = mapped_file_create(report);
 	place(space, (struct mapping){ report->start, report->end,
 				       file && !file->inode ? 0 : report->offset, file });
 }
@@ -139,6 +148,17 @@ const struct mapping *address_space_find(const struct address_space *space, u64 
 	if (!below || address >= space->mappings.items[below - 1].end)
 		return NULL;
 	return &space->mappings.items[below - 1];
+}
+
+u64 address_space_generated_bytes(const struct address_space *space)
+{
+	u64 bytes = 0;
+
+	/* The page of [vsyscall] lies in the kernel's half. */
+	vec_for_each(mapping, &space->mappings)
+		if (!mapping->file && mapping->start <= INT64_MAX)
+			bytes += mapping->end - mapping->start;
+	return bytes;
 }
 
 void address_space_clip(const struct address_space *space, u64 address, struct mapping *mapping)

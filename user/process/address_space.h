@@ -9,6 +9,7 @@ struct mapped_file {
 	u32 references;
 	u64 inode;
 	u64 mapped_by_ns; /* a Unix time at which it was already mapped */
+	bool is_copy;	  /* anonymous memory has taken its place: see moved_text.h */
 	/* For the main thread alone, once a sample has reached it: */
 	struct code *binary; /* a reference */
 	u64 code_id;	     /* the id under which the kernel last told of it */
@@ -35,8 +36,14 @@ struct mapping_report {
 	bool shared;
 	const char *path;
 	u64 seen_ns; /* in Unix time */
+	bool is_copy;
 };
 
+/* Draws the line between files and generated code where bpf/native/mappings.h does. */
+bool is_of_file(const struct mapping_report *report);
+
+/* NULL for generated code. */
+struct mapped_file *mapped_file_create(const struct mapping_report *report);
 struct mapped_file *mapped_file_get(struct mapped_file *file);
 void mapped_file_put(struct mapped_file *file);
 
@@ -50,5 +57,6 @@ void address_space_map(struct address_space **space, const struct mapping_report
 void address_space_map_files(struct address_space **space, const struct address_space *from);
 /* Valid until the next change. */
 const struct mapping *address_space_find(const struct address_space *space, u64 address);
+u64 address_space_generated_bytes(const struct address_space *space);
 /* Narrows @mapping to the stretch around @address in which @space has nothing. */
 void address_space_clip(const struct address_space *space, u64 address, struct mapping *mapping);

@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 #include "base/task.h"
-#include "process/procfs.h"
+#include "process/moved_text.h"
 
 #define REREAD_NS      (100 * NS_PER_MS)
 #define CORRECTION_NS  NS_PER_S
 #define SPARE_MAPPINGS 4096
+/* A process pays for each search for moved text with a time, and may run up a debt. */
+#define SEARCH_PRICE_NS	 (250 * NS_PER_MS)
+#define SEARCH_CREDIT_NS (32 * SEARCH_PRICE_NS)
 
 /* A look at /proc, which is good if the process keeps its layout until the look has ended. */
 struct reading {
@@ -77,8 +80,9 @@ static bool is_tracked(const struct processes *processes, u32 pid)
 static void read_origin(struct job *job)
 {
 	struct reading *reading = container_of(job, struct reading, job);
+	struct code_owner owner = { reading->processes->inspector, reading->thread };
 
-	reading->result = procfs_read_maps(reading->processes->inspector, reading->thread);
+	reading->result = read_maps_and_moved_text(&owner, reading->processes->stalls);
 }
 
 /* What had been recorded by the end of the reading, or more. NULL if that cannot be told. */
@@ -88,6 +92,16 @@ static struct address_space *recorded_after(const struct processes *processes,
 	if (reading->is_spoilt || reading->since_ns < processes->gap_end_ns)
 		return NULL;
 	return reading->at_exit ?: processes_find(processes, reading->thread.pid)->layout.recorded;
+}
+
+/* The record of a copy could not be known for one while the origin was unread. */
+static bool hides_moved_text(const struct address_space *recorded, const struct address_space *read)
+{
+	vec_for_each(mapping, &read->mappings)
+		if (mapping->file && mapping->file->is_copy &&
+		    address_space_find(recorded, mapping->start))
+			return true;
+	return false;
 }
 
 static void settle_origin(struct job *job)
@@ -102,6 +116,8 @@ static void settle_origin(struct job *job)
 	}
 	if (recorded) {
 		origin_settle(reading->origin, reading->result, recorded);
+		if (!reading->at_exit && hides_moved_text(recorded, reading->result))
+			processes_seek_moved_text(processes, reading->thread.pid);
 	} else {
 		reading->origin->state = ORIGIN_UNREAD;
 		address_space_put(reading->result);
@@ -155,11 +171,36 @@ void processes_exec(struct processes *processes, u32 pid)
 			       layout_after_exec());
 }
 
+bool processes_seek_moved_text(struct processes *processes, u32 pid)
+{
+	struct process *process = processes_add(processes, pid);
+
+	if (process->paid_off_ns > processes->now_ns + SEARCH_CREDIT_NS)
+		return false;
+	process->paid_off_ns = MAX(process->paid_off_ns, processes->now_ns) + SEARCH_PRICE_NS;
+	begin_anew(processes, process);
+	return true;
+}
+
+/* Text is moved by mapping memory over it, filling that, and mostly protecting it afterwards. */
+static bool may_move_text(struct process *process, const struct mapping_report *report)
+{
+	const struct mapping *former = layout_guess(&process->layout, report->start);
+	bool replaces_file = former && former->file,
+	     goes_on = process->moving_text == report->start;
+
+	if (is_of_file(report) || (!replaces_file && !goes_on))
+		return false;
+	process->moving_text = replaces_file ? report->start : 0;
+	return task_lives(process->pid, UNTIL_REAPED);
+}
+
 void processes_map(struct processes *processes, u32 pid, const struct mapping_report *report)
 {
 	struct process *process = is_tracked(processes, pid) ? processes_add(processes, pid) : NULL;
 
-	if (!process)
+	if (!process ||
+	    (may_move_text(process, report) && processes_seek_moved_text(processes, pid)))
 		return;
 	/* No record tells of munmap(), so a JIT that keeps moving its code leaves dead mappings. */
 	if (process->layout.recorded->mappings.len >= 2 * process->first_size + SPARE_MAPPINGS)

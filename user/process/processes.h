@@ -11,6 +11,8 @@ struct process {
 	u64 since_ns;	   /* from when its layout has had every record */
 	u64 next_read_ns;  /* before which its origin is not read again */
 	size_t first_size; /* of what was recorded, when it was inherited */
+	u64 paid_off_ns;   /* when its searches for moved text will have been made up for */
+	u64 moving_text;   /* where memory has last replaced a file's, until it is mapped again */
 	bool is_bystander; /* known only for having woken a target */
 	bool missed;	   /* it was gone at the last sweep */
 };
@@ -22,6 +24,7 @@ struct processes {
 	u64 now_ns;	/* of the record being handled */
 	u64 gap_end_ns; /* records up to this time may be missing */
 	struct inspector *inspector;
+	struct stalls *stalls;		/* for the files that text may have been moved from */
 	VEC(struct reading *) readings; /* of origins, under way */
 	/* Handles every record up to the present. Without it, nothing from /proc is believed. */
 	void (*catch_up)(void *context);
@@ -45,6 +48,8 @@ void processes_exit(struct processes *processes, u32 pid);
 void processes_note_gap(struct processes *processes, u64 end_ns);
 /* The same for a process that the kernel saw otherwise than we, though not too often. */
 void processes_correct(struct processes *processes, u32 pid);
+/* The same for one that may have moved its text. False if it has given cause too often. */
+bool processes_seek_moved_text(struct processes *processes, u32 pid);
 /* Removes those whose exit we missed. Handle all waiting records between two sweeps. */
 void processes_sweep(struct processes *processes);
 

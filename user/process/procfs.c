@@ -24,8 +24,9 @@ u64 procfs_start_time(struct inspector *inspector, u32 pid)
 	return fields.failed ? 0 : realtime_ns() - clock_ns(CLOCK_BOOTTIME) + since_boot;
 }
 
-/* START-END rwxp OFFSET DEVICE INODE PATH. False unless it is executable. */
-static bool parse_mapping(struct cursor line, struct mapping_report *report, char *path)
+/* START-END rwxp OFFSET DEVICE INODE PATH */
+bool procfs_parse_mapping(struct cursor line, struct mapping_report *report, char *path,
+			  bool *is_executable)
 {
 	const char *access;
 	size_t length;
@@ -34,8 +35,9 @@ static bool parse_mapping(struct cursor line, struct mapping_report *report, cha
 	cursor_expect(&line, "-");
 	report->end = cursor_number(&line, 16);
 	access = cursor_take(&line, strlen(" rwxp "));
-	if (!access || access[3] != 'x')
+	if (!access)
 		return false;
+	*is_executable = access[3] == 'x';
 	report->shared = access[4] == 's';
 	report->offset = cursor_number(&line, 16);
 	cursor_expect(&line, " ");
@@ -52,9 +54,12 @@ struct address_space *procfs_parse_maps(struct cursor text)
 	struct address_space *space = address_space_create();
 	char path[PATH_MAX];
 	struct mapping_report report = { .path = path, .seen_ns = realtime_ns() };
+	bool is_executable;
 
 	while (cursor_left(&text))
-		if (parse_mapping(cursor_until(&text, '\n'), &report, path))
+		if (procfs_parse_mapping(cursor_until(&text, '\n'), &report, path,
+					 &is_executable) &&
+		    is_executable)
 			address_space_map(&space, &report);
 	return space;
 }

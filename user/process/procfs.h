@@ -25,3 +25,6 @@ bool procfs_was_started_with(struct inspector *inspector, struct thread_id threa
 /* Through the thread, or else its process's first. NULL if neither has an address space. */
 struct address_space *procfs_read_maps(struct inspector *inspector, struct thread_id thread);
 struct address_space *procfs_parse_maps(struct cursor text);
+/* One line of that. @path has room for PATH_MAX bytes. */
+bool procfs_parse_mapping(struct cursor line, struct mapping_report *report, char *path,
+			  bool *is_executable);

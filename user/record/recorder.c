@@ -145,6 +145,7 @@ struct error *recorder_create(struct recorder **result, struct recorder_settings
 				   recorder->services, observe,		  recorder };
 	processes_init(&recorder->processes, !names_tasks(settings.target),
 		       &recorder->background.inspector);
+	recorder->processes.stalls = &recorder->catalog.pool.stalls;
 	recorder->processes.catch_up = dispatch_catch_up;
 	recorder->processes.context = &recorder->dispatch;
 	cgroups_init(&recorder->cgroups);

@@ -350,6 +350,11 @@ int capture_tables_map(const struct capture *capture)
 	return bpf_map__fd(engine_of(capture)->programs.bpf->maps.tables);
 }
 
+int capture_copies_map(const struct capture *capture)
+{
+	return bpf_map__fd(engine_of(capture)->programs.bpf->maps.copies);
+}
+
 const struct capture_engine bpf_engine = {
 	.name = "bpf",
 	.size = sizeof(struct bpf_capture),

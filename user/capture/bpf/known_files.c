@@ -186,6 +186,16 @@ void known_files_remove(struct known_files *files, u64 code)
 	bpf_map_delete_elem(files->files_map, &code);
 }
 
+void known_files_answer(struct known_files *files, u64 question, const struct copy_answer *answer)
+{
+	int map = capture_copies_map(files->capture);
+
+	if (answer)
+		bpf_map_update_elem(map, &question, answer, BPF_ANY);
+	else
+		bpf_map_delete_elem(map, &question);
+}
+
 bool known_files_was_used(struct known_files *files, u64 code)
 {
 	struct known_file file;

@@ -41,5 +41,7 @@ bool known_files_set_runtime(struct known_files *files, u64 code,
 bool known_files_has_script_walker(struct known_files *files, enum language language);
 /* Forgets the file, and its runtime. */
 void known_files_remove(struct known_files *files, u64 code);
+/* See bpf/native/copies.h. NULL takes the answer back. */
+void known_files_answer(struct known_files *files, u64 question, const struct copy_answer *answer);
 /* Whether a sample has reached the code since the last call. */
 bool known_files_was_used(struct known_files *files, u64 code);

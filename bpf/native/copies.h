@@ -1,0 +1,70 @@
+/*
+ * Text that a program has copied to anonymous memory at the same address, for the sake of huge
+ * pages, is still its file's. We can see that memory lies where a file's text would, but only
+ * userspace can compare the two. So the walk is handed over until that has answered.
+ *
+ * The id of a question holds the file, the range and some of what is in it. So forked children
+ * share the answer, and other code in the same place does not.
+ */
+#pragma once
+
+#include "common.h"
+
+/* The offset of a range that awaits an answer. Its code id is that of the question. */
+#define UNANSWERED (~0ULL)
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_COPY_ANSWERS);
+	__type(key, __u64);
+	__type(value, struct copy_answer);
+} copies SEC(".maps");
+
+/* What cannot be read counts as zeroes. */
+static __always_inline __u64 id_of_question(const struct code_range *range, void *scratch,
+					    __u32 size)
+{
+	__u64 middle = range->start + (range->end - range->start) / 2;
+
+	bpf_probe_read_user(scratch, size / 2, (void *)range->start);
+	bpf_probe_read_user(scratch + size / 2, size / 2, (void *)middle);
+	return stir(stir(id_of_words(scratch, size) ^ range->code, range->start), range->end);
+}
+
+/* @range describes the file that it may be a copy of. False if it has become a question. */
+static __always_inline bool apply_copy_answer(struct code_range *range, void *scratch, __u32 size)
+{
+	__u64 id = id_of_question(range, scratch, size);
+	const struct copy_answer *answer = bpf_map_lookup_elem(&copies, &id);
+
+	if (answer && !answer->denied_until_ns) {
+		range->offset = answer->offset;
+		return true;
+	}
+	if (answer && bpf_ktime_get_ns() < answer->denied_until_ns) {
+		range->code = 0;
+		return true;
+	}
+	range->code = id;
+	range->offset = UNANSWERED;
+	return false;
+}
+
+/* The hand-over that follows wakes the reader. */
+static __noinline void ask_about_copy(void *ctx, struct code_range *range,
+				      const struct task_identity *task)
+{
+	struct copy_question_record record = {
+		.type = RECORD_COPY_QUESTION,
+		.inode = range->inode,
+		.pid = task->pid,
+		.tid = task->tid,
+		.id = range->code,
+		.start = range->start,
+		.end = range->end,
+	};
+
+	range->offset = 0;
+	send(ctx, &record, sizeof(record), false);
+}
