@@ -5,6 +5,7 @@
 #pragma once
 
 #include "frames.h"
+#include "native/rules.h"
 #include "updates.h"
 
 /* Userspace empties one while the other is in use. */
@@ -199,18 +200,30 @@ static __always_inline bool send_sample(void *ctx, struct lease *lease)
 	return true;
 }
 
+/* A count has no time. An image that userspace has yet to meet may turn out to want that. */
+__noinline bool needs_time(const struct workspace *workspace)
+{
+	const struct known_file *image;
+
+	if (!workspace || !workspace->has_generated_frames)
+		return false;
+	image = bpf_map_lookup_elem(&files, &(__u64){ workspace->sample.task.image });
+	return !image || image->table == WANTS_TIMES;
+}
+
 static __always_inline void count_sample(void *ctx, struct lease *lease, __u64 weight)
 {
 	struct sample_record *sample = &lease->workspace->sample;
 	bool handed_over = sample->flags & SAMPLE_HANDED_OVER;
+	bool must_send = handed_over || needs_time(lease->workspace);
 	struct count *sum =
-		handed_over || settings.echo_counts ? NULL : find_count(lease, &sample->key);
+		must_send || settings.echo_counts ? NULL : find_count(lease, &sample->key);
 
 	sample->weight = weight;
 	/* A key got into the table only after its ids had been seen. */
 	if (sum) {
 		add_to(sum, 1, weight);
-	} else if (!handed_over && ids_seen(lease, false)) {
+	} else if (!must_send && ids_seen(lease, false)) {
 		add_sample(ctx, lease);
 	} else if (!send_sample(ctx, lease)) {
 		lease->status->dropped++;

@@ -25,6 +25,7 @@ static __always_inline void push_frame(struct workspace *workspace, struct raw_f
 	if (at > MAX_FRAMES_SIZE - sizeof(frame))
 		return;
 	*(struct raw_frame *)((char *)workspace->tail + at) = frame;
+	workspace->has_generated_frames |= frame_kind(frame) == FRAME_GENERATED;
 	if (sample->user_frames++)
 		workspace->callers_hash = mix(workspace->callers_hash, frame.code + frame.place);
 	else

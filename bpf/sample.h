@@ -20,7 +20,7 @@ static __always_inline bool take_workspace_for(struct lease *lease, __u8 metric,
 static __noinline void begin_sample(struct lease *lease, const struct task_identity *identity,
 				    __u8 metric)
 {
-	lease->workspace->urgent = false;
+	lease->workspace->urgent = lease->workspace->has_generated_frames = false;
 	lease->workspace->sample = (struct sample_record){
 		.type = RECORD_SAMPLE,
 		.epoch = lease->phase.epoch,
@@ -51,6 +51,27 @@ static __always_inline void add_kernel_frames(void *ctx, struct workspace *works
 	add_kernel_stack(workspace, bpf_get_stack(ctx, workspace->tail, 8 * MAX_KERNEL_FRAMES, 0));
 }
 
+/* See native/copies.h. The hand-over that follows wakes the reader. */
+static __noinline void ask_about_copy(void *ctx, struct workspace *workspace)
+{
+	struct code_range *range = &workspace->walker.range;
+	struct copy_question_record record;
+
+	if (range->offset != UNANSWERED)
+		return;
+	range->offset = 0;
+	record = (struct copy_question_record){
+		.type = RECORD_COPY_QUESTION,
+		.inode = range->inode,
+		.pid = workspace->sample.task.pid,
+		.tid = workspace->sample.task.tid,
+		.id = range->code,
+		.start = range->start,
+		.end = range->end,
+	};
+	send(ctx, &record, sizeof(record), false);
+}
+
 /* Of the current task, once the start of the walk is found. False if it is handed over. */
 static __always_inline bool add_user_frames(void *ctx, struct lease *lease,
 					    enum script_walker walker)
@@ -68,8 +89,7 @@ static __always_inline bool add_user_frames(void *ctx, struct lease *lease,
 			leave_to_userspace(workspace);
 	}
 	end_frames(workspace, workspace->walker.end);
-	if (workspace->walker.range.offset == UNANSWERED)
-		ask_about_copy(ctx, &workspace->walker.range, &workspace->sample.task);
+	ask_about_copy(ctx, workspace);
 	if (workspace->walker.end < WALK_NEEDS_TABLE)
 		return true;
 	hand_over(ctx, workspace, task);

@@ -26,7 +26,8 @@ struct workspace {
 	__u64 script_leaf;  /* the innermost function, if the key has script frames */
 	__u64 woke_for;	    /* the wake_id() of the last sample that woke the reader */
 	__u32 copy_budget, script_steps;
-	__u32 script_at;	   /* the offset of the script frames in the tail */
+	__u32 script_at; /* the offset of the script frames in the tail */
+	bool has_generated_frames;
 	bool urgent;		   /* the sample should wake the reader */
 	struct count_record count; /* on its way to a table */
 	struct missed_page_record missed_page;

@@ -116,6 +116,8 @@ enum want {
 };
 
 #define NO_TABLE 0xffffffffU
+/* In the place of a table, for an image whose generated code is named by the time of a sample. */
+#define WANTS_TIMES (NO_TABLE - 1)
 
 /* The values of the `files` map, whose keys are code ids. */
 struct known_file {

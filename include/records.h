@@ -211,9 +211,11 @@ struct task_record {
 	__u8 type;
 	__u8 reserved[3];
 	__u32 pid, tid;
-	__u32 parent; /* RECORD_FORK only */
+	/* RECORD_FORK only: */
+	__u32 parent;
+	__u32 own_pid, parents_own_pid; /* as they know themselves */
 };
-ASSERT_SIZE(struct task_record, 16);
+ASSERT_SIZE(struct task_record, 24);
 
 struct process_verdict {
 	__u32 pid;

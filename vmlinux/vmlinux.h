@@ -164,6 +164,7 @@ struct vm_area_struct {
 	unsigned long vm_end;
 	struct mm_struct *vm_mm;
 	unsigned long vm_flags;
+	struct anon_vma *anon_vma;
 	unsigned long vm_pgoff;
 	struct file *vm_file;
 };

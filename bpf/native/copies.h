@@ -22,22 +22,31 @@ struct {
 } copies SEC(".maps");
 
 /* What cannot be read counts as zeroes. */
-static __always_inline __u64 id_of_question(const struct code_range *range, void *scratch,
-					    __u32 size)
+struct fingerprint {
+	__u64 start[8], middle[8];
+};
+
+static __always_inline __u64 id_of_question(const struct code_range *range,
+					    struct fingerprint *bytes)
 {
 	__u64 middle = range->start + (range->end - range->start) / 2;
 
-	bpf_probe_read_user(scratch, size / 2, (void *)range->start);
-	bpf_probe_read_user(scratch + size / 2, size / 2, (void *)middle);
-	return stir(stir(id_of_words(scratch, size) ^ range->code, range->start), range->end);
+	bpf_probe_read_user(bytes->start, sizeof(bytes->start), (void *)range->start);
+	bpf_probe_read_user(bytes->middle, sizeof(bytes->middle), (void *)middle);
+	return stir(stir(id_of_words(bytes, sizeof(*bytes)) ^ range->code, range->start),
+		    range->end);
 }
 
 /* @range describes the file that it may be a copy of. False if it has become a question. */
-static __always_inline bool apply_copy_answer(struct code_range *range, void *scratch, __u32 size)
+__noinline bool apply_copy_answer(struct code_range *range, struct fingerprint *scratch)
 {
-	__u64 id = id_of_question(range, scratch, size);
-	const struct copy_answer *answer = bpf_map_lookup_elem(&copies, &id);
+	const struct copy_answer *answer;
+	__u64 id;
 
+	if (!range || !scratch)
+		return false;
+	id = id_of_question(range, scratch);
+	answer = bpf_map_lookup_elem(&copies, &id);
 	if (answer && !answer->denied_until_ns) {
 		range->offset = answer->offset;
 		return true;
@@ -49,22 +58,4 @@ static __always_inline bool apply_copy_answer(struct code_range *range, void *sc
 	range->code = id;
 	range->offset = UNANSWERED;
 	return false;
-}
-
-/* The hand-over that follows wakes the reader. */
-static __noinline void ask_about_copy(void *ctx, struct code_range *range,
-				      const struct task_identity *task)
-{
-	struct copy_question_record record = {
-		.type = RECORD_COPY_QUESTION,
-		.inode = range->inode,
-		.pid = task->pid,
-		.tid = task->tid,
-		.id = range->code,
-		.start = range->start,
-		.end = range->end,
-	};
-
-	range->offset = 0;
-	send(ctx, &record, sizeof(record), false);
 }

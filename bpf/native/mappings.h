@@ -142,7 +142,10 @@ static __always_inline struct file *file_of(struct vm_area_struct *vma, __u64 fl
 	return flags & (VM_MAYSHARE | VM_HUGETLB) ? NULL : BPF_CORE_READ(vma, vm_file);
 }
 
-/* Text that has moved lies within the program's, or just before a later part of its file. */
+/*
+ * Text that has moved lies within the program's, or just before a later part of its file. In a
+ * small file that may be the first page once more, which has then been written to.
+ */
 static __always_inline struct file *file_around(struct mm_struct *mm, struct code_range *range,
 						struct maple_node_copy *node)
 {
@@ -153,7 +156,7 @@ static __always_inline struct file *file_around(struct mm_struct *mm, struct cod
 	    range->end > BPF_CORE_READ(mm, start_code))
 		return BPF_CORE_READ(mm, exe_file);
 	if (find_vma(mm, range->end, node, &next, &start, &end) != MAPPING_FOUND ||
-	    !BPF_CORE_READ(next, vm_pgoff))
+	    !(BPF_CORE_READ(next, vm_pgoff) | (__u64)BPF_CORE_READ(next, anon_vma)))
 		return NULL;
 	return file_of(next, BPF_CORE_READ(next, vm_flags));
 }
@@ -197,7 +200,7 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 	describe_file(range, BPF_CORE_READ(file, f_inode));
 	range->is_running = file == BPF_CORE_READ(mm, exe_file) &&
 			    BPF_CORE_READ(file, f_inode, i_writecount.counter) < 0;
-	if (range->offset == UNANSWERED && !apply_copy_answer(range, node, sizeof(*node)))
+	if (range->offset == UNANSWERED && !apply_copy_answer(range, (struct fingerprint *)node))
 		return MAPPING_UNSURE;
 	return MAPPING_FOUND;
 }

@@ -1,6 +1,7 @@
 /* The tracepoints that keep the task maps true, and tell userspace of forks and exits. */
 #pragma once
 
+#include "native/rules.h"
 #include "tasks/changes.h"
 #include "tasks/open_waits.h"
 
@@ -22,6 +23,7 @@ static __always_inline void follow_fork(void *ctx, struct task_struct *parent_ta
 	__u32 tgid = task->tgid, want = WANT_PROCESS;
 	struct mapped_runtime inherited = { 0, 0 };
 	struct process process;
+	bool has_jit = false;
 
 	if (task->pid != task->tgid || (settings.only_wanted && !settings.follow_forks))
 		return;
@@ -30,6 +32,8 @@ static __always_inline void follow_fork(void *ctx, struct task_struct *parent_ta
 			return;
 		record.parent = process.pid;
 		inherited = process.runtime;
+		/* Userspace then looks how long the parent's perf map is, before that grows. */
+		has_jit = bpf_map_lookup_elem(&files, &process.image);
 	} else if (!settings.only_wanted && visible_pid(parent_task) == settings.own_pid) {
 		want = 0;
 	} else {
@@ -37,12 +41,14 @@ static __always_inline void follow_fork(void *ctx, struct task_struct *parent_ta
 	}
 
 	record.pid = record.tid = visible_pid(task);
+	record.own_pid = own_pid_of(task);
+	record.parents_own_pid = own_pid_of(parent_task);
 	describe_process(&process, task, record.pid, want);
 	process.runtime = inherited;
 	if (!set_entry(&processes, &tgid, &process, BPF_ANY) && settings.only_wanted)
 		__sync_fetch_and_add(&losses.untracked, 1);
 	else if (want)
-		send(ctx, &record, sizeof(record), false);
+		send(ctx, &record, sizeof(record), has_jit);
 }
 
 SEC("tp_btf/sched_process_fork")

@@ -98,6 +98,16 @@ static __always_inline __u32 visible_pid(struct task_struct *task)
 	return settings.pid_namespace ? visible_tid(task->group_leader) : task->tgid;
 }
 
+/* In the innermost of its namespaces. */
+static __always_inline __u32 own_pid_of(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	struct upid *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+			    (__u64)BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+
+	return BPF_CORE_READ(upid, nr);
+}
+
 static __always_inline __u32 wants(__u32 id)
 {
 	__u32 *want = bpf_map_lookup_elem(&wanted, &id);

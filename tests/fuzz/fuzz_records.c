@@ -38,7 +38,8 @@ static void handle_record(void *context, const struct record *record)
 		intake_sample(&reader->intake, reader->tally, &record->sample, 0, NULL);
 		break;
 	case RECORD_COUNT:
-		intake_count(&reader->intake, reader->tally, record->count, NULL);
+		intake_count(&reader->intake, reader->tally, record->count, (struct period){ 0 },
+			     NULL);
 		break;
 	case RECORD_STACK_PIECE:
 		intake_stack_piece(&reader->intake, record);

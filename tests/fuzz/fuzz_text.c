@@ -7,27 +7,37 @@
 
 static const char *latest_name(const struct perf_map *map, u64 address)
 {
-	const char *name = "";
+	const char *name = NULL;
 
-	vec_for_each(entry, &map->entries)
-		if (address >= entry->start && address < entry->end)
-			name = map->text.items + entry->name;
-	return *name ? name : "[unknown]";
+	vec_for_each(entry, &map->entries) {
+		const char *next = map->text.items + entry->name;
+
+		if (address < entry->start || address >= entry->end)
+			continue;
+		if (map->must_agree && name && strcmp(name, next) != 0)
+			return "[unknown]";
+		name = next;
+	}
+	return name && *name ? name : "[unknown]";
 }
 
 static void check_perf_map(const struct perf_map *map)
 {
 	CLEANUP(names_deinit) struct names names = { 0 };
-	u64_vec addresses = { 0 };
+	dated_addresses addresses = { 0 };
+	struct inquiry inquiry;
 
 	for (size_t i = 0; i < MIN(map->entries.len, 16); i++) {
-		vec_push(&addresses, map->entries.items[i].start);
-		vec_push(&addresses, map->entries.items[i].end);
+		vec_push(&addresses, { map->entries.items[i].start });
+		vec_push(&addresses, { map->entries.items[i].end });
 	}
-	perf_map_name(map, &addresses, &names);
+	inquiry = inquiry_begin(&addresses, &names);
+	perf_map_answer(map, &inquiry);
+	inquiry_end(&inquiry);
 	assert(names.frames.len == addresses.len);
 	for (size_t i = 0; i < addresses.len; i++)
-		assert(!strcmp(names.frames.items[i].name, latest_name(map, addresses.items[i])));
+		assert(!strcmp(names.frames.items[i].name,
+			       latest_name(map, addresses.items[i].address)));
 	vec_deinit(&addresses);
 }
 
@@ -36,6 +46,8 @@ static void read_perf_map(struct cursor text)
 	CLEANUP(perf_map_deinit) struct perf_map map = { .fd = -1 };
 
 	perf_map_parse(&map, text);
+	check_perf_map(&map);
+	map.must_agree = true;
 	check_perf_map(&map);
 }
 

@@ -5,7 +5,7 @@
 #include "capture/capture.h"
 #include "process/pinning.h"
 #include "process/procfs.h"
-#include "runtime/perf_map/place.h"
+#include "runtime/lineage.h"
 #include "symbol/kallsyms.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -56,6 +56,23 @@ bool __wrap_map_place_init(struct map_place *place, const struct code_owner *own
 			   struct stalls *stalls)
 {
 	return owner->thread.pid % 2;
+}
+
+bool __wrap_procfs_read_birth(struct inspector *inspector, u32 pid, struct task_birth *birth)
+{
+	return false;
+}
+
+u64 __wrap_procfs_start_time(struct inspector *inspector, u32 pid)
+{
+	return 0;
+}
+
+struct jitdump *__wrap_lineage_pin_dump(const struct lineage *lineage,
+					const struct mapped_dump *mapped,
+					const struct code_owner *owner, u32 *generation)
+{
+	return NULL;
 }
 
 void __wrap_kallsyms_read(struct kallsyms *list, struct cache *cache)

@@ -19,11 +19,14 @@ static void list_functions(int fd, u32 step, const char *tier)
 static void assert_names(const struct perf_map *map, u32 recompiled_step)
 {
 	CLEANUP(names_deinit) struct names names = { 0 };
-	u64_vec addresses = { 0 };
+	dated_addresses addresses = { 0 };
+	struct inquiry inquiry;
 
 	for (u64 i = 0; i <= FUNCTIONS + 1; i++)
-		vec_push(&addresses, i * SIZE + i % SIZE);
-	perf_map_name(map, &addresses, &names);
+		vec_push(&addresses, { i * SIZE + i % SIZE });
+	inquiry = inquiry_begin(&addresses, &names);
+	perf_map_answer(map, &inquiry);
+	inquiry_end(&inquiry);
 	for (u32 i = 0; i < FUNCTIONS; i++) {
 		AUTO_FREE char *name = must_asprintf(
 			"%s%0*u", i % recompiled_step ? "slow" : "fast", (int)(i % 37), i);

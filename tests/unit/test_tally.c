@@ -27,7 +27,7 @@ TEST(an_id_of_another_kind_is_not_known)
 	struct tally *tally = tally_with_task_and_callers();
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		tally_count(tally, &keys[i], (struct count){ 1, 1 });
+		tally_count(tally, &keys[i], (struct count){ 1, 1 }, (struct period){ 0 });
 	assert_int_equal(tally->orphans, ARRAY_SIZE(keys));
 	assert_int_equal(tally->profile->samples.len, 0);
 	tally_destroy(tally);
@@ -40,7 +40,7 @@ TEST(a_metric_that_no_trigger_has_stays_out_of_the_profile)
 
 	for (u8 metric = 0; metric < 2; metric++)
 		tally_count(tally, &(struct count_key){ { TASK_ID }, .metric = metric },
-			    (struct count){ 1, 1 });
+			    (struct count){ 1, 1 }, (struct period){ 0 });
 	finish_metrics(tally, &(struct sampling_settings){ { &clock, 1 }, .frequency = 99 });
 	assert_int_equal(tally->profile->samples.len, 1);
 	table_for_each(struct sample, sample, &tally->profile->samples)

@@ -9,6 +9,11 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S  UINT64_C(1000000000)
 
+/* Some time between two instants, which may be the same. */
+struct period {
+	u64 from_ns, to_ns;
+};
+
 static inline u64 timespec_ns(struct timespec time)
 {
 	return (u64)time.tv_sec * NS_PER_S + (u64)time.tv_nsec;

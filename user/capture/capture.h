@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/jobs.h"
 #include "capture/bpf/probes.h"
@@ -52,6 +53,8 @@ struct error *capture_choose_cgroup(struct capture *capture, u64 id, bool is_cho
 
 /* By the clock of the records. */
 u64 capture_now(const struct capture *capture);
+/* When the counts that are being handled were taken, by the same clock. */
+struct period capture_counted(const struct capture *capture);
 
 /* Readable when a buffer should be read soon. */
 int capture_fd(const struct capture *capture);

@@ -112,6 +112,11 @@ u64 capture_now(const struct capture *capture)
 	return monotonic_ns() - (u64)capture->clock_offset_ns;
 }
 
+struct period capture_counted(const struct capture *capture)
+{
+	return capture->counted;
+}
+
 void capture_read_records(struct capture *capture)
 {
 	struct epoll_event ready[64];

@@ -11,6 +11,8 @@ struct capture {
 	struct capture_handlers handlers;
 	struct buffer_set buffers;
 	s64 clock_offset_ns;
+	struct period counted;
+	u64 counting_since_ns;
 	bool is_refused; /* the kernel would not have the engine at all */
 	char *notice;	 /* for when the run begins; or NULL */
 	struct ring_merge merge;

@@ -83,6 +83,8 @@ static bool parse_task(struct record *record, struct cursor *data, enum record_t
 	record->pid = task.pid;
 	record->tid = task.tid;
 	record->parent = task.parent;
+	record->own_pid = task.own_pid;
+	record->parents_own_pid = task.parents_own_pid;
 	return true;
 }
 

@@ -31,7 +31,8 @@ struct record {
 	enum record_type type;
 	u32 cpu;
 	u64 time_ns;
-	u32 pid, tid; /* 0 for tasks outside our namespace */
+	u32 pid, tid;		      /* 0 for tasks outside our namespace */
+	u32 own_pid, parents_own_pid; /* RECORD_FORK: as they know themselves; 0 if not known */
 	union {
 		struct raw_sample sample;
 		const struct count_record *count;

@@ -80,11 +80,13 @@ static void publish(struct catalog *catalog, struct code_id *known)
 	bool needs_table = catalog->use_tables && binary, is_described;
 	u32 slot;
 
-	if (!catalog->services.known_files || known->published ||
+	if (!catalog->services.known_files || known->published || known->outdated_ns ||
 	    (is_missing(known->code) && known->misses < MISSES_TO_GIVE_UP))
 		return;
 	is_described = publish_runtime(catalog, known);
 	slot = needs_table ? slot_of(catalog, binary) : NO_TABLE;
+	if (instance_of(known->code) && instance_of(known->code)->has_times)
+		slot = WANTS_TIMES;
 	if (!is_described || (needs_table && slot == NO_TABLE))
 		return;
 	known->published = known_files_set(catalog->services.known_files, known->id, slot);
@@ -188,6 +190,18 @@ void catalog_forget_id(struct catalog *catalog, u64 id)
 {
 	if (table_remove(&catalog->ids, &id) && catalog->services.known_files)
 		known_files_remove(catalog->services.known_files, id);
+}
+
+void catalog_outdate(struct catalog *catalog, u64 image, u64 time_ns)
+{
+	struct code_id *known = table_find(&catalog->ids, &image);
+
+	if (!known)
+		return;
+	if (catalog->services.known_files)
+		known_files_remove(catalog->services.known_files, image);
+	known->published = known->has_published_runtime = false;
+	known->outdated_ns = time_ns;
 }
 
 static void retire_binary(struct catalog *catalog, struct binary *binary)

@@ -13,6 +13,7 @@ struct code_id {
 	u64 used_ns;
 	u64 asked_ns;	  /* the time of the sample that set off the last such job */
 	u64 jvm_retry_ns; /* a later sample has its JVM described anew; 0 if there is no need */
+	u64 outdated_ns;  /* a later sample has its runtime described anew; 0 if there is no need */
 	u32 misses;	  /* samples that found it missing */
 	bool is_asked;
 	bool published, has_published_runtime;
@@ -50,6 +51,8 @@ void catalog_set_id(struct catalog *catalog, u64 id, struct code *code);
 struct code *catalog_use_id(struct catalog *catalog, u64 id);
 /* The kernel then hands us each walk that reaches it. */
 void catalog_forget_id(struct catalog *catalog, u64 id);
+/* The process with that @image has mapped a jitdump at that Unix time. */
+void catalog_outdate(struct catalog *catalog, u64 image, u64 time_ns);
 /* Its ids must have been forgotten. */
 void catalog_retire(struct catalog *catalog, struct code *code);
 

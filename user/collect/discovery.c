@@ -36,6 +36,7 @@ struct instance_job {
 	struct job job;
 	struct catalog *catalog;
 	struct code_owner owner;
+	u64 sampled_ns;
 	struct instance *instance;
 	struct mapping libjvm;		    /* if the process has one, */
 	struct runtime_description library; /* and what its file is */
@@ -186,7 +187,7 @@ bool is_discovered(const struct catalog *catalog, u64 id)
 {
 	const struct code_id *known = table_find(&catalog->ids, &id);
 
-	return known && is_at_hand(known->code) && !known->jvm_retry_ns;
+	return known && is_at_hand(known->code) && !known->jvm_retry_ns && !known->outdated_ns;
 }
 
 /* Samples that have merely waited long bring no news. The clock may have been set back. */
@@ -308,6 +309,9 @@ static void adopt_instance(struct job *job)
 	struct runtime_description description = self->instance->description;
 	u64 image = self->instance->image, retry_ns = time_to_retry(self);
 	struct catalog *catalog = self->catalog;
+	const struct code_id *asked = table_find(&catalog->ids, &image);
+	u64 outdated_ns = asked ? asked->outdated_ns : 0;
+	struct code_id *known;
 	struct code *code;
 
 	warn_of_unknown_jvm(self);
@@ -322,7 +326,9 @@ static void adopt_instance(struct job *job)
 	depart(catalog, self->was_refused);
 	/* The kernel may have been told that there is no JVM. */
 	catalog_forget_id(catalog, image);
-	((struct code_id *)table_insert(&catalog->ids, &image, NULL))->jvm_retry_ns = retry_ns;
+	known = table_insert(&catalog->ids, &image, NULL);
+	known->jvm_retry_ns = retry_ns;
+	known->outdated_ns = outdated_ns > self->sampled_ns ? outdated_ns : 0;
 	catalog_set_id(catalog, image, code);
 }
 
@@ -352,14 +358,21 @@ static enum awaited discover_libjvm(struct instance_job *job, const struct sampl
 	return AWAITS_NOTHING;
 }
 
+static bool is_due(const struct sample_site *site, u64 time_ns)
+{
+	return time_ns && site->taken_ns > time_ns;
+}
+
 enum awaited discover_runtime(struct catalog *catalog, const struct sample_site *site)
 {
 	const struct code_id *known = table_find(&catalog->ids, &site->task->image);
-	struct instance_job job = { { describe_instance, adopt_instance }, catalog, site->owner };
+	struct instance_job job = {
+		{ describe_instance, adopt_instance }, catalog, site->owner, site->taken_ns
+	};
 	enum awaited awaited;
 
-	if (known &&
-	    (known->is_asked || !known->jvm_retry_ns || site->taken_ns <= known->jvm_retry_ns))
+	if (known && (known->is_asked ||
+		      (!is_due(site, known->jvm_retry_ns) && !is_due(site, known->outdated_ns))))
 		return known->is_asked;
 	awaited = discover_libjvm(&job, site);
 	if (awaited)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/preflight.h"
+#include "runtime/perf_map/inherited.h"
 
 /* A census waits so long for the tables that its stacks need, then cuts those without room. */
 #define CENSUS_PATIENCE_NS (5 * NS_PER_S)
@@ -25,8 +26,21 @@ static void handle_mmap(struct dispatch *dispatch, const struct record *record)
 		.path = code->name,
 		.seen_ns = unix_time_of(dispatch, record),
 	};
+	const struct process *process;
 
 	processes_map(dispatch->processes, record->pid, &report);
+	process = jitdump_pid(code->name) ? processes_find(dispatch->processes, record->pid) : NULL;
+	if (process)
+		catalog_outdate(dispatch->intake->catalog, process->image, report.seen_ns);
+}
+
+static void handle_fork(struct processes *processes, const struct record *record)
+{
+	struct process *child = processes_fork(processes, record->parent, record->pid);
+
+	child->layout.history->own_pid = record->own_pid;
+	child->layout.history->parents_own_pid = record->parents_own_pid;
+	perf_map_mark_fork(processes, child);
 }
 
 static void handle_kernel_code(struct dispatch *dispatch, const struct mapped_code *text)
@@ -69,7 +83,8 @@ static void handle_count(void *context, u32 epoch, const struct count_key *key, 
 	const struct dispatch *dispatch = context;
 
 	intake_count(dispatch->intake, epochs_tally(dispatch->epochs, epoch),
-		     &(struct count_record){ .key = *key, .count = count }, NULL);
+		     &(struct count_record){ .key = *key, .count = count },
+		     capture_counted(dispatch->epochs->capture), NULL);
 }
 
 static void handle_record(void *context, const struct record *record)
@@ -87,9 +102,10 @@ static void handle_record(void *context, const struct record *record)
 		break;
 	case RECORD_COUNT:
 		if (placement || !record->count->is_echo)
-			intake_count(dispatch->intake,
-				     epochs_tally(dispatch->epochs, record->count->epoch),
-				     record->count, placement);
+			intake_count(
+				dispatch->intake,
+				epochs_tally(dispatch->epochs, record->count->epoch), record->count,
+				(struct period){ record->time_ns, record->time_ns }, placement);
 		break;
 	case RECORD_STACK_PIECE:
 		intake_stack_piece(dispatch->intake, record);
@@ -109,7 +125,7 @@ static void handle_record(void *context, const struct record *record)
 	case RECORD_FORK:
 		/* Each may set off a job, and the end waits for all. */
 		if (!dispatch->has_stopped)
-			processes_fork(processes, record->parent, record->pid);
+			handle_fork(processes, record);
 		break;
 	case RECORD_EXEC:
 		processes_exec(processes, record->pid);

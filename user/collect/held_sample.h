@@ -9,9 +9,10 @@ struct held_sample {
 	struct intake *intake;
 	struct tally *tally;
 	struct placement *result;
-	u32 turns;	 /* that it has waited */
-	bool has_waited; /* behind the jobs that were under way when it came */
-	size_t size;	 /* as it counts against the budget */
+	struct period when; /* by the kernel's clock */
+	u32 turns;	    /* that it has waited */
+	bool has_waited;    /* behind the jobs that were under way when it came */
+	size_t size;	    /* as it counts against the budget */
 
 	struct raw_sample raw; /* points into @data */
 	struct sample_site site;

@@ -23,6 +23,7 @@ struct held_count {
 	struct placement *result;
 	u32 turns;
 	struct count_record record;
+	struct period when;
 };
 
 /* A program can read only the current task's stack, so the inspector reads the waiting threads'. */
@@ -92,10 +93,11 @@ static struct code *learn_code(struct intake *intake, struct tally *tally, u64 i
 }
 
 static void take_walked(struct intake *intake, struct tally *tally, const struct raw_sample *sample,
-			struct placement *result)
+			struct period when, struct placement *result)
 {
 	const struct sample_record *header = sample->header;
 	const struct count_key *key = &header->key;
+	struct placement placement;
 
 	for (u32 i = 0; i < header->ranges; i++)
 		learn_code(intake, tally, sample->ranges[i].code);
@@ -109,7 +111,9 @@ static void take_walked(struct intake *intake, struct tally *tally, const struct
 				   (struct script_frames){ sample->script_frames,
 							   header->script_frames,
 							   header->language });
-	deliver_sample(tally, header, tally_place(tally, key), result);
+	placement = tally_place(tally, key);
+	placement.when = when;
+	deliver_sample(tally, header, placement, result);
 }
 
 static void take_over(struct intake *intake, struct held_sample *held)
@@ -162,7 +166,7 @@ static void advance_sample(struct job *turn)
 	if (held->raw.handover)
 		take_over(intake, held);
 	else
-		take_walked(intake, held->tally, &held->raw, held->result);
+		take_walked(intake, held->tally, &held->raw, held->when, held->result);
 	held->tally->unfinished--;
 	intake->held_samples--;
 	intake->held_bytes -= held->size;
@@ -242,9 +246,10 @@ static struct held_sample *hold(struct intake *intake, struct tally *tally,
 	struct held_sample *held = held_sample_create(
 		sample, (struct sample_site){ NULL, processes_owner(intake->processes, thread),
 					      layout, taken_ns });
+	struct process *process = processes_find(intake->processes, thread.pid);
 
-	if (is_bystander)
-		processes_find(intake->processes, thread.pid)->is_bystander = true;
+	process->is_bystander |= is_bystander;
+	process->image = header->task.image;
 	held->turn = (struct job){ job_nothing, advance_sample };
 	held->intake = intake;
 	held->tally = tally;
@@ -269,6 +274,7 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct raw_
 {
 	const struct sample_record *header = sample->header;
 	const struct count_key *key = &header->key;
+	struct period when = { intake->processes->now_ns, intake->processes->now_ns };
 	struct held_sample *held;
 
 	if (!tally_knows(tally, ID_TASK, key->task))
@@ -279,12 +285,13 @@ void intake_sample(struct intake *intake, struct tally *tally, const struct raw_
 					   header->kernel_frames);
 	if (!sample->handover && has_only_known_code(intake->catalog, sample) &&
 	    !awaits_lines(intake, sample)) {
-		take_walked(intake, tally, sample, result);
+		take_walked(intake, tally, sample, when, result);
 		return;
 	}
 
 	held = hold(intake, tally, sample, taken_ns);
 	held->result = result;
+	held->when = when;
 	if (sample->handover && (header->flags & SAMPLE_OF_CENSUS)) {
 		add_to_census(intake, held);
 		return;
@@ -310,7 +317,7 @@ static bool try_count(struct held_count *count)
 	    tally_place(count->tally, key).status == PLACEMENT_FAILED)
 		return false;
 	if (!count->record.is_echo)
-		tally_count(count->tally, key, count->record.count);
+		tally_count(count->tally, key, count->record.count, count->when);
 	if (count->result)
 		*count->result = tally_place(count->tally, key);
 	return true;
@@ -330,10 +337,10 @@ static void advance_count(struct job *turn)
 }
 
 void intake_count(struct intake *intake, struct tally *tally, const struct count_record *record,
-		  struct placement *result)
+		  struct period when, struct placement *result)
 {
 	struct held_count count = {
-		{ job_nothing, advance_count }, intake, tally, result, 0, *record
+		{ job_nothing, advance_count }, intake, tally, result, 0, *record, when
 	};
 
 	if (try_count(&count))

@@ -41,7 +41,7 @@ void intake_stack_piece(struct intake *intake, const struct record *record);
 void intake_sample(struct intake *intake, struct tally *tally, const struct raw_sample *sample,
 		   u64 taken_ns, struct placement *result);
 void intake_count(struct intake *intake, struct tally *tally, const struct count_record *record,
-		  struct placement *result);
+		  struct period when, struct placement *result);
 
 /* Has the stacks read that the census has told of so far: see @unread_stacks. */
 void intake_read_stacks(struct intake *intake);

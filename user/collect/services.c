@@ -1,13 +1,5 @@
 #include "collect/services.h"
 
-void services_name(const struct services *services, struct naming *naming)
-{
-	if (instance_of(naming->code))
-		namer_submit(services->namer, naming);
-	else
-		symbolizer_submit(services->symbolizer, naming);
-}
-
 void services_collect(const struct services *services)
 {
 	jobs_collect(services->inspector->jobs);

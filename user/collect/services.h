@@ -15,9 +15,6 @@ struct services {
 	struct known_files *known_files; /* NULL without BPF */
 };
 
-/* Gives the question to the one that can answer it. */
-void services_name(const struct services *services, struct naming *naming);
-
 /* Each of these finishes inspections, walks and namings; the second waits for all of them. */
 void services_collect(const struct services *services);
 void services_finish(const struct services *services);

@@ -1,6 +1,8 @@
 #include "collect/tally.h"
 
+#include "base/task.h"
 #include "model/timeline.h"
+#include "runtime/runtime.h"
 
 #define LATEST_NS (1ULL << 60)
 
@@ -9,10 +11,16 @@ struct known_id {
 	u32 index;
 };
 
+struct charge {
+	struct count_key key;
+	struct count count;
+	struct period when;
+};
+
 struct known_wait {
 	u64 id;
 	struct placement placement;
-	VEC(struct count_record) charged; /* while the placement was pending */
+	VEC(struct charge) charged; /* while the placement was pending */
 };
 
 /* With the profile, whose modules are not all code that we hold. */
@@ -30,6 +38,8 @@ struct tally *tally_create(u32 epoch, u64 step_ns)
 	tally->profile = profile;
 	tally->epoch = epoch;
 	tally->step_ns = step_ns;
+	tally->opened_ns = kernel_clock_ns();
+	tally->dated_limit = MAX_DATED_SAMPLES;
 	for (int kind = 0; kind < ID_KINDS; kind++)
 		tally->ids[kind] = TABLE_OF(struct known_id, index);
 	tally->waits = TABLE_OF(struct known_wait, placement);
@@ -49,7 +59,10 @@ void tally_destroy(struct tally *tally)
 	vec_for_each(module, &tally->modules) {
 		if (module->unnamed.len)
 			code_release(module->code);
+		if (module->dated.len)
+			code_release(module->code);
 		code_put(module->code);
+		vec_deinit(&module->dated);
 		vec_deinit(&module->unnamed);
 	}
 	vec_deinit(&tally->modules);
@@ -117,6 +130,11 @@ static u32 module_of(struct tally *tally, struct code *code)
 	return index;
 }
 
+static bool has_times(struct code *code)
+{
+	return instance_of(code) && instance_of(code)->has_times;
+}
+
 void tally_learn_code(struct tally *tally, u64 id, struct code *code)
 {
 	u32 module = module_of(tally, code);
@@ -124,7 +142,23 @@ void tally_learn_code(struct tally *tally, u64 id, struct code *code)
 	if (binary_of(code))
 		profile_module(tally->profile, module)->language =
 			binary_of(code)->runtime.language;
+	tally->has_dated_code |= has_times(code);
 	learn(tally, ID_CODE, id, module);
+}
+
+u32 tally_add_frame(struct tally *tally, const struct named_frame *named, u32 inlined_into)
+{
+	struct profile *profile = tally->profile;
+
+	return profile_add_frame(profile,
+				 (struct frame){
+					 .name = profile_intern(profile, named->name),
+					 .symbol = profile_intern(profile, named->linkage_name),
+					 .file = profile_intern(profile, named->file),
+					 .line = named->line,
+					 .inlined_into = inlined_into,
+					 .component = profile_intern(profile, named->component),
+				 });
 }
 
 static u32 call(struct tally *tally, u32 callers, u32 module_index, u64 address)
@@ -292,7 +326,7 @@ static struct time_span time_of(const struct tally *tally, u32 step, struct coun
 						      LATEST_NS) };
 }
 
-static void add_in_time(struct tally *tally, struct sample sample, struct count count)
+void tally_add_to_profile(struct tally *tally, struct sample sample, struct count count)
 {
 	struct waits waits = { count.longest ? MAX(count.samples, 1) : 0, count.for_cpu,
 			       count.longest, count.longest_start };
@@ -304,6 +338,55 @@ static void add_in_time(struct tally *tally, struct sample sample, struct count 
 			       (struct timeline){ 0, ROUND_UP(span.end_ns, tally->step_ns),
 						  tally->step_ns });
 	timeline_add(tally->profile, sample, waits, span);
+}
+
+/* NULL if the stack leads through no code whose names have times. */
+static struct tally_module *dated_module_of(struct tally *tally, u32 stack)
+{
+	const struct profile *profile = tally->profile;
+
+	for (; tally->has_dated_code && stack; stack = profile_stack(profile, stack)->callers) {
+		u32 module =
+			profile_location(profile, profile_stack(profile, stack)->location)->module;
+
+		if (module < tally->modules.len && has_times(tally->modules.items[module].code))
+			return &tally->modules.items[module];
+	}
+	return NULL;
+}
+
+/* Those that remain at the coarsest grain are as many as the profile will have anyway. */
+static void thin_out_dated(struct tally *tally)
+{
+	u64 age_ns = kernel_clock_ns() - tally->opened_ns;
+
+	for (u64 grain_ns = age_ns / 4096 + 1;
+	     tally->dated_count > tally->dated_limit / 2 && grain_ns < 8 * age_ns; grain_ns *= 8) {
+		tally->dated_count = 0;
+		vec_for_each(module, &tally->modules) {
+			dated_samples_merge(&module->dated, grain_ns);
+			tally->dated_count += module->dated.len;
+		}
+	}
+	tally->dated_limit = MAX(tally->dated_limit, 2 * tally->dated_count);
+}
+
+static void add_or_keep(struct tally *tally, const struct placement *placement, struct count count)
+{
+	struct tally_module *module = dated_module_of(tally, placement->sample.user_stack);
+	struct period when = placement->when;
+
+	if (!module) {
+		tally_add_to_profile(tally, placement->sample, count);
+		return;
+	}
+	if (!when.to_ns)
+		when = (struct period){ tally->opened_ns, kernel_clock_ns() };
+	if (!module->dated.len)
+		code_hold(module->code);
+	vec_push(&module->dated, { placement->sample, count, when });
+	if (++tally->dated_count >= tally->dated_limit)
+		thin_out_dated(tally);
 }
 
 void tally_add(struct tally *tally, struct placement placement, struct count count)
@@ -324,7 +407,7 @@ void tally_add(struct tally *tally, struct placement placement, struct count cou
 	tally->whole_census_stacks +=
 		is_of_census && placement.sample.user_stack && placement.end == WALK_WHOLE;
 	script_stacks_count(&tally->scripts, placement.script, count.samples + is_of_census);
-	add_in_time(tally, placement.sample, count);
+	add_or_keep(tally, &placement, count);
 }
 
 void tally_describe_wait(struct tally *tally, u64 id, struct placement placement)
@@ -338,13 +421,14 @@ void tally_describe_wait(struct tally *tally, u64 id, struct placement placement
 		return;
 	described = *wait;
 	memset(&wait->charged, 0, sizeof(wait->charged));
-	vec_for_each(record, &described.charged)
-		tally_count(tally, &record->key, record->count);
+	vec_for_each(charge, &described.charged)
+		tally_count(tally, &charge->key, charge->count, charge->when);
 	vec_deinit(&described.charged);
 }
 
 /* False if all that @key names has been placed, or never will be. */
-static bool put_off(struct tally *tally, const struct count_key *key, struct count count)
+static bool put_off(struct tally *tally, const struct count_key *key, struct count count,
+		    struct period when)
 {
 	const u64 ids[] = { key->wait, key->waker, key->holder };
 
@@ -352,7 +436,7 @@ static bool put_off(struct tally *tally, const struct count_key *key, struct cou
 		struct known_wait *wait = ids[i] ? table_find(&tally->waits, &ids[i]) : NULL;
 
 		if (wait && wait->placement.status == PLACEMENT_PENDING) {
-			vec_push(&wait->charged, { .key = *key, .count = count });
+			vec_push(&wait->charged, { *key, count, when });
 			return true;
 		}
 	}
@@ -375,13 +459,15 @@ static u32 add_waker(struct tally *tally, u64 id, u32 holder)
 	return profile_add_waker(tally->profile, waker);
 }
 
-void tally_count(struct tally *tally, const struct count_key *key, struct count count)
+void tally_count(struct tally *tally, const struct count_key *key, struct count count,
+		 struct period when)
 {
 	struct placement placement;
 
-	if (key->is_wait && put_off(tally, key, count))
+	if (key->is_wait && put_off(tally, key, count, when))
 		return;
 	placement = tally_place(tally, key);
+	placement.when = when;
 	placement.sample.metric = key->metric;
 	placement.sample.step = key->step;
 	if (key->is_wait)

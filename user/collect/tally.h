@@ -5,10 +5,12 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "collect/dated_samples.h"
 #include "collect/reused_text.h"
 #include "collect/script_stacks.h"
 #include "control.h"
 #include "model/profile.h"
+#include "tables/names.h"
 
 /* Where walks gave up: at a frame in @module. */
 struct walk_failure {
@@ -29,6 +31,7 @@ struct placement {
 	enum placement_status status;
 	enum walk_end end;
 	struct script_outcome script;
+	struct period when; /* by the kernel's clock; zeroes for any time in the epoch */
 };
 
 /* What an id stands for. Each kind has its own table, so that none is taken for another. */
@@ -42,9 +45,10 @@ enum id_kind {
 };
 
 struct tally_module {
-	struct code *code; /* NULL for the kernel, and for scripts */
-	u32_vec unnamed;   /* locations that no job has been given for good; they hold the code */
-	u32 namings;	   /* jobs under way */
+	struct code *code;   /* NULL for the kernel, and for scripts */
+	u32_vec unnamed;     /* locations that no job has been given for good; they hold the code */
+	u32 namings;	     /* jobs under way */
+	dated_samples dated; /* that lead through it; they hold the code too */
 	/* See tally_has_names(): */
 	u32 interim; /* so many of the unnamed have been asked about */
 	bool asks_interim;
@@ -55,12 +59,15 @@ struct tally {
 	struct profile *profile;
 	u32 epoch;
 	u64 step_ns; /* of the kernel's steps; the timeline starts at 0 until the epoch has ended */
+	u64 opened_ns;			  /* by the kernel's clock */
 	struct table ids[ID_KINDS];	  /* an id -> an index in the profile */
 	struct table waits;		  /* the id of a wait or a waker -> its placement */
 	VEC(struct tally_module) modules; /* in step with the profile's */
 	u32 kernel_module;
 	struct reused_text reused_text;
 	struct script_stacks scripts;
+	bool has_dated_code;
+	size_t dated_count, dated_limit;
 	struct table failures;
 	u64 whole_stacks;
 	u64 whole_census_stacks;      /* beside those, since no sample took them */
@@ -92,6 +99,8 @@ void tally_learn_script(struct tally *tally, u64 id, struct script_frames frames
  */
 bool tally_age_callers(struct tally *tally, u32 most);
 
+u32 tally_add_frame(struct tally *tally, const struct named_frame *named, u32 inlined_into);
+
 struct walked_stack {
 	const struct raw_frame *frames; /* leaf first */
 	size_t count;
@@ -105,6 +114,9 @@ struct placement tally_place_walk(struct tally *tally, const struct count_key *k
 				  const struct walked_stack *walked);
 
 void tally_add(struct tally *tally, struct placement placement, struct count count);
+/* The last step of that, which a dated sample takes once it has its names. */
+void tally_add_to_profile(struct tally *tally, struct sample sample, struct count count);
 /* Places and adds. A wait whose placement or waker is pending follows when that is known. */
-void tally_count(struct tally *tally, const struct count_key *key, struct count count);
+void tally_count(struct tally *tally, const struct count_key *key, struct count count,
+		 struct period when);
 void tally_describe_wait(struct tally *tally, u64 id, struct placement placement);

@@ -1,6 +1,7 @@
 #include "collect/tally_names.h"
 
 #include "base/task.h"
+#include "collect/dated_names.h"
 
 /* A JIT may name its code late, and put other code in its place. */
 #define INTERIM_LIFE_NS NS_PER_S
@@ -12,25 +13,12 @@ enum purpose {
 };
 
 struct module_naming {
-	struct naming naming;
+	struct dated_naming dated;
 	struct tally *tally;
 	u32 module;
 	enum purpose purpose;
 	u32_vec locations;
 };
-
-static u32 add_frame(struct profile *profile, const struct named_frame *named, u32 inlined_into)
-{
-	return profile_add_frame(profile,
-				 (struct frame){
-					 .name = profile_intern(profile, named->name),
-					 .symbol = profile_intern(profile, named->linkage_name),
-					 .file = profile_intern(profile, named->file),
-					 .line = named->line,
-					 .inlined_into = inlined_into,
-					 .component = profile_intern(profile, named->component),
-				 });
-}
 
 static void describe_file(struct profile *profile, struct module *module, const struct names *names)
 {
@@ -41,7 +29,8 @@ static void describe_file(struct profile *profile, struct module *module, const 
 
 static void take_names(struct naming *naming)
 {
-	AUTO_FREE struct module_naming *job = container_of(naming, struct module_naming, naming);
+	AUTO_FREE struct module_naming *job =
+		container_of(naming, struct module_naming, dated.naming);
 	struct tally_module *module = &job->tally->modules.items[job->module];
 	struct profile *profile = job->tally->profile;
 	const u32 *next_location = job->locations.items;
@@ -52,7 +41,7 @@ static void take_names(struct naming *naming)
 			location = profile_location(profile, *next_location++);
 			location->frame = 0;
 		}
-		location->frame = add_frame(profile, named, location->frame);
+		location->frame = tally_add_frame(job->tally, named, location->frame);
 	}
 	if (naming->names.build_id)
 		describe_file(profile, profile_module(profile, job->module), &naming->names);
@@ -65,7 +54,33 @@ static void take_names(struct naming *naming)
 	code_release(naming->code);
 	names_deinit(&naming->names);
 	vec_deinit(&naming->addresses);
+	vec_deinit(&job->dated.asked);
 	vec_deinit(&job->locations);
+}
+
+/* Without the time of a sample, the name is that which a location has had all along. */
+static struct period period_for(const struct tally *tally, enum purpose purpose)
+{
+	u64 now = kernel_clock_ns();
+
+	return (struct period){ purpose == FOR_GOOD ? tally->opened_ns
+						    : MAX(tally->opened_ns, now - INTERIM_LIFE_NS),
+				now };
+}
+
+static void submit(struct module_naming *job, const struct services *services)
+{
+	struct dated_naming *dated = &job->dated;
+	struct period when;
+
+	if (!instance_of(dated->naming.code)) {
+		symbolizer_submit(services->symbolizer, &dated->naming);
+		return;
+	}
+	when = period_for(job->tally, job->purpose);
+	vec_for_each(address, &dated->naming.addresses)
+		vec_push(&dated->asked, { *address, when });
+	namer_submit(services->namer, dated);
 }
 
 /* Asks about the module's unnamed locations from number @first on. */
@@ -76,18 +91,18 @@ static void ask(struct tally *tally, const struct services *services, u32 index,
 	struct module_naming *job = must_calloc(1, sizeof(*job));
 
 	*job = (struct module_naming){
-		.naming = { .code = code_hold(module->code), .done = take_names },
+		.dated.naming = { .code = code_hold(module->code), .done = take_names },
 		.tally = tally,
 		.module = index,
 		.purpose = purpose,
 	};
 	vec_append(&job->locations, module->unnamed.items + first, module->unnamed.len - first);
 	vec_for_each(location, &job->locations)
-		vec_push(&job->naming.addresses,
+		vec_push(&job->dated.naming.addresses,
 			 profile_location(tally->profile, *location)->address);
 	module->namings++;
 	tally->unfinished++;
-	services_name(services, &job->naming);
+	submit(job, services);
 }
 
 static bool is_live_runtime(struct code *code)
@@ -95,18 +110,29 @@ static bool is_live_runtime(struct code *code)
 	return instance_of(code) && task_lives(instance_of(code)->pid, UNTIL_REAPED);
 }
 
+static void name_for_good(struct tally *tally, const struct services *services, u32 index)
+{
+	struct tally_module *module = &tally->modules.items[index];
+
+	if (module->unnamed.len) {
+		ask(tally, services, index, 0, FOR_GOOD);
+		vec_deinit(&module->unnamed);
+		module->interim = 0;
+		code_release(module->code);
+	}
+	if (module->dated.len)
+		name_dated_samples(tally, services, index);
+}
+
 void tally_name_locations(struct tally *tally, const struct services *services, bool last)
 {
 	for (u32 i = 0; i < tally->modules.len; i++) {
 		struct tally_module *module = &tally->modules.items[i];
 
-		if (!module->unnamed.len)
+		if (!module->unnamed.len && !module->dated.len)
 			continue;
 		if (last || !is_live_runtime(module->code)) {
-			ask(tally, services, i, 0, FOR_GOOD);
-			vec_deinit(&module->unnamed);
-			module->interim = 0;
-			code_release(module->code);
+			name_for_good(tally, services, i);
 		} else if (!module->namings) {
 			/* About none, so that it reads what is new while that is still there. */
 			ask(tally, services, i, module->unnamed.len, FOR_GOOD);

@@ -4,8 +4,8 @@
 
 #include "format/figures.h"
 #include "process/procfs.h"
+#include "runtime/perf_map/inherited.h"
 #include "runtime/perf_map/jits.h"
-#include "runtime/perf_map/map.h"
 #include "symbol/settings.h"
 
 #define ROOM_FOR_MAP runtime_budget(&(struct symbol_settings){ 0 })
@@ -20,22 +20,79 @@ static const char *how_to_get_map(struct page *page, const struct jit *jit, u32 
 	return page_format(page, "run %s with %s", jit->name, jit->flag);
 }
 
-/* Returns whether it names anything. */
-static bool examine_perf_map(struct findings *findings, const struct code_owner *owner,
-			     const struct jit *jit, struct stalls *stalls)
+/* These return whether they have found names. */
+
+static bool examine_jitdump(struct findings *findings, struct jitdump *dump)
+{
+	size_t undated = 0, count;
+
+	dump->warned = true;
+	jitdump_update(dump, ROOM_FOR_MAP);
+	count = dump->tenants.len;
+	vec_for_each(tenant, &dump->tenants)
+		undated += tenant->time_ns == UNDATED;
+	if (dump->refusal)
+		found(findings, VERDICT_LIMIT, "%s is not used: %s", dump->path, dump->refusal);
+	else if (!count)
+		found(findings, VERDICT_LIMIT, "%s lists no code yet; the JIT may write it late",
+		      dump->path);
+	else if (undated > count / 2 && !dump->inherited.to_ns)
+		found(findings, VERDICT_LIMIT,
+		      "%s has times of an unknown clock, so reused addresses have no names; have "
+		      "the JIT use CLOCK_MONOTONIC",
+		      dump->path);
+	else
+		found(findings, VERDICT_OK, "%s is trusted, and has %s%s record%s of code",
+		      dump->path, dump->horizon_ns ? "at least " : "",
+		      figure_grouped(&findings->page, count), plural(count));
+	return count;
+}
+
+static bool examine_jitdumps(struct findings *findings, const struct lineage *lineage,
+			     const struct code_owner *owner)
+{
+	bool has_names = false;
+	u32 generation;
+
+	findings->subject = "jitdump";
+	for (u32 i = 0; i < lineage->dump_count; i++) {
+		const struct mapped_dump *mapped = &lineage->dumps[i];
+		struct jitdump *dump = lineage_pin_dump(lineage, mapped, owner, &generation);
+
+		if (!dump) {
+			found(findings, VERDICT_LIMIT, "%s is out of reach; run as root",
+			      mapped->path);
+			continue;
+		}
+		has_names |= examine_jitdump(findings, dump);
+		jitdump_destroy(dump);
+	}
+	return has_names;
+}
+
+static bool examine_inherited_map(struct findings *findings, struct generation *forebear)
 {
 	CLEANUP(perf_map_deinit) struct perf_map map = { .fd = -1, .warned = true };
-	const char *cure = how_to_get_map(&findings->page, jit, owner->thread.pid);
-	CLEANUP(map_place_deinit) struct map_place place;
-	AUTO_FREE char *path = NULL;
+	AUTO_FREE char *path = map_place_path(&forebear->place);
 
 	findings->subject = "perf map";
-	if (!map_place_init(&place, owner, stalls)) {
-		found(findings, VERDICT_LIMIT, "the process does not answer; try again");
-		return false;
-	}
-	path = map_place_path(&place);
-	perf_map_update(&map, &place, ROOM_FOR_MAP);
+	perf_map_inherit(&map, forebear, ROOM_FOR_MAP);
+	if (map.entries.len)
+		found(findings, VERDICT_OK, "%s names the code that it has from pid %u", path,
+		      forebear->pid);
+	return map.entries.len;
+}
+
+/* With other lists, a map of its own is not missed. */
+static bool examine_perf_map(struct findings *findings, const struct map_place *place,
+			     const struct jit *jit, bool has_other_lists)
+{
+	CLEANUP(perf_map_deinit) struct perf_map map = { .fd = -1, .warned = true };
+	const char *cure = how_to_get_map(&findings->page, jit, place->pid);
+	AUTO_FREE char *path = map_place_path(place);
+
+	findings->subject = "perf map";
+	perf_map_update(&map, place, ROOM_FOR_MAP);
 	if (map.refusal)
 		found(findings, VERDICT_LIMIT, "%s is not trusted: %s; remove it, and %s", path,
 		      map.refusal, cure);
@@ -45,7 +102,7 @@ static bool examine_perf_map(struct findings *findings, const struct code_owner 
 		      figure_grouped(&findings->page, map.entries.len), plural(map.entries.len));
 	else if (map.identity.inode && map.fd < 0)
 		found(findings, VERDICT_LIMIT, "%s cannot be read; run as root", path);
-	else
+	else if (!has_other_lists)
 		found(findings, VERDICT_LIMIT, "%s is %s, so that code has no names; %s", path,
 		      map.identity.inode ? "empty" : "missing", cure);
 	return map.entries.len;
@@ -64,13 +121,35 @@ static void examine_flag(struct findings *findings, const struct code_owner *own
 		      jit->flag);
 }
 
+static void examine_lists(struct findings *findings, const struct code_owner *owner,
+			  const struct address_space *space, struct stalls *stalls)
+{
+	struct origin origin = { .space = (struct address_space *)space };
+	const struct jit *jit = jit_of_space(space);
+	CLEANUP(lineage_deinit) struct lineage lineage;
+	bool has_names;
+
+	lineage_init(&lineage, &(struct layout){ .origin = &origin });
+	if (!lineage_complete(&lineage, owner, stalls)) {
+		findings->subject = "perf map";
+		found(findings, VERDICT_LIMIT, "the process does not answer; try again");
+		return;
+	}
+	has_names = examine_jitdumps(findings, &lineage, owner);
+	for (u32 i = 1; i < lineage.count; i++)
+		has_names |= examine_inherited_map(findings, &lineage.generations[i]);
+	has_names |= examine_perf_map(findings, &lineage.generations[0].place, jit,
+				      has_names || lineage.dump_count);
+	if (jit && (!lineage.dump_count || jit->map_tool))
+		examine_flag(findings, owner, jit, has_names);
+}
+
 void examine_generated_code(struct findings *findings, const struct code_owner *owner,
 			    const struct address_space *space, struct stalls *stalls,
 			    bool has_scripts)
 {
 	const struct jit *jit = jit_of_space(space);
 	u64 bytes = address_space_generated_bytes(space);
-	bool has_map;
 
 	findings->subject = "generated code";
 	if (!bytes) {
@@ -86,7 +165,5 @@ void examine_generated_code(struct findings *findings, const struct code_owner *
 	}
 	found(findings, VERDICT_OK, "%s KiB are mapped for it, by %s",
 	      figure_grouped(&findings->page, bytes / KIB), jit ? jit->name : "no known runtime");
-	has_map = examine_perf_map(findings, owner, jit, stalls);
-	if (jit)
-		examine_flag(findings, owner, jit, has_map);
+	examine_lists(findings, owner, space, stalls);
 }

@@ -4,6 +4,7 @@
 
 #include "doctor/generated_code.h"
 #include "doctor/mapped_files.h"
+#include "process/moved_text.h"
 #include "process/procfs.h"
 
 static void print_heading(struct page *page, u32 pid)
@@ -62,10 +63,11 @@ void examine_process(struct findings *findings, u32 pid, const struct debug_sear
 {
 	CLEANUP(inspector_deinit) struct inspector inspector;
 	struct code_owner owner = { &inspector, { pid, procfs_living_thread(pid) } };
+	CLEANUP(stalls_deinit) struct stalls stalls = NO_STALLS;
 	struct address_space *space;
 
 	inspector_init(&inspector, -1);
-	space = procfs_read_maps(&inspector, owner.thread);
+	space = read_maps_and_moved_text(&owner, &stalls);
 	print_heading(&findings->page, pid);
 	if (space)
 		examine_code(findings, &owner, space, search);

@@ -1,5 +1,6 @@
 #include "process/address_space.h"
 
+#include "base/cursor.h"
 #include "base/prefix.h"
 
 struct mapped_file *mapped_file_get(struct mapped_file *file)
@@ -17,10 +18,24 @@ void mapped_file_put(struct mapped_file *file)
 	free(file);
 }
 
-/* /proc has no flag for huge pages, only these names. */
+/* Some JITs put more after the pid, to have several. */
+u32 jitdump_pid(const char *path)
+{
+	struct cursor name = cursor_over(basename(path), strlen(basename(path)));
+	u64 pid;
+
+	cursor_expect(&name, "jit-");
+	pid = cursor_number(&name, 10);
+	text_drop_ending(&name, " (deleted)");
+	return text_drop_ending(&name, ".dump") && pid <= INT32_MAX ? (u32)pid : 0;
+}
+
+/* /proc has no flag for huge pages, only these names. No code runs in a jitdump. */
 bool is_of_file(const struct mapping_report *report)
 {
-	return report->inode && !report->shared && !starts_with(report->path, "/anon_hugepage") &&
+	if (report->shared)
+		return report->inode && jitdump_pid(report->path);
+	return report->inode && !starts_with(report->path, "/anon_hugepage") &&
 	       !starts_with(basename(report->path), "libhugetlbfs.tmp.");
 }
 

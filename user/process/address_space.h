@@ -39,6 +39,8 @@ struct mapping_report {
 	bool is_copy;
 };
 
+/* The pid in the name of a file that is called as a jitdump is; else 0. */
+u32 jitdump_pid(const char *path);
 /* Draws the line between files and generated code where bpf/native/mappings.h does. */
 bool is_of_file(const struct mapping_report *report);
 

@@ -39,19 +39,21 @@ struct layout layout_from_now(const struct layout *former)
 		address_space_map_files(&origin->space, former->origin->space);
 	if (former)
 		address_space_map_files(&origin->space, former->recorded);
-	return (struct layout){ address_space_create(), origin };
+	return (struct layout){ address_space_create(), origin,
+				.history = former ? history_get(former->history) : NULL };
 }
 
 struct layout layout_copy(const struct layout *layout)
 {
 	return (struct layout){ address_space_share(layout->recorded), origin_get(layout->origin),
-				layout->in_doubt };
+				layout->in_doubt, history_get(layout->history) };
 }
 
 void layout_deinit(struct layout *layout)
 {
 	address_space_put(layout->recorded);
 	origin_put(layout->origin);
+	history_put(layout->history);
 	*layout = (struct layout){ 0 };
 }
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "process/address_space.h"
+#include "process/history.h"
 
 /* What was mapped before the records began. A forked child shares its parent's. */
 struct origin {
@@ -25,6 +25,7 @@ struct layout {
 	struct address_space *recorded;
 	struct origin *origin; /* NULL if the records reach back to the exec() */
 	bool in_doubt;	       /* records may be missing */
+	struct history *history;
 };
 
 enum layout_answer {

@@ -11,7 +11,7 @@
 #define PROBE_SIZE (4 * KIB)
 /* Breakpoints make a true copy differ, by a byte here and there. */
 #define SAME_PER_DIFFERENT 256
-#define FEWEST_SAME	   64
+#define FEWEST_SAME	   8
 
 /* Bytes that are zero in memory do not count: a copy may leave out the padding. */
 struct likeness {
@@ -193,6 +193,20 @@ static bool next_anonymous_code(struct scan *scan)
 	return true;
 }
 
+/* A small file has its data in its first page, but its start would have text in or after it. */
+static bool precedes_later_part(const struct scan *scan)
+{
+	const struct maps_line *after = &scan->after;
+	struct cursor rest = scan->beyond_after;
+	struct maps_line next;
+
+	if (!is_of_file(&after->report) || after->report.offset)
+		return is_of_file(&after->report);
+	return after->report.start == scan->line.report.end && !after->is_executable &&
+	       next_line(&rest, &next) && next.report.inode == after->report.inode &&
+	       !next.is_executable;
+}
+
 /*
  * Any code may lie between two files. Only one that lacks its start, or whose text goes on, is a
  * ground for suspicion.
@@ -201,7 +215,7 @@ static bool find_sources(struct scan *scan, const struct mapping_report *sources
 {
 	const struct mapping_report *before = &scan->before.report, *after = &scan->after.report;
 	bool follows_text = scan->text_end == scan->line.report.start;
-	bool is_in_hole = after->offset && is_of_file(after);
+	bool is_in_hole = precedes_later_part(scan);
 	bool is_enclosed = is_in_hole && before->inode == after->inode;
 
 	if (follows_text)

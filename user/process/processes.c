@@ -152,23 +152,30 @@ const struct layout *processes_layout(struct processes *processes, struct thread
 	return &process->layout;
 }
 
-void processes_fork(struct processes *processes, u32 parent_pid, u32 child_pid)
+struct process *processes_fork(struct processes *processes, u32 parent_pid, u32 child_pid)
 {
 	/* The child may be gone, or have called exec(), by the time that its sample is read. */
 	struct layout layout = layout_copy(
 		processes_layout(processes, (struct thread_id){ parent_pid, parent_pid }));
 	struct process *child = table_insert(&processes->by_pid, &child_pid, NULL);
 
+	history_add(&layout.history,
+		    (struct history){ HAPPENED_FORK, processes->now_ns, parent_pid });
 	child->parent = parent_pid;
 	child->is_bystander = false;
 	replace_layout(processes, child, layout);
+	return child;
 }
 
 void processes_exec(struct processes *processes, u32 pid)
 {
-	if (is_tracked(processes, pid))
-		replace_layout(processes, table_insert(&processes->by_pid, &pid, NULL),
-			       layout_after_exec());
+	struct layout layout;
+
+	if (!is_tracked(processes, pid))
+		return;
+	layout = layout_after_exec();
+	history_add(&layout.history, (struct history){ HAPPENED_EXEC, processes->now_ns });
+	replace_layout(processes, table_insert(&processes->by_pid, &pid, NULL), layout);
 }
 
 bool processes_seek_moved_text(struct processes *processes, u32 pid)
@@ -206,6 +213,11 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping_re
 	if (process->layout.recorded->mappings.len >= 2 * process->first_size + SPARE_MAPPINGS)
 		begin_anew(processes, process);
 	address_space_map(&process->layout.recorded, report);
+	if (is_of_file(report) && jitdump_pid(report->path))
+		history_add(&process->layout.history,
+			    (struct history){ HAPPENED_JITDUMP, processes->now_ns,
+					      .jitdump = { report->start, report->end,
+							   .file = mapped_file_create(report) } });
 }
 
 void processes_exit(struct processes *processes, u32 pid)

@@ -13,6 +13,7 @@ struct process {
 	size_t first_size; /* of what was recorded, when it was inherited */
 	u64 paid_off_ns;   /* when its searches for moved text will have been made up for */
 	u64 moving_text;   /* where memory has last replaced a file's, until it is mapped again */
+	u64 image;	   /* as its last held sample had it; or 0 */
 	bool is_bystander; /* known only for having woken a target */
 	bool missed;	   /* it was gone at the last sweep */
 };
@@ -39,7 +40,8 @@ void processes_deinit(struct processes *processes);
 struct process *processes_find(const struct processes *processes, u32 pid);
 struct process *processes_add(struct processes *processes, u32 pid);
 
-void processes_fork(struct processes *processes, u32 parent, u32 child);
+/* Returns the child. */
+struct process *processes_fork(struct processes *processes, u32 parent, u32 child);
 void processes_exec(struct processes *processes, u32 pid);
 void processes_map(struct processes *processes, u32 pid, const struct mapping_report *report);
 void processes_exit(struct processes *processes, u32 pid);

@@ -7,21 +7,45 @@
 #include "base/clock.h"
 #include "base/io.h"
 
-u64 procfs_start_time(struct inspector *inspector, u32 pid)
+#define PF_FORKNOEXEC 0x40
+
+/* Field @number of "stat". @fields starts within the second. */
+static u64 stat_field(struct cursor fields, int number, bool *failed)
 {
+	u64 value;
+
+	for (int field = 2; field < number; field++)
+		cursor_until(&fields, ' ');
+	value = cursor_number(&fields, 10);
+	*failed |= fields.failed;
+	return value;
+}
+
+bool procfs_read_birth(struct inspector *inspector, u32 pid, struct task_birth *birth)
+{
+	u64 tick_ns = NS_PER_S / (u64)sysconf(_SC_CLK_TCK);
 	AUTO_BYTES byte_vec text = { 0 };
 	const u8 *name_end = NULL;
 	struct cursor fields;
-	u64 since_boot;
+	bool failed = false;
 
-	/* The name, field 2, may hold anything. Field 22 is the start, in ticks since boot. */
+	/* The name may hold anything. */
 	if (inspect_file(inspector, (struct thread_id){ pid, pid }, "stat", &text) && text.len)
 		name_end = memrchr(text.items, ')', text.len);
 	fields = cursor_over(name_end, name_end ? text.items + text.len - name_end : 0);
-	for (int field = 2; field < 22; field++)
-		cursor_until(&fields, ' ');
-	since_boot = cursor_number(&fields, 10) * (NS_PER_S / (u64)sysconf(_SC_CLK_TCK));
-	return fields.failed ? 0 : realtime_ns() - clock_ns(CLOCK_BOOTTIME) + since_boot;
+	birth->parent = (u32)stat_field(fields, 4, &failed);
+	birth->is_fork = stat_field(fields, 9, &failed) & PF_FORKNOEXEC;
+	birth->started_ns = realtime_ns() - clock_ns(CLOCK_BOOTTIME) +
+			    stat_field(fields, 22, &failed) * tick_ns;
+	birth->first_stack = stat_field(fields, 28, &failed);
+	return !failed;
+}
+
+u64 procfs_start_time(struct inspector *inspector, u32 pid)
+{
+	struct task_birth birth;
+
+	return procfs_read_birth(inspector, pid, &birth) ? birth.started_ns : 0;
 }
 
 /* START-END rwxp OFFSET DEVICE INODE PATH */

@@ -10,6 +10,14 @@
 #include "process/address_space.h"
 #include "process/inspector.h"
 
+struct task_birth {
+	u32 parent;
+	bool is_fork;	 /* it has not called exec() */
+	u64 started_ns;	 /* in Unix time */
+	u64 first_stack; /* where exec() left that, by chance; 0 if we may not know */
+};
+
+bool procfs_read_birth(struct inspector *inspector, u32 pid, struct task_birth *birth);
 /* In Unix time, or 0. */
 u64 procfs_start_time(struct inspector *inspector, u32 pid);
 

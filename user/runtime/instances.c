@@ -33,6 +33,8 @@ struct instance *instances_adopt(struct instances *instances, struct instance *i
 	struct listed_instance *listed = table_insert(&instances->by_image, &instance->image, NULL);
 
 	if (listed->instance) {
+		if (listed->instance->code.is_pinned)
+			instance->runtime->merge(listed->instance, instance);
 		instance_discard(instance);
 		return listed->instance;
 	}

@@ -17,15 +17,15 @@ static void run_naming(struct job *job)
 	struct namer *namer = naming->answerer;
 	size_t before = instance->memory, others = namer->memory - before;
 
-	instance->runtime->name(instance, &naming->addresses, &naming->names,
-				namer->budget - MIN(others, namer->budget));
+	instance->runtime->name(instance, &container_of(naming, struct dated_naming, naming)->asked,
+				&naming->names, namer->budget - MIN(others, namer->budget));
 	namer->memory += instance->memory - before;
 }
 
-void namer_submit(struct namer *namer, struct naming *naming)
+void namer_submit(struct namer *namer, struct dated_naming *dated)
 {
-	naming_prepare(naming, namer, run_naming);
-	jobs_submit(namer->jobs, &naming->job);
+	naming_prepare(&dated->naming, namer, run_naming);
+	jobs_submit(namer->jobs, &dated->naming.job);
 }
 
 void namer_forget(struct namer *namer, const struct instance *instance)

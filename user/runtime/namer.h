@@ -7,6 +7,12 @@
 #include "runtime/runtime.h"
 #include "symbol/naming.h"
 
+/* The addresses of @naming go unused. */
+struct dated_naming {
+	struct naming naming;
+	dated_addresses asked;
+};
+
 struct namer {
 	struct jobs *jobs;
 	size_t budget;	      /* for all instances */
@@ -17,6 +23,6 @@ void namer_init(struct namer *namer, size_t budget, int wake_fd);
 /* Finishes the jobs first. Safe on zeroes. */
 void namer_deinit(struct namer *namer);
 
-void namer_submit(struct namer *namer, struct naming *naming);
+void namer_submit(struct namer *namer, struct dated_naming *dated);
 /* For an instance that is about to be retired. */
 void namer_forget(struct namer *namer, const struct instance *instance);

@@ -6,8 +6,8 @@
 
 #include "process/layout.h"
 #include "process/pinning.h"
+#include "runtime/questions.h"
 #include "script/description.h"
-#include "tables/names.h"
 
 /* A runtime at work in one image. A runtime's own struct starts with it. */
 struct instance {
@@ -16,6 +16,7 @@ struct instance {
 	u64 image; /* see struct task_identity */
 	u32 pid;
 	int highest_fd;				/* that it holds, or -1 */
+	bool has_times;				/* its names depend on when a sample was taken */
 	size_t memory;				/* as name() has left it */
 	struct runtime_description description; /* if it is a JVM */
 };
@@ -37,11 +38,13 @@ struct runtime {
 	 */
 	bool (*describe)(struct instance *instance, const struct code_owner *owner,
 			 struct stalls *stalls);
+	/* On the main thread: takes what a later description of the same image has found anew. */
+	void (*merge)(struct instance *instance, struct instance *newer);
 	/*
 	 * On the namer's thread: adds a function for each address, and keeps within @room bytes.
 	 * With no addresses, it only takes in what is new.
 	 */
-	void (*name)(struct instance *instance, const u64_vec *addresses, struct names *names,
+	void (*name)(struct instance *instance, dated_addresses *asked, struct names *names,
 		     size_t room);
 	/*
 	 * What the user should do about frames that lack something. The caller frees it. NULL if

@@ -174,7 +174,10 @@ static void flip(struct capture *capture, union bpf_phase next)
 	union bpf_phase before = engine_of(capture)->phase;
 
 	next.side = !before.side;
+	capture->counted.from_ns = capture->counting_since_ns;
+	capture->counting_since_ns = capture_now(capture);
 	publish_phase(capture, next);
+	capture->counted.to_ns = capture_now(capture);
 	engine_of(capture)->inserted_at_flip = total_inserted(capture);
 	capture_read_records(capture);
 	empty_table(capture, before);

@@ -69,13 +69,18 @@ static const char *refuse_if_too_large(struct perf_map *map, size_t room)
 		       : "it is on a remote file system, and there is no memory for a copy";
 }
 
-static u64 hash_tail(const struct perf_map *map)
+u64 perf_map_hash_tail(int fd, u64 offset)
 {
-	size_t size = MIN(map->offset, TAIL_SIZE);
+	size_t size = MIN(offset, TAIL_SIZE);
 	u8 tail[TAIL_SIZE];
-	ssize_t got = pread(map->fd, tail, size, (off_t)(map->offset - size));
+	ssize_t got = pread(fd, tail, size, (off_t)(offset - size));
 
 	return XXH3_64bits(tail, (size_t)MAX(got, 0));
+}
+
+static u64 hash_tail(const struct perf_map *map)
+{
+	return perf_map_hash_tail(map->fd, map->offset);
 }
 
 static bool has_room_for(const struct perf_map *map, u64 file_bytes, size_t room)
@@ -86,7 +91,7 @@ static bool has_room_for(const struct perf_map *map, u64 file_bytes, size_t room
 static void read_new_lines(struct perf_map *map, bool has_grown, size_t room)
 {
 	AUTO_FREE char *chunk = must_reallocarray(NULL, CHUNK_SIZE + 1, 1);
-	u64 size = map->identity.size;
+	u64 size = MIN(map->identity.size, map->limit ?: UINT64_MAX);
 
 	/* Java writes its map afresh each time. Code that is gone keeps its name, if it fits. */
 	if (!has_grown || hash_tail(map) != map->tail_hash) {
@@ -160,54 +165,59 @@ void perf_map_update(struct perf_map *map, const struct map_place *place, size_t
 		       room);
 }
 
-struct question {
-	u64 address;
-	size_t position; /* in the caller's list */
-	size_t skip_to;	 /* itself while it has no answer, else a later question */
+struct search {
+	const struct inquiry *inquiry;
+	struct open_question *questions;
+	size_t *skip_to; /* for each: itself while it is unsettled, else a later question */
+	size_t count, unsettled;
+	bool must_agree;
+	u64 overlaps;
 };
 
-struct inquiry {
-	struct question *questions; /* by address, and one more to end them */
-	size_t count, unanswered;
-	const char **answers; /* in the caller's order */
-	struct arena text;
-};
-
-static size_t first_unanswered(struct question *questions, size_t at)
+static size_t first_unsettled(size_t *skip_to, size_t at)
 {
-	while (questions[at].skip_to != at)
-		at = questions[at].skip_to = questions[questions[at].skip_to].skip_to;
+	while (skip_to[at] != at)
+		at = skip_to[at] = skip_to[skip_to[at]];
 	return at;
 }
 
-/* From the latest entry back, each answers what is still open within it. */
-static void answer_from_entries(struct inquiry *inquiry, const struct perf_map *map)
+static void answer_from_entry(struct search *search, const struct perf_map_entry *entry,
+			      const char *name)
 {
-	struct question *questions = inquiry->questions;
+	size_t at = first_question_from(search->questions, search->count, entry->start);
+	const char *copy = NULL;
 
-	for (size_t i = map->entries.len; inquiry->unanswered && i-- > 0;) {
-		const struct perf_map_entry *entry = &map->entries.items[i];
-		size_t at = entry->start ? count_at_or_below(questions, inquiry->count,
-							     sizeof(*questions), entry->start - 1)
-					 : 0;
-		const char *name = NULL;
+	for (; search->questions[at = first_unsettled(search->skip_to, at)].address < entry->end;
+	     at++) {
+		const char **answer =
+			&search->inquiry->answers[search->questions[at].position].name;
 
-		while (questions[at = first_unanswered(questions, at)].address < entry->end) {
-			name = name ?: arena_strdup(&inquiry->text, map->text.items + entry->name);
-			inquiry->answers[questions[at].position] = name;
-			inquiry->unanswered--;
-			questions[at].skip_to = at + 1;
-		}
+		if (!*answer)
+			*answer = copy = copy ?: arena_strdup(search->inquiry->text, name);
+		else if (strcmp(*answer, name) != 0 || ++search->overlaps > MOST_OVERLAPS)
+			*answer = "";
+		if (search->must_agree && **answer)
+			continue;
+		search->unsettled--;
+		search->skip_to[at] = at + 1;
 	}
 }
 
+/* From the latest entry back, each answers what is still unsettled within it. */
+static void answer_from_entries(struct search *search, const struct perf_map *map)
+{
+	for (size_t i = map->entries.len; search->unsettled && i-- > 0;)
+		answer_from_entry(search, &map->entries.items[i],
+				  map->text.items + map->entries.items[i].name);
+}
+
 /* Reads it from the end, a chunk at a time. False if the file no longer has all of it. */
-static bool answer_from_overflow(struct inquiry *inquiry, const struct perf_map *map)
+static bool answer_from_overflow(struct search *search, const struct perf_map *map)
 {
 	CLEANUP(perf_map_deinit) struct perf_map part = { .fd = -1 };
 	AUTO_FREE char *chunk = must_reallocarray(NULL, CHUNK_SIZE + 1, 1);
 
-	for (u64 left = map->overflow; left && inquiry->unanswered;) {
+	for (u64 left = map->overflow; left && search->unsettled;) {
 		size_t size = MIN(left, CHUNK_SIZE);
 		struct cursor text = cursor_over(chunk, size);
 
@@ -220,35 +230,24 @@ static bool answer_from_overflow(struct inquiry *inquiry, const struct perf_map 
 		part.entries.len = part.text.len = 0;
 		perf_map_parse(&part,
 			       cursor_over(text.at, cursor_left(&text) + (left == map->overflow)));
-		answer_from_entries(inquiry, &part);
+		answer_from_entries(search, &part);
 		left -= cursor_left(&text) ?: size;
 	}
 	return true;
 }
 
-void perf_map_name(const struct perf_map *map, const u64_vec *addresses, struct names *names)
+void perf_map_answer(const struct perf_map *map, const struct inquiry *inquiry)
 {
-	size_t count = addresses->len;
-	AUTO_FREE struct question *questions = must_calloc(count + 1, sizeof(*questions));
-	AUTO_FREE const char **answers = must_calloc(count, sizeof(*answers));
-	struct inquiry inquiry = { questions, count, count, answers };
+	size_t count;
+	AUTO_FREE struct open_question *questions = open_questions(inquiry, &count);
+	AUTO_FREE size_t *skip_to = must_calloc(count + 1, sizeof(*skip_to));
+	struct search search = { inquiry, questions, skip_to, count, count, map->must_agree };
 
-	for (size_t i = 0; i < count; i++)
-		questions[i] = (struct question){ addresses->items[i], i };
-	qsort(questions, count, sizeof(*questions), compare_leading_u64);
-	questions[count].address = UINT64_MAX;
 	for (size_t i = 0; i <= count; i++)
-		questions[i].skip_to = i;
-
-	if (!map->overflow || answer_from_overflow(&inquiry, map))
-		answer_from_entries(&inquiry, map);
-	for (size_t i = 0; i < count; i++) {
-		if (answers[i] && *answers[i])
-			names_add(names, (struct named_frame){ answers[i], answers[i] });
-		else
-			names_add_unknown(names);
-	}
-	arena_deinit(&inquiry.text);
+		skip_to[i] = i;
+	if (!map->overflow ||
+	    (hash_tail(map) == map->tail_hash && answer_from_overflow(&search, map)))
+		answer_from_entries(&search, map);
 }
 
 size_t perf_map_memory(const struct perf_map *map)

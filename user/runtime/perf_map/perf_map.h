@@ -1,4 +1,4 @@
-/* Any JIT that lists its code in /tmp/perf-PID.map. */
+/* Any JIT that lists its code in /tmp/perf-PID.map, or in a jitdump. */
 #pragma once
 
 #include "runtime/runtime.h"

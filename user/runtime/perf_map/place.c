@@ -3,12 +3,19 @@
 #include "files/untrusted_path.h"
 #include "process/procfs.h"
 
+static void pin_folder(struct map_place *place)
+{
+	struct route route = { place->stalls, PINNING_PATIENCE_MS, place->root_fd, "/tmp" };
+	struct stat status;
+
+	place->folder_fd = pin_untrusted_path(route, S_IFDIR, &status);
+}
+
 bool map_place_init(struct map_place *place, const struct code_owner *owner, struct stalls *stalls)
 {
 	struct root root = pin_root(owner);
 	u32 pid = owner->thread.pid;
 	struct task_status task;
-	struct stat status;
 
 	*place = (struct map_place){ stalls, root.fd, -1, pid, pid };
 	/* Another's /tmp may hold the map of another process with that pid. */
@@ -20,12 +27,21 @@ bool map_place_init(struct map_place *place, const struct code_owner *owner, str
 		place->started_ns = procfs_start_time(owner->inspector, root.holder);
 		if (root.holder == pid)
 			place->own_pid = task.own_pid;
-		else if (task.own_pid != task.pid)
-			return true; /* its own pid is lost with it */
+		else
+			place->is_pid_lost = task.own_pid != task.pid;
 	}
-	place->folder_fd = pin_untrusted_path(
-		(struct route){ stalls, PINNING_PATIENCE_MS, root.fd, "/tmp" }, S_IFDIR, &status);
+	if (!place->is_pid_lost)
+		pin_folder(place);
 	return true;
+}
+
+void map_place_set_pid(struct map_place *place, u32 own_pid)
+{
+	if (!own_pid || !place->is_pid_lost)
+		return;
+	place->own_pid = own_pid;
+	place->is_pid_lost = false;
+	pin_folder(place);
 }
 
 void map_place_deinit(struct map_place *place)

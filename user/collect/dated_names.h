@@ -1,0 +1,8 @@
+/* Gives dated samples the names that their addresses had at the time, and adds them up. */
+#pragma once
+
+#include "collect/services.h"
+#include "collect/tally.h"
+
+/* In the background. Call it once the module's locations have been asked about for good. */
+void name_dated_samples(struct tally *tally, const struct services *services, u32 module);
