@@ -143,8 +143,9 @@ for (let i = 0; i < 3000; i++) globalThis.sink = hot(i);
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("frames, name", [("native", r"(JS|LazyCompile):.hot \S*( \(.*hot.js:[12]\))?"),
-                                          ("mixed", r"hot \(.*hot.js:[123]\)")])
+@pytest.mark.parametrize("frames, name", [
+    ("native", r"(JS|LazyCompile):.hot \S*( \(.*hot.js:[12]\))?"),
+    ("mixed", r"hot \(.*hot.js:[123]\)")])
 def test_node_is_named_by_its_dump_unless_its_frames_are_read(profiler, module_cache, tmp_path,
                                                               frames, name):
     (tmp_path / "hot.js").write_text(HOT)

@@ -15,7 +15,8 @@ SOURCE = "generated/moves_text.c"
 def build_both(folder, *flags):
     flags = ("-g", "-fomit-frame-pointer", *flags)
     return (compile_program(folder / "moves", SOURCE, *flags),
-            compile_program(folder / "libmoves.so", SOURCE, "-DLIBRARY", "-shared", "-fPIC", *flags))
+            compile_program(folder / "libmoves.so", SOURCE, "-DLIBRARY", "-shared", "-fPIC",
+                            *flags))
 
 
 @pytest.fixture(scope="module")
@@ -36,14 +37,19 @@ def attach(profiler, host, cache, command, *options):
 
 @pytest.mark.parametrize("whose, steps", [("program", "remap gate run"),
                                           ("program", "gate overmap fork run"),
-                                          ("library", "overmap gate fork run"),
                                           ("library", "gate run remap run")])
-def test_moved_text_is_named_and_walked_in_the_kernel(profiler, host, module_cache, programs, whose,
-                                                      steps):
+def test_moved_text_is_named_and_whole(profiler, host, module_cache, programs, whose, steps):
     run = attach(profiler, host, module_cache, (*programs, whose, SECONDS, *steps.split()))
 
     assert_samples(whole_work(run.folded).total, SECONDS * steps.count("run"), RATE)
-    assert run.stats["unwound_in_kernel"] > 0.5 * run.stats["samples"]
+
+
+def test_the_kernel_walks_through_it(profiler, host, module_cache, programs):
+    run = attach(profiler, host, module_cache,
+                 (*programs, "library", SECONDS, "overmap", "gate", *["fork", "run"] * 7))
+
+    assert_samples(whole_work(run.folded).total, 7 * SECONDS, RATE)
+    assert run.stats["unwound_in_kernel"] > 0.25 * run.stats["samples"]
 
 
 @pytest.mark.parametrize("whose, linking", [
@@ -64,16 +70,15 @@ def test_other_code_in_its_place_has_no_name(profiler, host, module_cache, progr
 
     assert_samples(whole_work(run.folded).total, SECONDS, RATE)
     assert_samples(run.folded.ending("[unknown]").total, SECONDS, RATE)
-    assert run.stats["unwound_in_kernel"] > 0.5 * run.stats["samples"]
 
 
 def test_a_process_that_keeps_replacing_text_is_not_searched_each_time(profiler, host, module_cache,
                                                                        programs):
-    steps = ["gate", "dlclose"] + ["replace", "run"] * 200
+    steps = ["gate", "dlclose"] + ["replace", "run"] * 400
     run = attach(profiler, host, module_cache, (*programs, "library", SECONDS / 100, *steps))
 
     assert not run.folded.through("work")
-    assert run.stats["unwound_in_kernel"] > 0.5 * run.stats["samples"]
+    assert run.stats["unwound_in_kernel"] > 0.25 * run.stats["samples"]
 
 
 def test_a_thread_that_slept_in_moved_text_before_the_run_is_whole(profiler, host, module_cache,

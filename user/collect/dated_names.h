@@ -4,5 +4,5 @@
 #include "collect/services.h"
 #include "collect/tally.h"
 
-/* In the background. Call it once the module's locations have been asked about for good. */
-void name_dated_samples(struct tally *tally, const struct services *services, u32 module);
+/* In the background. Call it once the locations of module @index have been asked about for good. */
+void name_dated_samples(struct tally *tally, const struct services *services, u32 index);

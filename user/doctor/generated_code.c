@@ -122,7 +122,7 @@ static void examine_flag(struct findings *findings, const struct code_owner *own
 }
 
 static void examine_lists(struct findings *findings, const struct code_owner *owner,
-			  const struct address_space *space, struct stalls *stalls)
+			  const struct address_space *space, struct stalls *stalls, bool needs_map)
 {
 	struct origin origin = { .space = (struct address_space *)space };
 	const struct jit *jit = jit_of_space(space);
@@ -130,12 +130,16 @@ static void examine_lists(struct findings *findings, const struct code_owner *ow
 	bool has_names;
 
 	lineage_init(&lineage, &(struct layout){ .origin = &origin });
+	if (!needs_map && !lineage.dump_count)
+		return;
 	if (!lineage_complete(&lineage, owner, stalls)) {
 		findings->subject = "perf map";
 		found(findings, VERDICT_LIMIT, "the process does not answer; try again");
 		return;
 	}
 	has_names = examine_jitdumps(findings, &lineage, owner);
+	if (!needs_map)
+		return;
 	for (u32 i = 1; i < lineage.count; i++)
 		has_names |= examine_inherited_map(findings, &lineage.generations[i]);
 	has_names |= examine_perf_map(findings, &lineage.generations[0].place, jit,
@@ -150,20 +154,21 @@ void examine_generated_code(struct findings *findings, const struct code_owner *
 {
 	const struct jit *jit = jit_of_space(space);
 	u64 bytes = address_space_generated_bytes(space);
+	/* An interpreter's code is trampolines, and callbacks like those of ctypes. */
+	bool needs_map = !has_scripts || (jit && !jit->language);
 
 	findings->subject = "generated code";
 	if (!bytes) {
 		found(findings, VERDICT_OK, "none");
 		return;
 	}
-	/* An interpreter's are trampolines, and callbacks like those of ctypes. */
-	if (has_scripts && (!jit || jit->language)) {
+	if (needs_map)
+		found(findings, VERDICT_OK, "%s KiB are mapped for it, by %s",
+		      figure_grouped(&findings->page, bytes / KIB),
+		      jit ? jit->name : "no known runtime");
+	else
 		found(findings, VERDICT_OK,
 		      "%s KiB are mapped for it; script frames need no perf map",
 		      figure_grouped(&findings->page, bytes / KIB));
-		return;
-	}
-	found(findings, VERDICT_OK, "%s KiB are mapped for it, by %s",
-	      figure_grouped(&findings->page, bytes / KIB), jit ? jit->name : "no known runtime");
-	examine_lists(findings, owner, space, stalls);
+	examine_lists(findings, owner, space, stalls, needs_map);
 }

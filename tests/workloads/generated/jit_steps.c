@@ -15,7 +15,7 @@
  *   wait              for the children
  *   nap, gate
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -12,7 +12,7 @@
  *   fork     the child goes on, and the parent waits for it
  *   gate
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <dlfcn.h>
 #include <link.h>

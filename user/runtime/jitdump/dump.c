@@ -248,7 +248,9 @@ void jitdump_update(struct jitdump *dump, size_t room)
 
 	if (!peek_status(dump->pinned_fd, &status))
 		return;
-	dump->refusal = map_place_distrusts(&dump->writer, &status) ?: open_dump(dump, &status, room) ?: read_header(dump);
+	dump->refusal = map_place_distrusts(&dump->writer, &status);
+	if (!dump->refusal)
+		dump->refusal = open_dump(dump, &status, room) ?: read_header(dump);
 	if (dump->refusal) {
 		forget_records(dump);
 		warn_once(dump, "is not used", dump->refusal);
