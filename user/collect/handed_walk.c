@@ -93,6 +93,7 @@ static void count(struct handed_walk *finished)
 		replay->frames.len,
 		replay->end == WALK_UNREADABLE ? sample->if_unreadable : replay->end,
 	};
+	struct placement placement;
 
 	if (stacks->script.len) {
 		/* Native frames that the kernel alone got to have no place to be interleaved by. */
@@ -103,9 +104,9 @@ static void count(struct handed_walk *finished)
 	}
 	note_code_in_use(sample);
 	sample->tally->recovered_stacks += replay->is_recovered;
-	deliver_sample(sample->tally, &sample->header,
-		       tally_place_walk(sample->tally, &sample->header.key, &walked),
-		       sample->result);
+	placement = tally_place_walk(sample->tally, &sample->header.key, &walked);
+	placement.when = sample->when;
+	deliver_sample(sample->tally, &sample->header, placement, sample->result);
 	sample->tally->unfinished--;
 	vec_for_each(held, &sample->codes)
 		code_release(held->code);

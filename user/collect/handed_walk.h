@@ -16,6 +16,7 @@ struct handed_walk {
 	struct tally *tally;
 	struct sample_record header;
 	struct placement *result;
+	struct period when;	     /* as in struct placement */
 	VEC(struct held_code) codes; /* that its frames may lie in */
 	enum walk_end if_unreadable; /* why its stack may be short */
 	struct two_stacks stacks;

@@ -124,6 +124,7 @@ static void take_over(struct intake *intake, struct held_sample *held)
 
 	sample->tally = held->tally;
 	sample->result = held->result;
+	sample->when = held->when;
 	sample->if_unreadable = held->if_unreadable;
 	for (u32 i = 0; i < raw->header->ranges; i++) {
 		const struct code_range *range = &raw->ranges[i];

@@ -266,8 +266,8 @@ bool examine_mapped_files(struct findings *findings, const struct code_owner *ow
 	bool has_scripts;
 
 	vec_for_each(mapping, &space->mappings) {
-		struct binary *binary =
-			mapping->file ? pin_mapping(binaries, owner, mapping) : NULL;
+		bool is_binary = mapping->file && !jitdump_pid(mapping->file->path);
+		struct binary *binary = is_binary ? pin_mapping(binaries, owner, mapping) : NULL;
 		struct row *row;
 
 		if (!binary)
