@@ -2,7 +2,7 @@
 
 VERSION := 0.1.0
 
-# ARCH names a folder in each of include/, bpf/, vmlinux/ and user/worker/.
+# ARCH names a folder in each of include/, bpf/, vmlinux/, user/decode/ and user/worker/.
 arch_of        = $(patsubst aarch64,arm64,$(patsubst amd64,x86,$(1:x86_64=x86)))
 HOST_ARCH     := $(call arch_of,$(shell uname -m))
 ARCH_IS_GIVEN := $(ARCH)

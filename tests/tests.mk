@@ -153,7 +153,7 @@ $(BUILD)/lint/bpf/%.tidy: TIDY_CFLAGS = $(BPF_CFLAGS)
 
 # The code of arm64 needs no header of that machine's, so it is checked here too.
 $(BUILD)/lint/arm64/%.tidy: TIDY_CFLAGS = $(subst $(ARCH),arm64,$(BPF_CFLAGS))
-$(BUILD)/lint/user/worker/arm64/%.tidy: override ARCH = arm64
+$(BUILD)/lint/user/decode/arm64/%.tidy $(BUILD)/lint/user/worker/arm64/%.tidy: override ARCH = arm64
 
 define run_tidy
 $(say) TIDY $<

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 TARGETS = sorted(source.stem for source in Path(__file__).parent.glob("fuzz_*.c"))
-RUNS = {"fuzz_profiles": 2000}
+RUNS = {"fuzz_profiles": 2000, "fuzz_code": 1000}
 USUAL_RUNS = 5000
 
 

@@ -6,6 +6,8 @@ static Elf64_Shdr put_section(byte_vec *file, const struct made_section *section
 {
 	Elf64_Shdr header = { name, SHT_PROGBITS, SHF_ALLOC, file->len, file->len, section->size };
 
+	if (!strcmp(section->name, ".text"))
+		header.sh_flags |= SHF_EXECINSTR;
 	vec_append(file, section->bytes, section->size);
 	while (file->len % 8)
 		vec_push(file, 0);
