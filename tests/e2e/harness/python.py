@@ -35,7 +35,7 @@ class Python:
         return self.name.startswith("musl")
 
     def is_whole(self, stack):
-        return "main" in stack if self.is_on_musl else "[incomplete]" not in stack
+        return "[incomplete]" not in stack
 
     @property
     def root(self):
