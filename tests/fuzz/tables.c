@@ -21,7 +21,7 @@ void tables_deinit(struct tables *tables)
 		vec_deinit(&tables->answers[i]);
 }
 
-static bool open_elf(struct elf_set *set, struct cursor elf_file)
+static bool open_set(struct elf_set *set, struct cursor elf_file)
 {
 	AUTO_CLOSE int fd = file_in_memory(elf_file.at, cursor_left(&elf_file));
 
@@ -39,7 +39,7 @@ void make_unwind_tables(struct tables *tables, struct cursor elf_file)
 	struct elf_set set;
 	unwind_rows rows;
 
-	if (!open_elf(&set, elf_file))
+	if (!open_set(&set, elf_file))
 		return;
 	build_unwind_table(&set, &tables->answers[REQUEST_UNWIND_TABLE]);
 	rows = rows_of(tables);
@@ -59,7 +59,7 @@ void describe_file(struct cursor elf_file)
 	AUTO_BYTES byte_vec flat = { 0 };
 	struct elf_set set;
 
-	if (!open_elf(&set, elf_file))
+	if (!open_set(&set, elf_file))
 		return;
 	describe_runtime(&set, &flat);
 	runtime = runtime_of(&flat);
@@ -74,7 +74,7 @@ void make_symbol_tables(struct tables *tables, struct cursor elf_file)
 	u64_vec units = { 0 };
 	struct elf_set set;
 
-	if (!open_elf(&set, elf_file))
+	if (!open_set(&set, elf_file))
 		return;
 	build_symbol_index(&set, &tables->answers[REQUEST_SYMBOLS]);
 	symbol_index_init(&index, &tables->answers[REQUEST_SYMBOLS]);

@@ -172,15 +172,9 @@ static void add_sequence(struct decoder *decoder, const struct line_sequence *se
 	unit_builder_add_line(decoder->unit, (struct line_row){ sequence->end });
 }
 
-/* libdw has inflated the section by now, under either name. */
 static struct cursor line_program_of(Dwarf *dwarf, Dwarf_Die *unit_die)
 {
-	struct section section;
-
-	if (!find_section(dwarf_getelf(dwarf), ".debug_line", &section) &&
-	    !find_section(dwarf_getelf(dwarf), ".zdebug_line", &section))
-		return cursor_over(NULL, 0);
-	return cursor_from(section_bytes(&section),
+	return cursor_from(section_named(dwarf_getelf(dwarf), ".debug_line"),
 			   number_of(unit_die, DW_AT_stmt_list, UINT64_MAX));
 }
 

@@ -3,8 +3,9 @@
 #include <errno.h>
 
 #include "base/prefix.h"
+#include "worker/compression.h"
 
-static Elf *open_elf(int fd)
+Elf *open_elf(int fd)
 {
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
@@ -13,6 +14,12 @@ static Elf *open_elf(int fd)
 		return elf;
 	elf_end(elf);
 	return NULL;
+}
+
+void close_elf(Elf *elf)
+{
+	free_inflated_sections(elf);
+	elf_end(elf);
 }
 
 static void read_segments(struct elf_set *set)
@@ -46,7 +53,7 @@ void elf_set_deinit(struct elf_set *set)
 	dwarf_cfi_end(set->eh_frame);
 	for (int file = 0; file < REQUEST_FILES; file++) {
 		dwarf_end(set->dwarf[file]);
-		elf_end(set->files[file]);
+		close_elf(set->files[file]);
 	}
 	vec_deinit(&set->segments);
 }
@@ -74,10 +81,8 @@ static void inflate_debug_sections(struct elf_set *set, Elf *elf)
 	while (next_section(elf, &section)) {
 		if (section.header.sh_type == SHT_NOBITS)
 			continue;
-		if (starts_with(section.name, ".zdebug_"))
-			elf_compress_gnu(section.scn, 0, 0);
-		else if (starts_with(section.name, ".debug_"))
-			section_bytes(&section);
+		if (starts_with(section.name, ".debug_") || starts_with(section.name, ".zdebug_"))
+			inflate_section(&section);
 	}
 	set->lacked_memory |= errno == ENOMEM;
 }
@@ -112,6 +117,7 @@ bool next_section(Elf *elf, struct section *section)
 
 	if (!elf || elf_getshdrstrndx(elf, &names))
 		return false;
+	section->elf = elf;
 	section->scn = elf_nextscn(elf, section->scn);
 	if (!section->scn || !gelf_getshdr(section->scn, &section->header))
 		return false;
@@ -119,20 +125,34 @@ bool next_section(Elf *elf, struct section *section)
 	return true;
 }
 
+bool section_is(const struct section *section, const char *name)
+{
+	if (section->header.sh_type == SHT_NOBITS)
+		return false;
+	if (starts_with(section->name, ".zdebug_") && *name == '.')
+		return !strcmp(section->name + strlen(".z"), name + 1);
+	return !strcmp(section->name, name);
+}
+
 bool find_section(Elf *elf, const char *name, struct section *section)
 {
 	*section = (struct section){ 0 };
 	while (next_section(elf, section))
-		if (!strcmp(section->name, name) && section->header.sh_type != SHT_NOBITS)
+		if (section_is(section, name))
 			return true;
 	return false;
 }
 
 struct cursor section_bytes(const struct section *section)
 {
-	const Elf_Data *data = NULL;
+	const Elf_Data *data = inflate_section(section) ? NULL : elf_getdata(section->scn, NULL);
 
-	if (!(section->header.sh_flags & SHF_COMPRESSED) || elf_compress(section->scn, 0, 0) >= 0)
-		data = elf_getdata(section->scn, NULL);
 	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+}
+
+struct cursor section_named(Elf *elf, const char *name)
+{
+	struct section section;
+
+	return find_section(elf, name, &section) ? section_bytes(&section) : cursor_over(NULL, 0);
 }

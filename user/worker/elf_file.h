@@ -19,6 +19,10 @@ struct elf_set {
 	bool lacked_memory;	     /* so a section may be missing */
 };
 
+/* NULL if @fd is -1, or no ELF file. It is mapped, so @fd can be closed afterwards. */
+Elf *open_elf(int fd);
+void close_elf(Elf *elf);
+
 /* Maps the files, so the descriptors can be closed afterwards. A failure leaves nothing to free. */
 struct error *elf_set_init(struct elf_set *set, const int fds[REQUEST_FILES]);
 void elf_set_deinit(struct elf_set *set);
@@ -34,14 +38,17 @@ struct section {
 	Elf_Scn *scn;
 	GElf_Shdr header;
 	const char *name;
+	Elf *elf;
 };
 
 /* Steps through the sections of @elf, which may be NULL. Start from all zeroes. */
 bool next_section(Elf *elf, struct section *section);
-/* Only finds a section that has contents. */
+/* These two pass over a section without contents, and take .zdebug_x for .debug_x. */
+bool section_is(const struct section *section, const char *name);
 bool find_section(Elf *elf, const char *name, struct section *section);
-/* Decompressed; empty on failure. */
+/* These two decompress, and give nothing on failure. The bytes last as long as the file. */
 struct cursor section_bytes(const struct section *section);
+struct cursor section_named(Elf *elf, const char *name);
 
 static inline bool is_plt_section(const struct section *section)
 {

@@ -86,8 +86,7 @@ Dwarf *open_debug_info(struct elf_set *set)
 	struct section section;
 	Dwarf *dwarf;
 
-	if (set->dwarf[file] || find_section(set->files[file], ".debug_info", &section) ||
-	    find_section(set->files[file], ".zdebug_info", &section))
+	if (set->dwarf[file] || find_section(set->files[file], ".debug_info", &section))
 		dwarf = elf_set_dwarf(set, file);
 	else
 		return NULL;

@@ -1,0 +1,87 @@
+#include "worker/compression.h"
+
+#include <zstd.h>
+
+#include "base/prefix.h"
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
+/* The best that zstd can do is a block of 128 KiB in 4 bytes. */
+#define BEST_RATIO (32 * KIB)
+#define DAMAGED	   "does not decompress"
+
+/* A section counts as dirty if its buffer is ours. Nothing in a file can set that flag. */
+static bool is_ours(Elf_Scn *scn)
+{
+	return elf_flagscn(scn, ELF_C_SET, 0) & ELF_F_DIRTY;
+}
+
+static void replace_contents(Elf_Scn *scn, GElf_Shdr header, void *contents, size_t size)
+{
+	Elf_Data *data = elf_getdata(scn, NULL);
+
+	data->d_buf = contents;
+	data->d_size = header.sh_size = size;
+	data->d_type = ELF_T_BYTE;
+	header.sh_flags &= ~SHF_COMPRESSED;
+	gelf_update_shdr(scn, &header);
+	elf_flagscn(scn, ELF_C_SET, ELF_F_DIRTY);
+}
+
+void free_inflated_sections(Elf *elf)
+{
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn));)
+		if (is_ours(scn))
+			free(elf_getdata(scn, NULL)->d_buf);
+}
+
+static bool inflate_zstd(const struct section *section, GElf_Shdr header, u64 size)
+{
+	const Elf_Data *data = elf_getdata(section->scn, NULL);
+	struct cursor packed = cursor_from(cursor_over(data->d_buf, data->d_size),
+					   gelf_fsize(section->elf, ELF_T_CHDR, 1, EV_CURRENT));
+	void *plain;
+
+	if (size / BEST_RATIO > cursor_left(&packed))
+		return false;
+	plain = must_reallocarray(NULL, size ?: 1, 1);
+	if (ZSTD_decompress(plain, size, packed.at, cursor_left(&packed)) != size) {
+		free(plain);
+		return false;
+	}
+	replace_contents(section->scn, header, plain, size);
+	return true;
+}
+
+/* The name stays when the contents have been inflated. */
+static bool is_in_old_format(const struct section *section, const Elf_Data *data)
+{
+	return starts_with(section->name, ".zdebug_") &&
+	       text_starts_with(cursor_over(data->d_buf, data->d_size), "ZLIB");
+}
+
+const char *inflate_section(const struct section *section)
+{
+	const Elf_Data *data = elf_getdata(section->scn, NULL);
+	GElf_Chdr compression;
+	GElf_Shdr header;
+
+	if (!data || !gelf_getshdr(section->scn, &header))
+		return "is truncated";
+	if (is_in_old_format(section, data) && !is_ours(section->scn))
+		return elf_compress_gnu(section->scn, 0, 0) < 0 ? DAMAGED : NULL;
+	if (!(header.sh_flags & SHF_COMPRESSED))
+		return NULL;
+	if (!gelf_getchdr(section->scn, &compression))
+		return DAMAGED;
+	switch (compression.ch_type) {
+	case ELFCOMPRESS_ZLIB:
+		return elf_compress(section->scn, 0, 0) < 0 ? DAMAGED : NULL;
+	case ELFCOMPRESS_ZSTD:
+		return inflate_zstd(section, header, compression.ch_size) ? NULL : DAMAGED;
+	default:
+		return "is compressed with neither zlib nor zstd";
+	}
+}
