@@ -85,7 +85,13 @@ void make_symbol_tables(struct tables *tables, struct cursor elf_file)
 	for (size_t i = 0; i < MIN(index.unit_ranges.len, MOST_ITEMS); i++)
 		if (!units.len || vec_last(&units) != index.unit_ranges.items[i].unit)
 			vec_push(&units, index.unit_ranges.items[i].unit);
-	build_units(&set, &units, &tables->answers[REQUEST_UNITS]);
+	build_units(&set, &units, -1, &tables->answers[REQUEST_UNITS]);
+	/* A sample with split DWARF is its own .dwo or .dwp file. */
+	if (index.split_units.len) {
+		AUTO_CLOSE int fd = file_in_memory(elf_file.at, cursor_left(&elf_file));
+
+		build_units(&set, &units, fd, &tables->answers[REQUEST_UNITS]);
+	}
 	vec_deinit(&units);
 	elf_set_deinit(&set);
 }
@@ -185,8 +191,8 @@ static void choose_offsets(struct file_symbols *symbols, u64_vec *offsets)
 	for (size_t i = 0; i < MIN(index->unit_ranges.len, MOST_ITEMS); i++)
 		add_offset(offsets, index, index->unit_ranges.items[i].start);
 	file_symbols_load_units(symbols, offsets);
-	for (u32 i = 0; i < MIN(symbols->unit_offsets.len, MOST_ITEMS); i++) {
-		struct unit unit = file_symbols_loaded_unit(symbols, i);
+	for (u32 i = 0; i < MIN(symbols->units.places.len, MOST_ITEMS); i++) {
+		struct unit unit = unit_store_at(&symbols->units, i);
 
 		for (size_t row = 0; row < MIN(unit.scope_rows.len, MOST_ITEMS); row++)
 			add_offset(offsets, index, unit.scope_rows.items[row].address);

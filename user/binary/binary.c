@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <link.h>
+#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -61,6 +62,19 @@ bool binary_is_intact(const struct binary *binary)
 	present = file_identity_of(&status);
 	return present.size == pinned->size && present.modified_ns == pinned->modified_ns &&
 	       (present.changed_ns == pinned->changed_ns || !status.st_nlink);
+}
+
+const char *binary_debug_fault(const struct binary *binary)
+{
+	return binary->has_debug_fault ? binary->debug_fault : NULL;
+}
+
+void binary_note_debug_fault(struct binary *binary, const char *fault)
+{
+	if (binary->has_debug_fault)
+		return;
+	snprintf(binary->debug_fault, sizeof(binary->debug_fault), "%s", fault);
+	binary->has_debug_fault = true;
 }
 
 static void close_descriptors(struct binary *binary)

@@ -27,6 +27,8 @@ struct binary {
 	atomic_bool starved;		    /* and had too little memory for that */
 	struct runtime_description runtime; /* zeroes unless it is known to be an interpreter */
 	bool was_refused;		    /* a JVM of it, with a warning */
+	atomic_bool has_debug_fault;
+	char debug_fault[512];
 };
 
 struct binaries {
@@ -42,6 +44,13 @@ struct binary missing_binary(const char *path, u64 inode);
 
 /* Whether the file surely has the contents with which it was pinned. Any thread may ask. */
 bool binary_is_intact(const struct binary *binary);
+
+/*
+ * Why debug information of the binary could not be read, as "cause; cure"; or NULL. One thread
+ * notes it, the first stands, and any thread may ask.
+ */
+const char *binary_debug_fault(const struct binary *binary);
+void binary_note_debug_fault(struct binary *binary, const char *fault);
 
 /* The binaries that these return stay valid until they are retired. */
 struct binary *binaries_find(const struct binaries *binaries, const struct file_identity *identity);

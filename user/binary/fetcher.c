@@ -9,15 +9,21 @@ static void vary(struct cache_key *key, const void *value, size_t size)
 }
 
 /* What one user's file put in the cache is never used for another's. */
+static void vary_by_contents(struct cache_key *key, uid_t owner,
+			     const struct known_contents *contents)
+{
+	vary(key, &owner, sizeof(owner));
+	if (contents->digest)
+		vary(key, &contents->digest, sizeof(contents->digest));
+	else
+		vary(key, &contents->identity, sizeof(contents->identity));
+}
+
 static void add_contents(struct source *source, enum request_file file, uid_t owner,
 			 struct known_contents contents)
 {
 	source->contents[file] = contents;
-	vary(&source->key, &owner, sizeof(owner));
-	if (contents.digest)
-		vary(&source->key, &contents.digest, sizeof(contents.digest));
-	else
-		vary(&source->key, &contents.identity, sizeof(contents.identity));
+	vary_by_contents(&source->key, owner, &contents);
 }
 
 /* A descriptor pins the inode, but not its contents: cp writes over them. */
@@ -25,7 +31,7 @@ static struct error *check_unchanged(const struct source *source)
 {
 	bool is_same = source->contents[FILE_MAIN].digest || binary_is_intact(source->binary);
 
-	for (int file = 0; is_same && file < REQUEST_FILES; file++) {
+	for (int file = 0; is_same && file < MOST_REQUEST_FILES; file++) {
 		const struct known_contents *known = &source->contents[file];
 
 		is_same = !known->digest ||
@@ -65,7 +71,7 @@ struct error *source_init(struct source *source, struct binary *binary)
 {
 	struct file_facts facts;
 
-	*source = (struct source){ binary, { -1, -1, -1 } };
+	*source = (struct source){ binary, { -1, -1, -1, -1 } };
 	note_if_remote(source, binary->identity.device, binary->path);
 	source->fds[FILE_MAIN] = opener_open(binary_route(binary), false, &facts);
 	if (source->fds[FILE_MAIN] < 0)
@@ -99,6 +105,16 @@ void source_add_file(struct source *source, enum request_file file, int fd,
 		     (struct known_contents){ identity, digest_of(fd, &identity) });
 }
 
+void split_file_identify(struct split_file *file, const struct stat *status)
+{
+	struct cache_key key = { 0 };
+
+	file->contents.identity = file_identity_of(status);
+	file->contents.digest = digest_of(file->fd, &file->contents.identity);
+	vary_by_contents(&key, status->st_uid, &file->contents);
+	file->variant = key.variant;
+}
+
 struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source,
 			    enum request_type type, const u64_vec *arguments, byte_vec *flat)
 {
@@ -125,6 +141,20 @@ struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source
 	if (error)
 		flat->len = 0;
 	return error;
+}
+
+struct error *fetcher_parse_split(struct fetcher *fetcher, const struct source *source,
+				  const struct split_file *file, const u64_vec *ids, byte_vec *flat)
+{
+	struct source all = *source; /* which borrows, and so has no _deinit */
+
+	all.fds[FILE_SPLIT] = file->fd;
+	all.contents[FILE_SPLIT] = file->contents;
+	if (file->fd >= 0 && is_remote(file->contents.identity.device)) {
+		all.remote_device = file->contents.identity.device;
+		all.remote_path = file->path;
+	}
+	return fetcher_parse(fetcher, &all, REQUEST_UNITS, ids, flat);
 }
 
 bool fetcher_load_cached(struct fetcher *fetcher, const struct source *source, enum cache_kind kind,

@@ -22,18 +22,30 @@ struct fetcher {
 /* The files of a binary, open for reading. */
 struct source {
 	struct binary *binary;
-	int fds[REQUEST_FILES]; /* from opener_open() */
-	struct elf_links links; /* of the binary itself */
+	int fds[MOST_REQUEST_FILES]; /* from opener_open() */
+	struct elf_links links;	     /* of the binary itself */
 	struct cache_key key;
 	struct known_contents {
 		struct file_identity identity;
-		u64 digest;	   /* or 0 */
-	} contents[REQUEST_FILES]; /* that the key stands for */
-	bool is_deflated;	   /* the DWARF that the worker would be given */
+		u64 digest;		/* or 0 */
+	} contents[MOST_REQUEST_FILES]; /* that the key stands for */
+	bool is_deflated;		/* the DWARF that the worker would be given */
 	/* The last of them that is remote, if any. It takes the blame if the worker stalls. */
 	u64 remote_device;
 	char *remote_path;
 };
+
+/* A .dwo or .dwp file. It is no part of a source, whose key must be known before any unit is. */
+struct split_file {
+	int fd; /* from opener_open() */
+	char *path;
+	const char *fault; /* why there is no descriptor */
+	struct known_contents contents;
+	u64 variant; /* stands for those, and for its owner */
+};
+
+/* Fills in the last two. */
+void split_file_identify(struct split_file *file, const struct stat *status);
 
 /* Opens the binary's own file. Call _deinit even after a failure. */
 struct error *source_init(struct source *source, struct binary *binary);
@@ -47,6 +59,10 @@ bool source_is_stalled(const struct source *source);
 /* Asks the worker, whatever the cache has. */
 struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source,
 			    enum request_type type, const u64_vec *arguments, byte_vec *flat);
+/* For units, with @file too if it has a descriptor. */
+struct error *fetcher_parse_split(struct fetcher *fetcher, const struct source *source,
+				  const struct split_file *file, const u64_vec *ids,
+				  byte_vec *flat);
 bool fetcher_load_cached(struct fetcher *fetcher, const struct source *source, enum cache_kind kind,
 			 byte_vec *flat);
 /* Before asking for units: uses the cache's inflated copy of the DWARF, made if need be. */

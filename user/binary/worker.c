@@ -124,10 +124,10 @@ static bool send_request(int socket, const struct request *request, u64 room)
 {
 	struct request_header header = { request->type, request->binary, 0,
 					 (u32)request->argument_count, room };
-	int fds[REQUEST_FILES];
+	int fds[MOST_REQUEST_FILES];
 	size_t count = 0;
 
-	for (int file = 0; file < REQUEST_FILES; file++) {
+	for (int file = 0; file < MOST_REQUEST_FILES; file++) {
 		if (request->fds[file] < 0)
 			continue;
 		header.files |= 1U << file;

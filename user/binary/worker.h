@@ -34,7 +34,7 @@ struct worker_turns {
 struct request {
 	enum request_type type;
 	u32 binary;
-	int fds[REQUEST_FILES]; /* -1 where there is none */
+	int fds[MOST_REQUEST_FILES]; /* -1 where there is none */
 	const u64 *arguments;
 	size_t argument_count;
 	bool may_stall; /* one of the files is remote */

@@ -19,8 +19,9 @@ struct row {
 	char *path;
 	struct error *error; /* why it could not be read */
 	struct coverage coverage;
-	bool is_vdso;  /* it is the kernel's, so nothing can be done about it */
-	char *package; /* with its debug information, or NULL */
+	char *debug_fault; /* or NULL */
+	bool is_vdso;	   /* it is the kernel's, so nothing can be done about it */
+	char *package;	   /* with its debug information, or NULL */
 };
 
 typedef bool row_test(const struct row *row);
@@ -31,6 +32,7 @@ static void rows_deinit(struct table *rows)
 		free(row->path);
 		error_free(row->error);
 		free(row->coverage.debug_file);
+		free(row->debug_fault);
 		free(row->package);
 	}
 	table_deinit(rows);
@@ -53,12 +55,13 @@ static bool lacks_rules(const struct row *row)
 
 static bool lacks_names(const struct row *row)
 {
-	return can_be_helped(row) && row->coverage.named < ENOUGH_PERCENT;
+	return can_be_helped(row) && !row->debug_fault && row->coverage.named < ENOUGH_PERCENT;
 }
 
 static bool lacks_only_lines(const struct row *row)
 {
-	return can_be_helped(row) && !lacks_names(row) && !row->coverage.has_lines;
+	return can_be_helped(row) && !row->debug_fault && !lacks_names(row) &&
+	       !row->coverage.has_lines;
 }
 
 static void find_packages(struct table *rows, const struct code_owner *owner)
@@ -86,6 +89,8 @@ static const char *describe_debug_file(struct page *page, const struct row *row)
 {
 	if (row->error)
 		return row->error->message;
+	if (row->debug_fault)
+		return "cannot be read; see below";
 	if (row->coverage.debug_file)
 		return row->coverage.debug_file;
 	if (row->coverage.has_lines)
@@ -204,10 +209,25 @@ static bool judge_runtimes(struct findings *findings, const struct table *rows)
 	return is_read;
 }
 
+static bool judge_debug_faults(struct findings *findings, const struct table *rows)
+{
+	bool has_any = false;
+
+	findings->subject = "debug info";
+	table_for_each(struct row, row, rows) {
+		if (row->debug_fault)
+			found(findings, VERDICT_LIMIT, "cannot read that of %s: %s",
+			      basename(row->path), row->debug_fault);
+		has_any = has_any || row->debug_fault;
+	}
+	return has_any;
+}
+
 static void judge(struct findings *findings, const struct table *rows, bool has_scripts)
 {
 	struct page *page = &findings->page;
 	const char *files = list_files(page, rows, is_unreadable);
+	const char *other;
 
 	findings->subject = "files";
 	if (*files)
@@ -227,6 +247,8 @@ static void judge(struct findings *findings, const struct table *rows, bool has_
 	else
 		found(findings, VERDICT_OK, "no file lacks unwind information");
 
+	other = judge_debug_faults(findings, rows) ? " other" : "";
+
 	findings->subject = "symbols";
 	files = list_files(page, rows, lacks_names);
 	if (*files && has_scripts)
@@ -238,7 +260,7 @@ static void judge(struct findings *findings, const struct table *rows, bool has_
 		found(findings, VERDICT_LIMIT, "functions lack names in %s; %s", files,
 		      list_cures(page, rows, lacks_names, "build without stripping"));
 	else
-		found(findings, VERDICT_OK, "no file lacks names");
+		found(findings, VERDICT_OK, "no%s file lacks names", other);
 
 	findings->subject = "lines";
 	files = list_files(page, rows, lacks_only_lines);
@@ -247,7 +269,7 @@ static void judge(struct findings *findings, const struct table *rows, bool has_
 		      files, list_cures(page, rows, lacks_only_lines, "build with -g"));
 	else
 		found(findings, VERDICT_OK,
-		      "each file that has names has lines and inlined frames");
+		      "each%s file that has names has lines and inlined frames", other);
 }
 
 /* Its library does not tell its version. */
@@ -280,6 +302,8 @@ bool examine_mapped_files(struct findings *findings, const struct code_owner *ow
 				binary->kind == BINARY_MISSING
 					? error_new("it is gone or out of reach")
 					: measure_coverage(&row->coverage, fetcher, search, binary);
+			if (binary_debug_fault(binary))
+				row->debug_fault = must_strdup(binary_debug_fault(binary));
 			if (row->coverage.runtime.language == LANGUAGE_JAVA)
 				ask_jvm(&row->coverage.runtime, owner, mapping);
 		}

@@ -95,6 +95,21 @@ static struct section_header parse_section(const struct reader *reader, struct c
 	return section;
 }
 
+/* DWARF 5, section 7.3.6. Its checksum serves as the build ID of the shared file. */
+static void read_supplement(struct cursor contents, struct elf_links *links)
+{
+	u64 version = cursor_uint(&contents, 2);
+	bool is_shared = cursor_u8(&contents);
+	const char *path = cursor_string(&contents);
+	struct cursor checksum = cursor_slice(&contents, cursor_uleb(&contents));
+
+	if (version != 5 || contents.failed)
+		return;
+	if (!is_shared)
+		snprintf(links->shared_link, sizeof(links->shared_link), "%s", path);
+	format_build_id(is_shared ? links->build_id : links->shared_build_id, checksum);
+}
+
 static void read_section(struct reader *reader, const char *name, struct section_header section,
 			 struct elf_links *links)
 {
@@ -117,6 +132,8 @@ static void read_section(struct reader *reader, const char *name, struct section
 		snprintf(links->shared_link, sizeof(links->shared_link), "%s",
 			 cursor_string(&contents));
 		format_build_id(links->shared_build_id, contents);
+	} else if (!strcmp(name, ".debug_sup") && !(section.flags & SHF_COMPRESSED)) {
+		read_supplement(read_contents(reader, section.offset, section.size), links);
 	}
 }
 

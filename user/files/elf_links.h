@@ -14,7 +14,7 @@ struct elf_links {
 	char build_id[BUILD_ID_TEXT_SIZE];
 	char debug_link[256]; /* .gnu_debuglink: a file's name */
 	u32 debug_crc;
-	char shared_link[1024]; /* .gnu_debugaltlink: the path of what dwz moved out */
+	char shared_link[1024]; /* .gnu_debugaltlink or .debug_sup: where dwz moved things */
 	char shared_build_id[BUILD_ID_TEXT_SIZE];
 	bool has_dwarf, has_compressed_dwarf;
 };

@@ -1,14 +1,11 @@
 #include "symbol/debug_files.h"
 
+#include <errno.h>
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "base/log.h"
 #include "base/prefix.h"
-#include "files/untrusted_path.h"
-
-#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+#include "symbol/debug_places.h"
 
 /* One search for one file. */
 struct lookup {
@@ -16,13 +13,14 @@ struct lookup {
 	const struct binary *binary;
 	const char *build_id; /* that the file must have; if empty, */
 	u32 crc;	      /* its checksum must be this */
-	int root_fd;	      /* of the places being tried */
+	int root_fd;	      /* of the place being tried */
 	/* The result: */
 	int fd;
 	char *real_path; /* without links, from our root; or NULL */
 	int found_in;	 /* the root_fd of its place */
 	char *path;
 	struct file_facts facts;
+	char *refusal; /* of the first file that was there, and of no use */
 };
 
 static void lookup_deinit(struct lookup *lookup)
@@ -30,6 +28,7 @@ static void lookup_deinit(struct lookup *lookup)
 	close_fd(&lookup->fd);
 	free(lookup->path);
 	free(lookup->real_path);
+	free(lookup->refusal);
 }
 
 static bool path_of_fd(int fd, char path[static PATH_MAX])
@@ -41,24 +40,34 @@ static bool path_of_fd(int fd, char path[static PATH_MAX])
 	return length > 0;
 }
 
+static const char *find_fault(const struct lookup *lookup, int fd)
+{
+	const struct file_facts *facts = &lookup->facts;
+
+	if (fd < 0)
+		return "cannot be opened";
+	if (!facts->is_elf)
+		return "is not an ELF file";
+	if (*lookup->build_id && !*facts->links.build_id)
+		return "is damaged, or from another build";
+	if (*lookup->build_id ? strcmp(facts->links.build_id, lookup->build_id) != 0
+			      : !facts->has_crc || facts->crc != lookup->crc)
+		return "is from another build";
+	return NULL;
+}
+
 /* Keeps @candidate, whose facts are in @lookup, if it is the file sought; else closes it. */
 static void consider(struct lookup *lookup, int candidate, const char *path, bool quiet)
 {
-	const struct file_facts *facts = &lookup->facts;
+	const char *fault = find_fault(lookup, candidate);
 	AUTO_CLOSE int fd = candidate;
-	const char *fault = NULL;
 
-	if (fd < 0)
-		return;
-	if (!facts->is_elf)
-		fault = "it is not an ELF file";
-	else if (*lookup->build_id ? strcmp(facts->links.build_id, lookup->build_id) != 0
-				   : !facts->has_crc || facts->crc != lookup->crc)
-		fault = "it is from another build";
 	if (fault) {
 		if (!quiet)
-			log_warning("%s is not used as the debug file of %s: %s", path,
+			log_warning("%s is not used as the debug file of %s: it %s", path,
 				    lookup->binary->path, fault);
+		if (!lookup->refusal)
+			lookup->refusal = must_asprintf("%s %s", path, fault);
 		return;
 	}
 	if (!quiet)
@@ -68,32 +77,21 @@ static void consider(struct lookup *lookup, int candidate, const char *path, boo
 	lookup->path = must_strdup(path);
 }
 
-static PRINTF_LIKE(2) void try_path(struct lookup *lookup, const char *format, ...)
+static void try_place(struct lookup *lookup, const struct debug_place *place)
 {
-	AUTO_FREE char *path = NULL;
-	AUTO_CLOSE int pinned = -1;
-	struct file_identity identity;
+	AUTO_CLOSE int pinned = lookup->fd < 0 ? pin_debug_place(lookup->binary, place) : -1;
 	char real[PATH_MAX];
-	struct stat status;
-	va_list args;
+	int fd;
 
-	if (lookup->fd >= 0)
-		return;
-	va_start(args, format);
-	if (vasprintf(&path, format, args) < 0)
-		out_of_memory();
-	va_end(args);
-	pinned = pin_untrusted_path(route_beside(lookup->binary, lookup->root_fd, path), S_IFREG,
-				    &status);
 	if (pinned < 0)
 		return;
-	identity = file_identity_of(&status);
-	if (!memcmp(&identity, &lookup->binary->identity, sizeof(identity)))
+	fd = opener_open(route_beside(lookup->binary, pinned, place->path), !*lookup->build_id,
+			 &lookup->facts);
+	/* A stall has had its warning. */
+	if (fd < 0 && errno == ETIMEDOUT)
 		return;
-	consider(lookup,
-		 opener_open(route_beside(lookup->binary, pinned, path), !*lookup->build_id,
-			     &lookup->facts),
-		 path, lookup->search->quiet);
+	lookup->root_fd = place->root_fd;
+	consider(lookup, fd, place->path, lookup->search->quiet);
 	if (lookup->fd >= 0 && path_of_fd(pinned, real))
 		lookup->real_path = must_strdup(real);
 }
@@ -110,61 +108,15 @@ static void try_debuginfod(struct lookup *lookup)
 	consider(lookup, take_fd(&fd), "debuginfod's file", false);
 }
 
-static void try_build_id(struct lookup *lookup, const char *debug_dir)
-{
-	if (*lookup->build_id)
-		try_path(lookup, "%s/.build-id/%.2s/%s.debug", debug_dir, lookup->build_id,
-			 lookup->build_id + 2);
-}
-
-static int folder_length(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? (int)(slash - path) : 0;
-}
-
-/* The places of a file that the file at @from links to as @link, in the root at hand. */
-static void try_root(struct lookup *lookup, const char *from, const char *link)
-{
-	int length = folder_length(from);
-
-	try_build_id(lookup, SYSTEM_DEBUG_DIR);
-	if (*link == '/') {
-		try_path(lookup, "%s", link);
-	} else if (*link && *from == '/') {
-		try_path(lookup, "%.*s/%s", length, from, link);
-		try_path(lookup, "%.*s/.debug/%s", length, from, link);
-		try_path(lookup, SYSTEM_DEBUG_DIR "%.*s/%s", length, from, link);
-	}
-}
-
-static void try_debug_dir(struct lookup *lookup, const char *dir, const char *from,
-			  const char *link)
-{
-	lookup->root_fd = -1;
-	try_build_id(lookup, dir);
-	if (!*link)
-		return;
-	try_path(lookup, "%s/%s", dir, basename(link));
-	/* What a binary says must not lead out of the folder. */
-	if (*link != '/' && !strstr(link, "..") && !strstr(from, "/../"))
-		try_path(lookup, "%s%.*s/%s", dir, folder_length(from), from, link);
-}
-
 static void try_everywhere(struct lookup *lookup, const char *from, const char *link)
 {
 	const struct debug_search *search = lookup->search;
-	bool is_contained = lookup->binary->root_fd >= 0;
+	CLEANUP(debug_places_deinit)
+	struct debug_places places = { lookup->binary, search->settings };
 
-	lookup->root_fd = lookup->binary->root_fd;
-	try_root(lookup, from, link);
-	vec_for_each(dir, &search->settings->debug_dirs)
-		try_debug_dir(lookup, *dir, from, link);
-	/* In our own root, what a contained process says is at a path means nothing. */
-	lookup->root_fd = -1;
-	if (is_contained)
-		try_build_id(lookup, SYSTEM_DEBUG_DIR);
+	debug_places_add_usual(&places, lookup->build_id, from, link);
+	vec_for_each(place, &places.list)
+		try_place(lookup, place);
 	if (lookup->fd >= 0 || !*lookup->build_id)
 		return;
 	if (search->debuginfod)
@@ -181,14 +133,28 @@ static void try_relative(struct lookup *lookup, const struct lookup *debug, cons
 {
 	const char *real = debug->real_path, *from;
 	int root_fd = debug->found_in;
+	AUTO_FREE char *path = NULL;
 	char root[PATH_MAX] = "/";
 
 	if (!*link || *link == '/' || !real || (root_fd >= 0 && !path_of_fd(root_fd, root)) ||
 	    !starts_with(real, root))
 		return;
 	from = root[1] ? real + strlen(root) : real;
-	lookup->root_fd = root_fd;
-	try_path(lookup, "%.*s/%s", folder_length(from), from, link);
+	path = must_asprintf("%.*s/%s", folder_length(from), from, link);
+	try_place(lookup, &(struct debug_place){ root_fd, path });
+}
+
+static char *describe_lack(const struct lookup *debug, const struct lookup *shared,
+			   const char *shared_link)
+{
+	if (!debug->path && debug->refusal)
+		return must_asprintf("%s; " RESTORE_DEBUG_FILE, debug->refusal);
+	if (shared->path || !*shared->build_id)
+		return NULL;
+	if (shared->refusal)
+		return must_asprintf("%s; " RESTORE_DEBUG_FILE, shared->refusal);
+	return must_asprintf("its shared debug file %s is missing; " RESTORE_DEBUG_FILE,
+			     shared_link);
 }
 
 char *debug_file_path(const struct source *source)
@@ -224,6 +190,8 @@ bool find_debug_files(const struct debug_search *search, struct source *source)
 		try_relative(&shared, &debug, links->shared_link);
 		try_everywhere(&shared, path, links->shared_link);
 	}
+	if (search->fault)
+		*search->fault = describe_lack(&debug, &shared, links->shared_link);
 	if (shared.fd >= 0)
 		source_add_file(source, FILE_SHARED_DEBUG, take_fd(&shared.fd),
 				&shared.facts.status, shared.path);

@@ -5,11 +5,14 @@
 #include "symbol/debuginfod.h"
 #include "symbol/settings.h"
 
+#define RESTORE_DEBUG_FILE "restore the right one, or name its folder with --debug-dir"
+
 struct debug_search {
 	const struct symbol_settings *settings;
 	struct debuginfod *debuginfod; /* or NULL */
 	bool quiet;		       /* about local files, which an earlier search has told of */
 	bool *lacks_file;	       /* set if a server would be asked, were there one; or NULL */
+	char **fault; /* gets why a file was refused or is missed, to be freed; or NULL */
 };
 
 /* Adds what it finds to @source. Returns whether there is DWARF, in any of its files. */

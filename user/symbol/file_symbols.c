@@ -1,6 +1,7 @@
 #include "symbol/file_symbols.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/io.h"
 #include "base/log.h"
 
@@ -8,23 +9,56 @@
 #define SEARCH_INTERVAL_NS (60 * NS_PER_S)
 /* Keeps each request to the worker well within its deadline. */
 #define UNITS_PER_REQUEST 256
+/* A check takes this many units from all over the file, and as many split ones as time allows. */
+#define CHECKED_UNITS 32
+#define CHECK_NS      (2 * NS_PER_S)
 
-struct unit_offset {
-	u64 id;
-	size_t offset, size;
-};
+#define REPLACE_FILE "rebuild or reinstall it"
 
 void symbol_files_init(struct symbol_files *files, const struct debug_search *search,
 		       struct binary *binary)
 {
+	struct debug_search noting = *search;
+
+	noting.fault = &files->fault;
+	files->fault = NULL;
 	files->error = source_init(&files->source, binary);
-	files->has_dwarf = !files->error && find_debug_files(search, &files->source);
+	files->has_dwarf = !files->error && find_debug_files(&noting, &files->source);
 }
 
 void symbol_files_deinit(struct symbol_files *files)
 {
 	source_deinit(&files->source);
 	error_free(files->error);
+	free(files->fault);
+}
+
+/* Takes @fault, which may be NULL. */
+static void note_fault(struct file_symbols *symbols, char *fault)
+{
+	if (!fault || symbols->fault) {
+		free(fault);
+		return;
+	}
+	symbols->fault = fault;
+	binary_note_debug_fault(symbols->source.binary, fault);
+}
+
+/* One warning is enough for a file, however many of its units suffer. */
+static void report_fault(struct file_symbols *symbols, char *fault)
+{
+	note_fault(symbols, fault);
+	if (!symbols->has_warned)
+		log_warning("cannot read debug information of %s: %s", symbols->path,
+			    symbols->fault);
+	symbols->has_warned = true;
+}
+
+static void report_damage(struct file_symbols *symbols, const flat_strings *damage)
+{
+	if (*flat_string(damage, 0))
+		report_fault(symbols,
+			     must_asprintf("%.200s; " REPLACE_FILE, flat_string(damage, 0)));
 }
 
 static struct error *load_index(struct file_symbols *symbols)
@@ -38,6 +72,7 @@ static struct error *load_index(struct file_symbols *symbols)
 		return error;
 	if (!source_is_stalled(source))
 		log_warning("the debug file of %s is not used: %s", binary->path, error->message);
+	note_fault(symbols, must_asprintf("its debug file is not used: %s", error->message));
 	error_free(error);
 	source_deinit(source);
 	TRY(source_init(source, binary));
@@ -55,15 +90,18 @@ void file_symbols_init_from(struct file_symbols *symbols, struct fetcher *fetche
 		.search = search,
 		.source = files.source,
 		.has_dwarf = files.has_dwarf,
+		.lacks_debug_file = !files.has_dwarf || files.fault,
 		.searched_ns = monotonic_ns(),
-		.unit_offsets = TABLE_OF(struct unit_offset, offset),
 		.path = must_strdup(binary->path),
 	};
+	unit_store_init(&symbols->units);
+	note_fault(symbols, files.fault);
 	error = files.error ?: load_index(symbols);
 	if (error && !source_is_stalled(&symbols->source))
 		log_warning("no names for %s: %s", binary->path, error->message);
 	error_free(error);
 	symbol_index_init(&symbols->index, &symbols->flat);
+	report_damage(symbols, &symbols->index.fault);
 	symbols->debug_path = debug_file_path(&symbols->source);
 	if (!symbols->index.unit_ranges.len)
 		source_deinit(&symbols->source);
@@ -78,28 +116,6 @@ void file_symbols_init(struct file_symbols *symbols, struct fetcher *fetcher,
 	file_symbols_init_from(symbols, fetcher, search, files);
 }
 
-/* Keeps those of the units in @flat that are new. */
-static void add_units(struct file_symbols *symbols, const byte_vec *flat)
-{
-	struct cursor units = cursor_over_bytes(flat);
-
-	vec_reserve(&symbols->units, symbols->units.len + flat->len);
-	while (cursor_left(&units)) {
-		u64 id = cursor_u64(&units);
-		struct unit_offset *known;
-		FLAT_ARRAY(u8) unit;
-
-		flat_take(&units, &unit);
-		known = units.failed ? NULL : table_insert(&symbols->unit_offsets, &id, NULL);
-		if (!known || known->offset)
-			continue;
-		vec_append(&symbols->units, &id, sizeof(id));
-		known->offset = symbols->units.len + sizeof(u64);
-		known->size = unit.len;
-		flat_put(&symbols->units, unit.items, unit.len);
-	}
-}
-
 void file_symbols_deinit(struct file_symbols *symbols)
 {
 	AUTO_BYTES byte_vec stored = { 0 };
@@ -107,14 +123,16 @@ void file_symbols_deinit(struct file_symbols *symbols)
 	if (symbols->units_changed) {
 		/* Another run may have stored more since we looked. */
 		if (cache_load(symbols->fetcher->cache, &symbols->source.key, CACHE_UNITS, &stored))
-			add_units(symbols, &stored);
+			unit_store_add(&symbols->units, &stored);
 		cache_store(symbols->fetcher->cache, &symbols->source.key, CACHE_UNITS,
-			    symbols->path, &symbols->units);
+			    symbols->path, &symbols->units.flat);
 	}
 	source_deinit(&symbols->source);
 	vec_deinit(&symbols->flat);
-	vec_deinit(&symbols->units);
-	table_deinit(&symbols->unit_offsets);
+	unit_store_deinit(&symbols->units);
+	packages_deinit(&symbols->packages);
+	vec_deinit(&symbols->skeletons);
+	free(symbols->fault);
 	free(symbols->path);
 	free(symbols->debug_path);
 }
@@ -125,11 +143,8 @@ static void notice_new_debug_file(struct file_symbols *symbols)
 	struct file_symbols before = *symbols;
 	struct symbol_files files;
 
-	if (symbols->has_dwarf || monotonic_ns() - symbols->searched_ns < SEARCH_INTERVAL_NS)
-		return;
-	symbols->searched_ns = monotonic_ns();
 	symbol_files_init(&files, &local, symbols->source.binary);
-	if (!files.has_dwarf) {
+	if (!files.has_dwarf || (symbols->has_dwarf && files.fault)) {
 		symbol_files_deinit(&files);
 		return;
 	}
@@ -138,26 +153,150 @@ static void notice_new_debug_file(struct file_symbols *symbols)
 	file_symbols_deinit(&before);
 }
 
-static void decode_units(struct file_symbols *symbols, const u64_vec *ids)
+static void search_again(struct file_symbols *symbols)
 {
-	AUTO_BYTES byte_vec flat = { 0 };
+	if (monotonic_ns() - symbols->searched_ns < SEARCH_INTERVAL_NS)
+		return;
+	symbols->searched_ns = monotonic_ns();
+	vec_for_each(id, &symbols->skeletons)
+		unit_store_unlink(&symbols->units, *id);
+	symbols->skeletons.len = 0;
+	packages_deinit(&symbols->packages);
+	if (symbols->lacks_debug_file)
+		notice_new_debug_file(symbols);
+}
+
+static const struct split_file no_split_file = { .fd = -1 };
+
+/* Leaves @flat empty if that fails. */
+static void decode_units(struct file_symbols *symbols, const u64_vec *ids,
+			 const struct split_file *file, byte_vec *flat)
+{
 	struct error *error;
 
 	if (!ids->len || symbols->units_failed)
 		return;
 	fetcher_prefer_inflated(symbols->fetcher, &symbols->source);
-	error = fetcher_parse(symbols->fetcher, &symbols->source, REQUEST_UNITS, ids, &flat);
+	error = fetcher_parse_split(symbols->fetcher, &symbols->source, file, ids, flat);
 	symbols->units_failed = error != NULL;
 	if (error) {
 		if (!source_is_stalled(&symbols->source))
 			log_warning("no lines or inlined frames for %s: %s", symbols->path,
 				    error->message);
+		note_fault(symbols, must_strdup(error->message));
 		error_free(error);
 		return;
 	}
 	symbols->fetcher->totals->units_parsed += ids->len;
 	symbols->units_changed = true;
-	add_units(symbols, &flat);
+}
+
+static void load_whole_units(struct file_symbols *symbols, u64_vec *ids)
+{
+	AUTO_BYTES byte_vec flat = { 0 };
+
+	decode_units(symbols, ids, &no_split_file, &flat);
+	unit_store_add(&symbols->units, &flat);
+	ids->len = 0;
+}
+
+/*
+ * What is made of a split unit is kept under an id that also stands for @file. So the cache never
+ * gives it for another file, nor once a missing one is there. Returns what is wrong with @file.
+ */
+static const char *try_split_file(struct file_symbols *symbols, u64 id,
+				  const struct split_file *file)
+{
+	u64 stored_id = XXH3_64bits_withSeed(&id, sizeof(id), file->variant);
+	AUTO_BYTES byte_vec flat = { 0 };
+	struct unit unit;
+
+	if (unit_store_claim(&symbols->units, stored_id))
+		decode_units(symbols, &(u64_vec){ &id, 1 }, file, &flat);
+	if (flat.len >= sizeof(stored_id)) {
+		memcpy(flat.items, &stored_id, sizeof(stored_id));
+		unit_store_add(&symbols->units, &flat);
+	}
+	unit_store_link(&symbols->units, id, stored_id);
+	unit = unit_store_find(&symbols->units, id);
+	return flat_string(&unit.split_fault, 0);
+}
+
+static void load_split_unit(struct file_symbols *symbols, const struct split_unit *split)
+{
+	const flat_strings *names = &symbols->index.split_names;
+	CLEANUP(split_search_deinit) struct split_search search;
+	const struct split_file *file;
+	AUTO_FREE char *first = NULL;
+
+	split_search_init(
+		&search, &symbols->packages,
+		(struct debug_places){ symbols->source.binary, symbols->search->settings },
+		flat_string(names, split->folder), flat_string(names, split->name));
+	while ((file = split_search_next(&search))) {
+		const char *fault = file->fault ?: try_split_file(symbols, split->unit, file);
+
+		if (!*fault)
+			return;
+		first = first ?: must_asprintf("%s %.200s", file->path, fault);
+	}
+	first = first
+			?: must_asprintf("%s is missing, and so is %s.dwp", search.path,
+					 basename(symbols->path));
+	report_fault(symbols, must_asprintf("%s; " RESTORE_DEBUG_FILE, first));
+	/* The skeleton has the lines. */
+	try_split_file(symbols, split->unit, &no_split_file);
+	vec_push(&symbols->skeletons, split->unit);
+}
+
+static void load_units(struct file_symbols *symbols, const u64_vec *ids)
+{
+	AUTO_BYTES byte_vec stored = { 0 };
+	u64_vec missing = { 0 };
+
+	if (!symbols->units_loaded &&
+	    fetcher_load_cached(symbols->fetcher, &symbols->source, CACHE_UNITS, &stored))
+		unit_store_add(&symbols->units, &stored);
+	symbols->units_loaded = true;
+	vec_for_each(id, ids) {
+		const struct split_unit *split;
+
+		if (!unit_store_claim(&symbols->units, *id))
+			continue;
+		split = symbol_index_find_split(&symbols->index, *id);
+		if (split)
+			load_split_unit(symbols, split);
+		else
+			vec_push(&missing, *id);
+		if (missing.len == UNITS_PER_REQUEST)
+			load_whole_units(symbols, &missing);
+	}
+	load_whole_units(symbols, &missing);
+	vec_deinit(&missing);
+	vec_for_each(id, ids) {
+		struct unit unit = unit_store_find(&symbols->units, *id);
+
+		report_damage(symbols, &unit.fault);
+	}
+}
+
+void file_symbols_check(struct file_symbols *symbols)
+{
+	const struct symbol_index *index = &symbols->index;
+	size_t step = index->unit_ranges.len / CHECKED_UNITS + 1;
+	u64 deadline = monotonic_ns() + CHECK_NS;
+	u64_vec ids = { 0 };
+
+	for (size_t i = 0; i < index->unit_ranges.len; i += step)
+		vec_push(&ids, index->unit_ranges.items[i].unit);
+	if (ids.len)
+		load_units(symbols, &ids);
+	for (size_t i = 0; i < index->split_units.len && ids.len; i++) {
+		if (symbols->fault || monotonic_ns() > deadline)
+			break;
+		load_units(symbols, &(u64_vec){ &(u64){ index->split_units.items[i].unit }, 1 });
+	}
+	vec_deinit(&ids);
 }
 
 /* The link-time address of @offset. If it is in no segment, sets *address to the offset. */
@@ -169,49 +308,26 @@ static bool address_of(const struct symbol_index *index, u64 offset, u64 *addres
 
 void file_symbols_load_units(struct file_symbols *symbols, const u64_vec *offsets)
 {
-	AUTO_BYTES byte_vec stored = { 0 };
-	u64_vec missing = { 0 };
+	u64_vec ids = { 0 };
 
-	if (!symbols->units_loaded &&
-	    fetcher_load_cached(symbols->fetcher, &symbols->source, CACHE_UNITS, &stored))
-		add_units(symbols, &stored);
-	symbols->units_loaded = true;
 	vec_for_each(offset, offsets) {
 		const struct unit_range *range = NULL;
-		bool is_new = false;
 		u64 address;
 
 		if (address_of(&symbols->index, *offset, &address))
 			range = symbol_index_find_unit(&symbols->index, address);
-		if (range)
-			table_insert(&symbols->unit_offsets, &range->unit, &is_new);
-		if (is_new)
-			vec_push(&missing, range->unit);
-		if (missing.len == UNITS_PER_REQUEST) {
-			decode_units(symbols, &missing);
-			missing.len = 0;
-		}
+		if (range && (!ids.len || vec_last(&ids) != range->unit))
+			vec_push(&ids, range->unit);
 	}
-	decode_units(symbols, &missing);
-	vec_deinit(&missing);
-}
-
-struct unit file_symbols_loaded_unit(const struct file_symbols *symbols, u32 index)
-{
-	const struct unit_offset *known = table_at(&symbols->unit_offsets, index);
-	struct unit unit = { 0 };
-
-	if (known->size)
-		unit_init(&unit, cursor_over(symbols->units.items + known->offset, known->size));
-	return unit;
+	load_units(symbols, &ids);
+	vec_deinit(&ids);
 }
 
 static struct unit unit_at(const struct file_symbols *symbols, u64 address)
 {
 	const struct unit_range *range = symbol_index_find_unit(&symbols->index, address);
-	u32 index = range ? table_index(&symbols->unit_offsets, &range->unit) : TABLE_NONE;
 
-	return index == TABLE_NONE ? (struct unit){ 0 } : file_symbols_loaded_unit(symbols, index);
+	return range ? unit_store_find(&symbols->units, range->unit) : (struct unit){ 0 };
 }
 
 static void name_one(const struct file_symbols *symbols, u64 offset, struct names *names)
@@ -238,7 +354,7 @@ static void name_one(const struct file_symbols *symbols, u64 offset, struct name
 
 void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, struct names *names)
 {
-	notice_new_debug_file(symbols);
+	search_again(symbols);
 	if (symbols->index.unit_ranges.len && !symbols->search->settings->functions_only)
 		file_symbols_load_units(symbols, offsets);
 	vec_for_each(offset, offsets)
@@ -250,5 +366,5 @@ void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, str
 
 size_t file_symbols_memory(const struct file_symbols *symbols)
 {
-	return symbols->flat.cap + symbols->units.cap;
+	return symbols->flat.cap + symbols->units.flat.cap;
 }

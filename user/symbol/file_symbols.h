@@ -5,13 +5,15 @@
 #pragma once
 
 #include "symbol/debug_files.h"
+#include "symbol/split_files.h"
+#include "symbol/unit_store.h"
 #include "tables/symbol_index.h"
-#include "tables/unit.h"
 
 /* A binary and its debug files, open. Getting this far takes no worker, but may take a download. */
 struct symbol_files {
 	struct source source;
 	bool has_dwarf;
+	char *fault;	     /* see struct debug_search */
 	struct error *error; /* if the binary could not be opened */
 };
 
@@ -23,13 +25,16 @@ struct file_symbols {
 	struct fetcher *fetcher;
 	const struct debug_search *search;
 	struct source source; /* kept open only if there are units to decode */
-	bool has_dwarf;
+	bool has_dwarf, lacks_debug_file;
 	u64 searched_ns;
 	byte_vec flat;
 	struct symbol_index index;
-	byte_vec units; /* id and flat tables of each */
-	struct table unit_offsets;
+	struct unit_store units;
+	struct packages packages;
+	u64_vec skeletons; /* split units that have had to do without their file */
 	bool units_loaded, units_changed, units_failed;
+	char *fault; /* the first reason why debug information is not read: "cause; cure" */
+	bool has_warned;
 	char *path;
 	char *debug_path; /* of the separate debug file, or NULL */
 };
@@ -47,7 +52,7 @@ void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, str
 
 /* Makes sure of the units that hold @offsets. */
 void file_symbols_load_units(struct file_symbols *symbols, const u64_vec *offsets);
-/* By its index in unit_offsets. It lasts until more are loaded. */
-struct unit file_symbols_loaded_unit(const struct file_symbols *symbols, u32 index);
+/* Decodes enough of the units to find @fault, if there is likely to be one. */
+void file_symbols_check(struct file_symbols *symbols);
 
 size_t file_symbols_memory(const struct file_symbols *symbols);

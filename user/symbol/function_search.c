@@ -119,8 +119,8 @@ static const char *find_host(struct file_symbols *symbols, const char *wanted)
 		file_symbols_load_units(symbols, &offsets);
 	}
 	vec_deinit(&offsets);
-	for (u32 i = 0; i < symbols->unit_offsets.len && !host; i++) {
-		struct unit unit = file_symbols_loaded_unit(symbols, i);
+	for (u32 i = 0; i < symbols->units.places.len && !host; i++) {
+		struct unit unit = unit_store_at(&symbols->units, i);
 
 		host = find_host_in_unit(&unit, wanted);
 	}

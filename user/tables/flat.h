@@ -49,6 +49,12 @@ static inline const void *flat_take_items(struct cursor *flat, size_t item_size,
 /* Strings, each with its NUL, referred to by offset. Offset 0 is the empty one. */
 typedef FLAT_ARRAY(char) flat_strings;
 
+/* An array of one string, which flat_string() gives at offset 0. NULL is the empty one. */
+static inline void flat_put_text(byte_vec *flat, const char *text)
+{
+	flat_put(flat, text, text ? strlen(text) + 1 : 0);
+}
+
 static inline const char *flat_string(const flat_strings *strings, u32 offset)
 {
 	if (offset >= strings->len || strings->items[strings->len - 1])

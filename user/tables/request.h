@@ -23,6 +23,8 @@ enum request_file {
 	FILE_DEBUG,	   /* the separate debug file */
 	FILE_SHARED_DEBUG, /* what dwz moved out of that */
 	REQUEST_FILES,
+	FILE_SPLIT = REQUEST_FILES, /* a .dwo or .dwp file, for one request of units */
+	MOST_REQUEST_FILES,
 };
 
 #define REQUEST_DEADLINE_S    30

@@ -9,6 +9,9 @@ void symbol_index_init(struct symbol_index *index, const byte_vec *flat)
 	flat_take(&tables, &index->aliases);
 	flat_take(&tables, &index->strings);
 	flat_take(&tables, &index->unit_ranges);
+	flat_take(&tables, &index->split_units);
+	flat_take(&tables, &index->split_names);
+	flat_take(&tables, &index->fault);
 	if (tables.failed)
 		*index = (struct symbol_index){ 0 };
 }
@@ -25,6 +28,13 @@ const struct unit_range *symbol_index_find_unit(const struct symbol_index *index
 	const struct unit_range *range = flat_find(&index->unit_ranges, address);
 
 	return range && address < range->end ? range : NULL;
+}
+
+const struct split_unit *symbol_index_find_split(const struct symbol_index *index, u64 unit)
+{
+	const struct split_unit *split = flat_find(&index->split_units, unit);
+
+	return split && split->unit == unit ? split : NULL;
 }
 
 /* A compiler's copies and parts of a function have suffixes, like .isra.0 and .cold. */

@@ -28,6 +28,12 @@ struct unit_range {
 	u64 unit; /* the id by which to ask for its struct unit */
 };
 
+/* A unit whose entries are in a file of their own. Sorted. */
+struct split_unit {
+	u64 unit;
+	u32 folder, name; /* where it was compiled, and its .dwo file from there */
+};
+
 /* The arrays, in their order in the flat tables. */
 struct symbol_index {
 	FLAT_ARRAY(struct segment) segments;
@@ -35,6 +41,9 @@ struct symbol_index {
 	FLAT_ARRAY(struct symbol_alias) aliases;
 	flat_strings strings;
 	FLAT_ARRAY(struct unit_range) unit_ranges;
+	FLAT_ARRAY(struct split_unit) split_units;
+	flat_strings split_names;
+	flat_strings fault; /* why debug information that is there cannot be read, if so */
 };
 
 /* The index points into @flat. Damage gives an empty one. */
@@ -43,6 +52,8 @@ void symbol_index_init(struct symbol_index *index, const byte_vec *flat);
 /* By link-time address; NULL if nothing covers it. */
 const struct symbol *symbol_index_find(const struct symbol_index *index, u64 address);
 const struct unit_range *symbol_index_find_unit(const struct symbol_index *index, u64 address);
+/* NULL if the unit is not split. */
+const struct split_unit *symbol_index_find_split(const struct symbol_index *index, u64 unit);
 
 /*
  * The names to show for @symbol, so that they go with the lines and inlined frames of the function

@@ -8,6 +8,8 @@ void unit_init(struct unit *unit, struct cursor flat)
 	flat_take(&flat, &unit->scope_rows);
 	flat_take(&flat, &unit->scopes);
 	flat_take(&flat, &unit->strings);
+	flat_take(&flat, &unit->fault);
+	flat_take(&flat, &unit->split_fault);
 	if (flat.failed)
 		*unit = (struct unit){ 0 };
 }

@@ -29,6 +29,8 @@ struct unit {
 	FLAT_ARRAY(struct scope_row) scope_rows;
 	FLAT_ARRAY(struct scope) scopes;
 	flat_strings strings;
+	flat_strings fault;	  /* why some of it is missing, if so */
+	flat_strings split_fault; /* what is wrong with its .dwo or .dwp file: "is damaged" */
 };
 
 /* The unit points into @flat. Damage gives an empty one. */

@@ -56,10 +56,11 @@ static bool inflate_zstd(const struct section *section, GElf_Shdr header, u64 si
 }
 
 /* The name stays when the contents have been inflated. */
-static bool is_in_old_format(const struct section *section, const Elf_Data *data)
+static const char *inflate_old_format(const struct section *section, const Elf_Data *data)
 {
-	return starts_with(section->name, ".zdebug_") &&
-	       text_starts_with(cursor_over(data->d_buf, data->d_size), "ZLIB");
+	if (!text_starts_with(cursor_over(data->d_buf, data->d_size), "ZLIB"))
+		return NULL;
+	return elf_compress_gnu(section->scn, 0, 0) < 0 ? DAMAGED : NULL;
 }
 
 const char *inflate_section(const struct section *section)
@@ -70,8 +71,8 @@ const char *inflate_section(const struct section *section)
 
 	if (!data || !gelf_getshdr(section->scn, &header))
 		return "is truncated";
-	if (is_in_old_format(section, data) && !is_ours(section->scn))
-		return elf_compress_gnu(section->scn, 0, 0) < 0 ? DAMAGED : NULL;
+	if (section->name && starts_with(section->name, ".zdebug_"))
+		return inflate_old_format(section, data);
 	if (!(header.sh_flags & SHF_COMPRESSED))
 		return NULL;
 	if (!gelf_getchdr(section->scn, &compression))

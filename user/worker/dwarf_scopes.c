@@ -1,88 +1,102 @@
 #include "worker/dwarf_scopes.h"
 
-#include <dwarf.h>
-#include <stdbool.h>
+#define MAX_NESTING 64
 
-#include "base/text_stream.h"
+struct walked_unit {
+	const Dwarf_CU *unit;
+	bool has_types;
+};
 
-#define MAX_SCOPES 64
+struct walk {
+	struct table *places;
+	bool has_types;
+};
 
-/* Each entry is followed by all that it contains, so that is the last to begin before @offset. */
-static bool find_child_around(Dwarf_Die *parent, Dwarf_Off offset, Dwarf_Die *child)
+void dwarf_scopes_init(struct dwarf_scopes *scopes)
 {
-	Dwarf_Die next;
-
-	if (dwarf_child(parent, child))
-		return false;
-	while (!dwarf_siblingof(child, &next) && dwarf_dieoffset(&next) <= offset)
-		*child = next;
-	return dwarf_dieoffset(child) <= offset;
+	*scopes = (struct dwarf_scopes){ TABLE_OF(struct dwarf_place, scope),
+					 TABLE_OF(struct walked_unit, has_types) };
 }
 
-static bool is_closure(Dwarf_Die *die)
+void dwarf_scopes_deinit(struct dwarf_scopes *scopes)
 {
-	return (dwarf_tag(die) == DW_TAG_structure_type || dwarf_tag(die) == DW_TAG_class_type) &&
-	       !dwarf_diename(die);
+	table_deinit(&scopes->places);
+	table_deinit(&scopes->units);
 }
 
-static unsigned int count_closures(Dwarf_Die *scope, Dwarf_Off last, int depth)
+static void note_place(struct walk *walk, Dwarf_Die *die, struct dwarf_place *last)
 {
-	unsigned int count = 0;
+	bool is_numbered = is_class(die) && !dwarf_hasattr(die, DW_AT_name) &&
+			   !dwarf_hasattr(die, DW_AT_signature);
+	struct dwarf_place *place;
+
+	if (!last->scope.addr && !is_numbered)
+		return;
+	place = table_insert(walk->places, &die->addr, NULL);
+	place->scope = last->scope;
+	place->number = is_numbered ? ++last->number : 0;
+}
+
+/* @last has the scope that @parent is or lies in, and the last number given out in it. */
+static void walk_children(struct walk *walk, Dwarf_Die *parent, struct dwarf_place *last, int depth)
+{
 	Dwarf_Die die;
 
-	if (depth > MAX_SCOPES || dwarf_child(scope, &die))
-		return 0;
-	do {
-		count += dwarf_tag(&die) == DW_TAG_lexical_block
-				 ? count_closures(&die, last, depth + 1)
-				 : is_closure(&die);
-	} while (!dwarf_siblingof(&die, &die) && dwarf_dieoffset(&die) <= last);
-	return count;
-}
-
-/* A member that is defined outside its class is declared inside. */
-static Dwarf_Die declaration_of(Dwarf_Die *function)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Die declaration;
-
-	return dwarf_formref_die(dwarf_attr(function, DW_AT_specification, &attribute),
-				 &declaration)
-		       ? declaration
-		       : *function;
-}
-
-static void put_scopes(FILE *text, Dwarf_Die die, bool follows_declarations)
-{
-	Dwarf_Off offset = dwarf_dieoffset(&die);
-	Dwarf_Die scope, named, child;
-	int depth = 0;
-
-	if (!dwarf_diecu(&die, &scope, NULL, NULL))
+	if (depth > MAX_NESTING)
 		return;
-	for (named = scope; depth < MAX_SCOPES && find_child_around(&scope, offset, &child) &&
-			    dwarf_dieoffset(&child) != offset;
-	     scope = child, depth++) {
-		if (follows_declarations && !depth && dwarf_hasattr(&child, DW_AT_specification))
-			put_scopes(text, declaration_of(&child), false);
-		if (is_closure(&child))
-			fprintf(text, "{lambda#%u}::",
-				count_closures(&named, dwarf_dieoffset(&child), 0));
-		else if (dwarf_diename(&child))
-			fprintf(text, "%s::", dwarf_diename(&child));
-		if (dwarf_tag(&child) != DW_TAG_lexical_block)
-			named = child;
+	for_each_child(die, parent) {
+		switch (dwarf_tag(&die)) {
+		case DW_TAG_lexical_block:
+			walk_children(walk, &die, last, depth + 1);
+			break;
+		case DW_TAG_class_type:
+		case DW_TAG_structure_type:
+		case DW_TAG_union_type:
+		case DW_TAG_enumeration_type:
+		case DW_TAG_typedef:
+			walk->has_types = true;
+			__attribute__((fallthrough));
+		case DW_TAG_namespace:
+		case DW_TAG_subprogram:
+			note_place(walk, &die, last);
+			walk_children(walk, &die, &(struct dwarf_place){ .scope = die }, depth + 1);
+			break;
+		case DW_TAG_base_type:
+		case DW_TAG_formal_parameter:
+		case DW_TAG_imported_unit:
+			walk->has_types = true;
+			break;
+		default:
+			break;
+		}
 	}
 }
 
-char *qualified_name(Dwarf_Die *function)
+static const struct walked_unit *walk_unit_of(struct dwarf_scopes *scopes, Dwarf_Die *die)
 {
-	char *name = NULL;
-	size_t size;
-	FILE *text = must_open_text(&name, &size);
+	struct walk walk = { &scopes->places };
+	struct walked_unit *unit;
+	Dwarf_Die top;
+	bool is_new;
 
-	put_scopes(text, declaration_of(function), true);
-	fputs(dwarf_diename(function) ?: "", text);
-	fclose(text);
-	return name;
+	unit = table_insert(&scopes->units, &die->cu, &is_new);
+	if (is_new && dwarf_diecu(die, &top, NULL, NULL)) {
+		walk_children(&walk, &top, &(struct dwarf_place){ 0 }, 0);
+		unit->has_types = walk.has_types;
+	}
+	return unit;
+}
+
+struct dwarf_place dwarf_scopes_find(struct dwarf_scopes *scopes, Dwarf_Die *die)
+{
+	const struct dwarf_place *place;
+
+	walk_unit_of(scopes, die);
+	place = table_find(&scopes->places, &die->addr);
+	return place ? *place : (struct dwarf_place){ 0 };
+}
+
+bool dwarf_scopes_has_types(struct dwarf_scopes *scopes, Dwarf_Die *die)
+{
+	return walk_unit_of(scopes, die)->has_types;
 }

@@ -1,9 +1,7 @@
-#include <dwarf.h>
-
-#include "base/prefix.h"
 #include "tables/flat.h"
 #include "worker/demangle.h"
-#include "worker/dwarf_scopes.h"
+#include "worker/dwarf_names.h"
+#include "worker/dwarf_split.h"
 #include "worker/line_program.h"
 #include "worker/units.h"
 
@@ -11,9 +9,12 @@
 /* More lines than any function has. */
 #define FAR_AWAY 1000000
 
+#define DAMAGED_UNIT "a unit of its DWARF is damaged"
+
 struct known_origin {
 	const void *die;
 	u32 name, linkage_name;
+	bool is_described; /* @name was put together from the entries */
 };
 
 struct decoder {
@@ -26,6 +27,11 @@ struct decoder {
 	struct table origins; /* a function is inlined many times, and demangled once */
 	VEC(Dwarf_Die) dies;  /* of the unit's scopes */
 	struct line_program lines;
+	int language;
+	const struct split_tables *split; /* or NULL */
+	struct dwarf_scopes scopes;
+	code_ranges ranges; /* of the entry at hand */
+	bool met_damage;
 };
 
 /* A linker leaves the debug information of code that it discards, at address 0 or -1. */
@@ -36,37 +42,49 @@ static bool is_linked(const struct elf_set *set, u64 start, u64 end)
 	return start && start < end && elf_set_offset(set, start, &offset);
 }
 
-void list_dwarf_units(const struct elf_set *set, Dwarf *dwarf, unit_ranges *ranges)
+/* libdw takes a skeleton of DWARF 4 for a split unit, if -fsplit-dwarf-inlining gave it entries. */
+static bool has_code(u8 unit_type)
+{
+	return unit_type == DW_UT_compile || unit_type == DW_UT_skeleton ||
+	       unit_type == DW_UT_split_compile;
+}
+
+static bool list_unit(const struct elf_set *set, Dwarf_Die *die, struct unit_list *list)
+{
+	size_t before = list->ranges.len;
+	code_ranges ranges = { 0 };
+	bool is_sound = read_code_ranges(die, NULL, &ranges);
+
+	vec_for_each(range, &ranges)
+		if (is_linked(set, range->start, range->end))
+			vec_push(&list->ranges, { range->start, range->end, dwarf_dieoffset(die) });
+	vec_deinit(&ranges);
+	if (list->ranges.len > before && split_file_name(die))
+		vec_push(&list->split_units,
+			 { dwarf_dieoffset(die),
+			   string_pool_add(&list->split_names, string_of(die, DW_AT_comp_dir)),
+			   string_pool_add(&list->split_names, split_file_name(die)) });
+	return is_sound;
+}
+
+void list_dwarf_units(const struct elf_set *set, Dwarf *dwarf, struct unit_list *list)
 {
 	Dwarf_CU *unit = NULL;
+	Dwarf_Half version;
 	Dwarf_Die die;
+	int status;
 	u8 type;
 
 	/* Not .debug_aranges: clang leaves its units out of that. */
-	while (!dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL)) {
-		Dwarf_Addr base, start, end;
-
-		if (type != DW_UT_compile && type != DW_UT_skeleton)
-			continue;
-		for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
-			if (is_linked(set, start, end))
-				vec_push(ranges, { start, end, dwarf_dieoffset(&die) });
+	while (!(status = dwarf_get_units(dwarf, unit, &unit, &version, &type, &die, NULL))) {
+		if (version > 5)
+			list->fault = "its DWARF is damaged, or of a version after 5";
+		else if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid ||
+			 (has_code(type) && !list_unit(set, &die, list)))
+			list->fault = DAMAGED_UNIT;
 	}
-}
-
-static const char *string_of(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static u64 number_of(Dwarf_Die *die, unsigned int name, u64 fallback)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? fallback : number;
+	if (status < 0 && !list->fault)
+		list->fault = "its .debug_info is damaged";
 }
 
 /*
@@ -97,15 +115,18 @@ static u32 file_name(struct decoder *decoder, u64 index)
 }
 
 /* dwarf_decl_file() would do, but it takes DWARF 5's file 0 for none. */
-static const char *declaring_file(Dwarf_Die *die)
+static const char *declaring_file(const struct decoder *decoder, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
 	Dwarf_Word index;
 	Dwarf_Die unit;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) ||
-	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	if (dwarf_formudata(inherited_attribute(die, DW_AT_decl_file, &attribute), &index))
+		return NULL;
+	if (decoder->split || attribute.cu == decoder->dies.items[0].cu)
+		return dwarf_filesrc(decoder->files, index, NULL, NULL);
+	if (!dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
 	    dwarf_getsrcfiles(&unit, &files, NULL))
 		return NULL;
 	return dwarf_filesrc(files, index, NULL, NULL);
@@ -116,15 +137,17 @@ static u64 distance_of(struct decoder *decoder, const struct program_row *row)
 {
 	const struct scope_row *at = flat_find(&decoder->unit->scope_rows, row->address);
 	const char *file = dwarf_filesrc(decoder->files, row->file, NULL, NULL), *home;
+	Dwarf_Attribute attribute;
+	Dwarf_Word line;
 	Dwarf_Die *die;
-	int line;
 
 	if (!at || !at->scope)
 		return FAR_AWAY;
 	die = &decoder->dies.items[at->scope];
-	home = declaring_file(die);
+	home = declaring_file(decoder, die);
 	if (!file || !home || strcmp(basename(file), basename(home)) != 0 ||
-	    dwarf_decl_line(die, &line) || row->line < (u32)line)
+	    dwarf_formudata(inherited_attribute(die, DW_AT_decl_line, &attribute), &line) ||
+	    row->line < line)
 		return FAR_AWAY;
 	return MIN(row->line - line, FAR_AWAY);
 }
@@ -200,36 +223,49 @@ static void decode_lines(struct decoder *decoder, struct cursor program)
 	line_program_deinit(&decoder->lines);
 }
 
-static void name_scope(struct decoder *decoder, Dwarf_Die *die, struct scope *scope)
+/* Whether a name is there to be read, or is behind a reference that leads nowhere. */
+static bool should_have_name(Dwarf_Die die)
+{
+	for (int steps = 0; steps < MAX_ORIGINS && step_to_origin(&die); steps++)
+		continue;
+	return dwarf_tag(&die) != DW_TAG_subprogram || dwarf_hasattr(&die, DW_AT_name) ||
+	       dwarf_hasattr(&die, DW_AT_abstract_origin) ||
+	       dwarf_hasattr(&die, DW_AT_specification);
+}
+
+static void name_origin(struct decoder *decoder, Dwarf_Die *die, struct known_origin *origin)
 {
 	struct string_pool *strings = &decoder->unit->strings;
+	const char *bare = string_of(die, DW_AT_name);
+	const char *linkage_name =
+		string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name);
+	AUTO_FREE char *described =
+		linkage_name ? NULL : qualified_name(&decoder->scopes, die, decoder->language);
+
+	origin->linkage_name = string_pool_add(strings, linkage_name ?: bare);
+	origin->name = add_demangled(strings, linkage_name ?: bare);
+	/* In C, a linkage name is only an alias, like __GI___libc_read. */
+	if (origin->name == origin->linkage_name)
+		origin->name = string_pool_add(strings, described ?: bare ?: linkage_name);
+	origin->is_described = described;
+	decoder->met_damage |= !origin->name && should_have_name(*die);
+}
+
+static void name_scope(struct decoder *decoder, Dwarf_Die *die, struct scope *scope)
+{
 	struct known_origin *known;
-	Dwarf_Attribute attribute;
 	Dwarf_Die origin;
 	bool added;
 
-	if (!dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+	if (!follow_reference(die, DW_AT_abstract_origin, &origin))
 		origin = *die;
 	known = table_insert(&decoder->origins, &origin.addr, &added);
-	if (added) {
-		const char *name = string_of(die, DW_AT_linkage_name) ?:
-				   string_of(die, DW_AT_MIPS_linkage_name) ?:
-									     string_of(die, DW_AT_name);
-
-		known->linkage_name = string_pool_add(strings, name);
-		known->name = add_demangled(strings, name);
-		/* In C, a linkage name is only an alias, like __GI___libc_read. */
-		if (known->name == known->linkage_name)
-			known->name = string_pool_add(strings, string_of(die, DW_AT_name) ?: name);
-		/* GCC gives lambdas no linkage name, and they would all be one function. */
-		if (name && starts_with(name, "operator()")) {
-			AUTO_FREE char *qualified = qualified_name(&origin);
-
-			known->name = string_pool_add(strings, qualified);
-		}
-	}
+	if (added)
+		name_origin(decoder, die, known);
 	scope->name = known->name;
-	scope->linkage_name = known->linkage_name;
+	/* That of a real function is matched with symbols. An inlined one's is only shown. */
+	scope->linkage_name =
+		known->is_described && scope->inlined_into ? known->name : known->linkage_name;
 }
 
 /* Returns the new scope, or 0 if the function has no code here. */
@@ -238,11 +274,11 @@ static u32 add_scope(struct decoder *decoder, Dwarf_Die *die, u32 inlined_into)
 	struct unit_builder *unit = decoder->unit;
 	struct scope scope = { .inlined_into = inlined_into };
 	size_t ranges_before = unit->ranges.len;
-	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (is_linked(decoder->set, start, end))
-			vec_push(&unit->ranges, { start, end, unit->scopes.len });
+	decoder->met_damage |= !read_code_ranges(die, decoder->split, &decoder->ranges);
+	vec_for_each(range, &decoder->ranges)
+		if (is_linked(decoder->set, range->start, range->end))
+			vec_push(&unit->ranges, { range->start, range->end, unit->scopes.len });
 	if (unit->ranges.len == ranges_before)
 		return 0;
 	name_scope(decoder, die, &scope);
@@ -258,10 +294,11 @@ static u32 add_scope(struct decoder *decoder, Dwarf_Die *die, u32 inlined_into)
 static void decode_children(struct decoder *decoder, Dwarf_Die *parent, u32 scope, int depth)
 {
 	Dwarf_Die die;
+	int status;
 
-	if (depth > MAX_NESTING || dwarf_child(parent, &die))
+	if (depth > MAX_NESTING)
 		return;
-	do {
+	for (status = dwarf_child(parent, &die); !status; status = dwarf_siblingof(&die, &die)) {
 		switch (dwarf_tag(&die)) {
 		case DW_TAG_subprogram:
 			decode_children(decoder, &die, add_scope(decoder, &die, 0), depth + 1);
@@ -283,28 +320,84 @@ static void decode_children(struct decoder *decoder, Dwarf_Die *parent, u32 scop
 		case DW_TAG_enumeration_type:
 			decode_children(decoder, &die, scope, depth + 1);
 			break;
+		case DW_TAG_invalid:
+			decoder->met_damage = true;
+			break;
 		default:
 			break;
 		}
-	} while (!dwarf_siblingof(&die, &die));
+	}
+	decoder->met_damage |= status < 0;
 }
 
-void decode_dwarf_unit(const struct elf_set *set, Dwarf *dwarf, u64 id, struct unit_builder *unit)
+/* False if some were lost to damage. */
+static bool decode_entries(struct decoder *decoder, Dwarf_Die *top)
 {
-	struct decoder decoder = { set, unit, .origins = TABLE_OF(struct known_origin, name) };
-	Dwarf_Die die;
+	decoder->language = (int)number_of(top, DW_AT_language, 0);
+	decode_children(decoder, top, 0, 0);
+	return !decoder->met_damage;
+}
 
-	if (!dwarf_offdie(dwarf, id, &die))
+/* For what it takes for a split unit, dwarf_getsrcfiles() gives the files of the first unit. */
+static bool read_file_table(struct decoder *decoder, Dwarf_Die *top)
+{
+	Dwarf_CU *unit = top->cu;
+	Dwarf_Off next;
+
+	return !dwarf_next_lines(dwarf_cu_getdwarf(unit),
+				 number_of(top, DW_AT_stmt_list, UINT64_MAX), &next, &unit,
+				 &decoder->files, &decoder->file_count, NULL, NULL);
+}
+
+static void decoder_init(struct decoder *decoder, const struct elf_set *set, Dwarf_Die *top,
+			 struct unit_builder *unit)
+{
+	*decoder = (struct decoder){ set, unit, .origins = TABLE_OF(struct known_origin, name) };
+	if (!read_file_table(decoder, top)) {
+		decoder->file_count = 0;
+		if (dwarf_hasattr(top, DW_AT_stmt_list))
+			unit->fault = "a line table of its DWARF is damaged or missing";
+	}
+	decoder->file_names = must_calloc(decoder->file_count, sizeof(*decoder->file_names));
+	decoder->folder = string_of(top, DW_AT_comp_dir);
+	dwarf_scopes_init(&decoder->scopes);
+	vec_push(&decoder->dies, *top); /* for the placeholder */
+}
+
+static void decoder_deinit(struct decoder *decoder)
+{
+	vec_deinit(&decoder->dies);
+	vec_deinit(&decoder->ranges);
+	free(decoder->file_names);
+	table_deinit(&decoder->origins);
+	dwarf_scopes_deinit(&decoder->scopes);
+}
+
+void decode_dwarf_unit(struct elf_set *set, Dwarf *dwarf, u64 id, int split_fd,
+		       struct unit_builder *unit)
+{
+	CLEANUP(split_dwarf_deinit) struct split_dwarf split = { 0 };
+	struct decoder decoder;
+	Dwarf_Die top;
+
+	if (!dwarf_offdie(dwarf, id, &top))
 		return;
-	if (dwarf_getsrcfiles(&die, &decoder.files, &decoder.file_count))
-		decoder.file_count = 0;
-	decoder.file_names = must_calloc(decoder.file_count, sizeof(*decoder.file_names));
-	decoder.folder = string_of(&die, DW_AT_comp_dir);
-	vec_push(&decoder.dies, die); /* for the placeholder */
-	decode_children(&decoder, &die, 0, 0);
+	if (split_fd >= 0) {
+		unit->split_fault =
+			split_dwarf_init(&split, &top, elf_set_split_file(set, split_fd));
+		if (unit->split_fault)
+			return;
+	}
+	decoder_init(&decoder, set, &top, unit);
+	if (split_fd >= 0) {
+		decoder.split = &split.tables;
+		unit->split_fault = decode_entries(&decoder, &split.top)
+					    ? NULL
+					    : "has entries that cannot be decoded";
+	} else if (!decode_entries(&decoder, &top)) {
+		unit->fault = DAMAGED_UNIT;
+	}
 	unit_builder_settle_scopes(unit);
-	decode_lines(&decoder, line_program_of(dwarf, &die));
-	vec_deinit(&decoder.dies);
-	free(decoder.file_names);
-	table_deinit(&decoder.origins);
+	decode_lines(&decoder, line_program_of(dwarf, &top));
+	decoder_deinit(&decoder);
 }

@@ -5,7 +5,7 @@
 #include "base/prefix.h"
 #include "worker/compression.h"
 
-Elf *open_elf(int fd)
+static Elf *open_elf(int fd)
 {
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
@@ -16,7 +16,7 @@ Elf *open_elf(int fd)
 	return NULL;
 }
 
-void close_elf(Elf *elf)
+static void close_elf(Elf *elf)
 {
 	free_inflated_sections(elf);
 	elf_end(elf);
@@ -38,8 +38,10 @@ struct error *elf_set_init(struct elf_set *set, const int fds[REQUEST_FILES])
 {
 	*set = (struct elf_set){ 0 };
 	elf_version(EV_CURRENT);
-	for (int file = 0; file < REQUEST_FILES; file++)
+	for (int file = 0; file < REQUEST_FILES; file++) {
 		set->files[file] = open_elf(fds[file]);
+		set->is_refused[file] = fds[file] >= 0 && !set->files[file];
+	}
 	if (!gelf_getehdr(set->files[FILE_MAIN], &set->header)) {
 		elf_set_deinit(set);
 		return error_new("it is not an ELF file, or a damaged one");
@@ -55,7 +57,41 @@ void elf_set_deinit(struct elf_set *set)
 		dwarf_end(set->dwarf[file]);
 		close_elf(set->files[file]);
 	}
+	dwarf_view_deinit(&set->shared_strings);
+	close_elf(set->split);
 	vec_deinit(&set->segments);
+}
+
+Elf *elf_set_split_file(struct elf_set *set, int fd)
+{
+	struct file_identity identity;
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return NULL;
+	identity = file_identity_of(&status);
+	if (memcmp(&identity, &set->split_identity, sizeof(identity)) != 0) {
+		close_elf(set->split);
+		set->split = open_elf(fd);
+		set->split_identity = identity;
+	}
+	return set->split;
+}
+
+bool is_truncated(Elf *elf)
+{
+	GElf_Ehdr header;
+	size_t size;
+
+	return gelf_getehdr(elf, &header) && elf_rawfile(elf, &size) && header.e_shoff &&
+	       (header.e_shoff > size ||
+		(u64)header.e_shnum * header.e_shentsize > size - header.e_shoff);
+}
+
+bool is_debug_section(const struct section *section)
+{
+	return section->header.sh_type != SHT_NOBITS &&
+	       (starts_with(section->name, ".debug_") || starts_with(section->name, ".zdebug_"));
 }
 
 /* libdw inflates every section that it knows. These describe variables and macros. */
@@ -78,12 +114,9 @@ static void inflate_debug_sections(struct elf_set *set, Elf *elf)
 {
 	struct section section = { 0 };
 
-	while (next_section(elf, &section)) {
-		if (section.header.sh_type == SHT_NOBITS)
-			continue;
-		if (starts_with(section.name, ".debug_") || starts_with(section.name, ".zdebug_"))
+	while (next_section(elf, &section))
+		if (is_debug_section(&section))
 			inflate_section(&section);
-	}
 	set->lacked_memory |= errno == ENOMEM;
 }
 

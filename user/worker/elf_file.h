@@ -7,21 +7,23 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "files/identity.h"
 #include "tables/request.h"
 #include "tables/segment.h"
+#include "worker/dwarf_view.h"
 
 struct elf_set {
 	Elf *files[REQUEST_FILES]; /* only FILE_MAIN is always there */
 	GElf_Ehdr header;	   /* of the main file */
 	VEC(struct segment) segments;
-	Dwarf *dwarf[REQUEST_FILES]; /* see elf_set_dwarf() */
-	Dwarf_CFI *eh_frame;	     /* once a full rule has been asked for */
-	bool lacked_memory;	     /* so a section may be missing */
+	Dwarf *dwarf[REQUEST_FILES];	  /* see elf_set_dwarf() */
+	Dwarf_CFI *eh_frame;		  /* once a full rule has been asked for */
+	bool lacked_memory;		  /* so a section may be missing */
+	bool is_refused[REQUEST_FILES];	  /* it was given, but libelf could not open it */
+	struct dwarf_view shared_strings; /* if that is all that the shared file has */
+	Elf *split;			  /* see elf_set_split_file() */
+	struct file_identity split_identity;
 };
-
-/* NULL if @fd is -1, or no ELF file. It is mapped, so @fd can be closed afterwards. */
-Elf *open_elf(int fd);
-void close_elf(Elf *elf);
 
 /* Maps the files, so the descriptors can be closed afterwards. A failure leaves nothing to free. */
 struct error *elf_set_init(struct elf_set *set, const int fds[REQUEST_FILES]);
@@ -29,6 +31,9 @@ void elf_set_deinit(struct elf_set *set);
 
 /* The DWARF of one of the files, opened at first use; NULL if it has none. */
 Dwarf *elf_set_dwarf(struct elf_set *set, enum request_file file);
+
+/* A .dwo or .dwp file, or NULL. The last stays open, since a package serves many requests. */
+Elf *elf_set_split_file(struct elf_set *set, int fd);
 
 bool elf_set_offset(const struct elf_set *set, u64 address, u64 *offset);
 /* The main file's code from a link-time address on; a failed cursor if there is none. */
@@ -38,7 +43,7 @@ struct section {
 	Elf_Scn *scn;
 	GElf_Shdr header;
 	const char *name;
-	Elf *elf;
+	Elf *elf; /* section_bytes() can do without these two, but for compressed debug sections */
 };
 
 /* Steps through the sections of @elf, which may be NULL. Start from all zeroes. */
@@ -49,6 +54,10 @@ bool find_section(Elf *elf, const char *name, struct section *section);
 /* These two decompress, and give nothing on failure. The bytes last as long as the file. */
 struct cursor section_bytes(const struct section *section);
 struct cursor section_named(Elf *elf, const char *name);
+
+/* Whether it ends before its table of sections does. */
+bool is_truncated(Elf *elf);
+bool is_debug_section(const struct section *section);
 
 static inline bool is_plt_section(const struct section *section)
 {

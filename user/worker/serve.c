@@ -9,6 +9,7 @@
 #include "base/usage.h"
 #include "files/opener.h"
 #include "tables/request.h"
+#include "worker/debug_info.h"
 #include "worker/inflated.h"
 #include "worker/runtime.h"
 #include "worker/sandbox.h"
@@ -20,7 +21,7 @@
 
 struct received {
 	struct request_header header;
-	int fds[REQUEST_FILES];
+	int fds[MOST_REQUEST_FILES];
 	u64_vec arguments;
 };
 
@@ -52,7 +53,7 @@ static bool receive_request(int socket, struct received *request)
 	    message.msg_controllen < CMSG_LEN(0))
 		return false;
 	fds = cursor_over(control.bytes + CMSG_LEN(0), control.header.cmsg_len - CMSG_LEN(0));
-	for (int file = 0; file < REQUEST_FILES; file++)
+	for (int file = 0; file < MOST_REQUEST_FILES; file++)
 		request->fds[file] = request->header.files & (1U << file)
 					     ? receive_if_in_flight((int)cursor_u32(&fds))
 					     : -1;
@@ -67,7 +68,8 @@ static bool receive_request(int socket, struct received *request)
 /* Makes the request's files the first in server->open. */
 static struct error *open_files(struct server *server, struct received *request)
 {
-	struct open_file file = { request->header.binary, request->header.files };
+	struct open_file file = { request->header.binary,
+				  request->header.files & ~(1U << FILE_SPLIT) };
 	size_t at = 0;
 
 	while (at < server->open_count &&
@@ -108,7 +110,7 @@ static struct error *answer(struct server *server, struct received *request, byt
 			build_call_site(set, *offset, flat);
 		return NULL;
 	case REQUEST_UNITS:
-		build_units(set, &request->arguments, flat);
+		build_units(set, &request->arguments, request->fds[FILE_SPLIT], flat);
 		return NULL;
 	case REQUEST_INFLATED:
 		vec_for_each(offset, &request->arguments)
@@ -143,7 +145,7 @@ static bool serve_one(struct server *server, int socket, struct received *reques
 	/* The libraries go on without what they cannot allocate, and the answer would be cached. */
 	if (errno == ENOMEM || server->open[0].set.lacked_memory)
 		out_of_memory();
-	for (int file = 0; file < REQUEST_FILES; file++)
+	for (int file = 0; file < MOST_REQUEST_FILES; file++)
 		close_fd(&request->fds[file]);
 	if (error) {
 		flat.len = 0;

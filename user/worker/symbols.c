@@ -2,6 +2,7 @@
 
 #include "base/io.h"
 #include "worker/cfi.h"
+#include "worker/debug_info.h"
 #include "worker/mini_debug.h"
 #include "worker/plt.h"
 #include "worker/units.h"
@@ -80,21 +81,6 @@ static bool is_by_folding_linker(Elf *elf)
 	return false;
 }
 
-Dwarf *open_debug_info(struct elf_set *set)
-{
-	enum request_file file = set->files[FILE_DEBUG] ? FILE_DEBUG : FILE_MAIN;
-	struct section section;
-	Dwarf *dwarf;
-
-	if (set->dwarf[file] || find_section(set->files[file], ".debug_info", &section))
-		dwarf = elf_set_dwarf(set, file);
-	else
-		return NULL;
-	if (dwarf && !set->dwarf[FILE_SHARED_DEBUG] && elf_set_dwarf(set, FILE_SHARED_DEBUG))
-		dwarf_setalt(dwarf, set->dwarf[FILE_SHARED_DEBUG]);
-	return dwarf;
-}
-
 /* Units that each had a copy of one inline function all claim it. The linker kept the first. */
 static int compare_unit_ranges(const void *left, const void *right)
 {
@@ -103,18 +89,25 @@ static int compare_unit_ranges(const void *left, const void *right)
 	return COMPARE(a->start, b->start) ?: COMPARE(b->unit, a->unit);
 }
 
-static void put_unit_ranges(struct elf_set *set, const struct go_table *go, byte_vec *flat)
+static void put_unit_list(struct elf_set *set, const struct go_table *go, byte_vec *flat)
 {
+	AUTO_FREE char *fault = find_debug_info_fault(set);
 	Dwarf *dwarf = open_debug_info(set);
-	unit_ranges ranges = { 0 };
+	struct unit_list list = { 0 };
 
+	string_pool_init(&list.split_names);
 	if (dwarf)
-		list_dwarf_units(set, dwarf, &ranges);
+		list_dwarf_units(set, dwarf, &list);
 	else if (go)
-		list_go_units(go, &ranges);
-	vec_sort(&ranges, compare_unit_ranges);
-	flat_put_vec(flat, &ranges);
-	vec_deinit(&ranges);
+		list_go_units(go, &list.ranges);
+	vec_sort(&list.ranges, compare_unit_ranges);
+	flat_put_vec(flat, &list.ranges);
+	flat_put_vec(flat, &list.split_units);
+	flat_put_vec(flat, &list.split_names.text);
+	flat_put_text(flat, fault ?: list.fault);
+	vec_deinit(&list.ranges);
+	vec_deinit(&list.split_units);
+	string_pool_deinit(&list.split_names);
 }
 
 void build_symbol_index(struct elf_set *set, byte_vec *flat)
@@ -143,10 +136,10 @@ void build_symbol_index(struct elf_set *set, byte_vec *flat)
 	string_pool_deinit(&strings);
 	function_list_deinit(&functions);
 	elf_end(mini);
-	put_unit_ranges(set, is_go ? &go : NULL, flat);
+	put_unit_list(set, is_go ? &go : NULL, flat);
 }
 
-void build_units(struct elf_set *set, const u64_vec *ids, byte_vec *flat)
+void build_units(struct elf_set *set, const u64_vec *ids, int split_fd, byte_vec *flat)
 {
 	Dwarf *dwarf = open_debug_info(set);
 	struct go_table go;
@@ -157,7 +150,7 @@ void build_units(struct elf_set *set, const u64_vec *ids, byte_vec *flat)
 
 		unit_builder_init(&unit);
 		if (dwarf)
-			decode_dwarf_unit(set, dwarf, *id, &unit);
+			decode_dwarf_unit(set, dwarf, *id, split_fd, &unit);
 		else if (is_go)
 			decode_go_unit(&go, *id, &unit);
 		unit_builder_put(&unit, *id, flat);

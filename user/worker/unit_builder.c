@@ -100,6 +100,8 @@ void unit_builder_put(struct unit_builder *builder, u64 id, byte_vec *flat)
 	flat_put_vec(&unit, &builder->scope_rows);
 	flat_put_vec(&unit, &builder->scopes);
 	flat_put_vec(&unit, &builder->strings.text);
+	flat_put_text(&unit, builder->fault);
+	flat_put_text(&unit, builder->split_fault);
 	vec_append(flat, &id, sizeof(id));
 	flat_put_vec(flat, &unit);
 }

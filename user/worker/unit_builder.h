@@ -15,6 +15,7 @@ struct unit_builder {
 	VEC(struct scope_range) ranges;
 	VEC(struct scope_row) scope_rows;
 	struct string_pool strings;
+	const char *fault, *split_fault; /* or NULL */
 };
 
 void unit_builder_init(struct unit_builder *builder);
