@@ -2,6 +2,8 @@
 
 #include <zstd.h>
 
+#include "base/cursor.h"
+#include "base/memory.h"
 #include "base/prefix.h"
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -37,11 +39,11 @@ void free_inflated_sections(Elf *elf)
 			free(elf_getdata(scn, NULL)->d_buf);
 }
 
-static bool inflate_zstd(const struct section *section, GElf_Shdr header, u64 size)
+static bool inflate_zstd(Elf *elf, Elf_Scn *scn, GElf_Shdr header, u64 size)
 {
-	const Elf_Data *data = elf_getdata(section->scn, NULL);
+	const Elf_Data *data = elf_getdata(scn, NULL);
 	struct cursor packed = cursor_from(cursor_over(data->d_buf, data->d_size),
-					   gelf_fsize(section->elf, ELF_T_CHDR, 1, EV_CURRENT));
+					   gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT));
 	void *plain;
 
 	if (size / BEST_RATIO > cursor_left(&packed))
@@ -51,37 +53,37 @@ static bool inflate_zstd(const struct section *section, GElf_Shdr header, u64 si
 		free(plain);
 		return false;
 	}
-	replace_contents(section->scn, header, plain, size);
+	replace_contents(scn, header, plain, size);
 	return true;
 }
 
 /* The name stays when the contents have been inflated. */
-static const char *inflate_old_format(const struct section *section, const Elf_Data *data)
+static const char *inflate_old_format(Elf_Scn *scn, const Elf_Data *data)
 {
 	if (!text_starts_with(cursor_over(data->d_buf, data->d_size), "ZLIB"))
 		return NULL;
-	return elf_compress_gnu(section->scn, 0, 0) < 0 ? DAMAGED : NULL;
+	return elf_compress_gnu(scn, 0, 0) < 0 ? DAMAGED : NULL;
 }
 
-const char *inflate_section(const struct section *section)
+const char *inflate_section(Elf *elf, Elf_Scn *scn, const char *name)
 {
-	const Elf_Data *data = elf_getdata(section->scn, NULL);
+	const Elf_Data *data = elf_getdata(scn, NULL);
 	GElf_Chdr compression;
 	GElf_Shdr header;
 
-	if (!data || !gelf_getshdr(section->scn, &header))
+	if (!data || !gelf_getshdr(scn, &header))
 		return "is truncated";
-	if (section->name && starts_with(section->name, ".zdebug_"))
-		return inflate_old_format(section, data);
+	if (starts_with(name, ".zdebug_"))
+		return inflate_old_format(scn, data);
 	if (!(header.sh_flags & SHF_COMPRESSED))
 		return NULL;
-	if (!gelf_getchdr(section->scn, &compression))
+	if (!gelf_getchdr(scn, &compression))
 		return DAMAGED;
 	switch (compression.ch_type) {
 	case ELFCOMPRESS_ZLIB:
-		return elf_compress(section->scn, 0, 0) < 0 ? DAMAGED : NULL;
+		return elf_compress(scn, 0, 0) < 0 ? DAMAGED : NULL;
 	case ELFCOMPRESS_ZSTD:
-		return inflate_zstd(section, header, compression.ch_size) ? NULL : DAMAGED;
+		return inflate_zstd(elf, scn, header, compression.ch_size) ? NULL : DAMAGED;
 	default:
 		return "is compressed with neither zlib nor zstd";
 	}

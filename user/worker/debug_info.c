@@ -1,7 +1,5 @@
 #include "worker/debug_info.h"
 
-#include "worker/compression.h"
-
 static const char *const file_titles[REQUEST_FILES] = {
 	[FILE_MAIN] = "the file",
 	[FILE_DEBUG] = "its debug file",
@@ -58,7 +56,7 @@ static char *find_file_fault(struct elf_set *set, enum request_file file)
 	if (is_truncated(set->files[file]))
 		return must_asprintf("%s is truncated", file_titles[file]);
 	while (next_section(set->files[file], &section)) {
-		const char *fault = is_debug_section(&section) ? inflate_section(&section) : NULL;
+		const char *fault = is_debug_section(&section) ? section_fault(&section) : NULL;
 
 		if (fault)
 			return must_asprintf("%.32s in %s %s", section.name, file_titles[file],

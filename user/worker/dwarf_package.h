@@ -18,6 +18,6 @@ enum package_result {
 	PACKAGE_DAMAGED,
 };
 
-/* Narrows the package's @sections to the parts that belong to the unit with @id. */
-enum package_result narrow_to_unit(struct cursor index, u64 id,
+/* Narrows @sections to the parts that the index in @bytes gives to the unit with @id. */
+enum package_result narrow_to_unit(struct cursor bytes, u64 id,
 				   struct cursor sections[static SPLIT_SECTIONS]);

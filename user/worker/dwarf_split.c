@@ -1,7 +1,7 @@
 #include "worker/dwarf_split.h"
 
-#include "worker/compression.h"
 #include "worker/dwarf_package.h"
+#include "worker/elf_file.h"
 
 #define DAMAGED	    "is damaged"
 #define OTHER_BUILD "is from another build"
@@ -111,7 +111,7 @@ const char *split_dwarf_init(struct split_dwarf *split, Dwarf_Die *skeleton, Elf
 		return file ? "is truncated" : DAMAGED;
 	for (int i = 0; i < SPLIT_SECTIONS; i++) {
 		if (find_section(file, section_names[i], &section) &&
-		    (fault = inflate_section(&section)))
+		    (fault = section_fault(&section)))
 			return fault;
 		sections[i] = section_named(file, section_names[i]);
 	}

@@ -14,7 +14,6 @@
 struct known_origin {
 	const void *die;
 	u32 name, linkage_name;
-	bool is_described; /* @name was put together from the entries */
 };
 
 struct decoder {
@@ -247,7 +246,6 @@ static void name_origin(struct decoder *decoder, Dwarf_Die *die, struct known_or
 	/* In C, a linkage name is only an alias, like __GI___libc_read. */
 	if (origin->name == origin->linkage_name)
 		origin->name = string_pool_add(strings, described ?: bare ?: linkage_name);
-	origin->is_described = described;
 	decoder->met_damage |= !origin->name && should_have_name(*die);
 }
 
@@ -263,9 +261,7 @@ static void name_scope(struct decoder *decoder, Dwarf_Die *die, struct scope *sc
 	if (added)
 		name_origin(decoder, die, known);
 	scope->name = known->name;
-	/* That of a real function is matched with symbols. An inlined one's is only shown. */
-	scope->linkage_name =
-		known->is_described && scope->inlined_into ? known->name : known->linkage_name;
+	scope->linkage_name = known->linkage_name;
 }
 
 /* Returns the new scope, or 0 if the function has no code here. */

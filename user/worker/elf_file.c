@@ -116,7 +116,7 @@ static void inflate_debug_sections(struct elf_set *set, Elf *elf)
 
 	while (next_section(elf, &section))
 		if (is_debug_section(&section))
-			inflate_section(&section);
+			section_bytes(&section);
 	set->lacked_memory |= errno == ENOMEM;
 }
 
@@ -176,9 +176,14 @@ bool find_section(Elf *elf, const char *name, struct section *section)
 	return false;
 }
 
+const char *section_fault(const struct section *section)
+{
+	return inflate_section(section->elf, section->scn, section->name ?: "");
+}
+
 struct cursor section_bytes(const struct section *section)
 {
-	const Elf_Data *data = inflate_section(section) ? NULL : elf_getdata(section->scn, NULL);
+	const Elf_Data *data = section_fault(section) ? NULL : elf_getdata(section->scn, NULL);
 
 	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }

@@ -54,6 +54,8 @@ bool find_section(Elf *elf, const char *name, struct section *section);
 /* These two decompress, and give nothing on failure. The bytes last as long as the file. */
 struct cursor section_bytes(const struct section *section);
 struct cursor section_named(Elf *elf, const char *name);
+/* Why they would fail: "is truncated". NULL if not. */
+const char *section_fault(const struct section *section);
 
 /* Whether it ends before its table of sections does. */
 bool is_truncated(Elf *elf);
