@@ -219,6 +219,9 @@ static const char *try_split_file(struct file_symbols *symbols, u64 id,
 	}
 	unit_store_link(&symbols->units, id, stored_id);
 	unit = unit_store_find(&symbols->units, id);
+	/* Compilers leave the size of code out of a unit's id, so an edit may not change that. */
+	if (!unit.split_fault.len && !symbol_index_agrees_with(&symbols->index, &unit))
+		return "is from another build";
 	return flat_string(&unit.split_fault, 0);
 }
 

@@ -37,6 +37,35 @@ const struct split_unit *symbol_index_find_split(const struct symbol_index *inde
 	return split && split->unit == unit ? split : NULL;
 }
 
+static bool agrees_on_function(const struct symbol_index *index, u64 start, u64 end)
+{
+	const struct symbol *symbol = symbol_index_find(index, start);
+
+	if (!symbol || symbol->start != start || symbol->size == end - start)
+		return true;
+	/* A label within the function cuts its symbol short. */
+	return symbol->size < end - start && symbol_index_find(index, start + symbol->size);
+}
+
+bool symbol_index_agrees_with(const struct symbol_index *index, const struct unit *unit)
+{
+	u32 function = 0;
+	u64 start = 0;
+
+	for (size_t i = 0; i < unit->scope_rows.len; i++) {
+		const struct scope_row *row = &unit->scope_rows.items[i];
+		u32 next = unit_function_of(unit, row);
+
+		if (next == function)
+			continue;
+		if (function && !agrees_on_function(index, start, row->address))
+			return false;
+		function = next;
+		start = row->address;
+	}
+	return true;
+}
+
 /* A compiler's copies and parts of a function have suffixes, like .isra.0 and .cold. */
 static bool is_name_of(struct named_frame symbol, struct named_frame function)
 {

@@ -4,6 +4,7 @@
 #include "tables/flat.h"
 #include "tables/names.h"
 #include "tables/segment.h"
+#include "tables/unit.h"
 
 /* A function, or the part of one that another does not cover. Sorted, and without overlaps. */
 struct symbol {
@@ -54,6 +55,9 @@ const struct symbol *symbol_index_find(const struct symbol_index *index, u64 add
 const struct unit_range *symbol_index_find_unit(const struct symbol_index *index, u64 address);
 /* NULL if the unit is not split. */
 const struct split_unit *symbol_index_find_split(const struct symbol_index *index, u64 unit);
+
+/* Whether the functions of @unit are as long as their symbols. */
+bool symbol_index_agrees_with(const struct symbol_index *index, const struct unit *unit);
 
 /*
  * The names to show for @symbol, so that they go with the lines and inlined frames of the function

@@ -28,6 +28,14 @@ static size_t find_scopes(const struct unit *unit, u64 address, const struct sco
 	return depth;
 }
 
+u32 unit_function_of(const struct unit *unit, const struct scope_row *row)
+{
+	const struct scope *chain[MAX_INLINE_DEPTH];
+	size_t depth = find_scopes(unit, row->address, chain);
+
+	return depth ? chain[depth - 1] - unit->scopes.items : 0;
+}
+
 static void take_names(struct named_frame *frame, const struct unit *unit,
 		       const struct scope *scope)
 {

@@ -36,6 +36,9 @@ struct unit {
 /* The unit points into @flat. Damage gives an empty one. */
 void unit_init(struct unit *unit, struct cursor flat);
 
+/* The scope of the real function in which @row lies; 0 for none. */
+u32 unit_function_of(const struct unit *unit, const struct scope_row *row);
+
 /* The names of the real function at @address; empty ones if the unit has none. */
 struct named_frame unit_function_at(const struct unit *unit, u64 address);
 
