@@ -27,7 +27,7 @@ $(FUZZ_PROGRAMS): %: %.o $(FUZZ_SUPPORT) $(BUILD)/libprofile.a
 # The ELF files that seeds are made from. Without libc and without padding, each is a few KiB.
 
 SAMPLE         := $(BUILD)/tests/fuzz/samples
-SAMPLES        := $(addprefix $(SAMPLE)/,gcc clang compressed stripped)
+SAMPLES        := $(addprefix $(SAMPLE)/,gcc clang compressed zstd stripped split4 split5)
 SAMPLE_SOURCES := tests/fuzz/samples/library.cc tests/fuzz/samples/frames.S \
 		  tests/fuzz/samples/interpreter.S tests/workloads/unwinding/odd_frames.S
 SAMPLE_FLAGS   := -O2 -fPIC -shared -nostdlib -fdebug-prefix-map=$(CURDIR)=. \
@@ -46,6 +46,20 @@ $(SAMPLE)/clang: $(SAMPLE_SOURCES)
 
 $(SAMPLE)/compressed: $(SAMPLE)/clang
 	$(Q)objcopy --compress-debug-sections $< $@
+
+$(SAMPLE)/zstd: $(SAMPLE)/gcc
+	$(Q)objcopy --compress-debug-sections=zstd $< $@
+
+# Each has the sections of its own package added.
+$(SAMPLE)/split4 $(SAMPLE)/split5: $(SAMPLE)/split%: tests/fuzz/samples/library.cc
+	$(say) CXX $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) -O2 -fPIC -gdwarf-$* -gsplit-dwarf -fno-exceptions -c -o $@.o $<
+	$(Q)$(CLANG) $(SAMPLE_FLAGS) -Wl,-e,0 -o $@.linked $@.o
+	$(Q)llvm-dwp -o $@.dwp $@.dwo
+	$(Q)readelf -SW $@.dwp | grep -o '\.debug_[a-z_.]*' | sed 's|.*|&=$@&|' >$@.sections
+	$(Q)objcopy $$(sed 's/^/--dump-section=/' $@.sections) $@.dwp
+	$(Q)objcopy $$(sed 's/^/--add-section=/' $@.sections) $@.linked $@
 
 $(SAMPLE)/stripped: $(SAMPLE)/gcc
 	$(Q)objcopy --only-keep-debug --remove-section '.debug_*' $< $@.debug

@@ -9,9 +9,9 @@ import subprocess
 
 import pytest
 
-from harness.debug_info import (CHAIN, INLINED, RATE, SECONDS, SOURCES, assert_nameless,
-                                assert_spins_in, build_id, build_id_path, compile_inlined, record,
-                                split_off)
+from harness.debug_info import (CHAIN, INLINED, RATE, SECONDS, SOURCES, assert_has_lines,
+                                assert_nameless, assert_spins_in, build_id, build_id_path,
+                                compile_inlined, line_of, record, split_off, without_folders)
 from harness.jit import Jit, entry
 from harness.programs import WORKLOAD_SOURCES, compile_program, output_of, symbol_range
 from harness.sandbox import TIMEOUT, wait_until
@@ -35,21 +35,6 @@ def system_folder(namespace, tmp_path):
     folder.mkdir()
     namespace.run("mount", "--bind", folder, "/usr/lib/debug")
     return folder
-
-
-def line_of(source, text):
-    [number] = [n for n, line in enumerate(source.read_text().splitlines(), 1) if text in line]
-    return number
-
-
-def without_folders(folded):
-    return folded.tally(lambda stack: tuple(re.sub(r" \(.*/", " (", frame) for frame in stack))
-
-
-def assert_has_lines(run):
-    expected = tuple(f"{name} (inlined.c:{line_of(INLINED, f'/* in {name} */')})" for name in CHAIN)
-    hottest = without_folders(run.folded).most_common(1)[0][0]
-    assert hottest[-len(CHAIN):] == expected
 
 
 def symbol_with(program, text):

@@ -216,19 +216,21 @@ void read_symbol_tables(const struct tables *tables)
 	struct fetcher_totals totals = { 0 };
 	struct given_answers worker = { { .totals = &totals }, tables };
 	struct debug_search search = { &(struct symbol_settings){ 0 } };
-	struct binary binary = { .path = "/app", .root_fd = -1 };
+	struct binary binary = { .path = "/app" };
 	AUTO_BYTES byte_vec blank = { 0 };
 	struct file_symbols symbols;
 	struct names names = { 0 };
 	u64_vec offsets = { 0 };
 
 	made_elf_put(&blank, NULL, 0);
-	binary.fd = file_in_memory(blank.items, blank.len);
+	/* With a root that is no folder, the paths of split units lead nowhere. */
+	binary.root_fd = binary.fd = file_in_memory(blank.items, blank.len);
 	file_symbols_init(&symbols, &worker.fetcher, &search, &binary);
 	assert(totals.files_parsed);
 	choose_offsets(&symbols, &offsets);
 	file_symbols_name(&symbols, &offsets, &names);
 	check_names(&names, &offsets);
+	file_symbols_check(&symbols);
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
 		succeeded(find_function(&symbols, wanted[i], &offsets));
 	file_symbols_deinit(&symbols);

@@ -47,3 +47,18 @@ def assert_nameless(run, program):
     assert not run.folded.frames & set(CHAIN)
     in_program = run.folded.where(lambda stack: stack[-1].startswith(f"{program.name}+0x"))
     assert_samples(in_program.total, SECONDS, RATE)
+
+
+def line_of(source, text):
+    [number] = [n for n, line in enumerate(source.read_text().splitlines(), 1) if text in line]
+    return number
+
+
+def without_folders(folded):
+    return folded.tally(lambda stack: tuple(re.sub(r" \(.*/", " (", frame) for frame in stack))
+
+
+def assert_has_lines(run):
+    expected = tuple(f"{name} (inlined.c:{line_of(INLINED, f'/* in {name} */')})" for name in CHAIN)
+    hottest = without_folders(run.folded).most_common(1)[0][0]
+    assert hottest[-len(CHAIN):] == expected
