@@ -98,6 +98,7 @@ struct error *measure_coverage(struct coverage *coverage, struct fetcher *fetche
 	flat_take(&reply, &code);
 
 	file_symbols_init(&symbols, fetcher, search, binary);
+	file_symbols_check(&symbols);
 	*coverage = (struct coverage){
 		.unwound = percent_unwound(&code, &table),
 		.named = percent_named(&code, &symbols.index),

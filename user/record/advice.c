@@ -219,6 +219,9 @@ static char *about_unnamed(const struct tally *tally, const struct sampling_sett
 		return about_missing(binary);
 	if (binary->starved)
 		return about_starved(binary);
+	if (binary_debug_fault(binary))
+		return must_asprintf("cannot read debug information of %s: %s",
+				     basename(binary->path), binary_debug_fault(binary));
 	if (binary->runtime.language)
 		return about_interpreter(tally, binary, sampling);
 	return must_asprintf("install the debug symbols of %s, or try --debuginfod; "
