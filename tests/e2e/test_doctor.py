@@ -148,8 +148,16 @@ def test_each_mapped_file_has_a_row(examine, host):
     report.expect("generated code", "ok none")
 
 
-def test_file_without_unwind_information_or_lines_is_named(examine, host, build):
+def test_derived_rules_count_as_unwind_information(examine, host, build):
     program = build("bare", "spin.c", "-fno-asynchronous-unwind-tables")
+    assert examine(host.start_gated(program, 0).pid).files[str(program)][0] == 100
+
+
+def test_file_without_rules_or_lines_is_named(examine, host, build, tmp_path):
+    source = tmp_path / "looped.S"
+    source.write_text('.type looped, @function; looped: push %rax; .fill 4096, 1, 0xfc; jmp looped\n'
+                      '.size looped, . - looped; .section .note.GNU-stack, "", @progbits\n')
+    program = build("bare", "spin.c", source)
     report = examine(host.start_gated(program, 0).pid)
     unwind, symbols, debug = report.files[str(program)]
 

@@ -5,6 +5,7 @@
 #include "abi.h"
 #include "tables/unwind_rows.h"
 #include "unwind/recovery.h"
+#include "worker/call_site.h"
 #include "worker/unwind_table.h"
 
 #define STACK	  0x100000

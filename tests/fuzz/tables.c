@@ -6,6 +6,7 @@
 #include "tables/runtime.h"
 #include "tables/unwind_rows.h"
 #include "unwind/replay.h"
+#include "worker/full_rule.h"
 #include "worker/runtime.h"
 #include "worker/symbols.h"
 #include "worker/unwind_table.h"
@@ -41,7 +42,8 @@ void make_unwind_tables(struct tables *tables, struct cursor elf_file)
 
 	if (!open_set(&set, elf_file))
 		return;
-	build_unwind_table(&set, &tables->answers[REQUEST_UNWIND_TABLE]);
+	(cursor_left(&elf_file) % 2 ? build_unwind_table : build_thorough_table)(
+		&set, &tables->answers[REQUEST_UNWIND_TABLE]);
 	rows = rows_of(tables);
 	/* The kernel's search depends on this. */
 	assert(rows.len && !rows.items[0].offset);
@@ -116,6 +118,14 @@ static const byte_vec *find_full_rule(struct rule_source *source, struct file_of
 			->tables->answers[REQUEST_FULL_RULE];
 }
 
+static bool find_call_site(struct rule_source *source, struct file_offset after,
+			   struct call_site *site)
+{
+	(void)source;
+	site->is_call = after.offset % 16;
+	return true;
+}
+
 void put_scene(byte_vec *seed)
 {
 	struct handover handover = { .stop.interrupted = true };
@@ -132,7 +142,7 @@ void put_scene(byte_vec *seed)
 
 void read_unwind_tables(const struct tables *tables, struct cursor scene)
 {
-	struct given_rules rules = { { find_rule, find_full_rule }, tables };
+	struct given_rules rules = { { find_rule, find_full_rule, find_call_site }, tables };
 	unwind_rows rows = rows_of(tables);
 	struct binary binary = { .kind = BINARY_ELF };
 	struct handover handover;

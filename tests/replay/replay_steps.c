@@ -17,6 +17,8 @@
 #include "snapshot.h"
 #include "tables/unwind_rows.h"
 #include "unwind/replay.h"
+#include "worker/call_site.h"
+#include "worker/full_rule.h"
 #include "worker/unwind_table.h"
 
 #define LARGEST_RECORDING (2048 * MIB)

@@ -8,13 +8,13 @@
 
 enum request_type {
 	REQUEST_UNWIND_TABLE,
-	REQUEST_THOROUGH_TABLE,
 	REQUEST_FULL_RULE, /* of one offset */
-	REQUEST_CALL_SITE, /* likewise */
 	REQUEST_SYMBOLS,
 	REQUEST_UNITS,	  /* each unit of a list, after its id */
 	REQUEST_INFLATED, /* the piece at one offset; none if there is no such copy to be had */
 	REQUEST_CODE_SECTIONS, /* a struct segment for each */
+	REQUEST_THOROUGH_TABLE,
+	REQUEST_CALL_SITE, /* of one offset */
 	REQUEST_RUNTIME,
 };
 

@@ -47,6 +47,11 @@ static struct file_rules *rules_of(const struct unwinder *unwinder, const struct
 	return table_find(&unwinder->files, &(u64){ binary->code.serial });
 }
 
+static bool is_for_table(const struct question *question)
+{
+	return question->type == REQUEST_UNWIND_TABLE || question->type == REQUEST_THOROUGH_TABLE;
+}
+
 static u64 detail_key(enum request_type type, u64 offset)
 {
 	return offset << 1 | (type == REQUEST_CALL_SITE);
@@ -76,7 +81,7 @@ static void run_question(struct job *job)
 {
 	struct question *question = container_of(job, struct question, job);
 	struct error *error = get_answer(question);
-	bool is_news = question->type <= REQUEST_THOROUGH_TABLE && question->binary->starved;
+	bool is_news = is_for_table(question) && question->binary->starved;
 
 	/* What keeps a file from being described keeps it from having a table too. */
 	if (error && question->type != REQUEST_RUNTIME)
@@ -127,7 +132,7 @@ static void finish_question(struct job *job)
 	struct unwinder *unwinder = question->unwinder;
 	u64 key = detail_key(question->type, question->offset);
 
-	if (question->type <= REQUEST_THOROUGH_TABLE)
+	if (is_for_table(question))
 		take_table(unwinder, question);
 	else
 		*(struct answer *)table_find(&rules_of(unwinder, question->binary)->details, &key) =

@@ -6,8 +6,6 @@
 #include "worker/go_table.h"
 #include "worker/row_builder.h"
 
-/* Of the code in a file; 0 if that is not for this machine, or has no CFI that we follow. */
-u8 word_size_of(const GElf_Ehdr *header);
 /* Ours for DWARF's number of a register, in code with words of that size. */
 u64 register_of_column(u8 word_size, u64 column);
 

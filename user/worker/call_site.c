@@ -1,8 +1,8 @@
-#include "tables/call_site.h"
+#include "worker/call_site.h"
 
 #include "calls.h"
 #include "decode/exits.h"
-#include "worker/unwind_table.h"
+#include "tables/call_site.h"
 
 /*
  * A switch is a computed jump too. An interpreter differs in that it notes where its frame is, to

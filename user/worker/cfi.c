@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "worker/architecture.h"
-
 /* An entry without its length and id. */
 struct entry {
 	struct cursor body;
@@ -192,13 +190,11 @@ static struct cfi_section find_eh_frame(Elf *elf)
 static void visit_debug_frame(const struct elf_set *set, enum request_file file, fde_visitor *visit,
 			      void *context)
 {
-	struct cfi_section frames = { .is_debug_frame = true, word_size_of(&set->header) };
-	struct section section;
+	const struct cfi_section frames = { section_named(set->files[file], ".debug_frame"), 0,
+					    true, word_size_of(&set->header) };
 
-	if (!frames.word_size || !find_section(set->files[file], ".debug_frame", &section))
-		return;
-	frames.bytes = section_bytes(&section);
-	cfi_visit_section(&frames, visit, context);
+	if (frames.word_size)
+		cfi_visit_section(&frames, visit, context);
 }
 
 void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context)

@@ -29,6 +29,9 @@ struct cfi_section {
 	u8 word_size;
 };
 
+/* Of the code in a file; 0 if it has no CFI that we follow. Each architecture defines this. */
+u8 word_size_of(const GElf_Ehdr *header);
+
 typedef void fde_visitor(void *context, const struct fde *fde);
 
 /* Damaged entries are passed over. */

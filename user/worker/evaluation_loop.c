@@ -2,7 +2,7 @@
 
 #include "base/io.h"
 #include "worker/cfi.h"
-#include "worker/unwind_table.h"
+#include "worker/full_rule.h"
 
 /* The loop's is some ten times this, and that of nearly any other function is less. */
 #define SMALLEST_COLD_PART 1024

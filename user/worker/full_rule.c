@@ -1,9 +1,10 @@
-#include "tables/full_rule.h"
+#include "worker/full_rule.h"
 
 #include <dwarf.h>
 
 #include "registers.h"
-#include "worker/unwind_table.h"
+#include "tables/full_rule.h"
+#include "worker/named_symbols.h"
 
 static void put_operations(byte_vec *flat, const Dwarf_Op *operations, size_t count)
 {
@@ -36,7 +37,9 @@ void build_full_rule(struct elf_set *set, u64 offset, byte_vec *flat)
 	size_t count;
 	u64 address;
 
-	if (offset_to_address(set->segments.items, set->segments.len, offset, &address))
+	/* 32-bit code numbers its registers in another way. */
+	if (is_of_this_machine(set) &&
+	    offset_to_address(set->segments.items, set->segments.len, offset, &address))
 		frame = find_frame(set, address);
 	if (!frame || dwarf_frame_cfa(frame, &operations, &count))
 		return;

@@ -31,11 +31,8 @@ class Python:
 
     @property
     def is_on_musl(self):
-        """That has no unwind information, and this build no ctypes."""
+        """That build has no ctypes."""
         return self.name.startswith("musl")
-
-    def is_whole(self, stack):
-        return "[incomplete]" not in stack
 
     @property
     def root(self):

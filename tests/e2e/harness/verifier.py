@@ -8,7 +8,7 @@ from harness.programs import ROOT
 # so a change that needs more should raise this knowingly. Its limit is 1,000,000.
 BUDGET = 45_000
 # These have the walkers of all languages in them.
-PROBES, PROBE_BUDGET = {"on_tracepoint", "on_uprobe"}, 76_000
+PROBES, PROBE_BUDGET = {"on_tracepoint", "on_uprobe"}, 80_000
 
 
 def widest_run(cgroup):

@@ -1,5 +1,7 @@
 """On arm64: code without tables or records, fibers, large frames, and musl."""
 
+import pytest
+
 from checks.core import START, assert_exact
 from harness.programs import BUILD, WORKLOAD_SOURCES, compile_program
 
@@ -12,10 +14,7 @@ SCENARIOS = {
         record derived -F 499 -U -- sh -ec '
             for shape in nested large {" ".join(FIBERS)}; do bare $shape 0.03; done'
     """,
-    "recovered": f"""
-        record recovered -F 499 -U -- sh -ec '
-            for shape in {" ".join(JIT_SHAPES)}; do frameless $shape 0.1; done'
-    """,
+    **{shape: f"record {shape} -F 499 -U -- frameless {shape} 0.1" for shape in JIT_SHAPES},
     "musl": "record musl -F 999 -U -- on_musl 0.05",
 }
 
@@ -45,8 +44,9 @@ class Checks:
     def test_a_fiber_is_whole_at_its_first_function(self, recordings):
         assert_exact(recordings["derived"].folded.through("leaf"), "fiber;leaf")
 
-    def test_the_callers_of_generated_code_are_recovered(self, recordings):
-        generated = recordings["recovered"].folded.through("[unknown]")
+    @pytest.mark.parametrize("shape", JIT_SHAPES)
+    def test_the_callers_of_generated_code_are_recovered(self, recordings, shape):
+        generated = recordings[shape].folded.through("[unknown]")
         found = generated.where(lambda stack: "[incomplete]" not in stack)
         assert_exact(found, rf"{START};run;enter;\[unknown\]")
         assert found.total > 0.75 * generated.total

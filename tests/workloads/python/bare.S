@@ -1,10 +1,12 @@
-/* int bare_read(void): waits for a byte on stdin, with neither rules nor a frame pointer. */
+/* int bare_read(void): waits for a byte on stdin, with no frame pointer and no rules to be had. */
 	.text
 	.globl	bare_read
 	.type	bare_read, @function
 bare_read:
 	push	%rbp
-	push	%rax
+	mov	$1, %ecx
+1:	push	%rax
+	loop	1b
 	mov	$1, %ebp
 	xor	%edi, %edi
 	mov	%rsp, %rsi

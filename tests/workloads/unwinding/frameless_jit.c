@@ -36,8 +36,10 @@ __asm__(".globl dispatcher, back; .type dispatcher, @function; dispatcher:"
 
 static void generate(char *at, const char *shape, uint32_t frame)
 {
-	/* sub sp, sp, #frame; stp fp, lr, [sp] */
-	at = EMIT(at, 0xd10003ff | frame << 10, 0xa9007bfd);
+	bool is_dispatched = !strcmp(shape, "dispatched");
+
+	/* sub sp, sp, #frame; str fp, [sp], or stp fp, lr, [sp] */
+	at = EMIT(at, 0xd10003ff | frame << 10, is_dispatched ? 0xf90003fd : 0xa9007bfd);
 	if (strcmp(shape, "untouched") != 0)
 		at = EMIT(at, 0xd280003d); /* mov fp, #1 */
 	if (!strcmp(shape, "calling"))
@@ -48,7 +50,7 @@ static void generate(char *at, const char *shape, uint32_t frame)
 		at = (char *)EMIT(at, 0x14000001 + FAR / 4) + FAR;
 	/* ldp fp, lr, [sp]; add sp, sp, #frame; br x2, or ret */
 	EMIT(at, 0xa9407bfd, 0x910003ff | frame << 10,
-	     !strcmp(shape, "dispatched") ? 0xd61f0040 : 0xd65f03c0);
+	     is_dispatched ? 0xd61f0040 : 0xd65f03c0);
 }
 #else
 __asm__(".globl dispatcher, back; .type dispatcher, @function; dispatcher:"
