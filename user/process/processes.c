@@ -196,7 +196,8 @@ static bool may_move_text(struct process *process, const struct mapping_report *
 	bool replaces_file = former && former->file,
 	     goes_on = process->moving_text == report->start;
 
-	if (is_of_file(report) || (!replaces_file && !goes_on))
+	/* The kernel may put the vDSO in a hole that it has left in the dynamic linker. */
+	if (is_of_file(report) || !strcmp(report->path, "[vdso]") || (!replaces_file && !goes_on))
 		return false;
 	process->moving_text = replaces_file ? report->start : 0;
 	return task_lives(process->pid, UNTIL_REAPED);
