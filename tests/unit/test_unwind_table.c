@@ -105,7 +105,7 @@ static bool agrees(Dwarf_Frame *frame, struct unwind_rule rule)
 		return rule.kind == RULE_SIGNAL;
 	if (!ip.len)
 		return rule.kind == RULE_ENTRY;
-	if (rule.kind == RULE_FULL || rule.kind == RULE_PENDING)
+	if (rule.kind == RULE_FULL)
 		return true;
 	return (rule.kind == RULE_POPPED ? IS(&ip, { DW_OP_regx, rule.base })
 					 : is_in_slot(&ip, 1)) &&
@@ -121,7 +121,7 @@ static void compare_at(struct comparison *comparison, Dwarf_Frame *frame, u64 of
 		fail_msg("at offset %#" PRIx64 ": kind %d, base %d, words %d, bp %d, bx %d", offset,
 			 rule.kind, rule.base, rule.words, rule.bp_slot, rule.bx_slot);
 	comparison->compared++;
-	comparison->full += rule.kind == RULE_FULL || rule.kind == RULE_PENDING;
+	comparison->full += rule.kind == RULE_FULL;
 }
 
 /* Compares all through libdw's row at @offset, and returns where that ends. */
@@ -167,7 +167,7 @@ static void compare_file(const char *pattern)
 	struct elf_set set;
 
 	open_first(&set, pattern);
-	build_unwind_table(&set, &flat);
+	build_thorough_table(&set, &flat);
 	tables = cursor_over(flat.items, flat.len);
 	flat_take(&tables, &comparison.rows);
 	for (size_t i = 1; i < comparison.rows.len; i++)
@@ -194,6 +194,12 @@ TEST(libstdcxx_has_the_rules_of_libdw)
 	compare_file("/usr/lib/x86_64-linux-gnu/libstdc++.so.6");
 }
 
+/* The cold part of its interpreter is large and has one rule, which deriving must not spoil. */
+TEST(python_has_the_rules_of_libdw)
+{
+	compare_file("/usr/bin/python3");
+}
+
 TEST(cc1_has_the_rules_of_libdw)
 {
 	compare_file("/usr/lib*/gcc/x86_64-linux-gnu/*/cc1");
@@ -204,6 +210,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(libc_has_the_rules_of_libdw),
 		cmocka_unit_test(libstdcxx_has_the_rules_of_libdw),
+		cmocka_unit_test(python_has_the_rules_of_libdw),
 		cmocka_unit_test(cc1_has_the_rules_of_libdw),
 	};
 

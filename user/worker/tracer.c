@@ -71,13 +71,16 @@ static void join(struct tracer *tracer, const struct path *path, u32 place)
 		withdraw_rules(tracer, other->trace);
 }
 
-/* Into code that has rules: by a tail call, unless the frame is still there. */
+/*
+ * Into code that has rules: by a tail call, unless the frame is still there. From code that has
+ * them too, it may as well be the way back from a function's cold part.
+ */
 static void leave(struct tracer *tracer, const struct path *path)
 {
-	if (frame_is_empty(&path->frame))
-		tracer->findings.is_confirmed = true;
-	else
+	if (!frame_is_empty(&path->frame))
 		tracer->findings.is_refuted |= !tracer->is_certain;
+	else if (!tracer->began_in->is_doubted)
+		tracer->findings.is_confirmed = true;
 }
 
 static void judge_return(struct tracer *tracer, const struct path *path)
@@ -281,6 +284,7 @@ struct findings trace(struct tracer *tracer, const struct path *start, bool is_c
 {
 	tracer->findings = (struct findings){ 0 };
 	tracer->is_certain = is_certain;
+	tracer->began_in = gap_at(tracer->code, start->address);
 	tracer->first_stretch = tracer->stretches.len;
 	tracer->first_body = tracer->bodies.len;
 	tracer->ahead.len = tracer->put_off.len = 0;

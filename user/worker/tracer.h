@@ -58,6 +58,7 @@ struct tracer {
 	/* Of the trace at hand: */
 	struct findings findings;
 	bool is_certain;
+	const struct gap *began_in;
 	VEC(struct path) ahead, put_off;
 	u32 first_stretch, first_body;
 };
