@@ -170,9 +170,9 @@ struct handover {
 	__u64 thread_pointer;
 	__u64 switches; /* how often the thread has left a CPU, which shows later if it has run */
 	__u32 leaf_code;
-	__u32 stack_size; /* SAMPLE_OF_CENSUS: how much to read, from RED_ZONE below sp */
-	__u32 has_code;	  /* some pieces are of generated code, at which the walk has failed */
-	__u32 reserved;
+	__u32 stack_size;     /* SAMPLE_OF_CENSUS: how much to read, from RED_ZONE below sp */
+	__u32 has_code;	      /* some pieces are of generated code, at which the walk has failed */
+	__u32 skipping_depth; /* then: of a frame whose frame pointer is its caller's, or 0 */
 };
 ASSERT_SIZE(struct handover, sizeof(struct walk_state) + sizeof(struct registers) + 40);
 

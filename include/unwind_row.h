@@ -29,6 +29,9 @@ static __always_inline struct unwind_rule as_derived(struct unwind_rule rule)
 	return rule;
 }
 
+/* For code that was seen to keep no frame pointer, where that would skip a caller. */
+#define DEAD_END as_derived(NO_RULE)
+
 struct unwind_row {
 	__u32 offset;
 	struct unwind_rule rule;

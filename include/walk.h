@@ -14,7 +14,7 @@
 
 /* Reads 8 bytes of the stack. */
 static bool walker_read(struct walker *walker, __u64 address, __u64 *word);
-/* In the first frame: 4 bytes of the instruction at which the thread was sampled, or 0. */
+/* 4 bytes of the instruction at which the thread was interrupted; 0 if they are not at hand. */
 static __u32 walker_leaf_code(struct walker *walker);
 /* Sets @rule and state.in_file. WALK_BAD_RULE if there is no code at @address. */
 static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
@@ -37,11 +37,11 @@ static __always_inline bool ends_frame_chain(const struct walk_state *state)
 
 /*
  * Many makers of threads and fibers end the stack with a null return address. But assembly whose
- * directives leave out its frame has any word for one, so believe only a frame that is described.
+ * directives are wrong has any word for one, so believe only a described frame that makes a call.
  */
 static __always_inline bool is_first_on_stack(const struct walk_state *state, __u64 cfa)
 {
-	return !state->main_stack && cfa % 16 == 0 &&
+	return !state->interrupted && !state->main_stack && cfa % 16 == 0 &&
 	       cfa - register_value(&state->regs, REGISTER_SP) > PUSHED_BY_CALL;
 }
 

@@ -152,6 +152,8 @@ static __always_inline void hand_over(void *ctx, struct workspace *workspace,
 	walk_prepare_retry(&handover->stop, workspace->walker.end);
 	handover->leaf_code = read_instruction(&handover->start);
 	handover->has_code = workspace->walker.end == WALK_NEEDS_RECOVERY;
+	handover->skipping_depth =
+		workspace->walker.has_skipped ? workspace->walker.unruled_depth : 0;
 	send_user_stack(ctx, workspace, task);
 	if (handover->has_code)
 		send_memory(ctx, workspace, workspace->walker.unruled_ip - CODE_REACH,

@@ -133,16 +133,18 @@ static __always_inline enum walk_end find_generated_rule(struct walker *walker, 
  * Generated code may leave the frame pointer of its caller alone, which then leads to the caller's
  * caller. That shows if the call there is of a function in the file that makes a frame.
  */
-__noinline bool has_skipped_frame(__u64 ip)
+__noinline bool has_skipped_frame(struct walker *walker, __u64 ip)
 {
-	__u64 code;
-	__u32 first;
+	__u64 *code;
 
-	bpf_probe_read_user(&code, sizeof(code), (void *)(ip - sizeof(code)));
-	if (!ends_in_direct_call(code))
+	if (!walker)
 		return false;
-	bpf_probe_read_user(&first, sizeof(first), (void *)(ip + distance_of_call(code)));
-	return may_begin_frame(first);
+	code = walker->node.words;
+	bpf_probe_read_user(code, sizeof(*code), (void *)(ip - sizeof(*code)));
+	if (!ends_in_direct_call(*code))
+		return false;
+	bpf_probe_read_user(code, PROLOGUE_SIZE, (void *)(ip + distance_of_call(*code)));
+	return walker->has_skipped = may_begin_frame((__u8 *)code);
 }
 
 static __always_inline bool may_recover(const struct walker *walker)
@@ -165,7 +167,7 @@ static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u
 	if (!settings.use_tables)
 		return WALK_GOES_ON;
 	if (walker->state.guessed && walker->state.depth == walker->unruled_depth &&
-	    may_recover(walker) && has_skipped_frame(address + 1))
+	    may_recover(walker) && has_skipped_frame(walker, address + 1))
 		return WALK_NO_RULE;
 	return find_rule(walker, offset_of_code(walker, address), rule) ? WALK_GOES_ON
 									: WALK_NEEDS_TABLE;
@@ -307,7 +309,7 @@ static __always_inline void walk_user_stack(const struct lease *lease, struct ta
 	struct workspace *workspace = lease->workspace;
 	struct walker *walker = &workspace->walker;
 
-	walker->met_new_code = walker->met_new_image = false;
+	walker->met_new_code = walker->met_new_image = walker->has_skipped = false;
 	walker->is_paused = walker->has_resumed = entry_of(walker)->is_found = false;
 	walker->piece_address = 1;
 	walker->range.start = walker->range.end = 0;

@@ -35,6 +35,7 @@ struct walker {
 	bool is_paused, has_resumed;   /* at a JVM's code: see script/entry.h */
 	__u64 unruled_ip;	       /* in the last frame of generated code that had no rule */
 	__u32 unruled_depth;
+	bool has_skipped;	       /* the caller of that, by the frame pointer */
 	__u32 anchor, next_anchor;     /* the one at hand or 0, and the script frame with it */
 	__u32 loops;		       /* how many frames lie in it */
 	__u32 places[MAX_USER_FRAMES]; /* a native_place() for each frame */

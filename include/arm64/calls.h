@@ -18,7 +18,14 @@ static __always_inline bool ends_in_indirect_call(__u64 code)
 	return is_indirect_call(code >> 32);
 }
 
-static __always_inline bool may_begin_frame(__u32 code)
+#define PROLOGUE_SIZE 32
+
+static __always_inline bool may_begin_frame(const __u8 *code)
 {
-	return pushes_record(code) || lowers_sp(code) || code == SIGN_RETURN;
+	const __u32 *instructions = (const void *)code, stubs_jump = 0xd61f0220;
+
+	for (int i = 0; i < PROLOGUE_SIZE / INSTRUCTION_SIZE && instructions[i] != RET; i++)
+		if (sets_fp(instructions[i]) || instructions[i] == stubs_jump)
+			return true;
+	return false;
 }

@@ -208,7 +208,7 @@ static __always_inline enum walk_end apply_rule(struct walker *walker, struct un
 		return return_to(state, state->regs.values[ARM64_LR],
 				 state->regs.values[rule.slot & 31] + 8ULL * rule.words);
 	case RULE_NONE:
-		return step_without_rule(walker);
+		return rule.is_derived ? WALK_NO_RULE : step_without_rule(walker);
 	case RULE_OTHER_STACK:
 		return step_by_frame_pointer(walker, false);
 	case RULE_ENTRY:

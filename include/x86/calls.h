@@ -30,8 +30,16 @@ static __always_inline bool ends_in_indirect_call(__u64 code)
 	       is_indirect_call_of(code, 7, 2);
 }
 
-/* Of the first 4 bytes of a function: endbr64, or the push of bp. */
-static __always_inline bool may_begin_frame(__u32 code)
+#define PROLOGUE_SIZE 32
+
+/* Of the first bytes of a function: whether they set bp, or are a linker's stub for another. */
+static __always_inline bool may_begin_frame(const __u8 *code)
 {
-	return code == 0xfa1e0ff3 || (code & 0xff) == 0x55;
+	const __u8 *after_landing_pad = code[0] == 0xf3 ? code + 4 : code;
+
+	for (int i = 0; i + 2 < PROLOGUE_SIZE && code[i] != 0xc3; i++)
+		if (code[i] == 0x48 && code[i + 1] == 0x89 && code[i + 2] == 0xe5)
+			return true;
+	return after_landing_pad[0] == 0xf2 ||
+	       (after_landing_pad[0] == 0xff && after_landing_pad[1] == 0x25);
 }

@@ -114,6 +114,33 @@ static __always_inline enum walk_end step_over_signal(struct walker *walker)
 	return WALK_GOES_ON;
 }
 
+/*
+ * The trampolines of 32-bit code have no table, so its signal frames are known by what is in them.
+ * That with a siginfo points to itself; and every sigcontext has sp twice, and the code segment.
+ */
+static __always_inline bool step_over_32bit_signal(struct walker *walker)
+{
+	const __u64 to_info = 12, to_later_context = to_info + 128 + 20, user32_cs = 0x23;
+	struct registers *regs = &walker->state.regs;
+	__u64 sp = regs->values[X86_SP], context, number_info, bp_sp, ip_cs, flags_sp;
+
+	if (!walker_read(walker, sp, &number_info))
+		return false;
+	context = sp + (number_info >> 32 == sp + to_info ? to_later_context : 4);
+	if (!walker_read(walker, context + 24, &bp_sp) ||
+	    !walker_read(walker, context + 56, &ip_cs) ||
+	    !walker_read(walker, context + 64, &flags_sp) || (__u16)(ip_cs >> 32) != user32_cs ||
+	    bp_sp >> 32 != flags_sp >> 32)
+		return false;
+	regs->known = 0;
+	register_set(regs, X86_BP, (__u32)bp_sp);
+	register_set(regs, X86_SP, bp_sp >> 32);
+	register_set(regs, X86_IP, (__u32)ip_cs);
+	walker->state.interrupted = true;
+	walker->state.guessed = false;
+	return true;
+}
+
 static __always_inline enum walk_end step_by_frame_pointer(struct walker *walker, bool same_stack)
 {
 	struct walk_state *state = &walker->state;
@@ -164,7 +191,9 @@ static __always_inline struct unwind_rule rule_of_leaf(struct walker *walker)
 		return words ? rule_from_sp(words) : NO_RULE;
 	if (code == load_bx_and_return || (code & 0xff) == 0xc3)
 		return rule_from_sp(1);
-	if (code != pop_bp_dx_cx_and_return)
+	/* Past the first frame, userspace has no code. But that is where the vDSO takes signals. */
+	if (code != pop_bp_dx_cx_and_return &&
+	    (code || walker->state.in_file || walker->state.depth == 1))
 		return NO_RULE;
 	return (struct unwind_rule){ RULE_OFFSET, X86_SP, .bp_slot = 4, .words = 4 };
 }
@@ -196,7 +225,11 @@ static __always_inline enum walk_end apply_rule(struct walker *walker, struct un
 	state->is_unproven = rule.is_derived;
 	switch (rule.kind) {
 	case RULE_NONE:
-		if (state->depth == 1)
+		if (rule.is_derived)
+			return WALK_NO_RULE;
+		if (state->regs.is_32bit && !state->interrupted && step_over_32bit_signal(walker))
+			return WALK_GOES_ON;
+		if (state->depth == 1 || (state->regs.is_32bit && state->interrupted))
 			rule = rule_of_leaf(walker);
 		if (rule_is_none(rule))
 			return step_by_frame_pointer(walker, true);

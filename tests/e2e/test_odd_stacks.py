@@ -69,11 +69,11 @@ def test_a_32_bit_program_is_walked_by_its_tables(record, build):
     assert_whole(run)
 
 
-def test_32_bit_threads_and_system_calls_have_their_callers(record, build):
+def test_32_bit_threads_system_calls_and_signals_have_their_callers(record, build):
     run = record(build("calls", "unwinding/libc_calls.c", *NO_FRAME_POINTERS, "-m32"), SECONDS)
     work = f"({START};main|{THREAD_START});work"
     assert_exact(run, "sort", f"{work};sort", at_least=10)
-    assert_exact(run, "raise", f"{work};signal_self;raise", at_least=5)
+    assert_exact(run, "handler", f"{work};signal_self;raise(;[^;]+)+;handler", at_least=5)
 
 
 def test_growing_a_stack_belongs_to_its_goroutine(record, host, tmp_path):

@@ -36,7 +36,8 @@ def test_callers_are_recovered_and_no_stale_one_passes_for_them(shape, seconds, 
     run = record(jit, shape, seconds)
     true, none, total = sort_out(run, SHAPES[shape])
     assert true + none == total >= least
-    assert true >= 0.9 * total
+    # A quarter of the dispatched code has return addresses in its frame.
+    assert true >= (0.7 if shape == "dispatched" else 0.9) * total
     # At the first and the last instruction of a function, the kernel finds the caller.
     assert 0.95 * true <= run.stats["recovered_stacks"] <= total
 
@@ -49,10 +50,12 @@ def test_a_frame_pointer_that_the_caller_has_left_does_not_skip_that(record, bui
     assert true + none + early == total and true >= 0.8 * total > 0
 
 
-def test_code_whose_return_is_beyond_4_kib_gets_no_callers(record, jit):
-    run = record(jit, "far", SECONDS)
+@pytest.mark.parametrize("shape", ["far", "stale"])
+def test_code_whose_return_is_beyond_4_kib_gets_no_callers(shape, record, jit):
+    run = record(jit, shape, 2 * SECONDS)
     true, none, total = sort_out(run, CODE)
-    assert true + none == total and none >= 0.95 * total > 0
+    briefly = run.folded.through("dispatch_deeper").through("[unknown]").total
+    assert true + none + briefly == total and none >= 0.98 * total > 0
 
 
 def test_the_traces_of_luajit_are_whole(record):

@@ -365,16 +365,24 @@ SCENE_TEST(a_derived_step_must_return_to_after_a_call)
 	assert_walk(WALK_WHOLE, LEAF, MIDDLE, ENTRY);
 }
 
-SCENE_TEST(a_null_return_address_ends_only_a_described_frame_off_the_main_stack)
+SCENE_TEST(a_null_return_address_ends_only_a_described_caller_off_the_main_stack)
 {
 	scene->rules[LEAF] = from(X86_SP, 2);
-	assert_walk(WALK_WHOLE, LEAF);
+	assert_walk(WALK_BAD_RULE, LEAF);
+	scene->stack[1] = IN(MIDDLE);
+	scene->rules[MIDDLE] = from(X86_SP, 2);
+	assert_walk(WALK_WHOLE, LEAF, MIDDLE);
 	scene->start->main_stack = WORD(STACK_WORDS);
-	assert_walk(WALK_BAD_RULE, LEAF);
-	scene->start->main_stack = 0;
-	scene->start->regs.values[X86_SP] = WORD(1);
-	scene->rules[LEAF] = from(X86_SP, 1);
-	assert_walk(WALK_BAD_RULE, LEAF);
+	assert_walk(WALK_BAD_RULE, LEAF, MIDDLE);
+}
+
+SCENE_TEST(a_dead_end_does_not_try_the_frame_pointer)
+{
+	scene->start->regs.values[X86_BP] = WORD(2);
+	put_frame(scene, 2, 0, IN(ENTRY));
+	assert_walk(WALK_WHOLE, LEAF, ENTRY);
+	scene->rules[LEAF] = DEAD_END;
+	assert_walk(WALK_NO_RULE, LEAF);
 }
 
 SCENE_TEST(a_planted_return_address_ends_a_stack_and_is_no_frame)
@@ -534,7 +542,8 @@ int main(void)
 		cmocka_unit_test(a_32_bit_task_has_words_of_4_bytes_for_rules_and_frame_pointers),
 		cmocka_unit_test(a_derived_step_must_return_to_after_a_call),
 		cmocka_unit_test(
-			a_null_return_address_ends_only_a_described_frame_off_the_main_stack),
+			a_null_return_address_ends_only_a_described_caller_off_the_main_stack),
+		cmocka_unit_test(a_dead_end_does_not_try_the_frame_pointer),
 		cmocka_unit_test(a_planted_return_address_ends_a_stack_and_is_no_frame),
 		cmocka_unit_test(without_a_source_only_frame_pointers_count),
 		cmocka_unit_test(a_replay_waits_for_its_table_and_its_full_rule),

@@ -4,7 +4,7 @@
 #include "tables/flat.h"
 
 struct call_site {
-	u32 is_call;
+	u16 is_call, is_direct;
 	/*
 	 * If it calls a *dispatcher*, which builds a frame and then jumps to code that runs in it:
 	 * the size of that, and how far below the CFA the return address and the frame pointer are.

@@ -33,20 +33,35 @@ static bool evaluate(struct value value, const struct registers *regs,
 	return true;
 }
 
+/* Code that has a frame pointer may need that to get its sp back. */
+static bool find_return(const struct registers *regs, const struct stack_copy *memory,
+			bool trusts_fp, struct exit *exit)
+{
+	u64 above_sp = register_value(regs, REGISTER_FP) - register_value(regs, REGISTER_SP);
+	struct code_window code;
+
+	if (trusts_fp && (!register_is_known(regs, REGISTER_FP) || above_sp > INT32_MAX))
+		return false;
+	*exit = (struct exit){ register_value(regs, REGISTER_IP) };
+	frame_init(&exit->frame);
+	exit->frame.saves[SAVED_RETURN] = (struct save){ 0 };
+	exit->frame.registers[REGISTER_SP].number = 0;
+	if (trusts_fp)
+		exit->frame.registers[REGISTER_FP] = (struct value){ VALUE_STACK, (s32)above_sp };
+	code.bytes = stack_copy_around(memory, exit->address, &code.start);
+	return find_exit(code, returns_upwards, exit);
+}
+
 bool step_by_looking_ahead(struct walk_state *state, const struct stack_copy *memory)
 {
 	const struct registers regs = state->regs;
-	struct exit exit = { register_value(&regs, REGISTER_IP) };
-	struct value *values = exit.frame.registers;
-	struct code_window code;
+	struct exit exit;
+	const struct value *values = exit.frame.registers;
 	u64 word;
 
-	code.bytes = stack_copy_around(memory, exit.address, &code.start);
-	frame_init(&exit.frame);
-	exit.frame.saves[SAVED_RETURN] = (struct save){ 0 };
-	values[REGISTER_SP].number = 0;
-	if (!find_exit(code, returns_upwards, &exit) ||
-	    !evaluate(HAS_LINK_REGISTER
+	if (!find_return(&regs, memory, false, &exit) && !find_return(&regs, memory, true, &exit))
+		return false;
+	if (!evaluate(HAS_LINK_REGISTER
 			      ? values[REGISTER_RETURN]
 			      : (struct value){ VALUE_LOADED, values[REGISTER_SP].number },
 		      &regs, memory, &word))

@@ -12,7 +12,7 @@
 #include "walk_state.h"
 
 /* How far above sp the frame of a dispatcher may end. */
-#define DISPATCHER_REACH 1024
+#define DISPATCHER_REACH 512
 
 /* Follows the code, which @memory must have too, to its return. False if that is not near. */
 bool step_by_looking_ahead(struct walk_state *state, const struct stack_copy *memory);

@@ -64,7 +64,7 @@ static bool walker_read(struct walker *walker, __u64 address, __u64 *word)
 
 static __u32 walker_leaf_code(struct walker *walker)
 {
-	return walker->replay->handover.leaf_code;
+	return walker->state.depth == 1 ? walker->replay->handover.leaf_code : 0;
 }
 
 static struct raw_frame frame_at(const struct replay_range *range, u64 address)
@@ -251,11 +251,14 @@ static enum walk_end step_by_both(struct walker *walker, struct unwind_rule rule
 
 static void walk(struct walker *walker);
 
-/* Goes to the caller of the first dispatcher whose frame the code may be running in. */
+/*
+ * Goes to the caller of the dispatcher whose frame the code runs in. Any return address below that
+ * frame speaks against it: it is either of a call that is live, or of the dead frame's last one.
+ */
 static enum walk_end step_by_dispatcher(struct walker *walker)
 {
 	const struct stack_copy *stack = &walker->replay->stack;
-	u64 sp = register_value(&walker->state.regs, REGISTER_SP), word;
+	u64 sp = register_value(&walker->state.regs, REGISTER_SP), lowest_return = UINT64_MAX, word;
 
 	for (u64 slot = sp; slot < sp + DISPATCHER_REACH && stack_copy_read(stack, slot, &word);
 	     slot += sizeof(word)) {
@@ -263,10 +266,36 @@ static enum walk_end step_by_dispatcher(struct walker *walker)
 
 		if (!find_call_site(walker, code_address(&walker->state.regs, word), &site))
 			return WALK_NEEDS_TABLE;
-		if (step_over_dispatcher(&walker->state, stack, slot, &site))
-			return WALK_GOES_ON;
+		if (site.is_call)
+			lowest_return = MIN(lowest_return, slot);
+		if (site.frame_size && lowest_return >= slot + site.return_depth - site.frame_size)
+			return step_over_dispatcher(&walker->state, stack, slot, &site)
+				       ? WALK_GOES_ON
+				       : WALK_NO_RULE;
 	}
 	return WALK_NO_RULE;
+}
+
+/*
+ * Were the function with the dispatcher long gone, the call of the generated code would stand in
+ * the place of its own. So the next frame, at @depth, must have called a fixed address.
+ */
+static enum walk_end check_dispatchers_caller(struct walker *walker, u32 depth, enum walk_end end)
+{
+	const struct replay *replay = walker->replay;
+	struct call_site site = { 0 };
+
+	if (end != WALK_WHOLE || depth >= replay->frames.len)
+		return end;
+	vec_for_each(range, &replay->ranges) {
+		struct raw_frame frame = replay->frames.items[depth];
+		u64 within = frame_offset(frame) - frame_offset(range->first);
+
+		if (range->first.code == frame.code && within < range->end - range->start &&
+		    !find_call_site(walker, range->start + within + 1, &site))
+			return WALK_NEEDS_TABLE;
+	}
+	return site.is_direct ? end : WALK_NO_RULE;
 }
 
 enum way_out {
@@ -279,10 +308,13 @@ enum way_out {
 /* How the walk ends if it leaves the current frame that way. */
 static enum walk_end try_way_out(struct walker *walker, enum way_out way)
 {
+	const u32 depth = walker->state.depth;
 	enum walk_end end = WALK_NO_RULE;
 
 	if (way == BY_FRAME_POINTER)
-		end = apply_rule(walker, NO_RULE);
+		end = depth == walker->replay->handover.skipping_depth
+			      ? end
+			      : apply_rule(walker, NO_RULE);
 	else if (way == BY_DISPATCHER)
 		end = step_by_dispatcher(walker);
 	else if (step_by_looking_ahead(&walker->state, &walker->replay->stack))
@@ -290,7 +322,8 @@ static enum walk_end try_way_out(struct walker *walker, enum way_out way)
 	if (end != WALK_GOES_ON)
 		return end;
 	walk(walker);
-	return walker->replay->end;
+	end = walker->replay->end;
+	return way == BY_DISPATCHER ? check_dispatchers_caller(walker, depth + 1, end) : end;
 }
 
 /* From generated code. A caller counts only if the walk gets from there to its end. */

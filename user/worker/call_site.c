@@ -39,9 +39,11 @@ void build_call_site(struct elf_set *set, u64 offset, byte_vec *flat)
 	struct code_window file = { 0, cursor_over(image, size) };
 	struct cursor before = cursor_from(file.bytes, offset - sizeof(u64));
 	u64 code = cursor_u64(&before);
-	struct call_site site = { ends_in_direct_call(code) || ends_in_indirect_call(code) };
+	struct call_site site = { ends_in_direct_call(code) || ends_in_indirect_call(code),
+				  ends_in_direct_call(code) &&
+					  offset + distance_of_call(code) < size };
 
-	if (ends_in_direct_call(code))
+	if (site.is_direct)
 		describe_callee(&site, file, offset + distance_of_call(code));
 	flat_put(flat, &site, sizeof(site));
 }

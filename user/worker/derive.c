@@ -38,7 +38,7 @@ struct start {
 	u64 address;
 	u8 marks;
 	bool follows_dispatcher;
-	u32 count;
+	u32 count, nearest;				    /* of the neighbours */
 	struct supposition suppositions[MOST_SUPPOSITIONS]; /* the likeliest first */
 };
 
@@ -91,6 +91,7 @@ static void suppose(const struct tracer *tracer, struct start *start)
 			(struct supposition){ AS_RESUMED, *resumption };
 	start->suppositions[start->count++] =
 		(struct supposition){ AS_FUNCTION, path_into_function(start->address) };
+	start->nearest = start->count;
 	suppose_neighbours(tracer, start);
 }
 
@@ -113,8 +114,7 @@ static bool looks_like_function(const struct start *start, struct findings findi
 static const struct supposition *most_plausible(const struct start *start, enum round round)
 {
 	const struct supposition *first = start->suppositions;
-	const struct supposition *function = first + (first->kind == AS_RESUMED);
-	const struct supposition *neighbour = function + 1;
+	const struct supposition *neighbour = first + start->nearest, *function = neighbour - 1;
 
 	if (is_plausible(function) && looks_like_function(start, function->findings))
 		return function;
@@ -172,6 +172,10 @@ static void try_start(struct tracer *tracer, struct start *start, enum round rou
 	} else if ((best = most_plausible(start, round))) {
 		trace(tracer, &best->path, false);
 		keep_trace(tracer);
+	} else if (round == ROUNDS - 1 && start->follows_dispatcher) {
+		/* A case or a function: with either, the frame pointer may well be the caller's. */
+		trace(tracer, &start->suppositions[start->nearest].path, false);
+		spoil_trace(tracer);
 	}
 }
 
@@ -210,6 +214,18 @@ static void trace_called(struct tracer *tracer, const struct gap *gap)
 	}
 }
 
+static void add_stretch(struct row_builder *builder, const struct bare_code *code,
+			const struct stretch *stretch, bool is_thorough)
+{
+	const struct gap *gap = gap_at(code, stretch->start);
+
+	if (!rule_is_none(stretch->rule))
+		row_builder_patch(builder, LAYER_DERIVED, stretch->start, stretch->end,
+				  stretch->rule);
+	else if (is_thorough && gap && !gap->is_doubted && !stretch->has_frame_pointer)
+		row_builder_patch(builder, LAYER_DERIVED, stretch->start, stretch->end, DEAD_END);
+}
+
 static void leave_pending(struct row_builder *builder)
 {
 	builder->elsewhere = rule_of_kind(RULE_PENDING);
@@ -236,9 +252,7 @@ void derive_rules(struct row_builder *builder, bool is_thorough)
 	vec_for_each(gap, &code.gaps)
 		add_signal_trampoline(builder, gap->start, gap->end);
 	vec_for_each(stretch, &tracer.stretches)
-		if (!rule_is_none(stretch->rule))
-			row_builder_patch(builder, LAYER_DERIVED, stretch->start, stretch->end,
-					  stretch->rule);
+		add_stretch(builder, &code, stretch, is_thorough);
 	tracer_deinit(&tracer);
 	bare_code_deinit(&code);
 }

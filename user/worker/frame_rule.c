@@ -12,8 +12,7 @@ bool is_probing(const struct frame *frame)
 	       rest % SMALLEST_PAGE == 0;
 }
 
-/* As opposed to a pointer that just happens to be in that register. */
-static bool has_frame_pointer(const struct frame *frame)
+bool has_frame_pointer(const struct frame *frame)
 {
 	struct value fp = frame->registers[REGISTER_FP];
 
@@ -61,7 +60,8 @@ static struct place place_of(const struct frame *frame, enum saved role)
 
 	if (address.kind == VALUE_STACK)
 		return (struct place){ AT_CFA, address.number };
-	if (holds_callers(frame, own, own))
+	/* Once it is saved, it may be changed on one path and not on another. */
+	if (holds_callers(frame, own, own) && (!address.kind || role == SAVED_RETURN))
 		return (struct place){ UNCHANGED };
 	if (address.kind && same_value(address, frame->registers[REGISTER_FP]))
 		return (struct place){ AT_REGISTER, REGISTER_FP };

@@ -9,3 +9,5 @@ struct unwind_rule rule_of_frame(const struct frame *frame);
 
 /* Whether the frame is being made a page at a time, by a loop that ends at REGISTER_PROBE_LIMIT. */
 bool is_probing(const struct frame *frame);
+/* As opposed to a pointer that just happens to be in that register. */
+bool has_frame_pointer(const struct frame *frame);

@@ -42,7 +42,8 @@ static void claim(struct tracer *tracer, const struct gap *gap, const struct pat
 	if (last->end != path->address || last->trace != tracer->first_stretch ||
 	    path->address == gap->start || !same_rule(last->rule, rule))
 		vec_push(&tracer->stretches,
-			 { path->address, path->address, rule, path->body, tracer->first_stretch });
+			 { path->address, path->address, rule, has_frame_pointer(&path->frame),
+			   path->body, tracer->first_stretch });
 	vec_last(&tracer->stretches).end += size;
 	for (u8 i = 0; i < size; i++)
 		tracer->stretch_at[place_in(gap, path->address) + i] = tracer->stretches.len - 1;
@@ -305,10 +306,15 @@ struct findings trace(struct tracer *tracer, const struct path *start, bool is_c
 	return tracer->findings;
 }
 
+void spoil_trace(struct tracer *tracer)
+{
+	withdraw_rules(tracer, tracer->first_stretch);
+}
+
 void keep_trace(struct tracer *tracer)
 {
 	if (tracer->findings.is_refuted) {
-		withdraw_rules(tracer, tracer->first_stretch);
+		spoil_trace(tracer);
 		return;
 	}
 	vec_for_each(path, &tracer->put_off) {

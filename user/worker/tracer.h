@@ -35,6 +35,7 @@ struct body {
 struct stretch {
 	u64 start, end;
 	struct unwind_rule rule;
+	bool has_frame_pointer;
 	u32 body;
 	u32 trace; /* the number of its first stretch */
 };
@@ -70,4 +71,6 @@ void tracer_deinit(struct tracer *tracer);
 struct findings trace(struct tracer *tracer, const struct path *start, bool is_certain);
 /* If it was refuted, its code is left without rules, and no later trace will guess at that. */
 void keep_trace(struct tracer *tracer);
+/* The same, whatever it has found. */
+void spoil_trace(struct tracer *tracer);
 void undo_trace(struct tracer *tracer);

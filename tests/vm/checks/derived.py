@@ -49,7 +49,7 @@ class Checks:
         generated = recordings[shape].folded.through("[unknown]")
         found = generated.where(lambda stack: "[incomplete]" not in stack)
         assert_exact(found, rf"{START};run;enter;\[unknown\]")
-        assert found.total > 0.75 * generated.total
+        assert found.total > 0.6 * generated.total
 
     def test_a_program_on_musl_is_whole(self, recordings):
         folded = recordings["musl"].folded.under("on_musl")

@@ -102,7 +102,14 @@ BEGIN(bare_realigned)
 	sub	$200, %rsp
 	and	$-128, %rsp
 	mov	%rax, 96(%rsp)
+	push	%rbx
+	push	%rbx
+	mov	$2, %ecx
+1:	xor	%ebx, %ebx
+	loop	1b
 	call	*%rdi
+	pop	%rbx
+	pop	%rbx
 	mov	96(%rsp), %rsp
 	ret
 END(bare_realigned)

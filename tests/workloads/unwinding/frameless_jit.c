@@ -9,6 +9,7 @@
  *   dispatched   main;run;enter;CODE, which is jumped to, and leaves by a jump
  *   untouched    as the first, but it leaves the frame pointer of enter() alone
  *   far          as the first, but the return is out of reach
+ *   stale        as that, after a dispatcher has left its frame where the code has its own
  */
 #include "workload.h"
 
@@ -46,11 +47,10 @@ static void generate(char *at, const char *shape, uint32_t frame)
 		at = EMIT(at, 0xd63f0020); /* blr x1 */
 	else
 		at = EMIT(at, 0xf1000400, 0x54ffffe1); /* 1: subs x0, x0, #1; b.ne 1b */
-	if (!strcmp(shape, "far"))
+	if (!strcmp(shape, "far") || !strcmp(shape, "stale"))
 		at = (char *)EMIT(at, 0x14000001 + FAR / 4) + FAR;
 	/* ldp fp, lr, [sp]; add sp, sp, #frame; br x2, or ret */
-	EMIT(at, 0xa9407bfd, 0x910003ff | frame << 10,
-	     is_dispatched ? 0xd61f0040 : 0xd65f03c0);
+	EMIT(at, 0xa9407bfd, 0x910003ff | frame << 10, is_dispatched ? 0xd61f0040 : 0xd65f03c0);
 }
 #else
 __asm__(".globl dispatcher, back; .type dispatcher, @function; dispatcher:"
@@ -70,7 +70,7 @@ static void generate(char *at, const char *shape, uint32_t frame)
 		at = EMIT(at, 0xff, 0xd6); /* call *%rsi */
 	else
 		at = EMIT(at, 0x48, 0xff, 0xcf, 0x75, 0xfb); /* 1: dec %rdi; jnz 1b */
-	if (!strcmp(shape, "far"))
+	if (!strcmp(shape, "far") || !strcmp(shape, "stale"))
 		at = (char *)EMIT(at, 0xe9, BYTES_OF(FAR)) + FAR;
 	/* add $frame, %rsp; pop %rbp; jmp *%rdx, or ret */
 	at = EMIT(at, 0x48, 0x81, 0xc4, BYTES_OF(frame), 0x5d);
@@ -80,6 +80,9 @@ static void generate(char *at, const char *shape, uint32_t frame)
 		EMIT(at, 0xc3);
 }
 #endif
+
+/* Dispatched code that returns at once. */
+static generated *brief;
 
 static NOINLINE void callback(long count)
 {
@@ -105,11 +108,34 @@ static NOINLINE void enter(generated *code, long count, bool dispatches)
 		code(count, callback);
 }
 
-static NOINLINE void run(char *code, bool dispatches, double seconds)
+static NOINLINE void dispatch_deeper(long count, void (*unused)(long))
 {
+	(void)unused;
+	dispatcher(count, brief, back);
+}
+
+static NOINLINE void wipe(long count, void (*unused)(long))
+{
+	volatile long words[128];
+
+	(void)unused;
+	for (int i = 0; i < 128; i++)
+		words[i] = count;
+	(void)words;
+}
+
+static NOINLINE void run(char *code, const char *shape, double seconds)
+{
+	bool dispatches = !strcmp(shape, "dispatched");
+
 	while (thread_cpu_seconds() < seconds) {
 		for (long i = 0; i < FUNCTIONS; i++) {
-			enter(decoy, 60, false);
+			/* A dispatcher's frame counts only if no return address lies below it. */
+			enter(dispatches && i % 4 ? wipe : decoy, 60, false);
+			if (!strcmp(shape, "stale")) {
+				enter(wipe, 0, false);
+				enter(dispatch_deeper, 1, false);
+			}
 			enter((generated *)(code + i * FUNCTION_SIZE), SPINS, dispatches);
 		}
 	}
@@ -117,7 +143,7 @@ static NOINLINE void run(char *code, bool dispatches, double seconds)
 
 int main(int argc, char **argv)
 {
-	const size_t size = (size_t)FUNCTIONS * FUNCTION_SIZE;
+	const size_t size = (FUNCTIONS + 1UL) * FUNCTION_SIZE;
 	char *code = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -125,8 +151,11 @@ int main(int argc, char **argv)
 	if (code == MAP_FAILED)
 		err(1, "mmap");
 	for (long i = 0; i < FUNCTIONS; i++)
-		generate(code + i * FUNCTION_SIZE, argv[1], 16 * (i + 1));
+		generate(code + i * FUNCTION_SIZE, argv[1],
+			 16 * (1 + (strcmp(argv[1], "dispatched") ? i : i / 3)));
+	brief = (generated *)(code + size - FUNCTION_SIZE);
+	generate((char *)brief, "dispatched", 16);
 	__builtin___clear_cache(code, code + size);
-	run(code, !strcmp(argv[1], "dispatched"), parse_number(argv[2]));
+	run(code, argv[1], parse_number(argv[2]));
 	return 0;
 }
