@@ -127,8 +127,10 @@ struct known_file {
 ASSERT_SIZE(struct known_file, 8);
 
 #define MAX_COPY_ANSWERS 1024
+/* The part of a question's id that does not depend on the bytes in the range. */
+#define PLACE_OF_QUESTION(id) ((id) & ~0xffffffffULL)
 
-/* The values of the `copies` map, whose keys are the ids of questions. */
+/* The values of the `copies` map, whose keys are ids for a yes and places for a no. */
 struct copy_answer {
 	__u64 offset;	       /* in the file, of the start of the copy */
 	__u64 denied_until_ns; /* not 0 if it is no copy */

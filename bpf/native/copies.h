@@ -4,7 +4,8 @@
  * userspace can compare the two. So the walk is handed over until that has answered.
  *
  * The id of a question holds the file, the range and some of what is in it. So forked children
- * share the answer, and other code in the same place does not.
+ * share a yes, and other code in the same place does not. A no is kept for the place alone, since a
+ * JIT keeps changing its bytes.
  */
 #pragma once
 
@@ -30,27 +31,30 @@ static __always_inline __u64 id_of_question(const struct code_range *range,
 					    struct fingerprint *bytes)
 {
 	__u64 middle = range->start + (range->end - range->start) / 2;
+	__u64 place = stir(stir(range->code, range->start), range->end);
 
 	bpf_probe_read_user(bytes->start, sizeof(bytes->start), (void *)range->start);
 	bpf_probe_read_user(bytes->middle, sizeof(bytes->middle), (void *)middle);
-	return stir(stir(id_of_words(bytes, sizeof(*bytes)) ^ range->code, range->start),
-		    range->end);
+	return PLACE_OF_QUESTION(place) | (__u32)stir(place, id_of_words(bytes, sizeof(*bytes))) |
+	       1;
 }
 
 /* @range describes the file that it may be a copy of. False if it has become a question. */
 __noinline bool apply_copy_answer(struct code_range *range, struct fingerprint *scratch)
 {
 	const struct copy_answer *answer;
-	__u64 id;
+	__u64 id, place;
 
 	if (!range || !scratch)
 		return false;
 	id = id_of_question(range, scratch);
 	answer = bpf_map_lookup_elem(&copies, &id);
-	if (answer && !answer->denied_until_ns) {
+	if (answer) {
 		range->offset = answer->offset;
 		return true;
 	}
+	place = PLACE_OF_QUESTION(id);
+	answer = bpf_map_lookup_elem(&copies, &place);
 	if (answer && bpf_ktime_get_ns() < answer->denied_until_ns) {
 		range->code = 0;
 		return true;

@@ -142,21 +142,27 @@ static __always_inline struct file *file_of(struct vm_area_struct *vma, __u64 fl
 	return flags & (VM_MAYSHARE | VM_HUGETLB) ? NULL : BPF_CORE_READ(vma, vm_file);
 }
 
+#define SHARED_PAGES 2
+
 /*
  * Text that has moved lies within the program's, or just before a later part of its file. In a
- * small file that may be the first page once more, which has then been written to.
+ * small file that may be the first page once more, which has then been written to. The file must
+ * have room for the text before that part, but for the pages that segments share.
  */
 static __always_inline struct file *file_around(struct mm_struct *mm, struct code_range *range,
 						struct maple_node_copy *node)
 {
 	struct vm_area_struct *next;
-	__u64 start, end;
+	__u64 start, end, page;
 
 	if (range->start < BPF_CORE_READ(mm, end_code) &&
 	    range->end > BPF_CORE_READ(mm, start_code))
 		return BPF_CORE_READ(mm, exe_file);
-	if (find_vma(mm, range->end, node, &next, &start, &end) != MAPPING_FOUND ||
-	    !(BPF_CORE_READ(next, vm_pgoff) | (__u64)BPF_CORE_READ(next, anon_vma)))
+	if (find_vma(mm, range->end, node, &next, &start, &end) != MAPPING_FOUND)
+		return NULL;
+	page = BPF_CORE_READ(next, vm_pgoff);
+	if ((range->end - range->start) >> settings.page_shift > page + SHARED_PAGES ||
+	    !(page | (__u64)BPF_CORE_READ(next, anon_vma)))
 		return NULL;
 	return file_of(next, BPF_CORE_READ(next, vm_flags));
 }

@@ -146,6 +146,37 @@ TEST(what_was_recorded_before_a_gap_is_only_a_guess)
 	processes_deinit(&processes);
 }
 
+TEST(a_search_adds_only_copies_and_only_until_the_next_record)
+{
+	const struct mapping_report anonymous = { 10, 20, .path = "//anon" };
+	struct address_space *proc = address_space_create();
+	struct processes processes;
+	struct layout sample;
+	const u32 pid = getpid();
+
+	processes_init(&processes, true, NULL);
+	processes_exec(&processes, pid);
+	processes_map(&processes, pid, &(struct mapping_report){ 10, 40, 10, 7, .path = "/file" });
+	processes_map(&processes, pid, &anonymous);
+	sample = layout_copy(&processes_find(&processes, pid)->layout);
+	assert_mapped(&sample, 20, 40, 7);
+	assert_null(layout_guess(&sample, 10)->file);
+
+	address_space_map(
+		&proc, &(struct mapping_report){ 10, 20, 10, 7, .path = "/file", .is_copy = true });
+	map_file(&proc, 20, 50, 8);
+	origin_settle(sample.search, proc, sample.recorded);
+	assert_mapped(&sample, 10, 20, 7);
+	assert_mapped(&sample, 20, 40, 7);
+	assert_int_equal(answer_at(&sample, 45), LAYOUT_UNMAPPED);
+
+	processes_map(&processes, pid, &anonymous);
+	assert_null(layout_guess(&processes_find(&processes, pid)->layout, 10)->file);
+	assert_mapped(&sample, 10, 20, 7);
+	layout_deinit(&sample);
+	processes_deinit(&processes);
+}
+
 TEST(mappings_at_ever_new_addresses_give_way_to_those_in_proc)
 {
 	struct mapping_report report = { .path = "//anon" };
@@ -173,6 +204,7 @@ int main(void)
 		cmocka_unit_test(each_address_has_the_last_mapping_of_its_own_process),
 		cmocka_unit_test(proc_is_believed_only_where_nothing_was_mapped_since_the_sample),
 		cmocka_unit_test(what_was_recorded_before_a_gap_is_only_a_guess),
+		cmocka_unit_test(a_search_adds_only_copies_and_only_until_the_next_record),
 		cmocka_unit_test(mappings_at_ever_new_addresses_give_way_to_those_in_proc),
 	};
 

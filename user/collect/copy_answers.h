@@ -15,5 +15,5 @@ void copy_answers_init(struct copy_answers *answers, struct processes *processes
 /* Finish the inspector's jobs first. */
 void copy_answers_deinit(struct copy_answers *answers);
 
-/* Has the process's layout read anew, so call it ahead of the sample that came with @question. */
+/* Has the process searched, so call it ahead of the sample that came with @question. */
 void copy_answers_ask(struct copy_answers *answers, const struct copy_question_record *question);

@@ -156,8 +156,7 @@ enum awaited held_sample_discover(struct held_sample *held, struct catalog *cata
 	const struct sample_site *site = &held->site;
 	enum awaited must_wait = AWAITS_NOTHING;
 
-	if (!held->has_waited && site->layout.origin &&
-	    site->layout.origin->state == ORIGIN_BEING_READ)
+	if (!held->has_waited && layout_is_being_read(&site->layout))
 		return AWAITS_INSPECTOR;
 	if (raw->handover && !held->is_searched && !try_walk(held, catalog))
 		search_stack(held);

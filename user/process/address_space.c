@@ -84,6 +84,7 @@ static struct address_space *unshare_space(struct address_space *shared)
 	vec_append(&own->mappings, shared->mappings.items, shared->mappings.len);
 	vec_for_each(mapping, &own->mappings)
 		mapped_file_get(mapping->file);
+	own->changes = shared->changes;
 	address_space_put(shared);
 	return own;
 }
@@ -97,7 +98,7 @@ static size_t starting_at_or_below(const struct address_space *space, u64 addres
 static struct mapping remnant(const struct mapping *old, u64 start, u64 end)
 {
 	return (struct mapping){ start, end, old->offset + (start - old->start),
-				 mapped_file_get(old->file) };
+				 mapped_file_get(old->file), old->serial };
 }
 
 /* Puts @count mappings in the place of those from @first up to @last. */
@@ -124,6 +125,7 @@ static void place(struct address_space **space, struct mapping mapping)
 
 	if ((*space)->references > 1)
 		*space = unshare_space(*space);
+	mapping.serial = ++(*space)->changes;
 	items = (*space)->mappings.items;
 	first = starting_at_or_below(*space, start);
 	last = starting_at_or_below(*space, end - 1);
@@ -163,6 +165,16 @@ const struct mapping *address_space_find(const struct address_space *space, u64 
 	if (!below || address >= space->mappings.items[below - 1].end)
 		return NULL;
 	return &space->mappings.items[below - 1];
+}
+
+bool address_space_has_changed(const struct address_space *space, const struct mapping *range,
+			       u64 changes)
+{
+	for (size_t i = starting_at_or_below(space, range->end - 1);
+	     i-- > 0 && space->mappings.items[i].end > range->start;)
+		if (space->mappings.items[i].serial > changes)
+			return true;
+	return false;
 }
 
 u64 address_space_generated_bytes(const struct address_space *space)

@@ -23,11 +23,13 @@ struct mapping {
 	u64 start, end;
 	u64 offset;
 	struct mapped_file *file; /* NULL for generated code */
+	u64 serial;		  /* which change of its address space made it */
 };
 
 struct address_space {
 	u32 references;
 	VEC(struct mapping) mappings; /* sorted, and without overlaps */
+	u64 changes;
 };
 
 /* Executable memory, as an mmap record or /proc describes it. */
@@ -59,6 +61,9 @@ void address_space_map(struct address_space **space, const struct mapping_report
 void address_space_map_files(struct address_space **space, const struct address_space *from);
 /* Valid until the next change. */
 const struct mapping *address_space_find(const struct address_space *space, u64 address);
+/* Whether anything has been mapped within @range since @space had seen so many @changes. */
+bool address_space_has_changed(const struct address_space *space, const struct mapping *range,
+			       u64 changes);
 u64 address_space_generated_bytes(const struct address_space *space);
 /* Narrows @mapping to the stretch around @address in which @space has nothing. */
 void address_space_clip(const struct address_space *space, u64 address, struct mapping *mapping);

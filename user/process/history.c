@@ -1,5 +1,7 @@
 #include "process/history.h"
 
+#include "process/layout.h"
+
 #define LONGEST_HISTORY 64
 
 void history_add(struct history **history, struct history latest)
@@ -27,6 +29,8 @@ void history_put(struct history *history)
 		AUTO_FREE struct history *latest = history;
 
 		mapped_file_put(latest->jitdump.file);
+		address_space_put(latest->recorded);
+		origin_put(latest->origin);
 		history = latest->earlier;
 	}
 }

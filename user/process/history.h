@@ -15,6 +15,7 @@ enum happening {
 /* How far the parent had got with its perf map, as soon after a fork as we could look. */
 struct map_mark {
 	bool is_set;
+	bool is_missed;		       /* we did not look, and the parent could write on */
 	struct file_identity identity; /* zeroes if it had none */
 	u64 tail_hash;
 };
@@ -26,11 +27,14 @@ struct history {
 	struct mapping jitdump;	      /* HAPPENED_JITDUMP */
 	struct map_mark mark;	      /* HAPPENED_FORK; for the inspector's thread */
 	u32 own_pid, parents_own_pid; /* HAPPENED_FORK: as they know themselves; or 0 */
+	struct address_space
+		*recorded;     /* HAPPENED_FORK: of the parent's layout; NULL if in doubt */
+	struct origin *origin; /* likewise, or NULL */
 	struct history *earlier;
 	u32 references, length;
 };
 
-/* Takes the reference to the jitdump's file. A history that grows too long begins anew. */
+/* Takes the references in @latest. A history that grows too long begins anew. */
 void history_add(struct history **history, struct history latest);
 struct history *history_get(struct history *history);
 void history_put(struct history *history);

@@ -4,6 +4,9 @@
  * Records tell of every executable mapping as it is made. Only those from before the records began
  * must be read from /proc, which shows the present, and the present is later than any sample. So it
  * is believed only where no record has touched the process up to the end of the reading.
+ *
+ * No record tells that memory is a copy of a file's text, nor of mremap(). A search is one more
+ * reading of /proc, from which only those two are taken.
  */
 #pragma once
 
@@ -19,6 +22,7 @@ struct origin {
 	} state;
 	struct address_space *space;   /* until it is read, only what was once believed */
 	struct address_space *touched; /* by records, when it had been read */
+	u64 changes;		       /* of a search: those recorded when it was called for */
 };
 
 struct layout {
@@ -26,6 +30,8 @@ struct layout {
 	struct origin *origin; /* NULL if the records reach back to the exec() */
 	bool in_doubt;	       /* records may be missing */
 	struct history *history;
+	struct origin *search,
+		*former_search; /* or NULL; the second serves until the first is read */
 };
 
 enum layout_answer {
@@ -40,6 +46,9 @@ struct layout layout_from_now(const struct layout *former);
 /* A copy keeps its instant, but learns of the origin when that is read. */
 struct layout layout_copy(const struct layout *layout);
 void layout_deinit(struct layout *layout);
+/* Gives it a search that is still to be read. */
+void layout_call_for_search(struct layout *layout);
+bool layout_is_being_read(const struct layout *layout);
 
 struct origin *origin_get(struct origin *origin);
 void origin_put(struct origin *origin);

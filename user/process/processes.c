@@ -20,7 +20,7 @@ struct reading {
 	u64 since_ns;
 	struct address_space *result;
 	struct address_space *at_exit; /* what was recorded, if the process has exited meanwhile */
-	bool is_spoilt;
+	bool is_spoilt, is_search;
 };
 
 void processes_init(struct processes *processes, bool track_all, struct inspector *inspector)
@@ -116,7 +116,8 @@ static void settle_origin(struct job *job)
 	}
 	if (recorded) {
 		origin_settle(reading->origin, reading->result, recorded);
-		if (!reading->at_exit && hides_moved_text(recorded, reading->result))
+		if (!reading->at_exit && !reading->is_search &&
+		    hides_moved_text(recorded, reading->result))
 			processes_seek_moved_text(processes, reading->thread.pid);
 	} else {
 		reading->origin->state = ORIGIN_UNREAD;
@@ -128,15 +129,13 @@ static void settle_origin(struct job *job)
 	vec_remove(&processes->readings, 0, 1);
 }
 
-const struct layout *processes_layout(struct processes *processes, struct thread_id thread)
+static void begin_reading(struct processes *processes, struct process *process,
+			  struct thread_id thread, struct origin *origin)
 {
-	struct process *process = processes_add(processes, thread.pid);
-	struct origin *origin = process->layout.origin;
 	struct reading *reading;
 
-	if (!origin || origin->state != ORIGIN_UNREAD || process->layout.in_doubt ||
-	    processes->now_ns < process->next_read_ns)
-		return &process->layout;
+	if (!origin || origin->state != ORIGIN_UNREAD)
+		return;
 	process->next_read_ns = processes->now_ns + REREAD_NS;
 	origin->state = ORIGIN_BEING_READ;
 	reading = must_calloc(1, sizeof(*reading));
@@ -146,9 +145,20 @@ const struct layout *processes_layout(struct processes *processes, struct thread
 		thread,
 		origin_get(origin),
 		process->since_ns,
+		.is_search = origin == process->layout.search,
 	};
 	vec_push(&processes->readings, reading);
 	jobs_submit(processes->inspector->jobs, &reading->job);
+}
+
+const struct layout *processes_layout(struct processes *processes, struct thread_id thread)
+{
+	struct process *process = processes_add(processes, thread.pid);
+
+	if (!process->layout.in_doubt && processes->now_ns >= process->next_read_ns) {
+		begin_reading(processes, process, thread, process->layout.origin);
+		begin_reading(processes, process, thread, process->layout.search);
+	}
 	return &process->layout;
 }
 
@@ -160,7 +170,11 @@ struct process *processes_fork(struct processes *processes, u32 parent_pid, u32 
 	struct process *child = table_insert(&processes->by_pid, &child_pid, NULL);
 
 	history_add(&layout.history,
-		    (struct history){ HAPPENED_FORK, processes->now_ns, parent_pid });
+		    (struct history){ HAPPENED_FORK, processes->now_ns, parent_pid,
+				      .recorded = layout.in_doubt
+							  ? NULL
+							  : address_space_share(layout.recorded),
+				      .origin = origin_get(layout.origin) });
 	child->parent = parent_pid;
 	child->is_bystander = false;
 	replace_layout(processes, child, layout);
@@ -185,7 +199,8 @@ bool processes_seek_moved_text(struct processes *processes, u32 pid)
 	if (process->paid_off_ns > processes->now_ns + SEARCH_CREDIT_NS)
 		return false;
 	process->paid_off_ns = MAX(process->paid_off_ns, processes->now_ns) + SEARCH_PRICE_NS;
-	begin_anew(processes, process);
+	process->next_read_ns = 0;
+	layout_call_for_search(&process->layout);
 	return true;
 }
 
@@ -206,14 +221,17 @@ static bool may_move_text(struct process *process, const struct mapping_report *
 void processes_map(struct processes *processes, u32 pid, const struct mapping_report *report)
 {
 	struct process *process = is_tracked(processes, pid) ? processes_add(processes, pid) : NULL;
+	bool is_suspect;
 
-	if (!process ||
-	    (may_move_text(process, report) && processes_seek_moved_text(processes, pid)))
+	if (!process)
 		return;
+	is_suspect = may_move_text(process, report);
 	/* No record tells of munmap(), so a JIT that keeps moving its code leaves dead mappings. */
 	if (process->layout.recorded->mappings.len >= 2 * process->first_size + SPARE_MAPPINGS)
 		begin_anew(processes, process);
 	address_space_map(&process->layout.recorded, report);
+	if (is_suspect)
+		processes_seek_moved_text(processes, pid);
 	if (is_of_file(report) && jitdump_pid(report->path))
 		history_add(&process->layout.history,
 			    (struct history){ HAPPENED_JITDUMP, processes->now_ns,

@@ -50,11 +50,11 @@ void processes_exit(struct processes *processes, u32 pid);
 void processes_note_gap(struct processes *processes, u64 end_ns);
 /* The same for a process that the kernel saw otherwise than we, though not too often. */
 void processes_correct(struct processes *processes, u32 pid);
-/* The same for one that may have moved its text. False if it has given cause too often. */
+/* Has its next sample set off a search. False if it has given cause too often. */
 bool processes_seek_moved_text(struct processes *processes, u32 pid);
 /* Removes those whose exit we missed. Handle all waiting records between two sweeps. */
 void processes_sweep(struct processes *processes);
 
-/* The thread's layout, until the next record. An origin that is unread goes to the inspector. */
+/* The thread's layout, until the next record. What is unread of it goes to the inspector. */
 const struct layout *processes_layout(struct processes *processes, struct thread_id thread);
 struct code_owner processes_owner(const struct processes *processes, struct thread_id thread);
