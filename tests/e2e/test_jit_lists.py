@@ -66,6 +66,17 @@ def test_what_the_parent_lists_after_the_fork_names_none_of_the_childs_code(reco
     assert_samples(run.folded.ending("[unknown]_[j]").total, SECONDS, RATE)
 
 
+def test_memory_that_was_mapped_after_the_fork_inherits_no_name(record):
+    assert_runs(record("map:0:before gate fork grow map:16:after tell wait child "
+                       "grow await run:0 run:16"), "before", "[unknown]")
+
+
+def test_a_child_that_was_soon_gone_gets_no_name_that_came_later(record):
+    run = record("gate fork wait run:1:0.4 map:0:after child run:0:0.02")
+
+    assert run.folded.ending("[unknown]_[j]") and not run.folded.through("after_[j]")
+
+
 def test_a_worker_from_before_the_run_has_the_names_that_are_not_in_doubt(profiler, start,
                                                                           module_cache):
     parent = start("map:0:kept map:1:before fork map:1:after tell wait child "
@@ -114,6 +125,23 @@ def test_a_child_has_what_its_parents_dump_held_at_the_fork(record):
     assert_runs(record("dump:monotonic load:0:before gate fork load:0:after load:1:after flush "
                        "tell wait child await run:0 run:1 load:1:own run:1"),
                 "before", "[unknown]", "own")
+
+
+def test_the_first_record_may_be_a_childs(record):
+    assert_runs(record("dump:monotonic gate fork wait load:0:parent run:0 child "
+                       "load:0:child run:0"), "parent", "child")
+
+
+@pytest.mark.parametrize("pids", ["", "cache"])
+def test_heirs_that_write_on_into_a_dump_have_their_own_names(record, pids):
+    assert_runs(record(f"dump:monotonic {pids} load:0:old load:1:old gate fork wait child "
+                       "load:0:parent fork wait child load:1:own run:0 run:1"), "parent", "own")
+
+
+def test_code_that_changes_just_before_a_file_is_walked_in_the_kernel(record):
+    run = record("map:0:changing window gate run:0:0.4")
+
+    assert run.stats["unwound_in_kernel"] > 0.25 * run.stats["samples"]
 
 
 def test_the_ninth_generation_is_not_asked(record):

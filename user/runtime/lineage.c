@@ -56,6 +56,8 @@ void lineage_init(struct lineage *lineage, const struct layout *layout)
 			break;
 		add_generation(lineage, at->parent, (struct period){ at->time_ns, at->time_ns });
 		oldest[1].fork = at;
+		oldest[1].is_layout_known =
+			at->recorded && (!at->origin || at->origin->state == ORIGIN_READ);
 		oldest[1].own_pid = at->parents_own_pid;
 	}
 	if (layout->origin)
@@ -72,6 +74,17 @@ void lineage_deinit(struct lineage *lineage)
 	lineage->history = NULL;
 	while (lineage->dump_count)
 		free(lineage->dumps[--lineage->dump_count].path);
+}
+
+bool may_have_bequeathed(const struct generation *forebear, u64 address)
+{
+	struct mapping mapping;
+
+	if (!forebear->is_layout_known)
+		return true;
+	return layout_find(&(struct layout){ forebear->fork->recorded, forebear->fork->origin },
+			   address, &mapping) == LAYOUT_MAPPED &&
+	       !mapping.file;
 }
 
 /* An orphan has another parent, and a parent may have called exec(). Their stacks tell. */
@@ -183,7 +196,10 @@ struct jitdump *lineage_pin_dump(const struct lineage *lineage, const struct map
 	writer = &lineage->generations[MIN(*generation, lineage->count - 1)].place;
 	dump = jitdump_create(mapped->path, fd);
 	dump->writer = (struct map_place){ own->stalls, -1, -1, own->pid, .uid = writer->uid };
-	dump->reader_pid = own->own_pid;
+	dump->heir_count = MIN(*generation + 1, lineage->count);
+	for (u32 i = 0; i < dump->heir_count; i++)
+		dump->heirs[i] = (struct heir){ lineage->generations[i].place.own_pid,
+						lineage->generations[i].forked };
 	dump_clock_init(&dump->clock, own->pid);
 	if (*generation < lineage->count) {
 		dump->writer.started_ns = writer->started_ns;

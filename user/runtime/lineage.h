@@ -7,8 +7,7 @@
 #include "process/layout.h"
 #include "runtime/jitdump/dump.h"
 
-#define MAX_GENERATIONS 8
-#define MAX_JITDUMPS	8
+#define MAX_JITDUMPS 8
 
 struct generation {
 	u32 pid;
@@ -18,6 +17,7 @@ struct generation {
 	struct map_place place;
 	u32 own_pid;  /* as a record of a fork has it; or 0 */
 	bool is_lost; /* what it has listed is, and may have taken the place of older code */
+	bool is_layout_known; /* that in @fork, which then changes no more */
 };
 
 struct mapped_dump {
@@ -38,6 +38,9 @@ struct lineage {
 /* What the records tell. For the main thread. */
 void lineage_init(struct lineage *lineage, const struct layout *layout);
 void lineage_deinit(struct lineage *lineage);
+
+/* False if it is known that @forebear had no generated code at @address when it forked. */
+bool may_have_bequeathed(const struct generation *forebear, u64 address);
 
 /* The rest waits for the inspector. */
 

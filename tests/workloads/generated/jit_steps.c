@@ -7,9 +7,12 @@
  *   dump:CLOCK        begins a jitdump in the present folder; by monotonic, cycles or realtime
  *   load:SLOT:NAME    lists the slot there, as line 7 of NAME.src
  *   move:SLOT:SLOT    says that the code of the one has moved to the other
+ *   cache             from now on, records have the present pid and the true thread
+ *   grow              maps slot 16
+ *   window            maps a part of a file there instead, just after the other slots
  *   flush             writes what the two have listed; the exit does so too
  *   cut:BYTES         takes so much off the end of the jitdump
- *   run:SLOT:SECONDS  burns CPU time there
+ *   run:SLOT:SECONDS  burns CPU time there, and keeps changing the bytes behind the code
  *   fork              the child goes on after "child"; the parent before, and there it exits
  *   tell, await       the parent lets a child go on that awaits that; so does its exit
  *   wait              for the children
@@ -17,13 +20,14 @@
  */
 #include "../workload.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
 #define SLOT(number) (0x10000000UL + 0x100UL * (number))
-#define SLOTS	     16
+#define SLOTS	     16 /* in a page */
 
 /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
 static const unsigned char count_down[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
@@ -31,8 +35,8 @@ static const unsigned char count_down[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
 
 static FILE *dump;
 static char dump_clock[16];
-static unsigned long code_indexes[SLOTS], loads;
-static int news[2];
+static unsigned long code_indexes[2 * SLOTS], loads;
+static int news[2], cached_pid;
 
 static void put(unsigned long value, size_t size)
 {
@@ -84,7 +88,7 @@ static void load(int slot, const char *name)
 	fprintf(dump, "%s.src%c", name, 0);
 
 	begin_record(0, 40 + strlen(name) + 1 + sizeof(count_down));
-	put(getpid(), 4);
+	put(cached_pid ?: getpid(), 4);
 	put(getpid(), 4);
 	put(SLOT(slot), 8);
 	put(SLOT(slot), 8);
@@ -121,8 +125,26 @@ static void list_in_map(int slot, const char *name)
 
 static void run(int slot, double seconds)
 {
-	for (double until = thread_cpu_seconds() + seconds; thread_cpu_seconds() < until;)
+	for (double until = thread_cpu_seconds() + seconds; thread_cpu_seconds() < until;) {
+		++*(long *)(SLOT(slot) + 32);
 		((void (*)(long))SLOT(slot))(SPINS_PER_CLOCK_READ);
+	}
+}
+
+static void map_slots(int first)
+{
+	if (mmap((void *)SLOT(first), SLOT(SLOTS) - SLOT(0), PROT_READ | PROT_WRITE | PROT_EXEC,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
+		err(1, "mmap");
+	for (int slot = first; slot < first + SLOTS; slot++)
+		memcpy((void *)SLOT(slot), count_down, sizeof(count_down));
+}
+
+static void map_window(void)
+{
+	if (mmap((void *)SLOT(SLOTS), 4096, PROT_READ, MAP_PRIVATE | MAP_FIXED_NOREPLACE,
+		 open("/proc/self/exe", O_RDONLY), 8192) == MAP_FAILED)
+		err(1, "mmap");
 }
 
 /* Returns the step to go on after. */
@@ -157,6 +179,12 @@ static void take(const char *step)
 		run(slot, seconds);
 	else if (sscanf(step, "cut:%d", &other) == 1)
 		other = fflush(dump) ?: ftruncate(fileno(dump), ftell(dump) - other);
+	else if (!strcmp(step, "cache"))
+		cached_pid = getpid();
+	else if (!strcmp(step, "grow"))
+		map_slots(SLOTS);
+	else if (!strcmp(step, "window"))
+		map_window();
 	else if (!strcmp(step, "flush"))
 		fflush(dump);
 	else if (!strcmp(step, "tell"))
@@ -176,11 +204,7 @@ static void take(const char *step)
 int main(int argc, char **argv)
 {
 	require_arguments(argc, MAX(argc - 1, 1), "jit_steps STEP...");
-	if (mmap((void *)SLOT(0), SLOT(SLOTS) - SLOT(0), PROT_READ | PROT_WRITE | PROT_EXEC,
-		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
-		err(1, "mmap");
-	for (int slot = 0; slot < SLOTS; slot++)
-		memcpy((void *)SLOT(slot), count_down, sizeof(count_down));
+	map_slots(0);
 	for (char **step = argv + 1; *step && strcmp(*step, "child") != 0; step++) {
 		if (strcmp(*step, "fork") != 0)
 			take(*step);

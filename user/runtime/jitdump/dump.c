@@ -27,7 +27,6 @@ static void forget_records(struct jitdump *dump)
 	vec_deinit(&dump->tenants);
 	table_deinit(&dump->loads);
 	dump->offset = dump->horizon_ns = dump->whole_tenants = dump->lines.offset = 0;
-	dump->writer_pid = 0;
 	dump->has_moves = false;
 }
 
@@ -78,18 +77,33 @@ static void warn_once(struct jitdump *dump, const char *what, const char *why)
 }
 
 /*
- * A forked child may write on into its parent's dump. Else it has what was there at the fork, and
- * of what came just then it cannot be told. False if the record is not of the reader's code.
+ * Until when the reader shared the code of whoever wrote @record; NULL if it never did. A forked
+ * child may write on into its parent's dump. If it has cached the pid, only the thread tells.
  */
-static bool date_for_reader(struct jitdump *dump, const struct dump_record *record, u64 *time_ns)
+static const struct period *parting_from_author(const struct jitdump *dump,
+						const struct dump_record *record)
 {
+	bool has_first_pid = !record->pid || !dump->header.pid || record->pid == dump->header.pid;
+	u32 author = has_first_pid ? record->tid : record->pid;
+
+	for (u32 i = 0; author != dump->header.pid && i < dump->heir_count; i++)
+		if (author && dump->heirs[i].pid == author)
+			return &dump->heirs[i].parting;
+	return has_first_pid ? &dump->inherited : NULL;
+}
+
+/* False if the record is not of the reader's code. Of one that came just at a fork, who knows? */
+static bool date_for_reader(const struct jitdump *dump, const struct dump_record *record,
+			    u64 *time_ns)
+{
+	const struct period *parting = parting_from_author(dump, record);
+
 	*time_ns = dump_clock_convert(&dump->clock, record->time, dump->header.counts_cycles);
-	dump->writer_pid = dump->writer_pid ?: record->pid;
-	if (record->pid && record->pid != dump->writer_pid)
-		return record->pid == dump->reader_pid;
-	if (!dump->inherited.to_ns || *time_ns <= dump->inherited.from_ns)
+	if (!parting)
+		return false;
+	if (!parting->to_ns || *time_ns <= parting->from_ns)
 		return true;
-	if (*time_ns > dump->inherited.to_ns)
+	if (*time_ns > parting->to_ns)
 		return false;
 	*time_ns = UNDATED;
 	return true;

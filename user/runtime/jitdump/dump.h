@@ -19,12 +19,21 @@ struct tenant {
 	u32 lines_back; /* how far its debug information lies before @record; or 0 */
 };
 
+#define MAX_GENERATIONS 8
+
+/* The reader is the process whose code is wanted. It and its forebears may have added records. */
+struct heir {
+	u32 pid;	       /* as it knows itself */
+	struct period parting; /* when the reader ceased to share its code; or zeroes */
+};
+
 struct jitdump {
 	char *path;
 	int pinned_fd, fd;	 /* the second is for reading: of a remote file, a copy */
 	struct map_place writer; /* without descriptors */
-	u32 reader_pid;		 /* the process whose code is wanted, as it knows itself */
-	struct period inherited; /* when that ceased to share the writer's code; or zeroes */
+	struct heir heirs[MAX_GENERATIONS]; /* the reader first */
+	u32 heir_count;
+	struct period inherited; /* when the reader ceased to share the writer's code; or zeroes */
 	struct dump_clock clock;
 	const char *refusal; /* why it is not used, or NULL */
 	bool warned;
@@ -32,7 +41,6 @@ struct jitdump {
 	struct dump_header header;
 	struct file_identity copied; /* what a remote file was when @fd was made */
 	u64 offset;		     /* of the next record; 0 before the header is read */
-	u32 writer_pid;		     /* in the records */
 	struct {
 		u64 address, offset;
 	} lines;		    /* the last debug information */

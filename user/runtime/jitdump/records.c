@@ -16,7 +16,7 @@ const char *parse_dump_header(struct cursor bytes, struct dump_header *header)
 	header->size = cursor_u32(&bytes);
 	cursor_u32(&bytes); /* the machine */
 	header->is_of_v8 = cursor_u32(&bytes) == PADDING_OF_V8;
-	cursor_u32(&bytes); /* the pid */
+	header->pid = cursor_u32(&bytes);
 	header->created = cursor_u64(&bytes);
 	flags = cursor_u64(&bytes);
 	header->counts_cycles = flags & FLAG_ARCH_TIMESTAMP;
@@ -30,8 +30,8 @@ const char *parse_dump_header(struct cursor bytes, struct dump_header *header)
 static void parse_code(struct cursor *body, struct dump_record *record)
 {
 	record->pid = cursor_u32(body);
-	cursor_take(body,
-		    sizeof(u32) + sizeof(u64)); /* the thread, and "vma", which perf ignores */
+	record->tid = cursor_u32(body);
+	cursor_u64(body); /* "vma", which perf ignores */
 	if (record->kind == CODE_MOVE)
 		record->old_address = cursor_u64(body);
 	record->address = cursor_u64(body);

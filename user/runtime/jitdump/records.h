@@ -10,7 +10,7 @@
 #define RECORD_HEADER_SIZE 16
 
 struct dump_header {
-	u32 size;
+	u32 size, pid;
 	u64 created; /* by any clock: it only tells one dump from another */
 	bool counts_cycles, is_of_v8;
 };
@@ -24,7 +24,7 @@ enum dump_record_kind {
 struct dump_record {
 	u32 kind, size;
 	u64 time;
-	u32 pid;
+	u32 pid, tid;
 	u64 address, code_size, code_index;
 	u64 old_address;    /* CODE_MOVE */
 	struct cursor name; /* CODE_LOAD; empty if its end is missing */

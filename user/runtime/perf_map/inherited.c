@@ -34,8 +34,11 @@ static void run_marking(struct job *job)
 	struct marking *marking = container_of(job, struct marking, job);
 	CLEANUP(map_place_deinit) struct map_place place = NO_MAP_PLACE;
 
-	if (task_lives(marking->child, UNTIL_REAPED) &&
-	    map_place_init(&place, &marking->parent, marking->stalls) && place.root_fd >= 0)
+	/* Most children are soon gone, and a look for each would hold up the queue. */
+	if (!task_lives(marking->child, UNTIL_REAPED))
+		marking->fork->mark.is_missed =
+			task_lives(marking->parent.thread.pid, UNTIL_REAPED);
+	else if (map_place_init(&place, &marking->parent, marking->stalls) && place.root_fd >= 0)
 		mark_map(&marking->fork->mark, &place);
 }
 
@@ -57,8 +60,10 @@ void perf_map_mark_fork(struct processes *processes, const struct process *child
 
 	if (!address_space_generated_bytes(layout->recorded) &&
 	    !(layout->origin && (layout->origin->state == ORIGIN_BEING_READ ||
-				 address_space_generated_bytes(layout->origin->space))))
+				 address_space_generated_bytes(layout->origin->space)))) {
+		marking.fork->mark.is_set = true; /* and empty */
 		return;
+	}
 	history_get(marking.fork);
 	jobs_submit(processes->inspector->jobs, must_memdup(&marking, sizeof(marking)));
 }
@@ -86,6 +91,10 @@ void perf_map_inherit(struct perf_map *map, struct generation *forebear, size_t 
 	}
 	map->must_agree = (mark ? mark->identity : map->identity).modified_ns + FILE_CLOCK_LAG_NS >
 			  unix_time_at(forebear->forked.from_ns);
+	if (map->must_agree && forebear->fork && forebear->fork->mark.is_missed) {
+		perf_map_deinit(map);
+		forebear->is_lost = true;
+	}
 	if (!map->overflow)
 		close_fd(&map->fd);
 }

@@ -1,7 +1,8 @@
 /*
  * A forebear's perf map, for the code that a forked process has from it. A map has no times, so
  * only that part counts which was there when we first looked after the fork. If some of that may be
- * later than the fork, entries that overlap must agree.
+ * later than the fork, entries that overlap must agree. If we missed that look, the map counts
+ * only if it has not changed since the fork.
  */
 #pragma once
 

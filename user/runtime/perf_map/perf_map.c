@@ -143,7 +143,7 @@ static void update(struct mapped_jit *self, size_t room)
 	self->instance.memory = memory_of(self);
 }
 
-/* A map must not give a sample the name that, by the dump, its address had only later. */
+/* A map must not give a name that came only later: as the dump tells, or the layout at a fork. */
 static void ask_generation(const struct mapped_jit *self, u32 generation,
 			   const struct inquiry *inquiry)
 {
@@ -155,6 +155,8 @@ static void ask_generation(const struct mapped_jit *self, u32 generation,
 	if (generation == self->lineage.count)
 		return;
 	for (size_t i = 0; i < inquiry->count; i++) {
+		is_listed[i] |= !may_have_bequeathed(&self->lineage.generations[generation],
+						     inquiry->asked[i].address);
 		is_listed[i] &= !inquiry->answers[i].name;
 		if (is_listed[i])
 			inquiry->answers[i].name = "";
