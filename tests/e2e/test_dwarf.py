@@ -135,6 +135,14 @@ def test_dwo_with_the_same_id_but_other_code_is_refused(profiler, tmp_path):
     assert "edited.dwo is from another build" in warning_of(run)
 
 
+def test_dwo_that_gcc_spoils_with_lto_is_not_to_be_restored(profiler, tmp_path):
+    output_of("env", "-C", tmp_path, "gcc", "-O2", "-g", "-flto", "-gsplit-dwarf", "-o", "inlined",
+              INLINED)
+    warning = warning_of(record(profiler, tmp_path / "inlined"))
+
+    assert "both -flto and -gsplit-dwarf" in warning and "restore" not in warning
+
+
 def test_dwo_is_looked_for_in_the_targets_root_alone(profiler, tmp_path):
     compile_split(tmp_path / "build")
     root = tmp_path / "root"
@@ -245,7 +253,7 @@ def test_inlined_namesakes_stay_apart(profiler, tmp_path, flags):
     output_of("g++", "-c", "-w", "-Dalways_inline=noinline", "-o", tmp_path / "calls.o", source)
     steps = {name for name in output_of("nm", "-Cj", tmp_path / "calls.o").splitlines()
              if "::step(" in name}
-    assert len(steps) == 7
+    assert len(steps) == 8
     lambdas = {f"run(int)::{{lambda#{number}}}" for number in (1, 2)}
     output_of("g++", "-O2", "-g", *flags.split(), "-o", program, source)
     frames = profiler.record("-U", "--", program, 0.1, rate=4999).folded.frames
@@ -253,3 +261,7 @@ def test_inlined_namesakes_stay_apart(profiler, tmp_path, flags):
     assert steps <= frames
     assert {f"{name}::operator()" for name in lambdas} <= frames
     assert {f"apply<{name}>({name})" for name in lambdas} <= frames
+    first = "run(int)::{lambda#1}"
+    assert {name for name in frames if name.startswith("choose")} == {
+        f"choose<left, Crate, {first}, '<', true>({first})",
+        f"choose<right, Crate, {first}, ',', false>({first})"}

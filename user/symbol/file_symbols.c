@@ -14,6 +14,8 @@
 #define CHECK_NS      (2 * NS_PER_S)
 
 #define REPLACE_FILE "rebuild or reinstall it"
+/* Given both, GCC writes references that lead nowhere. */
+#define REBUILD_SPLIT_FILE "rebuild the program, and do not give GCC both -flto and -gsplit-dwarf"
 
 void symbol_files_init(struct symbol_files *files, const struct debug_search *search,
 		       struct binary *binary)
@@ -225,6 +227,13 @@ static const char *try_split_file(struct file_symbols *symbols, u64 id,
 	return flat_string(&unit.split_fault, 0);
 }
 
+static char *describe_split_fault(const struct split_file *file, const char *fault)
+{
+	return must_asprintf("%s %.200s; %s", file->path, fault,
+			     strcmp(fault, UNDECODABLE_SPLIT_UNIT) ? RESTORE_DEBUG_FILE
+								   : REBUILD_SPLIT_FILE);
+}
+
 static void load_split_unit(struct file_symbols *symbols, const struct split_unit *split)
 {
 	const flat_strings *names = &symbols->index.split_names;
@@ -241,12 +250,12 @@ static void load_split_unit(struct file_symbols *symbols, const struct split_uni
 
 		if (!*fault)
 			return;
-		first = first ?: must_asprintf("%s %.200s", file->path, fault);
+		first = first ?: describe_split_fault(file, fault);
 	}
 	first = first
-			?: must_asprintf("%s is missing, and so is %s.dwp", search.path,
-					 basename(symbols->path));
-	report_fault(symbols, must_asprintf("%s; " RESTORE_DEBUG_FILE, first));
+			?: must_asprintf("%s is missing, and so is %s.dwp; " RESTORE_DEBUG_FILE,
+					 search.path, basename(symbols->path));
+	report_fault(symbols, must_strdup(first));
 	/* The skeleton has the lines. */
 	try_split_file(symbols, split->unit, &no_split_file);
 	vec_push(&symbols->skeletons, split->unit);

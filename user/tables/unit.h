@@ -33,6 +33,9 @@ struct unit {
 	flat_strings split_fault; /* what is wrong with its .dwo or .dwp file: "is damaged" */
 };
 
+/* The split_fault of a file that has the unit's ID, and so is not the wrong one. */
+#define UNDECODABLE_SPLIT_UNIT "has entries that cannot be decoded"
+
 /* The unit points into @flat. Damage gives an empty one. */
 void unit_init(struct unit *unit, struct cursor flat);
 

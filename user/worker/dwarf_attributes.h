@@ -23,6 +23,11 @@ u64 number_of(Dwarf_Die *die, unsigned int name, u64 fallback);
 /* 0 if there is no such attribute. */
 unsigned int form_of(Dwarf_Die *die, unsigned int name);
 
+static inline const char *name_of(Dwarf_Die *die)
+{
+	return string_of(die, DW_AT_name) ?: "";
+}
+
 /* Real origins form a chain of two or three. */
 #define MAX_ORIGINS 16
 

@@ -7,11 +7,21 @@
 /* Types can refer to themselves, and a name can double in length with each one. */
 #define MAX_STEPS 512
 
+/* How a lambda starts in the names that GCC writes, and in ours. */
+#define GCC_LAMBDA	"<lambda("
+#define NUMBERED_LAMBDA "{lambda#"
+
 struct printer {
 	struct dwarf_scopes *scopes;
 	FILE *text;
 	bool wants_parameters;
 	int steps_left;
+};
+
+/* The part of a template's name that is still to be written. */
+struct arguments {
+	const char *rest;
+	bool is_mismatched;
 };
 
 static void put_name(struct printer *printer, Dwarf_Die die);
@@ -22,11 +32,6 @@ static bool take_step(struct printer *printer)
 	return printer->steps_left-- > 0;
 }
 
-static const char *name_of(Dwarf_Die *die)
-{
-	return string_of(die, DW_AT_name) ?: "";
-}
-
 /* A member that is defined outside its class is declared inside. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
@@ -35,19 +40,6 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
 	for (int steps = 0; steps < MAX_ORIGINS && step_to_origin(&die); steps++)
 		continue;
 	return die;
-}
-
-static bool is_closure(Dwarf_Die *type)
-{
-	Dwarf_Die member;
-
-	if (!is_class(type) || *name_of(type))
-		return false;
-	for_each_child(member, type)
-		if (starts_with(name_of(&member), "operator()") ||
-		    strstr(name_of(&member), "<lambda"))
-			return true;
-	return false;
 }
 
 /* GCC's DWARF and the demangler differ on these. */
@@ -163,23 +155,51 @@ static void put_bounds(struct printer *printer, Dwarf_Die *array)
 	}
 }
 
-/* The @sign of a pointer to a function or an array goes in the middle: "int (*)(char)". */
-static void put_pointer(struct printer *printer, Dwarf_Die *pointer, const char *sign)
+static void put_sign(struct printer *printer, Dwarf_Die *pointer)
+{
+	Dwarf_Die class;
+
+	switch (dwarf_tag(pointer)) {
+	case DW_TAG_reference_type:
+		fputs("&", printer->text);
+		break;
+	case DW_TAG_rvalue_reference_type:
+		fputs("&&", printer->text);
+		break;
+	case DW_TAG_ptr_to_member_type:
+		if (follow_reference(pointer, DW_AT_containing_type, &class))
+			put_name(printer, class);
+		else
+			fputc('?', printer->text);
+		fputs("::*", printer->text);
+		break;
+	default:
+		fputc('*', printer->text);
+	}
+}
+
+/* The sign of a pointer to a function or an array goes in the middle: "int (*)(char)". */
+static void put_pointer(struct printer *printer, Dwarf_Die *pointer)
 {
 	Dwarf_Die owner = *pointer, target;
 	int tag = find_bare_type(printer, &owner, &target) ? dwarf_tag(&target) : 0;
 
-	if (tag == DW_TAG_subroutine_type) {
-		put_type_of(printer, &target);
-		fprintf(printer->text, " (%s)", sign);
-		put_parameters(printer, &target);
-	} else if (tag == DW_TAG_array_type) {
-		put_type_of(printer, &target);
-		fprintf(printer->text, " (%s) ", sign);
-		put_bounds(printer, &target);
-	} else {
+	if (tag != DW_TAG_subroutine_type && tag != DW_TAG_array_type) {
 		put_type_of(printer, pointer);
-		fputs(sign, printer->text);
+		if (dwarf_tag(pointer) == DW_TAG_ptr_to_member_type)
+			fputc(' ', printer->text);
+		put_sign(printer, pointer);
+		return;
+	}
+	put_type_of(printer, &target);
+	fputs(" (", printer->text);
+	put_sign(printer, pointer);
+	if (tag == DW_TAG_subroutine_type) {
+		fputc(')', printer->text);
+		put_parameters(printer, &target);
+	} else {
+		fputs(") ", printer->text);
+		put_bounds(printer, &target);
 	}
 }
 
@@ -195,16 +215,10 @@ static void put_type_of(struct printer *printer, Dwarf_Die *owner)
 	}
 	switch (dwarf_tag(&type)) {
 	case DW_TAG_pointer_type:
-		put_pointer(printer, &type, "*");
-		break;
 	case DW_TAG_reference_type:
-		put_pointer(printer, &type, "&");
-		break;
 	case DW_TAG_rvalue_reference_type:
-		put_pointer(printer, &type, "&&");
-		break;
 	case DW_TAG_ptr_to_member_type:
-		put_pointer(printer, &type, "::*");
+		put_pointer(printer, &type);
 		break;
 	case DW_TAG_const_type:
 		put_type_of(printer, &type);
@@ -222,49 +236,93 @@ static void put_type_of(struct printer *printer, Dwarf_Die *owner)
 	}
 }
 
-static void put_argument_list(struct printer *printer, Dwarf_Die *parent, const char **separator)
+/* The comma or bracket after the template argument at @text; NULL if brackets do not pair. */
+static const char *end_of_argument(const char *text)
+{
+	for (int depth = 0; *text; text++) {
+		if (text[0] == '\'' && text[1] && text[2] == '\'')
+			text += 2;
+		else if (!depth && (*text == ',' || !strcmp(text, ">")))
+			return text;
+		else if (strchr("<({", *text))
+			depth++;
+		else if (strchr(">)}", *text) && !depth--)
+			break;
+	}
+	return NULL;
+}
+
+/* Copies the arguments before the next that has a lambda, and puts @type in place of that. */
+static void replace_argument(struct printer *printer, struct arguments *arguments, const char *type)
+{
+	const char *start = arguments->rest, *lambda = strstr(start, GCC_LAMBDA), *end = NULL;
+
+	while (lambda && (end = end_of_argument(start)) && end < lambda)
+		start = end + 1;
+	if (!end) {
+		arguments->is_mismatched = true;
+		return;
+	}
+	start += *start == ' ';
+	fprintf(printer->text, "%.*s%s", (int)(start - arguments->rest), arguments->rest, type);
+	arguments->rest = end;
+}
+
+static char *spell_type_of(struct printer *printer, Dwarf_Die *owner)
+{
+	FILE *outer = printer->text;
+	char *type = NULL;
+	size_t size;
+
+	printer->text = must_open_text(&type, &size);
+	put_type_of(printer, owner);
+	fclose(printer->text);
+	printer->text = outer;
+	return type;
+}
+
+static void replace_lambdas(struct printer *printer, Dwarf_Die *parent, struct arguments *arguments)
 {
 	Dwarf_Die child;
 
 	for_each_child(child, parent) {
-		int tag = dwarf_tag(&child);
+		AUTO_FREE char *type = NULL;
 
-		if (tag == DW_TAG_GNU_template_parameter_pack && take_step(printer))
-			put_argument_list(printer, &child, separator);
-		if ((tag != DW_TAG_template_type_parameter &&
-		     tag != DW_TAG_template_value_parameter) ||
-		    !take_step(printer))
+		if (dwarf_tag(&child) == DW_TAG_GNU_template_parameter_pack && take_step(printer))
+			replace_lambdas(printer, &child, arguments);
+		if (dwarf_tag(&child) != DW_TAG_template_type_parameter || !take_step(printer))
 			continue;
-		fputs(*separator, printer->text);
-		*separator = ", ";
-		if (tag == DW_TAG_template_type_parameter)
-			put_type_of(printer, &child);
-		else
-			fprintf(printer->text, "%lld",
-				(long long)number_of(&child, DW_AT_const_value, 0));
+		type = spell_type_of(printer, &child);
+		if (strstr(type, NUMBERED_LAMBDA) || strstr(type, GCC_LAMBDA))
+			replace_argument(printer, arguments, type);
 	}
 }
 
 /*
- * In the name of a template, GCC writes all the lambdas of a function alike:
- * "run<main()::<lambda()>
- * >". Its arguments tell them apart, unless it has left those out.
+ * In the name of a template, GCC writes the lambdas of a function alike, as "main()::<lambda()>".
+ * The entries of its arguments tell them apart, unless it has left those out. Not every value has
+ * an entry that can be spelt, so the other arguments keep GCC's text.
  */
 static bool put_with_numbered_lambdas(struct printer *printer, Dwarf_Die *die, const char *name)
 {
-	AUTO_FREE char *arguments = NULL;
+	const char *list = strchr(name, '<');
+	struct arguments arguments = { 0 };
+	AUTO_FREE char *replaced = NULL;
 	FILE *text = printer->text;
 	size_t size;
 
-	if (!strstr(name, "::<lambda(") || starts_with(name, "operator<"))
+	if (!list || !strstr(list + 1, GCC_LAMBDA) || starts_with(name, "operator<"))
 		return false;
-	printer->text = must_open_text(&arguments, &size);
-	put_argument_list(printer, die, &(const char *){ "" });
+	arguments.rest = list + 1;
+	printer->text = must_open_text(&replaced, &size);
+	fwrite(name, 1, arguments.rest - name, printer->text);
+	replace_lambdas(printer, die, &arguments);
 	fclose(printer->text);
 	printer->text = text;
-	if (!strstr(arguments, "{lambda#") || printer->steps_left <= 0)
+	if (arguments.is_mismatched || strstr(arguments.rest, GCC_LAMBDA) ||
+	    printer->steps_left <= 0)
 		return false;
-	fprintf(text, "%.*s<%s>", (int)strcspn(name, "<"), name, arguments);
+	fprintf(text, "%s%s", replaced, arguments.rest);
 	return true;
 }
 

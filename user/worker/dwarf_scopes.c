@@ -1,5 +1,8 @@
 #include "worker/dwarf_scopes.h"
 
+#include "base/prefix.h"
+#include "base/vec.h"
+
 #define MAX_NESTING 64
 
 struct walked_unit {
@@ -7,8 +10,15 @@ struct walked_unit {
 	bool has_types;
 };
 
+struct unnamed_class {
+	const void *entry, *scope;
+	bool is_closure;
+	u64 line, column;
+};
+
 struct walk {
 	struct table *places;
+	VEC(struct unnamed_class) unnamed;
 	bool has_types;
 };
 
@@ -24,21 +34,83 @@ void dwarf_scopes_deinit(struct dwarf_scopes *scopes)
 	table_deinit(&scopes->units);
 }
 
-static void note_place(struct walk *walk, Dwarf_Die *die, struct dwarf_place *last)
+bool is_closure(Dwarf_Die *type)
+{
+	Dwarf_Die member;
+
+	if (!is_class(type) || *name_of(type))
+		return false;
+	for_each_child(member, type)
+		if (starts_with(name_of(&member), "operator()") ||
+		    strstr(name_of(&member), "<lambda"))
+			return true;
+	return false;
+}
+
+/* The entry that says where in the source @class is. */
+static Dwarf_Die locator_of(Dwarf_Die *class)
+{
+	Dwarf_Die member;
+
+	if (dwarf_hasattr(class, DW_AT_decl_line))
+		return *class;
+	for_each_child(member, class)
+		if (starts_with(name_of(&member), "operator()"))
+			return member;
+	return *class;
+}
+
+static void note_place(struct walk *walk, Dwarf_Die *die, Dwarf_Die *scope)
 {
 	bool is_numbered = is_class(die) && !dwarf_hasattr(die, DW_AT_name) &&
 			   !dwarf_hasattr(die, DW_AT_signature);
 	struct dwarf_place *place;
+	Dwarf_Die locator;
 
-	if (!last->scope.addr && !is_numbered)
+	if (!scope->addr && !is_numbered)
 		return;
 	place = table_insert(walk->places, &die->addr, NULL);
-	place->scope = last->scope;
-	place->number = is_numbered ? ++last->number : 0;
+	place->scope = *scope;
+	if (!is_numbered)
+		return;
+	locator = locator_of(die);
+	vec_push(&walk->unnamed,
+		 { die->addr, scope->addr, is_closure(die), number_of(&locator, DW_AT_decl_line, 0),
+		   number_of(&locator, DW_AT_decl_column, 0) });
 }
 
-/* @last has the scope that @parent is or lies in, and the last number given out in it. */
-static void walk_children(struct walk *walk, Dwarf_Die *parent, struct dwarf_place *last, int depth)
+/* Each scope has one series of numbers for its lambdas, and one for its other classes. */
+static int compare_series(const struct unnamed_class *a, const struct unnamed_class *b)
+{
+	return COMPARE((uintptr_t)a->scope, (uintptr_t)b->scope)
+		       ?: COMPARE(a->is_closure, b->is_closure);
+}
+
+static int compare_unnamed(const void *left, const void *right)
+{
+	const struct unnamed_class *a = left, *b = right;
+	int order = COMPARE(a->line, b->line) ?: COMPARE(a->column, b->column);
+
+	return compare_series(a, b) ?: order ?: COMPARE(a->entry, b->entry);
+}
+
+/* The compiler counts in the order of the source, but writes what is in nested blocks last. */
+static void number_unnamed(struct walk *walk)
+{
+	u32 number = 0;
+
+	vec_sort(&walk->unnamed, compare_unnamed);
+	vec_for_each(class, &walk->unnamed) {
+		struct dwarf_place *place = table_find(walk->places, &class->entry);
+
+		if (number && compare_series(class - 1, class))
+			number = 0;
+		place->number = ++number;
+	}
+}
+
+/* @scope is what @parent is or lies in. */
+static void walk_children(struct walk *walk, Dwarf_Die *parent, Dwarf_Die *scope, int depth)
 {
 	Dwarf_Die die;
 
@@ -47,7 +119,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, struct dwarf_pla
 	for_each_child(die, parent) {
 		switch (dwarf_tag(&die)) {
 		case DW_TAG_lexical_block:
-			walk_children(walk, &die, last, depth + 1);
+			walk_children(walk, &die, scope, depth + 1);
 			break;
 		case DW_TAG_class_type:
 		case DW_TAG_structure_type:
@@ -58,8 +130,8 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, struct dwarf_pla
 			__attribute__((fallthrough));
 		case DW_TAG_namespace:
 		case DW_TAG_subprogram:
-			note_place(walk, &die, last);
-			walk_children(walk, &die, &(struct dwarf_place){ .scope = die }, depth + 1);
+			note_place(walk, &die, scope);
+			walk_children(walk, &die, &die, depth + 1);
 			break;
 		case DW_TAG_base_type:
 		case DW_TAG_formal_parameter:
@@ -81,7 +153,9 @@ static const struct walked_unit *walk_unit_of(struct dwarf_scopes *scopes, Dwarf
 
 	unit = table_insert(&scopes->units, &die->cu, &is_new);
 	if (is_new && dwarf_diecu(die, &top, NULL, NULL)) {
-		walk_children(&walk, &top, &(struct dwarf_place){ 0 }, 0);
+		walk_children(&walk, &top, &(Dwarf_Die){ 0 }, 0);
+		number_unnamed(&walk);
+		vec_deinit(&walk.unnamed);
 		unit->has_types = walk.has_types;
 	}
 	return unit;

@@ -387,9 +387,8 @@ void decode_dwarf_unit(struct elf_set *set, Dwarf *dwarf, u64 id, int split_fd,
 	decoder_init(&decoder, set, &top, unit);
 	if (split_fd >= 0) {
 		decoder.split = &split.tables;
-		unit->split_fault = decode_entries(&decoder, &split.top)
-					    ? NULL
-					    : "has entries that cannot be decoded";
+		unit->split_fault =
+			decode_entries(&decoder, &split.top) ? NULL : UNDECODABLE_SPLIT_UNIT;
 	} else if (!decode_entries(&decoder, &top)) {
 		unit->fault = DAMAGED_UNIT;
 	}

@@ -42,12 +42,31 @@ static inline INLINE void step(text, Parser &, void (*)(int))
 {
 	WORK();
 }
+static inline INLINE void step(int Parser::*, void (Writer::*)() const)
+{
+	WORK();
+}
 } // namespace shop
 
 template <typename Work> static inline INLINE void apply(Work work)
 {
 	work();
 }
+
+void left()
+{
+}
+void right()
+{
+}
+
+template <void (*)(), template <typename> class Holder, typename Work, char, bool>
+static inline INLINE void choose(Work)
+{
+	WORK();
+}
+
+template <typename> struct Crate;
 
 static NOINLINE void run(int)
 {
@@ -57,7 +76,10 @@ static NOINLINE void run(int)
 			WORK();
 		}
 	};
-	Parser parser;
+	struct {
+		Parser parser;
+	} is_no_lambda;
+	Parser &parser = is_no_lambda.parser;
 
 	parser.step();
 	Writer().step();
@@ -65,9 +87,18 @@ static NOINLINE void run(int)
 	Box<char>().step();
 	shop::step(1);
 	shop::step("", parser, nullptr);
+	shop::step(nullptr, nullptr);
 	Local().step();
-	apply([]() INLINE { WORK(); });
-	apply([]() INLINE { WORK(); });
+	{
+		auto nested = []() INLINE { WORK(); };
+
+		apply(nested);
+		choose<left, Crate, decltype(nested), '<', true>(nested);
+		choose<right, Crate, decltype(nested), ',', false>(nested);
+	}
+	auto outer = []() INLINE { WORK(); };
+
+	apply(outer);
 }
 
 int main(int argc, char **argv)
