@@ -32,12 +32,11 @@ $(BUILD)/bench/frameless_jit: tests/workloads/unwinding/frameless_jit.c
 $(addprefix $(BUILD)/bench/,recursion signal_stack frameless_jit): tests/workloads/workload.h \
 		| $(BUILD)/bench
 	$(say) CC $@
-	$(Q)$(CC) $(WORKLOAD_CFLAGS) -fomit-frame-pointer -Itests/workloads $(WARNINGS) -o $@ \
-		$(filter %.c,$^)
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) -fomit-frame-pointer $(WARNINGS) -o $@ $(filter %.c,$^)
 
 $(BUILD)/bench/musl-%: tests/workloads/unwinding/libc_calls.c | $(BUILD)/bench
 	$(say) CC $@
-	$(Q)musl-gcc -O2 -$* -Itests/workloads $(WARNINGS) -o $@ $<
+	$(Q)musl-gcc -O2 -$* $(WARNINGS) -o $@ $<
 
 $(BUILD)/bench/table_cost $(BUILD)/bench/name_addresses: $(BUILD)/bench/%: \
 		tests/bench/sources/%.c $(BUILD)/libprofile.a | $(BUILD)/bench

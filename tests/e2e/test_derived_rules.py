@@ -72,12 +72,13 @@ def test_a_files_rules_are_derived_once_a_sample_needs_them(record, build, tmp_p
 def test_a_derived_step_to_where_nothing_has_called_is_refused(seconds, record, build):
     run = record(build("bare", *BARE, *NO_TABLES), "uncalled", seconds)
     assert_exact(run, "leaf", r"\[incomplete\];leaf", at_least=seconds * RATE / 3)
-    assert run.stats["incomplete_by_cause"]["bad_return_address"] >= run.folded.through("leaf").total
+    refused = run.stats["incomplete_by_cause"]["bad_return_address"]
+    assert refused >= run.folded.through("leaf").total
 
 
 def test_more_than_32_mib_of_code_without_tables_gets_no_rules(record, build):
-    run = record(build("bare", *BARE, *NO_FRAME_POINTERS, f"-DFILLER={32 << 20}"), "nested", SECONDS)
-    assert_exact(run, "bare_leaf", r"\[incomplete\];bare_leaf")
+    program = build("bare", *BARE, *NO_FRAME_POINTERS, f"-DFILLER={32 << 20}")
+    assert_exact(record(program, "nested", SECONDS), "bare_leaf", r"\[incomplete\];bare_leaf")
 
 
 def test_rules_come_from_the_debug_file_where_none_can_be_derived(record, build, host, tmp_path):

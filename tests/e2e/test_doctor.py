@@ -155,7 +155,8 @@ def test_derived_rules_count_as_unwind_information(examine, host, build):
 
 def test_file_without_rules_or_lines_is_named(examine, host, build, tmp_path):
     source = tmp_path / "looped.S"
-    source.write_text('.type looped, @function; looped: push %rax; .fill 4096, 1, 0xfc; jmp looped\n'
+    source.write_text('.type looped, @function; looped: push %rax; .fill 4096, 1, 0xfc\n'
+                      'call looped; jmp looped\n'
                       '.size looped, . - looped; .section .note.GNU-stack, "", @progbits\n')
     program = build("bare", "spin.c", source)
     report = examine(host.start_gated(program, 0).pid)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 
 import pytest
 
@@ -85,6 +86,7 @@ def test_a_pod_that_is_deleted_during_the_run_keeps_its_names(logs, start_in, is
     start_in(USUAL)
     run = isolated_profiler.attach("-o", saved)
     shutil.rmtree(logs)
+    time.sleep(0.2)
     run.stop()
     assert labels_in(saved) == NAMED
 

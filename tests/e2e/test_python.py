@@ -57,7 +57,7 @@ def test_three_functions_get_their_shares_and_the_layout_is_that_of_the_headers(
     assert [abs(found[frame] / work.total - share) <= 0.03
             for frame, share in shares.items()] == [True] * 3, found
     assert_nearly_all(work, lambda stack: names_in(stack)[:2] == ("<module>", "main")
-                      and python.is_whole(stack))
+                      and "[incomplete]" not in stack)
     assert sum(losses(run).values()) <= 0.002 * work.total
     assert run.stats["samples_sent"] < run.stats["unwound_in_user"] + 0.05 * work.total
     [description] = run.runtimes.values()

@@ -43,8 +43,8 @@ struct instruction {
 	u64 clobbers; /* a bit for each register that is unknown after those */
 };
 
-/* Takes one from @code, which lies at @address. Even one that is invalid has a size. */
-void decode_instruction(struct cursor *code, u64 address, struct instruction *instruction);
+/* Takes one from @bytes, which lie at @address. Even one that is invalid has a size. */
+void decode_instruction(struct cursor *bytes, u64 address, struct instruction *instruction);
 
 /* Quickly: whether all of @code is what linkers and assemblers put between functions. */
 bool is_all_padding(struct cursor code);

@@ -47,7 +47,7 @@ static bool find_cfa(struct cfi_frame *cfi, const struct frame *frame)
 	    count_from(cfi, frame, REGISTER_OTHER_BASE) ||
 	    count_from_saved_sp(cfi, frame, REGISTER_SP))
 		return true;
-	for (u8 reg = 0; reg < REGISTER_COUNT; reg++)
+	for (int reg = 0; reg < REGISTER_COUNT; reg++)
 		if (count_from(cfi, frame, reg))
 			return true;
 	return false;
@@ -65,7 +65,7 @@ static struct place place_of(const struct frame *frame, enum saved role)
 		return (struct place){ UNCHANGED };
 	if (address.kind && same_value(address, frame->registers[REGISTER_FP]))
 		return (struct place){ AT_REGISTER, REGISTER_FP };
-	for (u8 reg = 0; role == SAVED_RETURN && reg < REGISTER_COUNT; reg++)
+	for (int reg = 0; role == SAVED_RETURN && reg < REGISTER_COUNT; reg++)
 		if (holds_callers(frame, reg, own))
 			return (struct place){ IN_REGISTER, reg };
 	return (struct place){ ELSEWHERE };

@@ -98,8 +98,8 @@ static void judge_return(struct tracer *tracer, const struct path *path)
 	else if (holds_callers(frame, REGISTER_FP, REGISTER_FP) &&
 		 holds_callers(frame, REGISTER_OTHER_BASE, REGISTER_OTHER_BASE))
 		tracer->findings.is_confirmed = true;
-	else if (path->body && path->body < tracer->first_body)
-		tracer->findings.is_refuted = true; /* the frame was of the right size, no more */
+	else /* a neighbour's frame would have been of the right size, and no more */
+		tracer->findings.is_refuted |= path->body && path->body < tracer->first_body;
 }
 
 /* Arguments may be pushed for a call, so the body is the frame at the shallowest. */

@@ -3,7 +3,7 @@
  *
  * Burns SECONDS of CPU time beneath one kind of frame that is hard to walk. Needs bare_frames.S.
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -11,7 +11,7 @@
  *   far          as the first, but the return is out of reach
  *   stale        as that, after a dispatcher has left its frame where the code has its own
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <stdbool.h>
 #include <stdint.h>

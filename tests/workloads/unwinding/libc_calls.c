@@ -4,7 +4,7 @@
  * Two threads each spend SECONDS of CPU time in qsort(), snprintf(), memcpy() and malloc(), in new
  * threads, and in the handler of a signal.
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <pthread.h>
 #include <signal.h>

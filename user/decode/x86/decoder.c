@@ -193,7 +193,7 @@ static void describe(struct instruction *instruction, const struct decoded *deco
 		instruction->clobbers = written_registers(decoded);
 }
 
-void decode_instruction(struct cursor *code, u64 address, struct instruction *instruction)
+void decode_instruction(struct cursor *bytes, u64 address, struct instruction *instruction)
 {
 	struct decoded decoded;
 	ZydisDecoderContext context;
@@ -201,16 +201,16 @@ void decode_instruction(struct cursor *code, u64 address, struct instruction *in
 
 	*instruction = (struct instruction){ .size = 1 };
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (cursor_left(code) &&
-	    ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, code->at,
-						       cursor_left(code), &decoded.head)) &&
+	if (cursor_left(bytes) &&
+	    ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, bytes->at,
+						       cursor_left(bytes), &decoded.head)) &&
 	    ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &decoded.head,
 						    decoded.operands,
 						    decoded.head.operand_count))) {
 		instruction->size = decoded.head.length;
 		describe(instruction, &decoded, address + instruction->size);
 	}
-	cursor_take(code, instruction->size);
+	cursor_take(bytes, instruction->size);
 }
 
 /* No function can be spelt with the bytes of nop, int3 and zeroes alone: it could not end. */
