@@ -1,7 +1,8 @@
 # Make builds; one pytest run then runs and counts everything, units and linters included.
 
 .PHONY: test test-all unit e2e vm lint workloads test-programs e2e-programs unit-programs \
-	wide-programs replay-programs sanitized-unit-programs sanitized-programs sanitized-profiles
+	wide-programs replay-programs sanitized-unit-programs sanitized-programs sanitized-profile \
+	race-checked-profile
 
 # Debian's Python, which has Debian's pytest, whatever comes first in PATH.
 PYTHON ?= /usr/bin/python3
@@ -34,17 +35,17 @@ test-programs:
 	$(Q)$(MAKE) --no-print-directory sanitized-programs
 
 wide-programs: test-programs
-	$(Q)$(MAKE) --no-print-directory image all-pythons all-jits wide-roots
+	$(Q)$(MAKE) --no-print-directory image all-pythons all-jits wide-roots race-checked-profile
 
 e2e-programs: all static usual-pythons java-workloads workloads agreement-programs replay-programs \
-	      oracle-programs sanitized-profiles
+	      oracle-programs sanitized-profile
 
 unit: ## run the unit tests, plain and under ASan and UBSan
 	$(Q)$(MAKE) $(PARALLEL) unit-programs sanitized-unit-programs
 	$(Q)$(PYTEST) tests/unit
 
 e2e: ## run the end-to-end tests, as root; PYTEST_FLAGS='-k NAME' chooses some
-	$(Q)$(MAKE) $(PARALLEL) e2e-programs
+	$(Q)$(MAKE) $(PARALLEL) e2e-programs race-checked-profile
 	$(Q)$(PYTEST) tests/e2e
 
 vm: ## run the tests that need a machine of their own, in QEMU on Debian's kernels
@@ -79,8 +80,10 @@ SANITIZED  = BUILD=$(BUILD)/sanitized CC='$(CLANG)' CFLAGS='$(SANITIZE)' LDFLAGS
 RACE_CHECKED = BUILD=$(BUILD)/race-checked CC='$(CLANG)' LDFLAGS=-no-pie \
 	       CFLAGS='-O1 -gline-tables-only -fsanitize=thread'
 
-sanitized-profiles:
+sanitized-profile:
 	$(Q)$(MAKE) --no-print-directory $(SANITIZED) all
+
+race-checked-profile:
 	$(Q)$(MAKE) --no-print-directory $(RACE_CHECKED) all
 
 unit-programs: $(UNIT_PROGRAMS)

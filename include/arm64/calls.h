@@ -24,7 +24,8 @@ static __always_inline bool may_begin_frame(const __u8 *code)
 {
 	const __u32 *instructions = (const void *)code, stubs_jump = 0xd61f0220;
 
-	for (int i = 0; i < PROLOGUE_SIZE / INSTRUCTION_SIZE && instructions[i] != RET; i++)
+#pragma GCC unroll 8
+	for (int i = 0; i < PROLOGUE_SIZE / INSTRUCTION_SIZE; i++)
 		if (sets_fp(instructions[i]) || instructions[i] == stubs_jump)
 			return true;
 	return false;

@@ -37,7 +37,9 @@ static __always_inline bool may_begin_frame(const __u8 *code)
 {
 	const __u8 *after_landing_pad = code[0] == 0xf3 ? code + 4 : code;
 
-	for (int i = 0; i + 2 < PROLOGUE_SIZE && code[i] != 0xc3; i++)
+	/* Linux 6.1 refuses some shapes of loop. */
+#pragma GCC unroll 32
+	for (int i = 0; i + 2 < PROLOGUE_SIZE; i++)
 		if (code[i] == 0x48 && code[i + 1] == 0x89 && code[i + 2] == 0xe5)
 			return true;
 	return after_landing_pad[0] == 0xf2 ||

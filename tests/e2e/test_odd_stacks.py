@@ -58,7 +58,7 @@ def test_a_switch_of_stacks_that_is_marked_as_a_signal_frame_is_followed(record,
     run = record(bare, "switched", 1)
     whole = matching(run.folded, f"{THREAD_START};switching;on_other_stack;leaf.*")
     # Until the kernel has the tables, only the stack that the thread runs on is copied.
-    early = matching(run.folded, r"\[incomplete\];on_other_stack;leaf.*")
+    early = matching(run.folded, r"\[incomplete\];(([^;]+;)?switching;)?on_other_stack;leaf.*")
     assert whole.total + early.total == run.folded.through("leaf").total
     assert early.total <= run.stats["unwound_in_user"] and whole.total > RATE / 4
 

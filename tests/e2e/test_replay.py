@@ -57,8 +57,8 @@ def test_the_dynamic_linker_and_lazy_binding_have_their_true_callers(build):
     assert set(verdicts(walk for walk in walks if walk.file != program.name)) == {"exact"}
 
 
-@pytest.mark.parametrize("level", ["-O2", pytest.param("-O0", marks=pytest.mark.long),
-                                   pytest.param("-Os", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("level", ["-O0", "-O2", "-Os"])
 def test_derived_rules_give_every_instruction_of_musl_its_true_callers(tmp_path, level):
     program = compile_program(tmp_path / "calls", "unwinding/libc_calls.c", level,
                               "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables", "-static",

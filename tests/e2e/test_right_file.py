@@ -288,6 +288,7 @@ def test_processes_in_a_container_are_named_after_their_exit(profiler, host, pro
     assert_right(run.stop(), 20 * 0.01)
 
 
+@pytest.mark.long
 def test_short_programs_with_mounts_of_their_own_are_named_on_a_crowded_machine(profiler, host,
                                                                                 programs, tmp_path):
     """Each file goes with its process, so there is no second chance to reach it."""

@@ -30,7 +30,7 @@ class SanitizedProfiler(Profiler):
                               **streams)
 
 
-@pytest.fixture(params=["sanitized", "race-checked"])
+@pytest.fixture(params=["sanitized", pytest.param("race-checked", marks=pytest.mark.long)])
 def checked(request, namespace, tmp_path):
     return SanitizedProfiler(namespace, tmp_path, request.param)
 

@@ -25,6 +25,15 @@ static void check_table(const byte_vec *flat)
 	}
 }
 
+static bool find_call_site(const void *set, u64 return_address, struct call_site *site)
+{
+	AUTO_BYTES byte_vec flat = { 0 };
+
+	build_call_site((struct elf_set *)set, return_address % MOST_CODE, &flat);
+	call_site_of(&flat, site);
+	return true;
+}
+
 /* The code also serves as the stack. */
 static void seek_callers(struct elf_set *set, struct cursor code)
 {
@@ -34,18 +43,14 @@ static void seek_callers(struct elf_set *set, struct cursor code)
 	stack_copy_add(&memory, MADE_ELF_START, code.at, size);
 	stack_copy_add(&memory, STACK, code.at, size);
 	for (u64 ip = MADE_ELF_START; ip < MADE_ELF_START + size; ip += STRIDE) {
-		AUTO_BYTES byte_vec flat = { 0 };
-		struct walk_state state = { 0 }, other;
-		struct call_site site = { 0 };
+		struct walk_state state = { 0 };
 
 		register_set(&state.regs, REGISTER_IP, ip);
-		register_set(&state.regs, REGISTER_SP, STACK);
-		other = state;
-		if (step_by_looking_ahead(&state, &memory))
-			assert(register_value(&state.regs, REGISTER_SP) >= STACK + PUSHED_BY_CALL);
-		build_call_site(set, ip, &flat);
-		call_site_of(&flat, &site);
-		step_over_dispatcher(&other, &memory, STACK + size / 2, &site);
+		register_set(&state.regs, REGISTER_SP, STACK + size / 2);
+		register_set(&state.regs, REGISTER_FP, STACK + size / 2 + 64);
+		if (step_by_looking_ahead(&state, &memory) ||
+		    step_by_dispatcher(&state, &memory, find_call_site, set) == WALK_GOES_ON)
+			assert(register_value(&state.regs, REGISTER_SP) >= STACK + size / 2);
 	}
 }
 

@@ -1,7 +1,5 @@
 #include "process/history.h"
 
-#include "process/layout.h"
-
 #define LONGEST_HISTORY 64
 
 void history_add(struct history **history, struct history latest)

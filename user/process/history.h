@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "process/address_space.h"
+#include "process/origin.h"
 
 enum happening {
 	HAPPENED_EXEC,
@@ -27,9 +27,9 @@ struct history {
 	struct mapping jitdump;	      /* HAPPENED_JITDUMP */
 	struct map_mark mark;	      /* HAPPENED_FORK; for the inspector's thread */
 	u32 own_pid, parents_own_pid; /* HAPPENED_FORK: as they know themselves; or 0 */
-	struct address_space
-		*recorded;     /* HAPPENED_FORK: of the parent's layout; NULL if in doubt */
-	struct origin *origin; /* likewise, or NULL */
+	/* HAPPENED_FORK: of the parent's layout. Both are NULL if that is in doubt. */
+	struct address_space *recorded;
+	struct origin *origin;
 	struct history *earlier;
 	u32 references, length;
 };

@@ -12,26 +12,13 @@
 
 #include "process/history.h"
 
-/* What was mapped before the records began. A forked child shares its parent's. */
-struct origin {
-	u32 references;
-	enum {
-		ORIGIN_UNREAD,
-		ORIGIN_BEING_READ,
-		ORIGIN_READ,
-	} state;
-	struct address_space *space;   /* until it is read, only what was once believed */
-	struct address_space *touched; /* by records, when it had been read */
-	u64 changes;		       /* of a search: those recorded when it was called for */
-};
-
 struct layout {
 	struct address_space *recorded;
 	struct origin *origin; /* NULL if the records reach back to the exec() */
 	bool in_doubt;	       /* records may be missing */
 	struct history *history;
-	struct origin *search,
-		*former_search; /* or NULL; the second serves until the first is read */
+	struct origin *search;	      /* or NULL */
+	struct origin *former_search; /* which serves until that is read */
 };
 
 enum layout_answer {
@@ -49,12 +36,6 @@ void layout_deinit(struct layout *layout);
 /* Gives it a search that is still to be read. */
 void layout_call_for_search(struct layout *layout);
 bool layout_is_being_read(const struct layout *layout);
-
-struct origin *origin_get(struct origin *origin);
-void origin_put(struct origin *origin);
-/* Takes @space, which /proc gave when the records had not gone beyond @recorded. */
-void origin_settle(struct origin *origin, struct address_space *space,
-		   struct address_space *recorded);
 
 /* *@mapping is no wider than what is certain. Its file lasts as long as the layout. */
 enum layout_answer layout_find(const struct layout *layout, u64 address, struct mapping *mapping);

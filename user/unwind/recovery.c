@@ -2,6 +2,9 @@
 
 #include "decode/exits.h"
 
+/* How far above sp the frame of a dispatcher may end. */
+#define DISPATCHER_REACH 512
+
 /* Of the caller's other registers nothing is known. */
 static void move_to_caller(struct walk_state *state, u64 word, u64 sp)
 {
@@ -75,17 +78,30 @@ bool step_by_looking_ahead(struct walk_state *state, const struct stack_copy *me
 	return true;
 }
 
-bool step_over_dispatcher(struct walk_state *state, const struct stack_copy *memory, u64 slot,
-			  const struct call_site *site)
+enum walk_end step_by_dispatcher(struct walk_state *state, const struct stack_copy *memory,
+				 call_site_finder *find, const void *context)
 {
-	u64 cfa = slot + site->return_depth, word;
+	u64 sp = register_value(&state->regs, REGISTER_SP), lowest_return = UINT64_MAX, word;
 
-	if (!site->frame_size ||
-	    cfa - site->frame_size < register_value(&state->regs, REGISTER_SP) ||
-	    !stack_copy_read(memory, slot, &word))
-		return false;
-	move_to_caller(state, word, cfa);
-	if (site->fp_depth && stack_copy_read(memory, cfa - site->fp_depth, &word))
-		register_set(&state->regs, REGISTER_FP, word);
-	return true;
+	for (u64 slot = sp; slot < sp + DISPATCHER_REACH && stack_copy_read(memory, slot, &word);
+	     slot += sizeof(word)) {
+		struct call_site site = { 0 };
+		u64 cfa;
+
+		if (!find(context, code_address(&state->regs, word), &site))
+			return WALK_NEEDS_TABLE;
+		if (site.is_call)
+			lowest_return = MIN(lowest_return, slot);
+		if (!site.frame_size)
+			continue;
+		/* A return address below the frame is of a live call, or of a dead frame's last. */
+		cfa = slot + site.return_depth;
+		if (cfa - site.frame_size < sp || cfa - site.frame_size > lowest_return)
+			return WALK_NO_RULE;
+		move_to_caller(state, word, cfa);
+		if (site.fp_depth && stack_copy_read(memory, cfa - site.fp_depth, &word))
+			register_set(&state->regs, REGISTER_FP, word);
+		return WALK_GOES_ON;
+	}
+	return WALK_NO_RULE;
 }

@@ -11,12 +11,13 @@
 #include "unwind/stack_copy.h"
 #include "walk_state.h"
 
-/* How far above sp the frame of a dispatcher may end. */
-#define DISPATCHER_REACH 512
+/* False if that must wait. Where nothing can be learnt, @site stays as it is. */
+typedef bool call_site_finder(const void *context, u64 return_address, struct call_site *site);
 
 /* Follows the code, which @memory must have too, to its return. False if that is not near. */
 bool step_by_looking_ahead(struct walk_state *state, const struct stack_copy *memory);
 
-/* For the return address at @slot, which follows @site. False unless that calls a dispatcher. */
-bool step_over_dispatcher(struct walk_state *state, const struct stack_copy *memory, u64 slot,
-			  const struct call_site *site);
+/* To the caller of the dispatcher whose frame the code runs in. WALK_NEEDS_TABLE if it must wait.
+ */
+enum walk_end step_by_dispatcher(struct walk_state *state, const struct stack_copy *memory,
+				 call_site_finder *find, const void *context);

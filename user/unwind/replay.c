@@ -13,6 +13,7 @@ struct walker {
 	struct rule_source *source;
 	const struct replay_range *range; /* of the current frame */
 	u32 trials;
+	u32 direct_caller; /* in a trial: the depth of a frame that must be one, or 0 */
 };
 
 #include "walk.h"
@@ -156,9 +157,9 @@ static enum walk_end walker_find_rule(struct walker *walker, __u64 address,
 	return WALK_NEEDS_TABLE;
 }
 
-/* False if that must wait. Where nothing can be learnt, @site stays as it is. */
-static bool find_call_site(const struct walker *walker, u64 ip, struct call_site *site)
+static bool find_call_site(const void *context, u64 ip, struct call_site *site)
 {
+	const struct walker *walker = context;
 	const struct replay_range *range = range_at(walker->replay, ip - 1);
 
 	return !range || !range->binary || !walker->source ||
@@ -249,54 +250,7 @@ static enum walk_end step_by_both(struct walker *walker, struct unwind_rule rule
 	return full_end;
 }
 
-static void walk(struct walker *walker);
-
-/*
- * Goes to the caller of the dispatcher whose frame the code runs in. Any return address below that
- * frame speaks against it: it is either of a call that is live, or of the dead frame's last one.
- */
-static enum walk_end step_by_dispatcher(struct walker *walker)
-{
-	const struct stack_copy *stack = &walker->replay->stack;
-	u64 sp = register_value(&walker->state.regs, REGISTER_SP), lowest_return = UINT64_MAX, word;
-
-	for (u64 slot = sp; slot < sp + DISPATCHER_REACH && stack_copy_read(stack, slot, &word);
-	     slot += sizeof(word)) {
-		struct call_site site = { 0 };
-
-		if (!find_call_site(walker, code_address(&walker->state.regs, word), &site))
-			return WALK_NEEDS_TABLE;
-		if (site.is_call)
-			lowest_return = MIN(lowest_return, slot);
-		if (site.frame_size && lowest_return >= slot + site.return_depth - site.frame_size)
-			return step_over_dispatcher(&walker->state, stack, slot, &site)
-				       ? WALK_GOES_ON
-				       : WALK_NO_RULE;
-	}
-	return WALK_NO_RULE;
-}
-
-/*
- * Were the function with the dispatcher long gone, the call of the generated code would stand in
- * the place of its own. So the next frame, at @depth, must have called a fixed address.
- */
-static enum walk_end check_dispatchers_caller(struct walker *walker, u32 depth, enum walk_end end)
-{
-	const struct replay *replay = walker->replay;
-	struct call_site site = { 0 };
-
-	if (end != WALK_WHOLE || depth >= replay->frames.len)
-		return end;
-	vec_for_each(range, &replay->ranges) {
-		struct raw_frame frame = replay->frames.items[depth];
-		u64 within = frame_offset(frame) - frame_offset(range->first);
-
-		if (range->first.code == frame.code && within < range->end - range->start &&
-		    !find_call_site(walker, range->start + within + 1, &site))
-			return WALK_NEEDS_TABLE;
-	}
-	return site.is_direct ? end : WALK_NO_RULE;
-}
+static enum walk_end walk(struct walker *walker);
 
 enum way_out {
 	BY_LOOKING_AHEAD,
@@ -305,25 +259,31 @@ enum way_out {
 	WAYS_OUT
 };
 
-/* How the walk ends if it leaves the current frame that way. */
-static enum walk_end try_way_out(struct walker *walker, enum way_out way)
+static enum walk_end take_way_out(struct walker *walker, enum way_out way)
 {
-	const u32 depth = walker->state.depth;
-	enum walk_end end = WALK_NO_RULE;
+	const struct replay *replay = walker->replay;
+	struct walk_state *state = &walker->state;
 
-	if (way == BY_FRAME_POINTER)
-		end = depth == walker->replay->handover.skipping_depth
-			      ? end
-			      : apply_rule(walker, NO_RULE);
-	else if (way == BY_DISPATCHER)
-		end = step_by_dispatcher(walker);
-	else if (step_by_looking_ahead(&walker->state, &walker->replay->stack))
-		end = WALK_GOES_ON;
-	if (end != WALK_GOES_ON)
-		return end;
-	walk(walker);
-	end = walker->replay->end;
-	return way == BY_DISPATCHER ? check_dispatchers_caller(walker, depth + 1, end) : end;
+	walker->direct_caller = way == BY_DISPATCHER ? state->depth + 1 : 0;
+	if (way == BY_DISPATCHER)
+		return step_by_dispatcher(state, &replay->stack, find_call_site, walker);
+	if (way == BY_LOOKING_AHEAD)
+		return step_by_looking_ahead(state, &replay->stack) ? WALK_GOES_ON : WALK_NO_RULE;
+	return state->depth == replay->handover.skipping_depth ? WALK_NO_RULE
+							       : apply_rule(walker, NO_RULE);
+}
+
+/*
+ * Were the function that has called a dispatcher long gone, the call of the generated code would
+ * stand in the place of its own. So its caller must have called a fixed address.
+ */
+static enum walk_end check_direct_call(struct walker *walker)
+{
+	struct call_site site = { 0 };
+
+	if (!find_call_site(walker, register_value(&walker->state.regs, REGISTER_IP), &site))
+		return WALK_NEEDS_TABLE;
+	return site.is_direct ? WALK_GOES_ON : WALK_NO_RULE;
 }
 
 /* From generated code. A caller counts only if the walk gets from there to its end. */
@@ -333,8 +293,11 @@ static enum walk_end recover(struct walker *walker)
 	const struct walk_state here = walker->state;
 
 	for (enum way_out way = 0; way < WAYS_OUT && walker->trials++ < MOST_TRIALS; way++) {
-		enum walk_end end = try_way_out(walker, way);
+		enum walk_end end = take_way_out(walker, way);
 
+		if (end == WALK_GOES_ON)
+			end = walk(walker);
+		walker->direct_caller = 0;
 		if (end == WALK_WHOLE || end == WALK_TRUNCATED) {
 			replay->is_recovered |= way != BY_FRAME_POINTER;
 			return end;
@@ -375,23 +338,29 @@ static enum walk_end step(struct walker *walker)
 	return full ? step_by_both(walker, rule, full) : WALK_NEEDS_TABLE;
 }
 
-static void walk(struct walker *walker)
+static enum walk_end walk(struct walker *walker)
 {
-	do
-		walker->replay->end = step(walker);
-	while (walker->replay->end == WALK_GOES_ON);
+	enum walk_end end = WALK_GOES_ON;
+
+	while (end == WALK_GOES_ON) {
+		if (walker->direct_caller && walker->direct_caller == walker->state.depth)
+			end = check_direct_call(walker);
+		if (end == WALK_GOES_ON)
+			end = step(walker);
+	}
+	return end;
 }
 
 bool replay_run(struct replay *replay, struct rule_source *source)
 {
 	struct walker walker = { replay->handover.stop, replay, source };
 
-	walk(&walker);
+	replay->end = walk(&walker);
 	/* Some frame needs a register that rows do not carry, so all below must restore it. */
 	if (replay->end == WALK_NEEDS_FULL_RULE && !replay->restores_all) {
 		replay->restores_all = true;
 		walk_begin(&walker.state, &replay->handover.start);
-		walk(&walker);
+		replay->end = walk(&walker);
 	}
 	if (replay->end == WALK_NEEDS_TABLE) {
 		walk_prepare_retry(&walker.state, replay->end);
