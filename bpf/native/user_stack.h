@@ -232,7 +232,7 @@ static __always_inline bool has_user_stack(struct task_struct *task)
 static __always_inline bool has_old_registers(struct walker *walker, struct task_struct *task,
 					      const struct registers *regs)
 {
-	return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) &&
+	return BPF_CORE_READ_BITFIELD(task, in_execve) &&
 	       !find_mapping_end(address_of(task->mm), register_value(regs, REGISTER_IP),
 				 &walker->node);
 }

@@ -78,7 +78,7 @@ def false_callers(_runs: int) -> Iterator[Row]:
     for shape in "returning", "calling", "dispatched", "far":
         stacks = sample_with_profile(partial(command, BUILT / "frameless_jit", shape, "12")).stacks
         for stack, count in stacks.items():
-            names = [frame.name for frame in stack]
+            names = [frame.name.removesuffix("_[j]") for frame in stack]
             callers = names[:names.index("[unknown]")] if "[unknown]" in names else None
             if callers and callers != ["[incomplete]"]:
                 found += count

@@ -28,11 +28,12 @@ struct unwind_rule unwind_rows_find(unwind_rows rows, u64 offset)
 	return rows.items[best].rule;
 }
 
-void unwind_rows_settle(byte_vec *flat)
+void unwind_rows_settle(byte_vec *flat, u64 start, u64 end)
 {
 	unwind_rows rows = unwind_rows_of(flat);
 
-	for (size_t i = 0; i < rows.len; i++)
-		if (rule_is(rows.items[i].rule, RULE_PENDING))
+	for (size_t i = 0; i < rows.len && rows.items[i].offset < end; i++)
+		if (rule_is(rows.items[i].rule, RULE_PENDING) &&
+		    (i + 1 == rows.len || rows.items[i + 1].offset > start))
 			((struct unwind_row *)rows.items)[i].rule = NO_RULE;
 }

@@ -9,5 +9,5 @@ typedef FLAT_ARRAY(struct unwind_row) unwind_rows;
 /* The rows point into @flat. Damage gives none. */
 unwind_rows unwind_rows_of(const byte_vec *flat);
 struct unwind_rule unwind_rows_find(unwind_rows rows, u64 offset);
-/* Leaves no rule pending. */
-void unwind_rows_settle(byte_vec *flat);
+/* Leaves no rule pending between those offsets. */
+void unwind_rows_settle(byte_vec *flat, u64 start, u64 end);

@@ -112,6 +112,7 @@ static void resume_walks(struct unwinder *unwinder, const struct binary *binary)
 static void take_table(struct unwinder *unwinder, struct question *question)
 {
 	struct answer *table = &rules_of(unwinder, question->binary)->table;
+	const struct runtime_description *runtime = &question->binary->runtime;
 	bool replaces = table->ready;
 
 	if (replaces && !unwind_rows_of(&question->flat).len) {
@@ -121,8 +122,12 @@ static void take_table(struct unwinder *unwinder, struct question *question)
 		vec_deinit(&table->flat);
 		*table = (struct answer){ table->key, question->flat, true };
 	}
+	/* Nothing is derived for V8's builtins, so they need not wait. */
 	if (replaces)
-		unwind_rows_settle(&table->flat);
+		unwind_rows_settle(&table->flat, 0, UINT64_MAX);
+	else if (runtime->language == LANGUAGE_JAVASCRIPT)
+		unwind_rows_settle(&table->flat, runtime->loop.parts[0].offset,
+				   runtime->loop.parts[0].offset + runtime->loop.parts[0].size);
 	unwinder->table_ready(unwinder->context, question->binary, replaces);
 }
 

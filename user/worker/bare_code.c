@@ -1,11 +1,14 @@
 #include "worker/bare_code.h"
 
 #include "abi.h"
+#include "mix.h"
 
-#define WIDEST_ALIGNMENT 64
-#define LARGEST_STUBS	 512
-#define MOST_STUBS	 (2 * KIB)
-#define MOST_DECODED	 (256 * KIB)
+#define WIDEST_ALIGNMENT    64
+#define LARGEST_STUBS	    512
+#define MOST_STUBS	    (2 * KIB)
+#define MOST_PLACES_DECODED MIB
+#define PRECEDENT_BITS	    12
+#define LONGEST_INSTRUCTION 15
 /* Far more than a linker makes. It bounds the time that a hostile file can take. */
 #define MOST_SECTIONS 256
 
@@ -98,20 +101,53 @@ struct instruction instruction_at(const struct bare_code *code, const struct gap
 	u32 place = place_in(gap, address);
 	struct instruction instruction;
 
-	if (place < code->decoded_at.len && code->decoded_at.items[place])
-		return code->decoded.items[code->decoded_at.items[place] - 1];
+	if (place < MOST_PLACES_DECODED && code->decoded_at[place])
+		return code->decoded.items[code->decoded_at[place] - 1];
 	decode_instruction(&bytes, address, &instruction);
 	return instruction;
 }
 
-static void keep_decoded(struct bare_code *code, u32 place, const struct instruction *instruction)
+/* Most instructions repeat, so the latest to begin with some bytes is tried before the decoder. */
+struct precedent {
+	const u8 *bytes;
+	u32 number; /* as in decoded_at */
+};
+
+static struct precedent *precedent_for(struct precedent *all, const u8 *bytes, size_t prefix)
 {
-	if (code->decoded.len == MOST_DECODED)
-		return;
-	vec_push(&code->decoded, *instruction);
-	while (code->decoded_at.len <= place)
-		vec_push(&code->decoded_at, 0);
-	code->decoded_at.items[place] = code->decoded.len;
+	u64 key;
+
+	memcpy(&key, bytes, sizeof(key));
+	return &all[mix(prefix, key & ~(~0ULL << 8 * prefix)) >> (64 - PRECEDENT_BITS)];
+}
+
+/* Returns its number in @code->decoded. */
+static u32 keep_decoded(struct bare_code *code, const struct gap *gap, u64 address,
+			struct precedent *precedents)
+{
+	static const size_t prefixes[] = { 2, 3, 5 };
+	const u8 *bytes = gap->bytes + (address - gap->start);
+	const bool has_room = gap->end - address >= LONGEST_INSTRUCTION;
+	struct instruction instruction;
+	size_t fit = 0;
+
+	for (size_t i = 0; has_room && i < ARRAY_SIZE(prefixes); i++) {
+		const struct precedent *known = precedent_for(precedents, bytes, prefixes[i]);
+
+		if (known->number &&
+		    !memcmp(known->bytes, bytes, code->decoded.items[known->number - 1].size))
+			return known->number;
+	}
+	instruction = instruction_at(code, gap, address);
+	vec_push(&code->decoded, instruction);
+	while (fit + 1 < ARRAY_SIZE(prefixes) && prefixes[fit + 1] <= instruction.size)
+		fit++;
+	/* Where it leads depends on where it lies. */
+	if (has_room && instruction.flow != FLOW_INVALID && !instruction.target &&
+	    !instruction.mention)
+		*precedent_for(precedents, bytes, prefixes[fit]) =
+			(struct precedent){ bytes, code->decoded.len };
+	return code->decoded.len;
 }
 
 static void mark(struct bare_code *code, u64 address, enum mark kind)
@@ -122,14 +158,16 @@ static void mark(struct bare_code *code, u64 address, enum mark kind)
 		code->marks[place_in(gap, address)] |= kind;
 }
 
-static void sweep(struct bare_code *code, const struct gap *gap)
+static void sweep(struct bare_code *code, const struct gap *gap, struct precedent *precedents)
 {
 	struct instruction instruction;
 	u8 next = MARK_START;
 
 	for (u64 address = gap->start; address < gap->end; address += instruction.size) {
+		if (place_in(gap, address) < MOST_PLACES_DECODED)
+			code->decoded_at[place_in(gap, address)] =
+				keep_decoded(code, gap, address, precedents);
 		instruction = instruction_at(code, gap, address);
-		keep_decoded(code, place_in(gap, address), &instruction);
 		if (instruction.is_padding)
 			continue;
 		code->marks[place_in(gap, address)] |= next;
@@ -174,6 +212,8 @@ static void mark_listed(struct bare_code *code, const struct elf_set *set)
 void bare_code_init(struct bare_code *code, struct row_builder *builder, bool is_thorough)
 {
 	struct search search = { code, builder->set, is_thorough };
+	AUTO_FREE struct precedent *precedents =
+		must_calloc(1 << PRECEDENT_BITS, sizeof(*precedents));
 	segment_vec parts = { 0 };
 
 	*code = (struct bare_code){ 0 };
@@ -191,8 +231,9 @@ void bare_code_init(struct bare_code *code, struct row_builder *builder, bool is
 		code->size += gap->end - gap->start;
 	}
 	code->marks = must_calloc(code->size + 1, 1);
+	code->decoded_at = must_calloc(MIN(code->size + 1, MOST_PLACES_DECODED), sizeof(u32));
 	vec_for_each(gap, &code->gaps)
-		sweep(code, gap);
+		sweep(code, gap, precedents);
 	if (is_thorough && code->size)
 		mark_listed(code, builder->set);
 }
@@ -201,6 +242,6 @@ void bare_code_deinit(struct bare_code *code)
 {
 	vec_deinit(&code->gaps);
 	vec_deinit(&code->decoded);
-	vec_deinit(&code->decoded_at);
+	free(code->decoded_at);
 	free(code->marks);
 }

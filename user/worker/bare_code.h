@@ -32,9 +32,9 @@ struct bare_code {
 	VEC(struct gap) gaps; /* in order */
 	u32 size;
 	u8 *marks; /* for each place */
-	/* Decoding takes most of the time, so the first so many instructions are kept. */
+	/* Decoding takes most of the time, so the instructions at the first places are kept. */
 	VEC(struct instruction) decoded;
-	u32_vec decoded_at; /* by place: an index + 1, or 0 */
+	u32 *decoded_at; /* by place: an index + 1, or 0 */
 };
 
 /*

@@ -87,7 +87,7 @@ void row_builder_sort(struct row_builder *builder)
 }
 
 /* A row replaces one at the same offset, and is left out if it changes nothing. */
-static void emit(row_vec *table, struct unwind_row row)
+static inline void emit(row_vec *table, struct unwind_row row)
 {
 	if (table->len && vec_last(table).offset == row.offset)
 		table->len--;
@@ -121,10 +121,24 @@ static row_vec join_spans(struct row_builder *builder)
 	return table;
 }
 
+/* Copies the rows from *@next on that begin by @offset. Only the first may repeat what is there. */
+static void copy_rows(row_vec *table, const row_vec *rows, size_t *next, u64 offset)
+{
+	size_t end = *next;
+
+	while (end < rows->len && rows->items[end].offset <= offset)
+		end++;
+	if (end == *next)
+		return;
+	emit(table, rows->items[*next]);
+	vec_append(table, rows->items + *next + 1, end - *next - 1);
+	*next = end;
+}
+
 /* Writes @rows, with @patches over them, to @table. */
 static void apply_patches(row_vec *table, const row_vec *rows, patch_vec *patches)
 {
-	const struct unwind_row *row = rows->items, *end = row + rows->len;
+	size_t next = 0;
 	u64 done = 0;
 
 	table->len = 0;
@@ -132,16 +146,14 @@ static void apply_patches(row_vec *table, const row_vec *rows, patch_vec *patche
 	vec_for_each(patch, patches) {
 		if (patch->end <= done)
 			continue;
-		for (; row < end && row->offset <= patch->offset; row++)
-			emit(table, *row);
+		copy_rows(table, rows, &next, patch->offset);
 		emit(table, (struct unwind_row){ MAX(patch->offset, done), patch->rule });
 		done = patch->end;
-		while (row < end && row->offset <= done)
-			row++;
-		emit(table, (struct unwind_row){ done, row[-1].rule });
+		while (next < rows->len && rows->items[next].offset <= done)
+			next++;
+		emit(table, (struct unwind_row){ done, rows->items[next - 1].rule });
 	}
-	for (; row < end; row++)
-		emit(table, *row);
+	copy_rows(table, rows, &next, UINT64_MAX);
 }
 
 void row_builder_put(struct row_builder *builder, byte_vec *flat)
@@ -158,6 +170,7 @@ void row_builder_put(struct row_builder *builder, byte_vec *flat)
 		builder->rows = unpatched;
 		apply_patches(&table, &unpatched, &builder->patches[layer]);
 	}
+	vec_deinit(&builder->rows);
 	flat_put_vec(flat, &table);
 	vec_deinit(&table);
 }

@@ -10,7 +10,7 @@ static inline bool same_rule(struct unwind_rule a, struct unwind_rule b)
 }
 
 struct span {
-	u64 offset, end; /* in the file */
+	u32 offset, end; /* in the file */
 	u32 first_row, rows;
 	bool is_doubted; /* its rows may be wrong in places */
 };

@@ -8,8 +8,7 @@
 #include "worker/v8.h"
 
 /* The parts that compilers split off from a function are nearly all smaller. */
-#define LEAST_BLANKET  (8 * KIB)
-#define LEAST_BUILTINS (256 * KIB)
+#define LEAST_BLANKET (8 * KIB)
 
 struct compiler {
 	struct row_builder builder;
@@ -62,16 +61,6 @@ static void add_go_functions(struct row_builder *builder, const struct go_table 
 			add_go_rows(builder, table, &function);
 }
 
-static bool has_wide_gap(struct row_builder *builder)
-{
-	row_builder_sort(builder);
-	for (size_t i = 1; i < builder->spans.len; i++)
-		if (builder->spans.items[i].offset >
-		    builder->spans.items[i - 1].end + LEAST_BUILTINS)
-			return true;
-	return false;
-}
-
 /* V8's builtins keep frame pointers, and its own walker knows those that are odd. */
 static void exempt_builtins(struct row_builder *builder)
 {
@@ -79,7 +68,7 @@ static void exempt_builtins(struct row_builder *builder)
 	struct runtime_description v8 = { 0 };
 	u64 start;
 
-	if (has_wide_gap(builder) && describe_v8(builder->set, &v8) &&
+	if (describe_v8(builder->set, &v8) &&
 	    offset_to_address(set->segments.items, set->segments.len, v8.loop.parts[0].offset,
 			      &start))
 		row_builder_add_span(builder, start, start + v8.loop.parts[0].size, NO_RULE);
@@ -101,10 +90,10 @@ static void build_table(struct elf_set *set, bool is_thorough, byte_vec *flat)
 		add_fiber_ends(&compiler.builder);
 	if (word_size_of(&set->header))
 		add_undescribed_code(&compiler.builder);
-	if (is_native) {
+	if (is_native && is_thorough)
 		exempt_builtins(&compiler.builder);
+	if (is_native)
 		derive_rules(&compiler.builder, is_thorough);
-	}
 	row_builder_put(&compiler.builder, flat);
 	row_builder_deinit(&compiler.builder);
 }
