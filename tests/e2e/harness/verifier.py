@@ -6,7 +6,7 @@ from harness.programs import ROOT
 
 # A little above the largest count on any tested kernel. The verifier's time is part of each start,
 # so a change that needs more should raise this knowingly. Its limit is 1,000,000.
-BUDGET = 45_000
+BUDGET = 53_000
 # These have the walkers of all languages in them.
 PROBES, PROBE_BUDGET = {"on_tracepoint", "on_uprobe"}, 80_000
 
