@@ -42,7 +42,7 @@ say := @printf '  %-8s %s\n'
 endif
 
 SOURCES  := $(filter-out user/static/%,$(sort $(wildcard user/*/*.c user/capture/*/*.c \
-	    user/runtime/*/*.c user/decode/$(ARCH)/*.c user/worker/$(ARCH)/*.c)))
+	    user/languages/*/*.c user/runtime/*/*.c user/decode/$(ARCH)/*.c user/worker/$(ARCH)/*.c)))
 OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/pprof.pb-c.o $(BUILD)/llvm/demangler.o
 SKELETON := $(BUILD)/gen/profile.skel.h
 

@@ -8,6 +8,7 @@
 #else
 #include <linux/types.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/cdefs.h>
 #endif
 

@@ -150,7 +150,7 @@ __noinline bool has_skipped_frame(struct walker *walker, __u64 ip)
 static __always_inline bool may_recover(const struct walker *walker)
 {
 	return settings.use_tables && walker->unruled_depth &&
-	       walker->language <= LANGUAGE_PYTHON && !is_32bit_task(&walker->state.regs);
+	       !is_compiled_language(walker->language) && !is_32bit_task(&walker->state.regs);
 }
 
 static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u64 address,

@@ -46,14 +46,12 @@ static __always_inline int walk_in_lent(void *ctx, enum script_walker walker,
 		return walk_in_lent(ctx, walker, language); \
 	}
 
-#define DEFINE_WALKERS(name, language)                                                   \
+#define DEFINE_WALKERS(language, name)                                                   \
 	DEFINE_WALKER(tick_in_##name, "?perf_event", WALKER_OF_TICKS, language)          \
 	DEFINE_WALKER(wait_in_##name, "?tp_btf/sched_switch", WALKER_OF_WAITS, language) \
 	DEFINE_WALKER(waker_in_##name, "?tp_btf/sched_waking", WALKER_OF_WAKERS, language)
 
-DEFINE_WALKERS(python, LANGUAGE_PYTHON)
-DEFINE_WALKERS(java, LANGUAGE_JAVA)
-DEFINE_WALKERS(javascript, LANGUAGE_JAVASCRIPT)
+FOR_EACH_LANGUAGE(DEFINE_WALKERS)
 
 static __always_inline int call_walker(void *ctx, const struct workspace *workspace,
 				       enum script_walker walker, void *walkers)

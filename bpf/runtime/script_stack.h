@@ -79,7 +79,7 @@ static __always_inline bool send_name_piece(struct sender *sender)
  * Defines walk_NAME(), the body of a bpf_loop(). Each language has its own, so that a program has
  * only those that it uses. Only a static function may be given the context of its program.
  */
-#define DEFINE_SCRIPT_WALKER(name, language)                                                      \
+#define DEFINE_SCRIPT_WALKER(language, name)                                                      \
 	__noinline int take_##name##_step(struct workspace *workspace)                            \
 	{                                                                                         \
 		return take_script_step(workspace, language);                                     \
@@ -91,9 +91,7 @@ static __always_inline bool send_name_piece(struct sender *sender)
 		return ends_loop(send_name_piece(sender));                                        \
 	}
 
-DEFINE_SCRIPT_WALKER(python, LANGUAGE_PYTHON)
-DEFINE_SCRIPT_WALKER(java, LANGUAGE_JAVA)
-DEFINE_SCRIPT_WALKER(javascript, LANGUAGE_JAVASCRIPT)
+FOR_EACH_LANGUAGE(DEFINE_SCRIPT_WALKER)
 
 static __always_inline struct native_stack native_stack_of(const struct workspace *workspace)
 {
@@ -156,7 +154,7 @@ __noinline int finish_script_walk(struct workspace *workspace)
 	workspace->urgent |= workspace->script.is_urgent;
 	/* Where the native walk lacks only a table, userspace may yet find a way in. */
 	if (workspace->script.depth || workspace->walker.end < WALK_NEEDS_TABLE ||
-	    workspace->script.runtime.language == LANGUAGE_PYTHON)
+	    !is_compiled_language(workspace->script.runtime.language))
 		workspace->sample.language = workspace->script.runtime.language;
 	return 0;
 }
@@ -178,6 +176,11 @@ static __noinline bool meets_runtime(const struct lease *lease, struct task_stru
 	return true;
 }
 
+#define CASE_OF_WALKER(language, name)                               \
+	case language:                                               \
+		bpf_loop(MAX_SCRIPT_STEPS, walk_##name, &sender, 0); \
+		break;
+
 /* Adds the script frames, with their anchors. LANGUAGE_NONE stands for any. */
 static __always_inline void walk_scripts_of(void *ctx, struct workspace *workspace,
 					    enum language language)
@@ -188,13 +191,9 @@ static __always_inline void walk_scripts_of(void *ctx, struct workspace *workspa
 
 	walk->search = thread ? thread->search : (struct thread_search){ 0 };
 	prepare_script_walk(workspace);
-	language = language ?: walk->runtime.language;
-	if (language == LANGUAGE_PYTHON)
-		bpf_loop(MAX_SCRIPT_STEPS, walk_python, &sender, 0);
-	else if (language == LANGUAGE_JAVA)
-		bpf_loop(MAX_SCRIPT_STEPS, walk_java, &sender, 0);
-	else
-		bpf_loop(MAX_SCRIPT_STEPS, walk_javascript, &sender, 0);
+	switch (language ?: walk->runtime.language) {
+		FOR_EACH_LANGUAGE(CASE_OF_WALKER)
+	}
 	finish_script_walk(workspace);
 	ask_for_missed_page(ctx, workspace);
 	if (thread)

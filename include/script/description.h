@@ -5,19 +5,9 @@
 #pragma once
 
 #include "script/hotspot_layout.h"
+#include "script/languages.h"
 #include "script/python_layout.h"
 #include "script/v8_layout.h"
-
-enum language {
-	LANGUAGE_NONE,
-	LANGUAGE_PYTHON,
-	LANGUAGE_JAVA,
-	LANGUAGE_JAVASCRIPT,
-	LANGUAGES,
-};
-
-typedef __u8 language_set; /* a bit for each */
-#define ALL_LANGUAGES ((language_set)~0U)
 
 /* Why a runtime's frames are not read. */
 enum runtime_refusal {
@@ -29,14 +19,20 @@ enum runtime_refusal {
 };
 
 /*
- * The code that runs scripts, by file offsets: CPython's loop and its cold part, or V8's builtins.
- * For a JVM it is the code cache, by addresses.
+ * The code that runs scripts, by file offsets: an interpreter's loop and its cold part, or V8's
+ * builtins. For a JVM it is the code cache, by addresses.
  */
 struct evaluation_loop {
 	struct {
 		__u64 offset, size;
 	} parts[2];
 };
+
+/* Declares what a language keeps in a description's @layout, or in a walk's @own. */
+#define OWN_WORDS 16
+#define OWN_STRUCT(name, ...)                               \
+	struct __attribute__((may_alias)) name __VA_ARGS__; \
+	_Static_assert(sizeof(struct name) <= 8ULL * OWN_WORDS, #name " is too large")
 
 struct runtime_description {
 	struct evaluation_loop loop;
@@ -52,9 +48,16 @@ struct runtime_description {
 		struct v8_layout v8;
 		struct hotspot_layout hotspot;
 		__s64 hotspot_symbols[HOTSPOT_SYMBOLS]; /* of its file: like @state, or 0 */
+		__u64 layout[OWN_WORDS];
 	};
 };
 ASSERT_SIZE(struct runtime_description, 336);
+
+static __always_inline bool is_before(const struct runtime_description *runtime, __u8 major,
+				      __u8 minor)
+{
+	return (runtime->major << 8 | runtime->minor) < (major << 8 | minor);
+}
 
 static __always_inline bool is_in_loop(const struct evaluation_loop *loop, __u64 offset)
 {

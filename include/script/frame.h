@@ -35,7 +35,10 @@ static __always_inline bool is_named_mark(__u64 function)
  */
 #define ANCHOR_SAME_CALL   0 /* as the frame before */
 #define ANCHOR_NEXT_CALL   1
-#define ANCHOR_AT(address) ((__u32)(address) | 2)
+#define ANCHOR_AT(address) ((__u32)(address) | ANCHOR_IS_ADDRESS)
+#define ANCHOR_IS_ADDRESS  2U
+/* The next call too. But this innermost frame also tells how many run groups. */
+#define ANCHOR_OF_CALLS(count) ((count) << 2 | ANCHOR_NEXT_CALL)
 /* A compiled frame is anchored at its return address. One that has none yet says so. */
 #define ANCHOR_IS_LOOSE 4U
 #define ANCHOR_NEAR(sp) (ANCHOR_AT(sp) | ANCHOR_IS_LOOSE)
@@ -45,7 +48,7 @@ static __always_inline bool is_named_mark(__u64 function)
 
 struct script_frame {
 	__u64 function; /* an id, or an enum script_mark */
-	__u32 position; /* in its bytecode; or see site_id() */
+	__u32 position; /* in its bytecode, or a line; or see site_id() */
 	union {
 		__u32 anchor;
 		__u32 level; /* once it is interleaved: so many native frames lie outside it */
@@ -97,7 +100,10 @@ struct name_piece_record {
 	__u32 epoch;
 	__u64 function;
 	__u16 offset, size;
-	__u32 first_line;
+	union {
+		__u32 first_line;
+		__u32 kind; /* in a language whose positions are lines; it says what this means */
+	};
 };
 ASSERT_SIZE(struct name_piece_record, 24);
 

@@ -248,7 +248,7 @@ static __always_inline bool has_next_frame(struct script_walk *walk)
 	return false;
 }
 
-static __always_inline void hotspot_step(struct script_walk *walk)
+static __always_inline void java_step(struct script_walk *walk)
 {
 	switch (walk->stage) {
 	case SCRIPT_BEGINS:

@@ -9,31 +9,45 @@
 
 #include "script/state.h"
 
-/* Once the native and the script frames are both complete. */
+/*
+ * Once the native and the script frames are both complete.
+ *
+ * A call of the loop and its first frame neither begin nor end at the same instant. Where the calls
+ * have been counted, the outer ones are settled, and whatever does not add up is the innermost.
+ */
 static __always_inline void interleave_begin(struct script_walk *walk)
 {
-	walk->placed = 0;
+	const struct script_frame *innermost = script_frame_at(walk, 0);
+	__u32 anchor = innermost ? innermost->anchor : 0, calls = anchor >> 2;
+
+	walk->placed = walk->passed = walk->spare_calls = 0;
+	if (!walk->native.is_whole || !walk->native.loops)
+		return;
+	if (calls && !(anchor & ANCHOR_IS_ADDRESS))
+		walk->spare_calls = (__s32)(walk->native.loops - calls);
 	/* Where each call runs one frame, a call too many is a leaf that has none at the moment. */
-	walk->passed = walk->native.is_whole && walk->native.loops == walk->depth + 1 &&
-		       (script_native_place(walk, 0) & PLACE_IN_LOOP);
+	else if (walk->native.loops == walk->depth + 1)
+		walk->passed = script_native_place(walk, 0) & PLACE_IN_LOOP;
 }
 
 static __always_inline bool holds_anchor(struct script_walk *walk, __u32 native, __u32 anchor)
 {
 	__u32 place = script_native_place(walk, native), bottom = place & ~PLACE_IN_LOOP;
 
-	if (anchor == ANCHOR_NEXT_CALL)
-		return place & PLACE_IN_LOOP;
+	if (!(anchor & ANCHOR_IS_ADDRESS))
+		return (place & PLACE_IN_LOOP) && walk->spare_calls-- <= 0;
 	/* With a link register, a leaf may take no stack at all. */
 	return (anchor | 1) == ANCHOR_BY_LINK(bottom) ||
 	       anchor - bottom < (script_native_place(walk, native + 1) & ~PLACE_IN_LOOP) - bottom;
 }
 
-/* A leaf that has no native frame of its own shares that of its caller. */
+/* A leaf without a native frame shares that of its caller. A group without a call is the leaf. */
 static __always_inline bool is_in_last_call(struct script_walk *walk, __u32 anchor)
 {
-	return anchor == ANCHOR_SAME_CALL || (anchor != ANCHOR_NEXT_CALL && walk->passed &&
-					      holds_anchor(walk, walk->passed - 1, anchor));
+	if (anchor & ANCHOR_IS_ADDRESS)
+		return walk->passed && holds_anchor(walk, walk->passed - 1, anchor);
+	return anchor == ANCHOR_SAME_CALL ||
+	       (!walk->placed && !walk->passed && walk->spare_calls == -1);
 }
 
 /* Passes one native frame, or none. Returns the script frame that now has its level, or NULL. */

@@ -1,7 +1,7 @@
 /*
  * Where the walk of a thread's script frames stands, and what each language's walker may do to it.
  *
- * Whoever includes this also defines the four functions that are declared in it.
+ * Whoever runs a walk also defines the four hooks that are declared here.
  */
 #pragma once
 
@@ -16,8 +16,10 @@
 /* The verifier checks a global function once, wherever it is called from. */
 #ifdef __bpf__
 #define SCRIPT_SUBPROGRAM __noinline
+#define SCRIPT_HOOK	  static
 #else
-#define SCRIPT_SUBPROGRAM static
+#define SCRIPT_SUBPROGRAM static inline
+#define SCRIPT_HOOK	  extern
 #endif
 
 enum script_stage {
@@ -91,7 +93,7 @@ struct script_walk {
 		__u64 phase;
 		__u64 missed; /* the first address that could not be read */
 		__u32 workspace;
-	} kernel; /* for its four functions, which a global one can give no more than the walk */
+	} kernel;      /* for its hooks, which a global one can give no more than the walk */
 	bool was_sent; /* after a piece_to_send() */
 
 	/* The walk's own: */
@@ -107,11 +109,17 @@ struct script_walk {
 	__u64 checkpoint;  /* an earlier member of that list */
 	__u64 function;	   /* of the last frame */
 	struct remote_bytes parts[FUNCTION_PARTS];
-	__u32 placed, passed; /* see interleave.h */
+	struct {
+		__u64 object, hash;
+	} seen[FUNCTION_PARTS]; /* see texts.h */
+	__u32 calls;		/* of the loop: see end_call() */
+	__u32 placed, passed;	/* see interleave.h */
+	__s32 spare_calls;	/* likewise */
 	union {
 		struct python_walk python;
 		struct hotspot_walk hotspot;
 		struct v8_walk v8;
+		__u64 own[OWN_WORDS];
 	};
 	struct memory_window frames, functions, texts, lines;
 	struct outgoing_piece piece, site;
@@ -120,13 +128,13 @@ struct script_walk {
 	__u16 code_hints[V8_CODE_HINTS];
 };
 
-static bool script_read(struct script_walk *walk, void *to, __u32 size, __u64 address);
+SCRIPT_HOOK bool script_read(struct script_walk *walk, void *to, __u32 size, __u64 address);
 /* Whether the function has been sent; with @learn, it now has. */
-static bool script_knows(struct script_walk *walk, __u64 function, bool learn);
+SCRIPT_HOOK bool script_knows(struct script_walk *walk, __u64 function, bool learn);
 /* NULL if there is no room for it. */
-static struct script_frame *script_frame_at(struct script_walk *walk, __u32 index);
+SCRIPT_HOOK struct script_frame *script_frame_at(struct script_walk *walk, __u32 index);
 /* The native_place() of a native frame, counted from the leaf. */
-static __u32 script_native_place(struct script_walk *walk, __u32 index);
+SCRIPT_HOOK __u32 script_native_place(struct script_walk *walk, __u32 index);
 
 static __always_inline __u64 at_most(__u64 value, __u64 limit)
 {
@@ -191,6 +199,29 @@ static __always_inline void end_group(struct script_walk *walk, __u32 anchor)
 	walk->in_group = false;
 }
 
+/* Ends a group that has no address for an anchor. */
+static __always_inline void end_call(struct script_walk *walk)
+{
+	walk->calls += walk->in_group;
+	walk->in_group = false;
+}
+
+/* The next frames turn out to share the call that has just been ended. */
+static __always_inline void reopen_call(struct script_walk *walk)
+{
+	walk->calls -= !walk->in_group && walk->depth;
+	walk->in_group = walk->depth;
+}
+
+/* Once the groups are all that this native stack runs. */
+static __always_inline void conclude_calls(struct script_walk *walk)
+{
+	struct script_frame *innermost = script_frame_at(walk, 0);
+
+	if (innermost && walk->depth && innermost->anchor == ANCHOR_NEXT_CALL)
+		innermost->anchor = ANCHOR_OF_CALLS(walk->calls);
+}
+
 /* @loss stands for the frames that remain, unless it is MARK_NONE. */
 static __always_inline void end_script_walk(struct script_walk *walk, enum script_mark loss)
 {
@@ -213,10 +244,14 @@ static __always_inline void begin_stage(struct script_walk *walk, enum script_st
 	walk->checkpoint = 0;
 }
 
-/* Not for a thread that surely runs no script. */
+static __always_inline bool surely_runs_no_script(const struct script_walk *walk)
+{
+	return !walk->native.loops && walk->native.is_whole;
+}
+
 static __always_inline bool may_search_threads(struct script_walk *walk)
 {
-	if (!walk->native.loops && walk->native.is_whole)
+	if (surely_runs_no_script(walk))
 		return false;
 	if (!walk->search.rests)
 		return true;

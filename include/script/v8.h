@@ -242,7 +242,7 @@ static __always_inline void v8_take_frame(struct script_walk *walk)
 		v8_add_frame(walk);
 }
 
-static __always_inline void v8_step(struct script_walk *walk)
+static __always_inline void javascript_step(struct script_walk *walk)
 {
 	switch (walk->stage) {
 	case SCRIPT_BEGINS:

@@ -10,7 +10,10 @@
 #pragma once
 
 #include "script/hotspot.h"
+#include "script/perl.h"
+#include "script/php.h"
 #include "script/python.h"
+#include "script/ruby.h"
 #include "script/v8.h"
 
 /* Far more than the limits on threads, frames and names allow a walk that makes sense. */
@@ -22,7 +25,7 @@ static __always_inline void script_walk_begin(struct script_walk *walk)
 	walk->after_site = SCRIPT_TAKES_FRAMES;
 	walk->loss = LOST_GARBAGE; /* if it runs out of steps */
 	walk->in_group = walk->is_urgent = false;
-	walk->depth = walk->name_bytes = 0;
+	walk->depth = walk->calls = walk->name_bytes = 0;
 	walk->function = MARK_NONE;
 	walk->parts[PART_CLASS].size = 0;
 	walk->piece.header.language = walk->runtime.language;
@@ -30,6 +33,19 @@ static __always_inline void script_walk_begin(struct script_walk *walk)
 	walk->site.header.part = PART_SITE;
 	walk->frames.start = walk->functions.start = walk->texts.start = walk->lines.start = 0;
 	walk->frames.end = walk->functions.end = walk->texts.end = walk->lines.end = 0;
+}
+
+#define CASE_OF_STEP(language, name) \
+	case language:               \
+		return name##_step(walk);
+
+static __always_inline void take_own_step(struct script_walk *walk, enum language language)
+{
+	switch (language) {
+		FOR_EACH_LANGUAGE(CASE_OF_STEP)
+	default:
+		end_script_walk(walk, MARK_NONE);
+	}
 }
 
 /* @language is that of the runtime. As a constant, it spares the verifier the others. */
@@ -41,14 +57,10 @@ static __always_inline void script_walk_step(struct script_walk *walk, enum lang
 		read_piece(walk);
 	else if (walk->stage == SCRIPT_HAS_PIECE)
 		leave_piece(walk);
-	else if (language == LANGUAGE_PYTHON)
-		python_step(walk);
-	else if (walk->stage == SCRIPT_HAS_SITE)
+	else if (is_compiled_language(language) && walk->stage == SCRIPT_HAS_SITE)
 		leave_site(walk);
-	else if (language == LANGUAGE_JAVA)
-		hotspot_step(walk);
 	else
-		v8_step(walk);
+		take_own_step(walk, language);
 }
 
 /* Afterwards the walk has @depth frames, leaf first. */

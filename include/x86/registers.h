@@ -35,6 +35,8 @@ enum x86_register {
 #define REGISTER_ARGUMENT X86_DI
 /* In which Go keeps the running goroutine. */
 #define REGISTER_GOROUTINE X86_R14
+/* The last that a call preserves, in which an interpreter may keep its place. */
+#define REGISTER_LAST_SAVED X86_R15
 /* Which has the number of a system call. */
 #define REGISTER_SYSTEM_CALL X86_AX
 /* Beside the frame pointer, the one that rows restore. */

@@ -2,8 +2,8 @@
 #include "../unit/made_python.h"
 #include "collect/script_stacks.h"
 #include "fuzz.h"
+#include "languages/python/layouts.h"
 #include "model/view.h"
-#include "worker/python_layouts.h"
 
 #define MAX_DEPTH 64
 

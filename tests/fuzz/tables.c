@@ -1,6 +1,7 @@
 #include "tables.h"
 
 #include "../unit/made_elf.h"
+#include "model/language.h"
 #include "symbol/function_search.h"
 #include "symbol/kernel_symbols.h"
 #include "tables/runtime.h"

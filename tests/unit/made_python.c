@@ -1,7 +1,7 @@
 #include "made_python.h"
 
 #include "base/io.h"
-#include "worker/python_layouts.h"
+#include "languages/python/layouts.h"
 
 #define OBJECT_SIZE 256
 #define PAGE	    4096

@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "runtime/hotspot/methods.h"
+#include "languages/java/methods.h"
 #include "unit.h"
 
 static void assert_named(const char *class, const char *method, const char *expected)

@@ -4,9 +4,11 @@
 #include <limits.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "base/usage.h"
 #include "capture/limits.h"
+#include "model/language.h"
 #include "model/profile.h"
 
 /* So many samples may find a file missing before the kernel is told to do without its table. */
@@ -117,6 +119,12 @@ static void table_ready(void *context, struct binary *binary, bool replaces_tabl
 
 	if (replaces_table)
 		replace_table(catalog, binary);
+	if (binary->runtime.refusal && !binary->has_told_refusal) {
+		AUTO_FREE char *refusal = runtime_refusal(&binary->runtime);
+
+		log_warning("%s: %s", binary->path, refusal);
+		binary->has_told_refusal = true;
+	}
 	table_for_each(struct code_id, known, &catalog->ids)
 		if (known->code == &binary->code)
 			publish(catalog, known);

@@ -51,7 +51,7 @@ static bool is_script_function(const struct dating *dating, size_t at, bool is_c
 	    role_of_location(profile, dating->stack.items[at]) != ROLE_SCRIPT)
 		return false;
 	location = profile_location(profile, dating->stack.items[at]);
-	return language_facts(profile_module(profile, location->module)->language)->is_compiled ==
+	return is_compiled_language(profile_module(profile, location->module)->language) ==
 		       is_compiled &&
 	       *profile_string(profile, profile_frame(profile, location->frame)->name) != '[';
 }

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "model/language.h"
 #include "runtime/hotspot/jvm.h"
 #include "runtime/runtimes.h"
-#include "tables/runtime.h"
 
 /* A file that was missing is sought again for a sample that is taken so much later. */
 #define RETRY_NS NS_PER_S

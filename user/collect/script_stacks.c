@@ -90,8 +90,8 @@ static u32 add_frame(struct script_stacks *scripts, enum language language, stru
 {
 	const struct script_function *function =
 		script_functions_find(&scripts->functions, raw.function);
-	struct frame frame = function ? frame_of_function(scripts->profile, function, raw.position,
-							  scripts->sources)
+	struct script_call call = { scripts->profile, function, raw.position, scripts->sources };
+	struct frame frame = function ? frame_of_call(language, &call)
 				      : frame_of_mark(scripts->profile, language, raw.function);
 
 	frame.inlined_into = inlined_into;

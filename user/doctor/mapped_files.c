@@ -3,8 +3,8 @@
 #include "doctor/coverage.h"
 #include "doctor/debug_packages.h"
 #include "format/text.h"
+#include "model/language.h"
 #include "runtime/hotspot/jvm.h"
-#include "tables/runtime.h"
 
 /* Even a sound file has some hand-written assembly, or data among its code. */
 #define ENOUGH_PERCENT 90

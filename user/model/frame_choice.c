@@ -67,7 +67,7 @@ static bool is_compiled(const struct profile *profile, u32 location)
 {
 	u32 module = profile_location(profile, location)->module;
 
-	return language_facts(profile_module(profile, module)->language)->is_compiled;
+	return is_compiled_language(profile_module(profile, module)->language);
 }
 
 /* What a script calls through its runtime is of no interest if that is a script again. */

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "model/frame_choice.h"
+#include "model/language.h"
 #include "record/stats.h"
 #include "record/targets.h"
 #include "runtime/runtime.h"
-#include "tables/runtime.h"
 
 static const char *module_name(const struct profile *profile, u32 module)
 {

@@ -78,7 +78,6 @@ void script_functions_add(struct script_functions *functions, const struct name_
 
 	functions->recent_bytes += sizeof(*piece) + piece->size;
 	function->first_line = piece->first_line;
-	function->language = piece->language;
 	function->is_site = piece->part == PART_SITE;
 	if ((piece->part == PART_LINES || function->is_site) &&
 	    piece->offset == function->lines.len) {

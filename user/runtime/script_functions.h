@@ -13,9 +13,10 @@ struct script_function {
 	char *name, *file; /* in UTF-8. It is whole once it has a name */
 	char *class;	   /* or NULL */
 	byte_vec lines;	   /* of a site, which has no name: its struct script_frame */
-	u32 first_line;
+	union {
+		u32 first_line, kind; /* as in struct name_piece_record */
+	};
 	u8 lines_form; /* 0 if they could not be read */
-	u8 language;
 	bool are_lines_cut, is_site;
 };
 

@@ -19,28 +19,28 @@ static struct host_walk *host_of(struct script_walk *walk)
 	return container_of(walk, struct host_walk, walk);
 }
 
-static bool script_read(struct script_walk *walk, void *to, __u32 size, __u64 address)
+bool script_read(struct script_walk *walk, void *to, __u32 size, __u64 address)
 {
 	struct script_source *source = host_of(walk)->source;
 
 	return source->read(source, to, size, address);
 }
 
-static bool script_knows(struct script_walk *walk, __u64 function, bool learn)
+bool script_knows(struct script_walk *walk, __u64 function, bool learn)
 {
 	struct table *sent = &host_of(walk)->sent;
 
 	return learn ? table_insert(sent, &function, NULL) : table_find(sent, &function);
 }
 
-static struct script_frame *script_frame_at(struct script_walk *walk, __u32 index)
+struct script_frame *script_frame_at(struct script_walk *walk, __u32 index)
 {
 	struct two_stacks *stacks = host_of(walk)->stacks;
 
 	return index < stacks->script.len ? &stacks->script.items[index] : NULL;
 }
 
-static __u32 script_native_place(struct script_walk *walk, __u32 index)
+__u32 script_native_place(struct script_walk *walk, __u32 index)
 {
 	const u32_vec *places = host_of(walk)->stacks->places;
 

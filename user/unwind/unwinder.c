@@ -154,11 +154,6 @@ static void finish_description(struct job *job)
 
 	binary->runtime = runtime_of(&question->flat);
 	vec_deinit(&question->flat);
-	if (binary->runtime.refusal) {
-		AUTO_FREE char *refusal = runtime_refusal(&binary->runtime);
-
-		log_warning("%s: %s", binary->path, refusal);
-	}
 	rules_of(unwinder, binary)->is_described = true;
 	unwinder->table_ready(unwinder->context, binary, false);
 	resume_walks(unwinder, binary);

@@ -1,6 +1,7 @@
 #include "worker/evaluation_loop.h"
 
 #include "base/io.h"
+#include "decode/instruction.h"
 #include "worker/cfi.h"
 #include "worker/full_rule.h"
 
@@ -62,9 +63,12 @@ bool locate_loop(struct elf_set *set, const struct named_symbol *loop,
 {
 	struct section section;
 	bool is_stripped = !find_section(set->files[FILE_MAIN], ".symtab", &section);
-	GElf_Sym parts[] = { loop->symbol,
-			     is_stripped ? find_cold_part(set, &loop->symbol) : cold->symbol };
+	GElf_Sym parts[2] = { loop->symbol };
 
+	if (!loop->symbol.st_size)
+		return false;
+	if (cold)
+		parts[1] = is_stripped ? find_cold_part(set, &loop->symbol) : cold->symbol;
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		u64 offset;
 
@@ -76,6 +80,32 @@ bool locate_loop(struct elf_set *set, const struct named_symbol *loop,
 	runtime->state =
 		(s64)(state_address - loop->symbol.st_value + runtime->loop.parts[0].offset);
 	return runtime->loop.parts[0].size;
+}
+
+static void take_size(void *context, const struct fde *fde)
+{
+	GElf_Sym *function = context;
+
+	if (fde->start == function->st_value)
+		function->st_size = fde->end - fde->start;
+}
+
+/* Its usual way comes first, and leaves it by a jump, or by a return just after the call. */
+GElf_Sym find_last_callee(const struct elf_set *set, const GElf_Sym *caller)
+{
+	struct cursor code = elf_set_code(set, caller->st_value);
+	struct instruction instruction = { .flow = FLOW_ONWARD };
+	GElf_Sym callee = { 0 };
+
+	for (u64 offset = 0; offset < caller->st_size && goes_onward(&instruction);
+	     offset += instruction.size) {
+		decode_instruction(&code, caller->st_value + offset, &instruction);
+		if (instruction.flow == FLOW_CALL || instruction.flow == FLOW_JUMP)
+			callee.st_value = instruction.target;
+	}
+	if (callee.st_value - caller->st_value >= caller->st_size)
+		cfi_visit(set, take_size, &callee);
+	return callee;
 }
 
 static void list_function(void *context, const struct fde *fde)

@@ -1,15 +1,23 @@
 #include "worker/runtime.h"
 
 #include "tables/flat.h"
-#include "worker/hotspot.h"
-#include "worker/python.h"
-#include "worker/v8.h"
+
+#define DESCRIBES(language, name) describe_##name(set, &runtime) ||
 
 void describe_runtime(struct elf_set *set, byte_vec *flat)
 {
 	struct runtime_description runtime = { 0 };
-	bool is_one = describe_python(set, &runtime) || describe_hotspot(set, &runtime) ||
-		      describe_v8(set, &runtime);
+	bool is_one = FOR_EACH_LANGUAGE(DESCRIBES) false;
 
 	flat_put(flat, &runtime, is_one ? sizeof(runtime) : 0);
+}
+
+void take_version(struct cursor text, struct runtime_description *runtime)
+{
+	u8 *const numbers[] = { &runtime->major, &runtime->minor, &runtime->patch };
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		for (u8 digit; (digit = cursor_u8(&text) - '0') < 10;)
+			*numbers[i] = *numbers[i] * 10 + digit;
+	runtime->knows_patch = true;
 }

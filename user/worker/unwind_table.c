@@ -5,7 +5,7 @@
 #include "worker/architecture.h"
 #include "worker/cfi_program.h"
 #include "worker/derive.h"
-#include "worker/v8.h"
+#include "worker/runtime.h"
 
 /* The parts that compilers split off from a function are nearly all smaller. */
 #define LEAST_BLANKET (8 * KIB)
@@ -68,7 +68,7 @@ static void exempt_builtins(struct row_builder *builder)
 	struct runtime_description v8 = { 0 };
 	u64 start;
 
-	if (describe_v8(builder->set, &v8) &&
+	if (describe_javascript(builder->set, &v8) &&
 	    offset_to_address(set->segments.items, set->segments.len, v8.loop.parts[0].offset,
 			      &start))
 		row_builder_add_span(builder, start, start + v8.loop.parts[0].size, NO_RULE);

@@ -193,16 +193,14 @@ struct late_walker {
 #define KINDS_OF_WALKER 3
 #define LATE_WALKERS	(KINDS_OF_WALKER * (LANGUAGES - 1))
 
+#define WALKERS_OF(language, name) \
+	[language] = { all->tick_in_##name, all->wait_in_##name, all->waker_in_##name },
+
 static struct late_walker late_walker(const struct profile_bpf *bpf, size_t index)
 {
 	const __typeof__(bpf->progs) *all = &bpf->progs;
-	struct bpf_program *const programs[LANGUAGES][KINDS_OF_WALKER] = {
-		[LANGUAGE_PYTHON] = { all->tick_in_python, all->wait_in_python,
-				      all->waker_in_python },
-		[LANGUAGE_JAVA] = { all->tick_in_java, all->wait_in_java, all->waker_in_java },
-		[LANGUAGE_JAVASCRIPT] = { all->tick_in_javascript, all->wait_in_javascript,
-					  all->waker_in_javascript },
-	};
+	struct bpf_program *const programs[LANGUAGES][KINDS_OF_WALKER] = { FOR_EACH_LANGUAGE(
+		WALKERS_OF) };
 	struct late_walker walker = (struct late_walker[KINDS_OF_WALKER]){
 		{ NULL, bpf->maps.tick_walkers, bpf_program__autoload(all->on_tick) },
 		{ NULL, bpf->maps.wait_walkers, bpf_program__autoload(all->on_switch) },

@@ -118,7 +118,7 @@ struct error *check_perf_engine(const struct capture_settings *settings, struct 
 char *describe_perf_costs(const struct perf_rights *rights)
 {
 	return must_asprintf("it copies each stack, which takes more CPU, and shows no frames of "
-			     "Python, Java or JavaScript%s%s",
+			     "Python, Java or other such languages%s%s",
 			     rights->kernel ? "" : ", nor time in the kernel",
 			     rights->cgroups ? "" : ", nor cgroups");
 }

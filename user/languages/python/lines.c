@@ -1,4 +1,4 @@
-#include "runtime/python/lines.h"
+#include "languages/python/lines.h"
 
 #include "script/python_layout.h"
 

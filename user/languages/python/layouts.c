@@ -1,4 +1,4 @@
-#include "worker/python_layouts.h"
+#include "languages/python/layouts.h"
 
 #define OLDEST_MINOR	 8
 #define FIRST_PUBLISHING 13

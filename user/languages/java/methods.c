@@ -1,4 +1,4 @@
-#include "runtime/hotspot/methods.h"
+#include "languages/java/methods.h"
 
 #include "base/memory.h"
 #include "script/hotspot_numbers.h"

@@ -1,7 +1,7 @@
-#include "worker/python.h"
+#include "worker/runtime.h"
 
+#include "languages/python/layouts.h"
 #include "worker/evaluation_loop.h"
-#include "worker/python_layouts.h"
 
 enum python_symbol {
 	LOOP,

@@ -1,10 +1,11 @@
-#include "worker/hotspot.h"
+#include "worker/runtime.h"
 
 #include "worker/named_symbols.h"
 
 #define SOME_CODE HOTSPOT_SYMBOLS
 
-bool describe_hotspot(struct elf_set *set, struct runtime_description *runtime)
+/* Finds only its symbols: see runtime/hotspot/jvm.h. */
+bool describe_java(struct elf_set *set, struct runtime_description *runtime)
 {
 	struct named_symbol symbols[] = {
 		[HOTSPOT_STRUCTS] = { "gHotSpotVMStructs" },

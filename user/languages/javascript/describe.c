@@ -1,4 +1,4 @@
-#include "worker/v8.h"
+#include "worker/runtime.h"
 
 #include "jit_frames.h"
 #include "worker/evaluation_loop.h"
@@ -145,7 +145,7 @@ static enum runtime_refusal find_layout(const struct elf_set *set,
 									 : RUNTIME_TOO_NEW;
 }
 
-bool describe_v8(struct elf_set *set, struct runtime_description *runtime)
+bool describe_javascript(struct elf_set *set, struct runtime_description *runtime)
 {
 	struct named_symbol symbols[V8_SYMBOLS] = {
 		[MAJOR] = { "_ZN2v88internal7Version6major_E" },

@@ -1,0 +1,77 @@
+#include "script/php.h"
+#include "worker/evaluation_loop.h"
+#include "worker/runtime.h"
+
+enum php_symbol {
+	LOOP,
+	COLD_LOOP,
+	GLOBALS,
+	GLOBALS_OFFSET, /* of a thread-safe build */
+	PHP_SYMBOLS,
+};
+
+/* No variable has the version, but every build can send this header. */
+#define BEFORE_VERSION "X-Powered-By: PHP/"
+
+static const struct php_version {
+	u8 major, minor;
+	struct php_layout layout;
+} versions[] = {
+	{ 7, 4, { 488, 64, 136, { 64, 160, 200 } } },
+	{ 8, 0, { 488, 72, 144, { 56, 152, 192 } } },
+	{ 8, 1, { 488, 72, 144, { 56, 152, 184 } } },
+	{ 8, 2, { 488, 88, 152, { 56, 152, 184 } } },
+	{ 8, 3, { 488, 80, 144, { 56, 152, 184 } } },
+	{ 8, 4, { 488, 104, 168, { 56, 152, 184 } } },
+	{ 8, 5, { 512, 104, 168, { 56, 152, 184 } } },
+};
+
+static void find_version(const struct elf_set *set, struct runtime_description *runtime)
+{
+	struct cursor texts = section_named(set->files[FILE_MAIN], ".rodata");
+	const u8 *header =
+		memmem(texts.at, cursor_left(&texts), BEFORE_VERSION, strlen(BEFORE_VERSION));
+
+	if (header)
+		take_version(cursor_from(texts, header - texts.at + strlen(BEFORE_VERSION)),
+			     runtime);
+}
+
+static enum runtime_refusal find_layout(struct runtime_description *runtime, bool is_thread_safe)
+{
+	struct php_layout *layout = (void *)runtime->layout;
+
+	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+		if (versions[i].major == runtime->major && versions[i].minor == runtime->minor) {
+			*layout = versions[i].layout;
+			layout->is_thread_safe = is_thread_safe;
+			return RUNTIME_IS_READ;
+		}
+	}
+	if (!runtime->major)
+		return RUNTIME_ODD_BUILD;
+	return is_before(runtime, 7, 4) ? RUNTIME_TOO_OLD : RUNTIME_TOO_NEW;
+}
+
+bool describe_php(struct elf_set *set, struct runtime_description *runtime)
+{
+	struct named_symbol symbols[PHP_SYMBOLS] = {
+		[LOOP] = { "execute_ex" },
+		[COLD_LOOP] = { "execute_ex.cold" },
+		[GLOBALS] = { "executor_globals" },
+		[GLOBALS_OFFSET] = { "executor_globals_offset" },
+	};
+	const struct named_symbol *state;
+
+	find_named_symbols(set, symbols[GLOBALS].name, symbols, PHP_SYMBOLS);
+	state = &symbols[is_defined(&symbols[GLOBALS]) ? GLOBALS : GLOBALS_OFFSET];
+	if (!is_defined(state) ||
+	    !locate_loop(set, &symbols[LOOP], &symbols[COLD_LOOP], state->symbol.st_value, runtime))
+		return false;
+	runtime->language = LANGUAGE_PHP;
+	find_version(set, runtime);
+	runtime->refusal = is_of_this_machine(set)
+				   ? find_layout(runtime, state != &symbols[GLOBALS])
+				   : RUNTIME_ODD_BUILD;
+	return true;
+}
