@@ -88,7 +88,8 @@ struct code_range {
 	__u64 code;			     /* as in struct raw_frame */
 	__u64 size, modified_ns, changed_ns; /* of the file */
 	__u32 inode;			     /* the low half of its number */
-	__u32 is_running;		     /* as this process's program, so nobody can write it */
+	__u16 is_running;		     /* as this process's program, so nobody can write it */
+	__u16 is_shared;
 };
 ASSERT_SIZE(struct code_range, 64);
 

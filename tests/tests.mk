@@ -35,7 +35,8 @@ test-programs:
 	$(Q)$(MAKE) --no-print-directory sanitized-programs
 
 wide-programs: test-programs
-	$(Q)$(MAKE) --no-print-directory image all-pythons all-jits wide-roots race-checked-profile
+	$(Q)$(MAKE) --no-print-directory image all-pythons all-jits all-interpreters wide-roots \
+		race-checked-profile
 
 e2e-programs: all static usual-pythons java-workloads workloads agreement-programs replay-programs \
 	      oracle-programs sanitized-profile

@@ -188,7 +188,9 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 	if (!(flags & VM_EXEC))
 		return MAPPING_NONE;
 
-	*range = (struct code_range){ .start = range->start, .end = range->end };
+	*range = (struct code_range){ .start = range->start,
+				      .end = range->end,
+				      .is_shared = !!(flags & VM_MAYSHARE) };
 	file = file_of(vma, flags);
 	if (file) {
 		range->offset = BPF_CORE_READ(vma, vm_pgoff) << settings.page_shift;

@@ -4,9 +4,9 @@
 #include "arch.h"
 #include "calls.h"
 #include "frames.h"
+#include "jit_rules.h"
 #include "native/rules.h"
 #include "runtime/runtimes.h"
-#include "walk.h"
 
 /* A stack grows this far at most by default; one further away is not the main thread's. */
 #define MAIN_STACK_REACH (8UL << 20)
@@ -92,6 +92,7 @@ __noinline enum walk_end enter_range(struct walker *walker, __u64 address)
 		walker->range.offset = walker->range.start;
 		walker->met_new_image |= !find_file(walker, walker->image);
 		notice_runtime(walker);
+		recall_runtime(walker);
 		return WALK_GOES_ON;
 	}
 
@@ -112,12 +113,37 @@ static __always_inline __u64 offset_of_code(const struct walker *walker, __u64 a
 	return address - walker->range.start + walker->range.offset;
 }
 
+/* Sets walker->jit_rule. */
+__noinline int find_jit_rule(struct walker *walker)
+{
+	__u64 loop;
+
+	if (!walker)
+		return 0;
+	loop = middle_of_loop(&walker->loop);
+	walker->jit_rule = NO_RULE;
+	if (walker->jit == JIT_SAVES_REGISTERS)
+		return find_rule_by_return(walker, walker->runtime.base + loop, &walker->jit_rule);
+	if (!is_in_loops_frame(walker))
+		return 0;
+	walker->range.code = walker->runtime.code;
+	walker->table = table_of(walker, walker->runtime.code);
+	if (find_rule(walker, loop, &walker->jit_rule))
+		walker->jit_rule = rule_in_loops_frame(walker->jit_rule);
+	walker->range.code = walker->image;
+	return 0;
+}
+
 static __always_inline enum walk_end find_generated_rule(struct walker *walker, __u64 address,
 							 struct unwind_rule *rule)
 {
 	if (!runs_scripts(walker, address)) {
 		if (has_called_python(walker))
 			*rule = rule_of_trampoline(&walker->state.regs);
+		if (walker->jit && settings.use_tables) {
+			find_jit_rule(walker);
+			*rule = walker->jit_rule;
+		}
 		walker->unruled_ip = address;
 		walker->unruled_depth = walker->state.depth + 1;
 		return WALK_GOES_ON;
@@ -317,7 +343,7 @@ static __always_inline void walk_user_stack(const struct lease *lease, struct ta
 	walker->loops = entry_of(walker)->other_base = 0;
 	reuse_ranges(walker, task->mm, lease->phase);
 	if (!walker->range_count)
-		walker->runtime.code = walker->language = 0;
+		walker->runtime.code = walker->language = walker->jit = 0;
 
 	bpf_loop(settings.max_depth / FRAMES_PER_CALL + 1, walk_frames, &workspace, 0);
 	end_user_walk(workspace);

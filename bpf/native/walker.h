@@ -30,10 +30,11 @@ struct walker {
 	__u32 range_tables[MAX_RANGES];
 	struct mapped_runtime runtime; /* among @ranges */
 	struct evaluation_loop loop;   /* of that */
-	__u8 language;		       /* likewise */
-	bool met_new_image;	       /* generated code that userspace has not met */
-	bool is_paused, has_resumed;   /* at a JVM's code: see script/entry.h */
-	__u64 unruled_ip;	       /* in the last frame of generated code that had no rule */
+	__u8 language, jit;	       /* likewise */
+	struct unwind_rule jit_rule;
+	bool met_new_image;	     /* generated code that userspace has not met */
+	bool is_paused, has_resumed; /* at a JVM's code: see script/entry.h */
+	__u64 unruled_ip;	     /* in the last frame of generated code that had no rule */
 	__u32 unruled_depth;
 	bool has_skipped;	       /* the caller of that, by the frame pointer */
 	__u32 anchor, next_anchor;     /* the one at hand or 0, and the script frame with it */

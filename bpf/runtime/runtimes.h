@@ -1,6 +1,7 @@
 /* The interpreters that userspace has described, and how a native walk comes to know of one. */
 #pragma once
 
+#include "tasks/tasks.h"
 #include "workspace.h"
 
 struct {
@@ -9,6 +10,15 @@ struct {
 	__type(key, __u64); /* a code id; of a JVM, the image */
 	__type(value, struct runtime_description);
 } runtimes SEC(".maps");
+
+static __always_inline void take_runtime(struct walker *walker, struct mapped_runtime mapped,
+					 const struct runtime_description *runtime)
+{
+	walker->runtime = mapped;
+	walker->loop = runtime->loop;
+	walker->language = runtime->language;
+	walker->jit = runtime->jit;
+}
 
 /* For a range that the walk has just come to. The innermost runtime is the one read. */
 static __always_inline void notice_runtime(struct walker *walker)
@@ -19,11 +29,31 @@ static __always_inline void notice_runtime(struct walker *walker)
 	if (!settings.script_stacks || walker->runtime.code)
 		return;
 	runtime = bpf_map_lookup_elem(&runtimes, &(__u64){ range->code });
-	if (!runtime || !maps_loop(&runtime->loop, range->offset, range->end - range->start))
+	if (runtime && maps_loop(&runtime->loop, range->offset, range->end - range->start))
+		take_runtime(walker,
+			     (struct mapped_runtime){ range->code, range->start - range->offset },
+			     runtime);
+}
+
+/* For generated code. If a JIT has made it, the walk must know that before it finds the caller. */
+static __always_inline void recall_runtime(struct walker *walker)
+{
+	const struct runtime_description *runtime;
+	struct process *process;
+
+	if (!settings.script_stacks || walker->runtime.code)
 		return;
-	walker->runtime = (struct mapped_runtime){ range->code, range->start - range->offset };
-	walker->loop = runtime->loop;
-	walker->language = runtime->language;
+	process = tracked_process(bpf_get_current_task_btf());
+	runtime =
+		process ? bpf_map_lookup_elem(&runtimes, &(__u64){ process->runtime.code }) : NULL;
+	if (runtime && runtime->jit)
+		take_runtime(walker, process->runtime, runtime);
+}
+
+static __always_inline bool is_in_loops_frame(const struct walker *walker)
+{
+	return settings.script_stacks && walker->jit == JIT_TAKES_LOOPS_FRAME &&
+	       !walker->state.in_file && walker->range.is_shared;
 }
 
 static __always_inline __u32 *place_of(struct walker *walker, __u32 depth)
@@ -67,6 +97,7 @@ static __always_inline void note_place(struct walker *walker, __u64 offset)
 		note_way_in(entry, &walker->state, true);
 	if (!knows_sp(&walker->state) && has_called_python(walker))
 		bottom = above_callee(&walker->state);
+	in_loop |= is_in_loops_frame(walker);
 	*place_of(walker, walker->state.depth) = native_place(bottom, in_loop);
 	walker->loops += in_loop;
 }

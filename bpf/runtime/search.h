@@ -62,7 +62,7 @@ static __always_inline void search_stacks(struct workspace *workspace, struct pr
 	bpf_loop(2 * SEARCHED_WORDS, search_words, &workspace, 0);
 	workspace->sample.ranges = walker->range_count;
 	process->awaits_file = walker->met_new_code;
-	if (walker->met_new_code && !walker->runtime.code)
+	if (walker->met_new_code && !walker->runtime.code && walker->end < WALK_NEEDS_TABLE)
 		leave_to_userspace(workspace);
 }
 
@@ -84,6 +84,12 @@ static __noinline bool keep_runtime(__u64 code)
 	return file || bpf_map_lookup_elem(&runtimes, &code);
 }
 
+/* Once userspace has seen this sample. A JIT's code may stop every walk, whatever that does. */
+static __always_inline bool may_yet_go_on(const struct walker *walker)
+{
+	return walker->end >= WALK_NEEDS_TABLE && walker->end != WALK_NEEDS_RECOVERY;
+}
+
 static __always_inline struct mapped_runtime find_runtime(struct workspace *workspace,
 							  struct task_struct *task)
 {
@@ -101,8 +107,7 @@ static __always_inline struct mapped_runtime find_runtime(struct workspace *work
 	if (!walker->runtime.code) {
 		if (process->runtime.code && !keep_runtime(process->runtime.code))
 			forget_runtime(process);
-		if (process->runtime.code || walker->end >= WALK_NEEDS_TABLE ||
-		    !is_time_to_search(process))
+		if (process->runtime.code || may_yet_go_on(walker) || !is_time_to_search(process))
 			return process->runtime;
 		search_stacks(workspace, process);
 	}

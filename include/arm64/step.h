@@ -180,6 +180,13 @@ static __always_inline struct unwind_rule rule_of_anchor(__u32 distance)
 	return (struct unwind_rule){ RULE_ANCHOR, FP_IN_RECORD, -1, .words = distance / 8 + 1 };
 }
 
+/* No call pushes anything here, so such a frame has a record to go by. */
+static __always_inline struct unwind_rule rule_of_pushes(__u32 distance)
+{
+	(void)distance;
+	return NO_RULE;
+}
+
 static __always_inline enum walk_end step_without_rule(struct walker *walker)
 {
 	struct walk_state *state = &walker->state;

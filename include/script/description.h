@@ -28,6 +28,13 @@ struct evaluation_loop {
 	} parts[2];
 };
 
+/* What an interpreter's JIT does to the native stack: see jit_rules.h. */
+enum jit_kind {
+	JIT_IS_UNKNOWN,
+	JIT_TAKES_LOOPS_FRAME, /* the loop jumps to its code, which is in shared memory */
+	JIT_SAVES_REGISTERS,   /* the interpreter calls its code, which pushes a few */
+};
+
 /* Declares what a language keeps in a description's @layout, or in a walk's @own. */
 #define OWN_WORDS 16
 #define OWN_STRUCT(name, ...)                               \
@@ -42,7 +49,7 @@ struct runtime_description {
 	__u8 major, minor, patch;
 	__u8 knows_patch;
 	__u8 is_free_threaded;
-	__u8 reserved;
+	__u8 jit; /* enum jit_kind */
 	union {
 		struct python_layout python;
 		struct v8_layout v8;

@@ -19,8 +19,7 @@
  */
 OWN_STRUCT(php_layout, {
 	__u16 current_frame;
-	__u8 code,
-		file; /* in a function. The count of one comes just before, the first line after */
+	__u8 code_count, code, file; /* in a function; its first line follows the file */
 	struct {
 		__u8 frame, delegate, placeholder;
 	} generator;
@@ -103,7 +102,7 @@ static __always_inline __u32 php_line(struct script_walk *walk, const union obje
 	const struct registers *regs = &walk->entry.regs;
 	__u64 code = word_at(function, layout->code),
 	      held = register_value(regs, REGISTER_LAST_SAVED);
-	__u64 size = half_at(function, layout->code - 4) * sizeof(struct php_instruction);
+	__u64 size = half_at(function, layout->code_count) * sizeof(struct php_instruction);
 
 	/* The loop keeps it in a register, and stores it only if something may need it. */
 	if (!walk->depth && walk->entry.interrupted && held - code < size &&

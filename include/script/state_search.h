@@ -7,7 +7,7 @@
 
 #include "script/window.h"
 
-#define SEARCH_REACH  (8 * 1024)
+#define SEARCH_REACH  4096
 #define LOWEST_OBJECT 0x10000
 
 /* Of the innermost call of the loop or of generated code; without one, of the outermost frame. */
@@ -43,8 +43,9 @@ SCRIPT_SUBPROGRAM __u64 state_to_try(struct script_walk *walk, __u64 start)
 	if (!walk->steps++)
 		return walk->search.state;
 	offset = 8ULL * (walk->steps - 2);
-	if (offset >= SEARCH_REACH || (!offset && !may_search_threads(walk))) {
-		walk->search.rests += offset / 8 / READS_FOR_A_REST;
+	if (offset >= SEARCH_REACH ||
+	    (!offset && !walk->native.loops && !may_search_threads(walk))) {
+		walk->search.rests |= offset / 8 / READS_FOR_A_REST;
 		end_without_thread(walk);
 		return 0;
 	}

@@ -218,6 +218,15 @@ static __always_inline struct unwind_rule rule_of_anchor(__u32 distance)
 	return rule;
 }
 
+/* The same for one that has left bp alone. */
+static __always_inline struct unwind_rule rule_of_pushes(__u32 distance)
+{
+	struct unwind_rule rule = rule_of_anchor(distance);
+
+	rule.bp_slot = SLOT_UNCHANGED;
+	return rule;
+}
+
 static __always_inline enum walk_end apply_rule(struct walker *walker, struct unwind_rule rule)
 {
 	struct walk_state *state = &walker->state;

@@ -189,5 +189,6 @@ void held_sample_prepare_walk(struct held_sample *held, struct catalog *catalog,
 			continue;
 		handed_walk_add_range(walk, mapping->start, mapping->end,
 				      first_frame_of(held, mapping, code), code);
+		vec_last(&replay->ranges).is_shared = mapping->is_shared;
 	}
 }

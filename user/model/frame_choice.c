@@ -61,13 +61,60 @@ struct sieve {
 	size_t since_script; /* where the frames outside the last script frame begin; 0 before it */
 	u32 callee;	     /* the last location, kept or not */
 	enum frame_role callee_role;
+	size_t jit_end; /* in @kept: just beyond the named code of a JIT; or 0 */
 };
+
+static enum language language_of(const struct profile *profile, u32 location)
+{
+	return profile_module(profile, profile_location(profile, location)->module)->language;
+}
 
 static bool is_compiled(const struct profile *profile, u32 location)
 {
-	u32 module = profile_location(profile, location)->module;
+	return is_compiled_language(language_of(profile, location));
+}
 
-	return is_compiled_language(profile_module(profile, module)->language);
+static bool has_jit(const struct profile *profile, u32 location)
+{
+	return language_facts(language_of(profile, location))->has_jit;
+}
+
+static const char *symbol_at(const struct profile *profile, u32 location)
+{
+	return profile_string(
+		profile,
+		profile_frame(profile, profile_location(profile, location)->frame)->symbol);
+}
+
+/* The code of an interpreter's JIT is plumbing, unless its process has named it. */
+static void sift_jit(struct sieve *sieve)
+{
+	u32_vec *kept = sieve->kept;
+
+	if (sieve->callee_role == ROLE_GENERATED)
+		sieve->jit_end = kept->len;
+	while (kept->len > sieve->since_script &&
+	       role_of_location(sieve->profile, vec_last(kept)) == ROLE_NAMELESS_GENERATED)
+		kept->len--;
+}
+
+/* Such a name takes the place of the script frame that it names too. Returns the one to show. */
+static u32 merge_with_jit(struct sieve *sieve, u32 location)
+{
+	const char *function = symbol_at(sieve->profile, location), *word = function;
+	u32_vec *kept = sieve->kept;
+	u32 *named = &kept->items[sieve->jit_end - 1];
+
+	for (const char *at = function; *at; at++)
+		if (strchr(" #.:", *at))
+			word = at + 1;
+	if (!*word || !strstr(symbol_at(sieve->profile, *named), word))
+		return location;
+	location = *named;
+	memmove(named, named + 1, (kept->len-- - sieve->jit_end) * sizeof(*named));
+	sieve->since_script -= sieve->since_script >= sieve->jit_end;
+	sieve->jit_end = 0;
+	return location;
 }
 
 /* What a script calls through its runtime is of no interest if that is a script again. */
@@ -76,9 +123,12 @@ static void drop_runtime_since_script(struct sieve *sieve)
 	u32_vec *kept = sieve->kept;
 	size_t len = sieve->since_script;
 
-	for (size_t i = len; i < kept->len; i++)
+	for (size_t i = len; i < kept->len; i++) {
 		if (role_of_location(sieve->profile, kept->items[i]) != ROLE_RUNTIME)
 			kept->items[len++] = kept->items[i];
+		if (i + 1 == sieve->jit_end)
+			sieve->jit_end = len;
+	}
 	kept->len = len;
 }
 
@@ -111,6 +161,8 @@ static void sift_script(struct sieve *sieve, u32 location, enum frame_role role)
 	if (role == ROLE_STUB && (sieve->choice == FRAMES_SCRIPT ||
 				  (sieve->choice == FRAMES_MIXED && sieve->since_script)))
 		return;
+	if (sieve->jit_end)
+		location = merge_with_jit(sieve, location);
 	if (sieve->choice == FRAMES_MIXED && sieve->since_script)
 		drop_runtime_since_script(sieve);
 	vec_push(sieve->kept, location);
@@ -123,8 +175,12 @@ static void sift(struct sieve *sieve, u32 location, enum frame_role role)
 	enum frame_choice choice = sieve->choice;
 	/* Only a trampoline calls the loop from generated code. It is there to bear the name. */
 	bool is_trampoline = is_generated(role) && is_script(sieve->callee_role) &&
-			     !is_compiled(sieve->profile, sieve->callee);
+			     !is_compiled(sieve->profile, sieve->callee) &&
+			     !has_jit(sieve->profile, sieve->callee);
 
+	if (choice == FRAMES_MIXED && is_generated(sieve->callee_role) &&
+	    has_jit(sieve->profile, location))
+		sift_jit(sieve);
 	if (choice == FRAMES_NATIVE) {
 		if (!is_script(role))
 			vec_push(sieve->kept, location);

@@ -15,6 +15,7 @@ struct language_facts {
 	const char *const *loop_functions; /* by the starts of their names; ends in NULL */
 	/* Only if it has such: */
 	const char *lock_wait;
+	bool has_jit; /* of an interpreter: code that it calls itself may be a script's */
 	const char *unversioned; /* the title of a runtime whose version is not known */
 };
 

@@ -97,8 +97,12 @@ static size_t starting_at_or_below(const struct address_space *space, u64 addres
 
 static struct mapping remnant(const struct mapping *old, u64 start, u64 end)
 {
-	return (struct mapping){ start, end, old->offset + (start - old->start),
-				 mapped_file_get(old->file), old->serial };
+	return (struct mapping){ start,
+				 end,
+				 old->offset + (start - old->start),
+				 mapped_file_get(old->file),
+				 old->serial,
+				 old->is_shared };
 }
 
 /* Puts @count mappings in the place of those from @first up to @last. */
@@ -148,7 +152,8 @@ void address_space_map(struct address_space **space, const struct mapping_report
 		return;
 	file = mapped_file_create(report);
 	place(space, (struct mapping){ report->start, report->end,
-				       file && !file->inode ? 0 : report->offset, file });
+				       file && !file->inode ? 0 : report->offset, file,
+				       .is_shared = report->shared });
 }
 
 void address_space_map_files(struct address_space **space, const struct address_space *from)

@@ -24,6 +24,7 @@ struct mapping {
 	u64 offset;
 	struct mapped_file *file; /* NULL for generated code */
 	u64 serial;		  /* which change of its address space made it */
+	bool is_shared;
 };
 
 struct address_space {

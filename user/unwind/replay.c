@@ -16,7 +16,7 @@ struct walker {
 	u32 direct_caller; /* in a trial: the depth of a frame that must be one, or 0 */
 };
 
-#include "walk.h"
+#include "jit_rules.h"
 
 void replay_init(struct replay *replay, const struct handover *handover,
 		 const struct raw_frame *frames, size_t count)
@@ -112,12 +112,44 @@ static u32 next_anchor(const struct walker *walker)
 	return 0;
 }
 
+static enum jit_kind jit_of(const struct replay *replay)
+{
+	return replay->runtime_range ? replay->runtime_range->runtime->jit : JIT_IS_UNKNOWN;
+}
+
+static bool is_in_loops_frame(const struct walker *walker)
+{
+	return jit_of(walker->replay) == JIT_TAKES_LOOPS_FRAME && !walker->state.in_file &&
+	       walker->range->is_shared;
+}
+
+static enum walk_end find_jit_rule(struct walker *walker, struct unwind_rule *rule)
+{
+	const struct replay *replay = walker->replay;
+	struct file_offset loop = { replay->runtime_range->binary,
+				    middle_of_loop(&replay->runtime_range->runtime->loop) };
+
+	if (jit_of(replay) == JIT_SAVES_REGISTERS)
+		return find_rule_by_return(walker, replay->runtime_base + loop.offset, rule);
+	if (!is_in_loops_frame(walker) || !loop.binary)
+		return WALK_GOES_ON;
+	if (!walker->source->find_rule(walker->source, loop, rule))
+		return WALK_NEEDS_TABLE;
+	*rule = rule_in_loops_frame(*rule);
+	return WALK_GOES_ON;
+}
+
 static enum walk_end find_generated_rule(struct walker *walker, u64 address,
 					 struct unwind_rule *rule)
 {
 	struct replay *replay = walker->replay;
 
 	replay_notice_runtime(replay, walker->range);
+	vec_for_each(range, &replay->ranges)
+		if (range->runtime && range->runtime->jit)
+			replay_notice_runtime(replay, range);
+	if (jit_of(replay) && walker->source)
+		return find_jit_rule(walker, rule);
 	if (!runs_scripts(walker, address)) {
 		if (has_called_python(walker))
 			*rule = rule_of_trampoline(&walker->state.regs);
@@ -209,7 +241,7 @@ static void note_place(struct walker *walker, struct raw_frame frame)
 	replay->places.len = walker->state.depth;
 	if (!knows_sp(&walker->state) && has_called_python(walker))
 		bottom = above_callee(&walker->state);
-	vec_push(&replay->places, native_place(bottom, in_loop));
+	vec_push(&replay->places, native_place(bottom, in_loop || is_in_loops_frame(walker)));
 }
 
 /*

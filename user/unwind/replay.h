@@ -18,6 +18,7 @@ struct replay_range {
 	struct raw_frame first;			   /* the frame at @start */
 	struct binary *binary;			   /* whose table has its rules; or NULL */
 	const struct runtime_description *runtime; /* likewise */
+	bool is_shared;
 };
 
 struct replay {

@@ -4,6 +4,7 @@ import re
 
 from harness.programs import ROOT
 
+LANGUAGES = ROOT / "include/script/languages.h"
 # A little above the largest count on any tested kernel. The verifier's time is part of each start,
 # so a change that needs more should raise this knowingly. Its limit is 1,000,000.
 BUDGET = 53_000
@@ -22,7 +23,7 @@ def assert_within_budget(stderr, stats):
     sources = "".join(path.read_text() for path in (ROOT / "bpf").rglob("*.[ch]"))
     programs = re.findall(r"^SEC\(.*\)\nint (?:BPF_PROG\()?(\w+)", sources, re.M)
     programs += [f"{kind}_in_{language}" for kind in re.findall(r"\((\w+)_in_##name", sources)
-                 for language in re.findall(r"^DEFINE_WALKERS\((\w+)", sources, re.M)]
+                 for language in re.findall(r"X\(LANGUAGE_\w+, (\w+)", LANGUAGES.read_text())]
     programs.remove("on_new_cgroup")  # It only sends a record, and needs a unit to follow.
     steps = {name: int(count)
              for count, name in re.findall(r"the verifier took (\d+) steps for (\w+)", stderr)}

@@ -65,4 +65,5 @@ sub long_names {
 sub brief { burn(0.02) }
 
 warm_up();
-main->can(shift)->(@ARGV);
+my $scene = shift;
+main->can($scene)->(@ARGV);

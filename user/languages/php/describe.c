@@ -13,17 +13,20 @@ enum php_symbol {
 /* No variable has the version, but every build can send this header. */
 #define BEFORE_VERSION "X-Powered-By: PHP/"
 
+/* By gcc, the loop has the instructions in it. A smaller one calls them, and the JIT's code too. */
+#define SMALLEST_THREADED_LOOP (4 * KIB)
+
 static const struct php_version {
 	u8 major, minor;
 	struct php_layout layout;
 } versions[] = {
-	{ 7, 4, { 488, 64, 136, { 64, 160, 200 } } },
-	{ 8, 0, { 488, 72, 144, { 56, 152, 192 } } },
-	{ 8, 1, { 488, 72, 144, { 56, 152, 184 } } },
-	{ 8, 2, { 488, 88, 152, { 56, 152, 184 } } },
-	{ 8, 3, { 488, 80, 144, { 56, 152, 184 } } },
-	{ 8, 4, { 488, 104, 168, { 56, 152, 184 } } },
-	{ 8, 5, { 512, 104, 168, { 56, 152, 184 } } },
+	{ 7, 4, { 488, 60, 64, 136, { 64, 160, 200 } } },
+	{ 8, 0, { 488, 68, 72, 144, { 56, 152, 192 } } },
+	{ 8, 1, { 488, 68, 72, 144, { 56, 152, 184 } } },
+	{ 8, 2, { 488, 80, 88, 152, { 56, 152, 184 } } },
+	{ 8, 3, { 488, 76, 80, 144, { 56, 152, 184 } } },
+	{ 8, 4, { 488, 96, 104, 168, { 56, 152, 184 } } },
+	{ 8, 5, { 512, 96, 104, 168, { 56, 152, 184 } } },
 };
 
 static void find_version(const struct elf_set *set, struct runtime_description *runtime)
@@ -69,6 +72,8 @@ bool describe_php(struct elf_set *set, struct runtime_description *runtime)
 	    !locate_loop(set, &symbols[LOOP], &symbols[COLD_LOOP], state->symbol.st_value, runtime))
 		return false;
 	runtime->language = LANGUAGE_PHP;
+	if (symbols[LOOP].symbol.st_size >= SMALLEST_THREADED_LOOP)
+		runtime->jit = JIT_TAKES_LOOPS_FRAME;
 	find_version(set, runtime);
 	runtime->refusal = is_of_this_machine(set)
 				   ? find_layout(runtime, state != &symbols[GLOBALS])

@@ -8,6 +8,7 @@ const struct language_facts php_facts = {
 	.runtime = "PHP",
 	.versions = "7.4 to 8.5",
 	.loop_functions = (const char *const[]){ "execute_ex", "zend_execute", NULL },
+	.has_jit = true,
 };
 
 /* Code that is no function is named after what runs it, as in a backtrace. */

@@ -79,6 +79,7 @@ bool describe_ruby(struct elf_set *set, struct runtime_description *runtime)
 		symbols[LOOP].symbol = find_last_callee(set, &symbols[EVALUATE].symbol);
 	table = symbols[SYMBOL_TABLE].symbol.st_value ?: find_symbol_table(set);
 	runtime->language = LANGUAGE_RUBY;
+	runtime->jit = JIT_SAVES_REGISTERS;
 	take_version(initial_value(set, &symbols[VERSION_TEXT]), runtime);
 	runtime->refusal = find_layout(runtime, table);
 	if (!locate_loop(set, &symbols[LOOP], &symbols[COLD_LOOP], table + SYMBOL_TABLE_ARRAY,

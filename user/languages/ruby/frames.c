@@ -10,6 +10,7 @@ const struct language_facts ruby_facts = {
 	.runtime = "Ruby",
 	.versions = "3.1 to 4.0",
 	.loop_functions = (const char *const[]){ "rb_vm_exec", "vm_exec", NULL },
+	.has_jit = true,
 };
 
 /* As Ruby 3.4 has it: "Cart#total", "Cart.build", and "block in Cart#total". */
