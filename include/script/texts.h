@@ -13,7 +13,8 @@
 
 /* With most texts, their object's header and their end are within so much. */
 #define USUAL_TEXT_OBJECT 112
-#define TEXT_CHUNK	  128
+#define TEXT_CHUNK	  256
+#define EACH_BYTE	  0x0101010101010101ULL
 #define LONGEST_PATH	  4096
 
 static __always_inline void begin_texts(struct script_walk *walk)
@@ -77,9 +78,13 @@ SCRIPT_SUBPROGRAM int length_in_chunk(struct script_walk *walk, __u64 address, _
 
 	if (!chunk)
 		return -1;
-	for (int i = 0; i < TEXT_CHUNK; i++)
-		if (!chunk->bytes[i])
-			return at_most(i, size);
+	for (int i = 0; i < TEXT_CHUNK / 8; i++) {
+		/* Its lowest bit is the top one of the first NUL. */
+		__u64 nuls = (chunk->words[i] - EACH_BYTE) & ~chunk->words[i] & EACH_BYTE << 7;
+
+		if (nuls)
+			return at_most(8 * i + __builtin_popcountll((nuls & -nuls) - 1) / 8, size);
+	}
 	return size;
 }
 

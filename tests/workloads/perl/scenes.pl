@@ -62,6 +62,7 @@ sub long_names {
     Sub::Util::set_subname('main::' . 'n' x 600, $sub)->();
 }
 
+sub naps  { select undef, undef, undef, 0.05 for 1 .. 6 }
 sub brief { burn(0.02) }
 
 warm_up();

@@ -101,6 +101,13 @@ function long_names()
     $name();
 }
 
+function naps()
+{
+    for ($nap = 0; $nap < 6; $nap++) {
+        usleep(50000);
+    }
+}
+
 function brief()
 {
     burn(0.02);

@@ -60,6 +60,7 @@ def long_names
   __send__("n" * 600)
 end
 
+def naps = 6.times { sleep(0.05) }
 def brief = burn(0.02)
 
 warm_up
