@@ -8,7 +8,7 @@ RUNTIME_LIBRARIES := libbpf1 libdw1 libnettle8 libprotobuf-c1 libseccomp2 libzst
 
 guests: all static workloads emulator arm64-programs $(ROOTS)/arm64/complete
 wide-roots: $(patsubst %,$(ROOTS)/%/complete,arm64-trixie arm64-jits arm64-trixie-jits \
-	trixie-build trixie-go systemd)
+	arm64-interpreters arm64-trixie-interpreters trixie-build trixie-go systemd)
 
 arm64-programs:
 	$(Q)$(MAKE) --no-print-directory ARCH=arm64 all static workloads
@@ -24,11 +24,14 @@ $(ROOTS)/arm64/complete: PACKAGES = bookworm:arm64 busybox-static util-linux pyt
 $(ROOTS)/arm64-trixie/complete: PACKAGES = trixie:arm64 perl-base
 $(ROOTS)/arm64-jits/complete: PACKAGES = bookworm:arm64 nodejs openjdk-17-jre-headless
 $(ROOTS)/arm64-trixie-jits/complete: PACKAGES = trixie:arm64 nodejs openjdk-21-jre-headless
+$(ROOTS)/arm64-interpreters/complete: PACKAGES = bookworm:arm64 ruby3.1 php8.2-cli perl
+$(ROOTS)/arm64-trixie-interpreters/complete: PACKAGES = trixie:arm64 ruby3.3 php8.4-cli perl
 $(ROOTS)/trixie-go/complete: PACKAGES = trixie golang-1.24-go
 $(ROOTS)/trixie-build/complete: PACKAGES = trixie dash coreutils findutils sed grep make gcc clang bpftool \
 	protobuf-c-compiler $(filter-out libgcc%,$(shell scripts/packages libraries))
 
 $(BUILD)/qemu/complete $(patsubst %,$(ROOTS)/%/complete,systemd arm64 arm64-trixie arm64-jits \
-		arm64-trixie-jits trixie-build trixie-go): scripts/fetch
+		arm64-trixie-jits arm64-interpreters arm64-trixie-interpreters trixie-build \
+		trixie-go): scripts/fetch
 	$(say) FETCH $(@D)
 	$(Q)scripts/fetch $(@D) debian $(PACKAGES)

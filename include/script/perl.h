@@ -26,9 +26,11 @@ OWN_STRUCT(perl_layout, {
 OWN_STRUCT(perl_walk, {
 	__u64 variables;
 	__u64 contexts, outer_stack;
-	__u64 statement; /* at which the next frame stands */
-	__u32 left;	 /* of the contexts */
-	bool ends_call;	 /* the last frame does, unless the next is an eval around that call */
+	__u64 statement;  /* at which the next frame stands */
+	__u32 left;	  /* of the contexts, */
+	__u32 settled;	  /* and of those up to the innermost whole frame */
+	bool has_no_line; /* the statement may be another frame's */
+	bool ends_call;	  /* the last frame does, unless the next is an eval around that call */
 });
 
 enum perl_kind {
@@ -43,6 +45,7 @@ enum {
 	PERL_STACK_CONTEXTS = 8,
 	PERL_STACK_OUTER = 16,
 	PERL_STACK_INNERMOST = 32,
+	PERL_STACK_INNERMOST_FRAME = 40,
 	PERL_CONTEXT_STATEMENT = 16,
 	PERL_CONTEXT_RETURN = 48,
 	PERL_CONTEXT_SUB = 72,
@@ -97,8 +100,11 @@ enum perl_context_type {
 #define PERL_CALLS_OFTEN 0x10 /* a sub keeps its context between calls */
 #define PERL_EVALS_BLOCK 0x40
 #define PERL_IS_NO_FRAME 0x80 /* "try", or the sub that a regular expression has its code in */
-#define PERL_OPERATIONS	 512
-#define PERL_CALL_NAME	 0x6275737265746e65 /* "entersub" */
+
+/* An operation has its type in so many values, and then this flag. */
+#define PERL_HAS_ARGUMENTS 0x400000
+#define PERL_OPERATIONS	   512
+#define PERL_CALL_NAME	   0x6275737265746e65 /* "entersub" */
 
 static __always_inline const struct perl_layout *perl_layout(const struct script_walk *walk)
 {
@@ -219,15 +225,19 @@ SCRIPT_SUBPROGRAM int perl_add_code(struct script_walk *walk, __u32 kind, __u32 
 }
 
 /*
- * A context is counted before it is filled in, and after it is cleared. Its sub runs only while
- * that counts the call too; and if it is called often, while there is an operation.
+ * A context is counted before it is filled in, and after it is cleared. So the stack must know it
+ * as a frame, and a sub count the call. One that is called often also needs an operation to run.
  */
-static __always_inline bool perl_sub_runs(struct script_walk *walk,
-					  const union object_copy *context)
+static __always_inline bool perl_runs(struct script_walk *walk, const union object_copy *context,
+				      __u8 type)
 {
-	const union object_copy *sub =
-		perl_body(walk, word_at(context, PERL_CONTEXT_SUB), PERL_CODE, PERL_SUB_DEPTH + 4);
+	const union object_copy *sub;
 
+	if (type == PERL_IN_BLOCK || perl_walk(walk)->left >= perl_walk(walk)->settled)
+		return type == PERL_IN_BLOCK;
+	if (type != PERL_IN_SUB || walk->depth)
+		return true;
+	sub = perl_body(walk, word_at(context, PERL_CONTEXT_SUB), PERL_CODE, PERL_SUB_DEPTH + 4);
 	return sub && half_at(sub, PERL_SUB_DEPTH) > half_at(context, PERL_CONTEXT_DEPTH) &&
 	       (!(context->bytes[0] & PERL_CALLS_OFTEN) || PERL_VARIABLE(walk, operation));
 }
@@ -236,27 +246,37 @@ static __always_inline void perl_take_frame(struct script_walk *walk,
 					    const union object_copy *context, __u8 type)
 {
 	struct perl_walk *perl = perl_walk(walk);
-	__u32 line = script_half(walk, perl->statement + PERL_STATEMENT_LINE);
+	__u64 caller = word_at(context, PERL_CONTEXT_STATEMENT);
+	__u32 line =
+		perl->has_no_line ? 0 : script_half(walk, perl->statement + PERL_STATEMENT_LINE);
 	bool returns_to_c = !word_at(context, PERL_CONTEXT_RETURN);
 	/* C code that calls a sub may put an eval around it. */
 	bool wraps = type == PERL_IN_EVAL && (context->bytes[0] & PERL_EVALS_BLOCK) && returns_to_c;
 
+	perl->has_no_line = false;
+	if (!perl_runs(walk, context, type)) {
+		perl->has_no_line = caller != perl->statement && perl->left >= perl->settled;
+		perl->statement = caller;
+		return;
+	}
 	if (perl->ends_call && !wraps)
 		end_call(walk);
-	if (type != PERL_IN_SUB)
-		perl_add_code(walk, type == PERL_IN_BLOCK ? PERL_MAIN : PERL_EVAL, line);
-	else if (walk->depth || perl_sub_runs(walk, context))
-		perl_add_sub(walk, word_at(context, PERL_CONTEXT_SUB), line);
+	/* A sub has yet to come to a statement of its own, unless it has called itself. */
+	if (type == PERL_IN_SUB)
+		perl_add_sub(walk, word_at(context, PERL_CONTEXT_SUB),
+			     perl->statement == caller && !half_at(context, PERL_CONTEXT_DEPTH)
+				     ? 0
+				     : line);
 	else
-		returns_to_c = false;
+		perl_add_code(walk, type == PERL_IN_BLOCK ? PERL_MAIN : PERL_EVAL, line);
 	perl->ends_call = wraps ? perl->ends_call : returns_to_c || type == PERL_IN_BLOCK;
-	perl->statement = word_at(context, PERL_CONTEXT_STATEMENT);
+	perl->statement = caller;
 }
 
 static __always_inline bool perl_enter_stack(struct script_walk *walk, __u64 address)
 {
 	const union object_copy *stack =
-		read_through(walk, &walk->functions, address, PERL_STACK_INNERMOST + 4);
+		read_through(walk, &walk->functions, address, PERL_STACK_INNERMOST_FRAME + 4);
 	struct perl_walk *perl = perl_walk(walk);
 
 	if (!stack)
@@ -264,6 +284,7 @@ static __always_inline bool perl_enter_stack(struct script_walk *walk, __u64 add
 	perl->contexts = word_at(stack, PERL_STACK_CONTEXTS);
 	perl->outer_stack = word_at(stack, PERL_STACK_OUTER);
 	perl->left = half_at(stack, PERL_STACK_INNERMOST) + 1;
+	perl->settled = half_at(stack, PERL_STACK_INNERMOST_FRAME) + 1;
 	return true;
 }
 
@@ -306,36 +327,47 @@ static __always_inline void perl_take_context(struct script_walk *walk)
 		perl_take_frame(walk, context, type);
 }
 
-/* What the operation that calls a sub has taken from the stack: a sub, or a way to one. */
-static __always_inline __u64 perl_called_sub(struct script_walk *walk)
+/* The sub that the value in @slot is or leads to, if it has all of these @flags; or 0. */
+SCRIPT_SUBPROGRAM __u64 perl_sub_in(struct script_walk *walk, __u64 slot, __u32 flags)
 {
-	__u64 value = script_word(walk, PERL_VARIABLE(walk, stack_top) + 8);
-	const struct perl_value *head = perl_read(walk, value);
+	const struct perl_value *head;
+	const union object_copy *sub;
+	__u64 value;
 
+	if (!walk)
+		return 0;
+	value = script_word(walk, slot);
+	head = perl_read(walk, value);
 	if (head && (head->flags & PERL_TYPE) == PERL_GLOB)
-		return script_word(walk, head->pointer + PERL_SLOTS_SUB);
-	return head && (head->flags & PERL_IS_REFERENCE) ? head->pointer : value;
+		value = script_word(walk, head->pointer + PERL_SLOTS_SUB);
+	else if (head && (head->flags & PERL_IS_REFERENCE))
+		value = head->pointer;
+	sub = perl_body(walk, value, PERL_CODE, PERL_SUB_DEPTH + 4);
+	return sub && (half_at(sub, PERL_SUB_FLAGS) & flags) == flags ? value : 0;
 }
 
-/* A sub in C has no context. But while it is the innermost, the traces of its call are there. */
+/*
+ * A sub in C has no context. But while it is the innermost, the operation at hand is a call, and
+ * the sub lies just beyond the top of the stack, from where that has taken it.
+ */
 static __always_inline void perl_take_xs(struct script_walk *walk)
 {
-	__u64 names = walk->base + walk->runtime.state;
-	__u64 operation = PERL_VARIABLE(walk, operation), type, address;
-	const union object_copy *sub;
+	__u64 names = walk->base + walk->runtime.state, top = PERL_VARIABLE(walk, stack_top);
+	__u32 kind = script_half(walk, PERL_VARIABLE(walk, operation) + PERL_OPERATION_TYPE);
+	__u64 sub;
 
 	begin_stage(walk, SCRIPT_TAKES_FRAMES);
-	/* The operation itself may not have taken it yet. */
-	if (!operation ||
-	    ((script_native_place(walk, 0) | script_native_place(walk, 1)) & PLACE_IN_LOOP))
+	if (!(kind & PERL_HAS_ARGUMENTS) ||
+	    script_word(walk, script_word(walk, names + 8ULL * (kind % PERL_OPERATIONS))) !=
+		    PERL_CALL_NAME)
 		return;
-	type = script_half(walk, operation + PERL_OPERATION_TYPE) % PERL_OPERATIONS;
-	if (script_word(walk, script_word(walk, names + 8 * type)) != PERL_CALL_NAME)
+	/* The call may not have taken it yet; and before 5.40, it tells the stack only later. */
+	if (((script_native_place(walk, 0) | script_native_place(walk, 1)) & PLACE_IN_LOOP) ||
+	    (walk->runtime.minor < 40 && perl_sub_in(walk, top, 0)))
 		return;
-	address = perl_called_sub(walk);
-	sub = perl_body(walk, address, PERL_CODE, PERL_SUB_DEPTH + 4);
-	if (sub && (half_at(sub, PERL_SUB_FLAGS) & PERL_IS_XS))
-		perl_add_sub(walk, address, 0);
+	sub = perl_sub_in(walk, top + 8, PERL_IS_XS);
+	if (sub)
+		perl_add_sub(walk, sub, 0);
 }
 
 static __always_inline void perl_seek_interpreter(struct script_walk *walk)

@@ -19,7 +19,7 @@
  */
 OWN_STRUCT(php_layout, {
 	__u16 current_frame;
-	__u8 code_count, code, file; /* in a function; its first line follows the file */
+	__u8 code_count, code, file; /* in a function */
 	struct {
 		__u8 frame, delegate, placeholder;
 	} generator;
@@ -32,6 +32,7 @@ OWN_STRUCT(php_walk, {
 	__u64 candidate;	  /* see php_seek_delegator() */
 	__u32 looks;
 	bool has_left_fiber;
+	bool needs_caller; /* a fiber or a generator has none while it is being switched */
 });
 
 /* Of code that is no function, the kind is that of the statement that has included it, or 0. */
@@ -46,6 +47,7 @@ enum {
 	PHP_FRAME_OBJECT = 32,
 	PHP_FRAME_FLAGS = 40,
 	PHP_FRAME_CALLER = 48,
+	PHP_FUNCTION_FLAGS = 4,
 	PHP_FUNCTION_NAME = 8,
 	PHP_FUNCTION_CLASS = 16,
 	PHP_CLASS_NAME = 8,
@@ -60,9 +62,11 @@ struct php_instruction {
 	__u8 opcode;
 };
 
-#define PHP_INCLUDE   73 /* an opcode */
-#define PHP_STRING    6
-#define PHP_ENDS_CALL 0x20000
+#define PHP_INCLUDE	  73 /* an opcode */
+#define PHP_STRING	  6
+#define PHP_ENDS_CALL	  0x20000   /* of a frame */
+#define PHP_OF_GENERATOR  0x1000000 /* likewise */
+#define PHP_IS_TRAMPOLINE 0x40000   /* of a function: it is about to become __call() */
 
 enum php_function_type {
 	PHP_INTERNAL = 1,
@@ -108,8 +112,12 @@ static __always_inline __u32 php_line(struct script_walk *walk, const union obje
 	if (!walk->depth && walk->entry.interrupted && held - code < size &&
 	    register_is_known(regs, REGISTER_LAST_SAVED))
 		instruction = held;
+	/* While an exception is thrown it is one of the executor's, which has the last before it.
+	 */
+	if (instruction - code >= size)
+		instruction = script_word(walk, instruction - 8);
 	if (instruction - code >= size || (instruction - code) % sizeof(struct php_instruction))
-		return half_at(function, layout->file + 8);
+		return 0;
 	return script_half(walk, instruction + offsetof(struct php_instruction, line));
 }
 
@@ -138,10 +146,12 @@ SCRIPT_SUBPROGRAM int php_add_frame(struct script_walk *walk, __u64 address)
 		return LOST_UNREADABLE;
 	/* That of a C function is shorter, and may end a mapping. */
 	address = word_at(frame, PHP_FRAME_FUNCTION);
-	function = read_through(walk, &walk->functions, address, php_layout(walk)->file + 12)
+	function = read_through(walk, &walk->functions, address, php_layout(walk)->file + 8)
 			   ?: read_through(walk, &walk->functions, address, PHP_FUNCTION_CLASS + 8);
 	if (!function)
 		return LOST_UNREADABLE;
+	if (half_at(function, PHP_FUNCTION_FLAGS) & PHP_IS_TRAMPOLINE)
+		return MARK_NONE;
 	name = word_at(function, PHP_FUNCTION_NAME);
 	class = name ? word_at(function, PHP_FUNCTION_CLASS) : 0;
 	if (function->bytes[0] == PHP_USER || function->bytes[0] == PHP_EVALUATED) {
@@ -155,6 +165,7 @@ SCRIPT_SUBPROGRAM int php_add_frame(struct script_walk *walk, __u64 address)
 		if (walk->depth && !php_walk(walk)->has_left_fiber)
 			conclude_calls(walk);
 		php_walk(walk)->has_left_fiber |= walk->depth != 0;
+		php_walk(walk)->needs_caller = true;
 		return MARK_NONE;
 	}
 	if (begin_part(walk, PART_NAME, name))
@@ -214,7 +225,7 @@ static __always_inline void php_take_frame(struct script_walk *walk)
 	if (!address) {
 		if (!php->has_left_fiber)
 			conclude_calls(walk);
-		return end_script_walk(walk, MARK_NONE);
+		return end_script_walk(walk, php->needs_caller ? LOST_UNREADABLE : MARK_NONE);
 	}
 	if (goes_in_circles(walk, address))
 		return disown_frames(walk);
@@ -222,6 +233,7 @@ static __always_inline void php_take_frame(struct script_walk *walk)
 	if (!frame)
 		return end_script_walk(walk, LOST_UNREADABLE);
 	php->frame = word_at(frame, PHP_FRAME_CALLER);
+	php->needs_caller = half_at(frame, PHP_FRAME_FLAGS) & PHP_OF_GENERATOR;
 	if (word_at(frame, PHP_FRAME_FUNCTION))
 		return php_take(walk, address);
 	if (word_at(frame, PHP_FRAME_OBJECT) + php_layout(walk)->generator.placeholder != address)

@@ -19,15 +19,18 @@ OWN_STRUCT(ruby_layout, {
 	__u8 lines;	     /* in the body of a sequence: its struct ruby_lines */
 	__u8 singleton_bit;  /* in the flags of a class */
 	__u8 path, attached; /* in a class, from 3.3 */
+	__u16 shapes;	     /* in the virtual machine, in 3.2 */
 	bool has_symbols;
 });
 
 OWN_STRUCT(ruby_walk, {
-	__u64 frame, end; /* the next, and what follows the outermost */
-	__u64 sequence;	  /* of the frame at hand, or 0 in a C function */
+	__u64 frame, innermost, end; /* the next, the first, and what follows the last */
+	__u64 sequence;		     /* of the frame at hand, or 0 in a C function */
 	__u64 pc, environment;
+	__u64 shapes;
 	int rescuing_line;
 	bool ends_call;
+	bool is_innermost_method;
 });
 
 enum ruby_kind {
@@ -40,6 +43,8 @@ enum {
 	RUBY_CONTEXT_STACK = 0,
 	RUBY_CONTEXT_STACK_WORDS = 8,
 	RUBY_CONTEXT_FRAME = 16,
+	RUBY_CONTEXT_THREAD = 48,
+	RUBY_THREAD_MACHINE = 32,
 	RUBY_FRAME_PC = 0,
 	RUBY_FRAME_SEQUENCE = 16,
 	RUBY_FRAME_ENVIRONMENT = 32,
@@ -50,6 +55,7 @@ enum {
 	RUBY_BODY_LABEL = 80,
 	RUBY_ENTRY_DEFINITION = 16,
 	RUBY_ENTRY_OWNER = 32,
+	RUBY_DEFINITION_SEQUENCE = 8,
 	RUBY_DEFINITION_ID = 32,
 	RUBY_WRAPPED_ENTRY = 8,
 	RUBY_STRING_LENGTH = 16,
@@ -68,6 +74,7 @@ struct ruby_environment {
 #define RUBY_IS_OUTERMOST 0x02
 #define RUBY_ENDS_CALL	  0x20
 #define RUBY_MAGIC	  0x7fff0001
+#define RUBY_MAGIC_METHOD 0x11110001
 #define RUBY_MAGIC_C	  0x55550001
 #define RUBY_MAGIC_YIELD  0x66660001 /* to a block that is written in C */
 #define RUBY_MAGIC_RESCUE 0x78880001
@@ -79,7 +86,6 @@ struct ruby_environment {
 #define RUBY_MODULE	   0x03
 #define RUBY_STRING	   0x05
 #define RUBY_ARRAY	   0x07
-#define RUBY_IS_FROZEN	   0x0800
 #define RUBY_STORAGE_BIT   0x2000 /* an array is embedded; a string is not */
 #define RUBY_INTERNAL_TYPE 0xf01f
 #define RUBY_WRAPPER	   0x201a /* takes the place of an entry once its method has set $~ */
@@ -141,35 +147,63 @@ SCRIPT_SUBPROGRAM int ruby_set_part(struct script_walk *walk, __u32 part, __u64 
 
 /*
  * Before 3.3 a class keeps its path, and a singleton its object, among its variables. They come
- * first, but for a class that is named after it has been made.
+ * first, but for a class that is named after it has been made. The program's own variables begin
+ * with @, so their ids are of another scope.
  */
 enum {
 	RUBY_3_1_EXTENSION = 24,
 	RUBY_3_1_VARIABLES = 8,
 	RUBY_3_1_TABLE_ENTRIES = 48,
-	RUBY_3_1_TABLE_KEY = 8, /* and its value follows */
 	RUBY_3_2_VARIABLES = 32,
+	RUBY_3_2_SHAPE = 4,
+	RUBY_MOST_VARIABLES = 64,
 };
 
-/* The word at @offset in @class, from 3.3. Before, its first variable if that may be the same. */
+static __always_inline __u64 ruby_3_1_first_variable(struct script_walk *walk, __u64 class)
+{
+	__u64 extension = script_word(walk, class + RUBY_3_1_EXTENSION);
+	__u64 table = script_word(walk, extension + RUBY_3_1_VARIABLES);
+	struct {
+		__u64 hash, id, value; /* a deleted one has a hash of all ones */
+	} entry;
+
+	if (!script_read(walk, &entry, sizeof(entry),
+			 script_word(walk, table + RUBY_3_1_TABLE_ENTRIES)))
+		return 0;
+	return ~entry.hash && !(entry.id & RUBY_ID_SCOPE) ? entry.value : 0;
+}
+
+/* The id of each variable is in a shape, whose parent has the one before. */
+static __always_inline __u64 ruby_3_2_first_variable(struct script_walk *walk, __u64 class)
+{
+	struct {
+		__u64 unused, id;
+		__u32 variables, other[2], parent;
+	} shape = { .parent = script_half(walk, class + RUBY_3_2_SHAPE) };
+	__u64 first = RUBY_ID_SCOPE;
+
+	for (int i = 0; i < RUBY_MOST_VARIABLES; i++) {
+		if (!script_read(walk, &shape, sizeof(shape),
+				 ruby_walk(walk)->shapes + sizeof(shape) * shape.parent))
+			return 0;
+		if (!shape.variables)
+			break;
+		first = shape.id;
+	}
+	if (shape.variables || (first & RUBY_ID_SCOPE))
+		return 0;
+	return script_word(walk, script_word(walk, class + RUBY_3_2_VARIABLES));
+}
+
+/* The word at @offset in @class; or before 3.3, the variable that stands for it. */
 SCRIPT_SUBPROGRAM __u64 ruby_class_member(struct script_walk *walk, __u64 class, __u32 offset)
 {
-	__u64 table, entry[2];
-
 	if (!walk)
 		return 0;
 	if (offset)
 		return script_word(walk, class + offset);
-	if (walk->runtime.minor == 2)
-		return script_word(walk, script_word(walk, class + RUBY_3_2_VARIABLES));
-	table = script_word(walk,
-			    script_word(walk, class + RUBY_3_1_EXTENSION) + RUBY_3_1_VARIABLES);
-	table = script_word(walk, table + RUBY_3_1_TABLE_ENTRIES);
-	/* The names of a program's own variables begin with @, and are of another scope. */
-	return script_read(walk, entry, sizeof(entry), table + RUBY_3_1_TABLE_KEY) &&
-			       !(entry[0] & RUBY_ID_SCOPE)
-		       ? entry[1]
-		       : 0;
+	return ruby_layout(walk)->shapes ? ruby_3_2_first_variable(walk, class)
+					 : ruby_3_1_first_variable(walk, class);
 }
 
 static __always_inline __u64 ruby_flags(struct script_walk *walk, __u64 value)
@@ -197,8 +231,7 @@ SCRIPT_SUBPROGRAM int ruby_set_class(struct script_walk *walk, __u64 owner)
 	if (!begin_part(walk, PART_CLASS, owner))
 		return kind;
 	path = ruby_class_member(walk, owner, ruby_layout(walk)->path);
-	if ((ruby_flags(walk, path) & (RUBY_TYPE | RUBY_IS_FROZEN)) ==
-	    (RUBY_STRING | RUBY_IS_FROZEN))
+	if ((ruby_flags(walk, path) & RUBY_TYPE) == RUBY_STRING)
 		ruby_set_part(walk, PART_CLASS, path);
 	else
 		clear_part(walk, PART_CLASS);
@@ -312,6 +345,11 @@ static __always_inline void ruby_add_frame(struct script_walk *walk, __u64 entry
 		owner = word_at(method, RUBY_ENTRY_OWNER);
 		definition = word_at(method, RUBY_ENTRY_DEFINITION);
 	}
+	begin_stage(walk, SCRIPT_TAKES_FRAMES);
+	/* The YJIT of 3.1 makes a frame the innermost before it fills it in. */
+	if (ruby->is_innermost_method &&
+	    script_word(walk, definition + RUBY_DEFINITION_SEQUENCE) != ruby->sequence)
+		return;
 	kind = ruby_set_class(walk, owner) | (ruby->sequence ? 0 : RUBY_IN_C);
 	if (ruby->sequence)
 		line = ruby_read_sequence(walk);
@@ -319,7 +357,6 @@ static __always_inline void ruby_add_frame(struct script_walk *walk, __u64 entry
 		ruby_name_c_function(walk, definition);
 	if (line < 0)
 		return end_script_walk(walk, LOST_UNREADABLE);
-	begin_stage(walk, SCRIPT_TAKES_FRAMES);
 	add_named_frame(walk, kind, ruby->rescuing_line ?: line);
 	ruby->rescuing_line = 0;
 	if (ruby->ends_call)
@@ -352,6 +389,7 @@ static __always_inline void ruby_take_frame(struct script_walk *walk)
 	struct ruby_walk *ruby = ruby_walk(walk);
 	const struct ruby_environment *environment;
 	const union object_copy *frame;
+	bool is_innermost = ruby->frame == ruby->innermost;
 	__u32 magic;
 
 	if (ruby->frame >= ruby->end) {
@@ -365,9 +403,15 @@ static __always_inline void ruby_take_frame(struct script_walk *walk)
 	ruby->pc = word_at(frame, RUBY_FRAME_PC);
 	ruby->environment = word_at(frame, RUBY_FRAME_ENVIRONMENT);
 	environment = ruby_environment(walk);
-	if (!environment || !(environment->flags & 1))
-		return end_script_walk(walk, environment ? LOST_GARBAGE : LOST_UNREADABLE);
+	if (!environment)
+		return end_script_walk(walk, LOST_UNREADABLE);
 	magic = environment->flags & RUBY_MAGIC;
+	ruby->is_innermost_method = is_innermost && magic == RUBY_MAGIC_METHOD;
+	if (magic < RUBY_MAGIC_METHOD || !(magic & 1)) {
+		if (!is_innermost)
+			end_script_walk(walk, LOST_GARBAGE);
+		return;
+	}
 	ruby->sequence = magic == RUBY_MAGIC_C ? 0 : word_at(frame, RUBY_FRAME_SEQUENCE);
 	ruby->ends_call = ruby->sequence && (environment->flags & RUBY_ENDS_CALL);
 	/* From 3.4 a rescue clause only gives its line to the frame that has it. */
@@ -379,8 +423,9 @@ static __always_inline void ruby_take_frame(struct script_walk *walk)
 
 static __always_inline void ruby_seek_context(struct script_walk *walk)
 {
-	__u64 state = state_to_try(walk, entry_sp(walk)), stack, size;
-	__u8 machine = ruby_layout(walk)->machine_stack;
+	__u64 state = state_to_try(walk, entry_sp(walk)), stack, size, frame;
+	const struct ruby_layout *layout = ruby_layout(walk);
+	__u8 machine = layout->machine_stack;
 	const union object_copy *context = ruby_read(walk, state, machine + 24);
 	struct ruby_walk *ruby = ruby_walk(walk);
 
@@ -388,10 +433,17 @@ static __always_inline void ruby_seek_context(struct script_walk *walk)
 		return;
 	stack = word_at(context, RUBY_CONTEXT_STACK);
 	size = 8 * word_at(context, RUBY_CONTEXT_STACK_WORDS);
-	*ruby = (struct ruby_walk){ word_at(context, RUBY_CONTEXT_FRAME), stack + size };
-	if (size >> 32 == 0 && ruby->frame - stack < size &&
-	    (ruby->end - ruby->frame) % ruby_layout(walk)->frame_size == 0)
-		take_state(walk, state);
+	frame = word_at(context, RUBY_CONTEXT_FRAME);
+	if (size >> 32 || frame - stack >= size ||
+	    (stack + size - frame) % (layout->frame_size ?: 1))
+		return;
+	*ruby = (struct ruby_walk){ frame, frame, stack + size };
+	if (layout->shapes)
+		ruby->shapes =
+			script_word(walk, script_word(walk, word_at(context, RUBY_CONTEXT_THREAD) +
+								    RUBY_THREAD_MACHINE) +
+						  layout->shapes);
+	take_state(walk, state);
 }
 
 static __always_inline void ruby_step(struct script_walk *walk)

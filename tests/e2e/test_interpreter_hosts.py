@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 from harness.fpm import Site
-from harness.interpreters import (INTERPRETERS, PERL, PHP, USUAL, names_in, on, script_of,
-                                  through_function)
+from harness.interpreters import (INTERPRETERS, PERL, PHP, USUAL, WITH_JIT, names_in, on,
+                                  script_of, through_function)
 from harness.roots import place
 from harness.saved import report_folded
 from harness.scripts import assert_nearly_all, attach_warm, await_interpreter, losses
@@ -76,6 +76,15 @@ def test_waits_and_the_stream_have_the_frames_and_tell_the_language(
 
     assert waits.total > 200_000
     assert {(frame["kind"], frame["language"]) for frame in frames} == {("jit", interpreter.language)}
+
+
+@on([PERL, *(each for each in WITH_JIT if each.source == "system")])
+def test_the_advice_asks_for_no_debug_file_and_no_perf_map(interpreter, profiler):
+    run = profiler.run("-F", 999, "--", *interpreter.command, interpreter.script("split"), 0.3)
+    quality = " ".join(run.stdout.partition("Quality:")[2].split())
+
+    assert "unnamed" in quality
+    assert not re.search("perf-PID|cannot read|symbols of (perl|php|libruby)", quality)
 
 
 @on(INTERPRETERS)

@@ -124,8 +124,13 @@ def test_frames_are_right_while_calls_begin_and_end(interpreter, record, saved):
     assert set(calls.tally(lambda stack: own_functions(interpreter, stack))) - possible == set()
     assert sum(losses(run).values()) <= 0.005 * calls.total
     assert_nearly_all(calls, lambda stack: stack[1] == "_start", fewest=1000)
+    source = interpreter.script("scenes").read_text().splitlines()
+    lines = {int(found[1]) for frame in report_folded("--lines", saved).frames
+             if (found := re.search(r"right_leaf \(.*:(\d+)\)", frame))}
+    assert lines and all("right_leaf" in "".join(source[line - 4:line]) for line in lines), lines
     # The native code that has called back lies between the two.
-    leaf, caller = interpreter.functions("right_leaf", "right")
+    leaf, caller = interpreter.functions(*(
+        ("left_leaf", "left") if interpreter.language == "php" else ("right_leaf", "right")))
     assert_nearly_all(through_function(everything, leaf), lambda stack: not all(map(
         is_script, stack[stack.index(f"{caller} ({interpreter.script('scenes').name})"):
                          stack.index(f"{leaf} ({interpreter.script('scenes').name})")])), fewest=5)
@@ -159,6 +164,15 @@ def test_rubys_threads_fibers_and_children(interpreter, record):
         interpreter, stack) == ("kinds", "in_child", "burn"))
 
 
+@on(INTERPRETERS, "ruby")
+def test_a_method_of_rubys_has_its_own_class_or_none(interpreter, record):
+    found = burning(interpreter, record("scenes", "classes").folded, "classes").tally(
+        lambda stack: names_in(stack)[-2])
+
+    assert set(found) - {"copied"} | {"Copy#copied"} == {"anonymous", "Copy#copied", "Original#copied"}
+    assert found["Original#copied"] < 0.5 * found.total()
+
+
 @on(INTERPRETERS, "perl")
 def test_perls_xs_subs_sort_blocks_evals_and_threads(interpreter, record):
     folded = record("scenes", "kinds").folded
@@ -173,6 +187,29 @@ def test_perls_xs_subs_sort_blocks_evals_and_threads(interpreter, record):
     if interpreter.source != "plain":
         assert_nearly_all(burning(interpreter, folded, "in_thread"), lambda stack: names_in(stack)
                           == ("(eval)", "main::in_thread", "main::burn"))
+
+
+@on(INTERPRETERS, "perl")
+def test_what_an_earlier_call_has_left_behind_is_no_frame_of_perls(interpreter, record):
+    folded = record("scenes", "leftovers", rate=9973).folded
+
+    for function, inner in (("with_eval", {"(eval)", "List::Util::sum"}), ("with_block", set()),
+                            ("with_sub", {"main::left_leaf"}), ("with_own_arguments", set())):
+        own = through_function(folded, f"main::{function}")
+        assert own.total > 100
+        assert {name for stack in own for name in names_in(stack)[3:]} <= inner
+
+
+@on(INTERPRETERS, "php")
+def test_an_exception_has_the_line_that_it_passes(interpreter, record, saved):
+    record("scenes", "exceptions")
+    source = interpreter.script("scenes").read_text().splitlines()
+    lines = report_folded("--lines", "--frames", "script", saved).tally(
+        lambda stack: (found := re.fullmatch(r"(?:throws|passes) .*:(\d+)\)", stack[-1]))
+        and source[int(found[1]) - 1].split()[0])
+    del lines[None]
+
+    assert lines["function"] <= 0.02 * lines.total() and lines["throws();"] > 5
 
 
 @on(INTERPRETERS, "php")

@@ -106,8 +106,8 @@ void fuzz_one(struct cursor input)
 	vec_deinit(&stacks.script);
 }
 
-/* With all offsets zero, memory that is full of one small word makes some sense to either. */
-static void write_compiled_seed(struct seeds *seeds, enum language language, u64 word)
+/* With all offsets zero, memory that is full of one small word makes some sense to each. */
+static void write_uniform_seed(struct seeds *seeds, enum language language, u64 word)
 {
 	struct input_header header = { .runtime.language = language, .places = { 6 } };
 	AUTO_BYTES byte_vec seed = { 0 };
@@ -130,8 +130,8 @@ static void write_compiled_seed(struct seeds *seeds, enum language language, u64
 void fuzz_write_seeds(struct seeds *seeds)
 {
 	for (u64 word = 256; word <= 257; word++) {
-		write_compiled_seed(seeds, LANGUAGE_JAVA, word);
-		write_compiled_seed(seeds, LANGUAGE_JAVASCRIPT, word);
+		for (enum language language = LANGUAGE_PYTHON + 1; language < LANGUAGES; language++)
+			write_uniform_seed(seeds, language, word);
 	}
 	for (u8 minor = 8; minor <= 12; minor++) {
 		CLEANUP(made_python_deinit) struct made_python python;

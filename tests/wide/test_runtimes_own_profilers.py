@@ -4,27 +4,16 @@ import json
 import re
 import zipfile
 from collections import Counter
-from contextlib import closing
-
-import pytest
 
 from harness.compiled import JDKS, NODES, TYPESCRIPT, is_whole, on
 from harness.folded import is_named
-from harness.profiler import Profiler
 from harness.programs import output_of
-from harness.sandbox import Sandbox
 from harness.saved import report_folded
 from harness.tolerance import assert_same_share
 
 # These come with the sources of their libraries, and with a JFR that can sample often enough.
 LARGE_JDKS = [jdk for jdk in JDKS if jdk.name in ("openjdk-21", "openjdk-25")]
 FRAMELESS = re.compile(r"Builtins_((Keyed)?(Load|Store)IC|Call|FindOrdered|String|To)")
-
-
-@pytest.fixture
-def profiler(tmp_path):
-    with closing(Sandbox()) as sandbox:
-        yield Profiler(sandbox, tmp_path)
 
 
 def assert_whole_and_named(folded):

@@ -6,9 +6,6 @@
 #include "runtime/script_functions.h"
 #include "runtime/v8/sources.h"
 
-/* The file of a function that is written in C. */
-#define BUILTIN_FILE "<builtin>"
-
 struct script_call {
 	struct profile *profile;
 	const struct script_function *function;

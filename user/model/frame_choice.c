@@ -79,11 +79,21 @@ static bool has_jit(const struct profile *profile, u32 location)
 	return language_facts(language_of(profile, location))->has_jit;
 }
 
+static const struct frame *frame_at(const struct profile *profile, u32 location)
+{
+	return profile_frame(profile, profile_location(profile, location)->frame);
+}
+
 static const char *symbol_at(const struct profile *profile, u32 location)
 {
-	return profile_string(
-		profile,
-		profile_frame(profile, profile_location(profile, location)->frame)->symbol);
+	return profile_string(profile, frame_at(profile, location)->symbol);
+}
+
+/* PCRE2 compiles the patterns of PHP and others, and has no way to name them. */
+static bool calls_own_code(const struct profile *profile, u32 location)
+{
+	return has_jit(profile, location) ||
+	       starts_with(symbol_at(profile, location), "pcre2_jit_match");
 }
 
 /* The code of an interpreter's JIT is plumbing, unless its process has named it. */
@@ -98,17 +108,29 @@ static void sift_jit(struct sieve *sieve)
 		kept->len--;
 }
 
-/* Such a name takes the place of the script frame that it names too. Returns the one to show. */
-static u32 merge_with_jit(struct sieve *sieve, u32 location)
+/* A JIT's names are like "[JIT] total@cart.rb:2" and "TRACE-1$Cart::total$10". */
+static bool names_function(const char *text, const char *function)
 {
-	const char *function = symbol_at(sieve->profile, location), *word = function;
-	u32_vec *kept = sieve->kept;
-	u32 *named = &kept->items[sieve->jit_end - 1];
+	const char *word = function;
 
 	for (const char *at = function; *at; at++)
 		if (strchr(" #.:", *at))
 			word = at + 1;
-	if (!*word || !strstr(symbol_at(sieve->profile, *named), word))
+	for (const char *at = text; *word && (at = strstr(at, word)); at++)
+		if (at > text && strchr(" :$", at[-1]) && strchr("@$", at[strlen(word)]))
+			return true;
+	return false;
+}
+
+/* Such a name takes the place of the script frame that it names too. Returns the one to show. */
+static u32 merge_with_jit(struct sieve *sieve, u32 location)
+{
+	const struct profile *profile = sieve->profile;
+	u32_vec *kept = sieve->kept;
+	u32 *named = &kept->items[sieve->jit_end - 1];
+
+	if (!strcmp(profile_string(profile, frame_at(profile, location)->file), BUILTIN_FILE) ||
+	    !names_function(symbol_at(profile, *named), symbol_at(profile, location)))
 		return location;
 	location = *named;
 	memmove(named, named + 1, (kept->len-- - sieve->jit_end) * sizeof(*named));
@@ -179,7 +201,7 @@ static void sift(struct sieve *sieve, u32 location, enum frame_role role)
 			     !has_jit(sieve->profile, sieve->callee);
 
 	if (choice == FRAMES_MIXED && is_generated(sieve->callee_role) &&
-	    has_jit(sieve->profile, location))
+	    calls_own_code(sieve->profile, location))
 		sift_jit(sieve);
 	if (choice == FRAMES_NATIVE) {
 		if (!is_script(role))

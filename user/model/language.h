@@ -6,6 +6,8 @@
 
 /* The file of a JVM's own generated code, whose frames are among the Java frames. */
 #define STUB_FILE "[stub]"
+/* That of a function that is written in C. */
+#define BUILTIN_FILE "<builtin>"
 
 struct language_facts {
 	const char *name;		   /* in JSON and in saved profiles */

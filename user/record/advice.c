@@ -154,6 +154,20 @@ static u64 weight_of_unnamed(const struct profile *profile, u32 stack, struct ch
 	return role_of_location(profile, leaf) == ROLE_NAMELESS_GENERATED ? 16 * 1024 : 1024;
 }
 
+/* That of an interpreter's JIT is the interpreter's, which needs no perf map. */
+static u32 module_to_blame(const struct profile *profile, u32 stack)
+{
+	u32 leaf = profile_stack(profile, stack)->location;
+	u32 callers = profile_stack(profile, stack)->callers;
+	u32 caller = callers ? location_of(profile, callers)->module : 0;
+
+	if (role_of_location(profile, leaf) == ROLE_NAMELESS_GENERATED && caller &&
+	    language_facts(profile_module(profile, caller)->language)->has_jit &&
+	    !is_script_module(profile_module(profile, caller)))
+		return caller;
+	return profile_location(profile, leaf)->module;
+}
+
 /* The module with the most samples whose leaf has no name; 0 if there is none. */
 static u32 worst_unnamed_module(const struct profile *profile)
 {
@@ -167,13 +181,15 @@ static u32 worst_unnamed_module(const struct profile *profile)
 		for (size_t i = 0; i < ARRAY_SIZE(leaves); i++) {
 			const struct location *leaf =
 				leaves[i] ? location_of(profile, leaves[i]) : NULL;
+			u32 module;
 
 			if (!leaf || profile_frame(profile, leaf->frame)->symbol)
 				continue;
-			unnamed[leaf->module] +=
+			module = module_to_blame(profile, leaves[i]);
+			unnamed[module] +=
 				sample->value * weight_of_unnamed(profile, leaves[i], &mixed);
-			if (unnamed[leaf->module] > unnamed[worst])
-				worst = leaf->module;
+			if (unnamed[module] > unnamed[worst])
+				worst = module;
 		}
 	}
 	vec_deinit(&mixed.locations);

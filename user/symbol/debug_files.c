@@ -185,7 +185,8 @@ bool find_debug_files(const struct debug_search *search, struct source *source)
 		links = &debug.facts.links;
 		path = debug.path;
 	}
-	shared.build_id = links->shared_build_id;
+	/* Stripping may leave the link behind, as in Debian's perl. */
+	shared.build_id = links->has_dwarf ? links->shared_build_id : "";
 	if (*shared.build_id) {
 		try_relative(&shared, &debug, links->shared_link);
 		try_everywhere(&shared, path, links->shared_link);

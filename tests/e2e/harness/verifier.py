@@ -9,7 +9,7 @@ LANGUAGES = ROOT / "include/script/languages.h"
 # so a change that needs more should raise this knowingly. Its limit is 1,000,000.
 BUDGET = 53_000
 # These have the walkers of all languages in them.
-PROBES, PROBE_BUDGET = {"on_tracepoint", "on_uprobe"}, 80_000
+PROBES, PROBE_BUDGET = {"on_tracepoint", "on_uprobe"}, 100_000
 
 
 def widest_run(cgroup):

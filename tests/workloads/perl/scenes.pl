@@ -4,7 +4,7 @@ use strict;
 BEGIN { require(__FILE__ =~ s{[^/]*$}{Workload.pm}r) }
 
 sub ping      { pong($_[0] - 1) }
-sub pong      { $_[0] > 1 ? ping($_[0] - 1) : burn(0.2) }
+sub pong      { $_[0] > 1 ? ping($_[0] - 1) : burn($ARGV[1] // 0.2) }
 sub recursion { ping(@_) }
 
 # Each is freed before the next, which gets its addresses.
@@ -32,6 +32,24 @@ sub calls {
         for (1 .. 200) {
             left(1, 2, 3);
             right(1, 2, 3);
+        }
+    }
+}
+
+sub with_eval          { eval { List::Util::sum(1, 2) } }
+sub with_block         { for (1) { my $copy = $_ } }
+sub with_sub           { left_leaf($_ + 1); 1 }
+sub with_own_arguments { &List::Util::max }
+
+# Each finds on the stacks what the first has left there.
+sub leftovers {
+    require List::Util;
+    my $deadline = cpu_time() + 0.4;
+    while (cpu_time() < $deadline) {
+        for (1 .. 200) {
+            with_eval(); with_block();
+            with_eval(); with_sub();
+            with_eval(); with_own_arguments(1);
         }
     }
 }

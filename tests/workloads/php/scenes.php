@@ -10,7 +10,7 @@ function ping($depth)
 
 function pong($depth)
 {
-    $depth > 1 ? ping($depth - 1) : burn(0.2);
+    $depth > 1 ? ping($depth - 1) : burn($_SERVER['argv'][3] ?? 0.2);
 }
 
 function recursion($depth)
@@ -67,6 +67,28 @@ function calls()
         for ($round = 0; $round < 200; $round++) {
             left([1, 2, 3]);
             right([1, 2, 3]);
+        }
+    }
+}
+
+function throws()
+{
+    throw new Exception();
+}
+
+function passes()
+{
+    throws();
+}
+
+function exceptions()
+{
+    for ($deadline = cpu_time() + 0.4; cpu_time() < $deadline;) {
+        for ($round = 0; $round < 200; $round++) {
+            try {
+                passes();
+            } catch (Exception $exception) {
+            }
         }
     }
 }

@@ -3,8 +3,8 @@
 require_relative "workload"
 
 def ping(depth) = pong(depth - 1)
-def pong(depth) = depth > 1 ? ping(depth - 1) : burn(0.2)
-def recursion(depth) = ping(Integer(depth))
+def pong(depth) = depth > 1 ? ping(depth - 1) : burn(Float(ARGV[2] || 0.2))
+def recursion(depth, *) = ping(Integer(depth))
 
 # Each is freed before the next, which gets its addresses.
 def churn
@@ -53,6 +53,21 @@ def kinds
   fibers = Array.new(4) { Fiber.new { Fiber.yield(in_fiber) while true } }
   25.times { fibers.each(&:resume) }
   Process.wait(fork { in_child })
+end
+
+class Original
+  def copied = burn(0.1)
+end
+
+# None of them may get the name of another, or of its own variable.
+def classes
+  Class.new do
+    @table = "Users".freeze
+    def anonymous = burn(0.1)
+  end.new.anonymous
+  Object.const_set(:Copy, Original.dup).new.copied
+  Original.instance_variable_set(:@table, "Users".freeze)
+  Original.new.copied
 end
 
 def long_names

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "script/perl.h"
 #include "worker/evaluation_loop.h"
 #include "worker/runtime.h"
@@ -30,7 +32,8 @@ static struct perl_layout layout_with_threads(u8 minor)
 				     statement,
 				     statement + 8,
 				     statement + 16,
-				     .catcher = statement + (minor < 38 ? 552 : 568),
+				     .catcher = statement + (s32)sizeof(struct stat) +
+						(minor < 38 ? 408 : 424),
 				     .has_threads = true };
 }
 

@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include "script/ruby.h"
 #include "worker/evaluation_loop.h"
 #include "worker/runtime.h"
@@ -21,8 +23,10 @@ static const struct ruby_version {
 	u8 major, minor;
 	struct ruby_layout layout;
 } versions[] = {
-	{ 3, 1, { 144, 64, 120, 12 } },		  { 3, 2, { 152, 64, 112, 12 } },
-	{ 3, 3, { 152, 56, 112, 12, 152, 128 } }, { 3, 4, { 144, 56, 112, 13, 152, 128 } },
+	{ 3, 1, { 144, 64, 120, 12 } },
+	{ 3, 2, { 152, 64, 112, 12, .shapes = 296 + 2 * sizeof(pthread_mutex_t) } },
+	{ 3, 3, { 152, 56, 112, 12, 152, 128 } },
+	{ 3, 4, { 144, 56, 112, 13, 152, 128 } },
 	{ 4, 0, { 176, 56, 112, 13, 152, 136 } },
 };
 
