@@ -182,6 +182,7 @@ SCRIPT_SUBPROGRAM int perl_add_sub(struct script_walk *walk, __u64 address, __u3
 {
 	const union object_copy *sub, *glob;
 	__u64 key, package;
+	bool has_glob;
 
 	if (!walk)
 		return 0;
@@ -194,12 +195,15 @@ SCRIPT_SUBPROGRAM int perl_add_sub(struct script_walk *walk, __u64 address, __u3
 	key = word_at(sub, PERL_SUB_GLOB);
 	package =
 		half_at(sub, PERL_SUB_FLAGS) & PERL_IS_LEXICAL ? 0 : word_at(sub, PERL_SUB_PACKAGE);
-	if (key && !(half_at(sub, PERL_SUB_FLAGS) & PERL_HAS_NO_GLOB)) {
-		glob = perl_body(walk, key, PERL_GLOB, PERL_GLOB_PACKAGE + 8);
-		key = glob ? word_at(glob, PERL_GLOB_NAME) : LOWEST_OBJECT - 8;
-		package = glob ? word_at(glob, PERL_GLOB_PACKAGE) : 0;
+	has_glob = key && !(half_at(sub, PERL_SUB_FLAGS) & PERL_HAS_NO_GLOB);
+	glob = has_glob ? perl_body(walk, key, PERL_GLOB, PERL_GLOB_PACKAGE + 8) : NULL;
+	if (glob) {
+		key = word_at(glob, PERL_GLOB_NAME);
+		package = word_at(glob, PERL_GLOB_PACKAGE);
 	}
-	if (begin_part(walk, PART_NAME, key))
+	if (has_glob && !glob)
+		forget_part(walk, PART_NAME);
+	else if (begin_part(walk, PART_NAME, key))
 		perl_set_part(walk, PART_NAME, key, 0);
 	perl_set_package(walk, package);
 	return add_named_frame(walk, PERL_SUB, line);

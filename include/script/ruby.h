@@ -322,7 +322,7 @@ static __always_inline void ruby_name_c_function(struct script_walk *walk, __u64
 	__u64 serial = id < RUBY_OPERATOR_IDS ? id : id >> 4;
 
 	clear_part(walk, PART_FILE);
-	walk->seen[PART_NAME].object = walk->seen[PART_NAME].hash = 0;
+	forget_part(walk, PART_NAME);
 	if (!id || !ruby_layout(walk)->has_symbols)
 		return;
 	part = ruby_item(walk, script_word(walk, walk->base + walk->runtime.state),

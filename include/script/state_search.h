@@ -17,9 +17,9 @@ static __always_inline __u64 entry_sp(const struct script_walk *walk)
 }
 
 /* Only a process's first stack lies above its thread pointer. The others end below theirs. */
-static __always_inline bool is_on_own_stack(const struct script_walk *walk, __u64 address)
+static __always_inline bool is_on_own_stack(struct script_walk *walk, __u64 address)
 {
-	__u64 sp = entry_sp(walk), leaf = sp - (__u32)(sp - script_native_place((void *)walk, 0));
+	__u64 sp = entry_sp(walk), leaf = sp - (__u32)(sp - script_native_place(walk, 0));
 
 	return address >= leaf && (walk->thread_pointer < sp || address < walk->thread_pointer);
 }

@@ -30,6 +30,12 @@ static __always_inline void clear_part(struct script_walk *walk, enum function_p
 	walk->seen[part].hash = 1;
 }
 
+/* It is unreadable until set_part(). */
+static __always_inline void forget_part(struct script_walk *walk, enum function_part part)
+{
+	walk->seen[part].object = walk->seen[part].hash = 0;
+}
+
 /*
  * Whether @part is yet to be read from @object. If so, it is unreadable until set_part(). Frames
  * share a few files and classes, so often it is that of the frame before.

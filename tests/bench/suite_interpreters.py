@@ -24,8 +24,8 @@ def script(language: str, name: str) -> Path:
 def cost_of(words: list[str | Path], cache: Path, seconds: int) -> float:
     with program(*words) as subject, bpf_timing():
         time.sleep(1)
-        recording = profile("-d", str(seconds), "-p", subject.pid_list, "-o", str(cache / "out.txt"),
-                            cache=cache, from_outside=True)
+        recording = profile("-d", str(seconds), "-p", subject.pid_list, "-o",
+                            str(cache / "out.txt"), cache=cache, from_outside=True)
     if recording.stats["script_stacks"] < 0.8 * recording.stats["samples"]:
         raise MeasurementError(f"{words[0]} had too few script frames")
     return recording.cost.cpu_seconds + recording.cost.bpf_seconds

@@ -27,7 +27,8 @@ def test_processes_of_20_ms_are_named_though_all_are_gone_by_the_end(interpreter
     named = run.folded.where(lambda stack: script_of(stack) and "[unknown]" not in stack)
     print(f"FIGURES {named.total} of {in_script}")
 
-    assert through_function(run.folded, interpreter.function("brief")).total > 0.7 * 200 * 0.02 * 999
+    assert through_function(run.folded, interpreter.function("brief")).total \
+        > 0.7 * 200 * 0.02 * 999
     assert named.total >= 0.95 * in_script
 
 
@@ -56,8 +57,8 @@ def test_the_slow_function_of_a_site_leads_the_summary_of_the_machine(
     summary = run.stop().stdout
 
     print(summary)
-    assert re.search(r"FUNCTION +MODULE\n *([5-9]\d|100)\.\d% .* find_repeats \(shop\.php\) +shop\.php\n",
-                     summary)
+    assert re.search(r"FUNCTION +MODULE\n *([5-9]\d|100)\.\d% .* "
+                     r"find_repeats \(shop\.php\) +shop\.php\n", summary)
     assert "debug symbols of php" not in summary
 
 
@@ -75,7 +76,8 @@ def test_waits_and_the_stream_have_the_frames_and_tell_the_language(
               for frame in json.loads(line).get("stack", ()) if frame["name"] == naps]
 
     assert waits.total > 200_000
-    assert {(frame["kind"], frame["language"]) for frame in frames} == {("jit", interpreter.language)}
+    assert {(frame["kind"], frame["language"]) for frame in frames} \
+        == {("jit", interpreter.language)}
 
 
 @on([PERL, *(each for each in WITH_JIT if each.source == "system")])

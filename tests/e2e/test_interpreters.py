@@ -169,7 +169,8 @@ def test_a_method_of_rubys_has_its_own_class_or_none(interpreter, record):
     found = burning(interpreter, record("scenes", "classes").folded, "classes").tally(
         lambda stack: names_in(stack)[-2])
 
-    assert set(found) - {"copied"} | {"Copy#copied"} == {"anonymous", "Copy#copied", "Original#copied"}
+    assert set(found) - {"copied"} | {"Copy#copied"} \
+        == {"anonymous", "Copy#copied", "Original#copied"}
     assert found["Original#copied"] < 0.5 * found.total()
 
 
@@ -213,13 +214,13 @@ def test_an_exception_has_the_line_that_it_passes(interpreter, record, saved):
 
 
 @on(INTERPRETERS, "php")
-@pytest.mark.parametrize("depth", [20, 100])
+@pytest.mark.parametrize("depth", [63, 64])
 def test_phps_generators_show_those_that_delegate_to_them_up_to_a_limit(interpreter, depth, record):
     folded = burning(interpreter, record("scenes", "generators", depth).folded, "delegates")
 
-    assert_nearly_all(folded, lambda stack: "[truncated]" in stack if depth > 63 else names_in(stack)
-                      == ("{main}", "generators", "iterator_to_array",
-                          *["delegates"] * (depth + 1), "burn"))
+    assert_nearly_all(folded, lambda stack: "[truncated]" in stack if depth > 63
+                      else names_in(stack) == ("{main}", "generators", "iterator_to_array",
+                                               *["delegates"] * (depth + 1), "burn"))
 
 
 @on(USUAL)

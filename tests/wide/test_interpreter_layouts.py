@@ -2,7 +2,7 @@
 
 import struct
 
-from harness.interpreters import INTERPRETERS, on
+from harness.interpreters import WIDE, Interpreter, on
 from harness.programs import output_of
 from harness.scripts import attach_warm
 
@@ -34,7 +34,7 @@ def header_options(interpreter):
                  for path in interpreter.root.rglob("main/php.h")), None)
 
 
-@on([each for each in INTERPRETERS if header_options(each)])
+@on([each for each in WIDE if header_options(each)])
 def test_the_layout_is_that_of_the_headers(interpreter, host, profiler, tmp_path):
     packing, members = LAYOUTS[interpreter.language]
     (tmp_path / "layout.c").write_text("#define AT __builtin_offsetof\n"
@@ -47,3 +47,11 @@ def test_the_layout_is_that_of_the_headers(interpreter, host, profiler, tmp_path
 
     assert struct.unpack_from(packing, description, LAYOUT_OFFSET) \
         == struct.unpack(f"{len(members)}q", (tmp_path / "layout").read_bytes())
+
+
+def test_a_ruby_that_is_too_old_is_not_read(profiler):
+    run = profiler.record("--", *Interpreter("bullseye-ruby-2.7").command,
+                          "-e", "(10**7).times {}")
+
+    assert "the frames of Ruby 2.7.4 are not read, as only 3.1 to 4.0 are" in run.stderr
+    assert not run.stats["script_stacks"]

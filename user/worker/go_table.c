@@ -228,9 +228,8 @@ bool go_values_next(struct go_values *values)
 
 bool go_is_root(const struct go_function *function)
 {
-	/* These two leave a goroutine for good, and start afresh on the scheduler's stack. */
-	if (!strcmp(function->name, "runtime.mcall") ||
-	    !strcmp(function->name, "runtime.morestack"))
+	/* It leaves a goroutine for good, and starts afresh on the scheduler's stack. */
+	if (!strcmp(function->name, "runtime.mcall"))
 		return true;
 	return (function->flags & GO_TOP_FRAME) && strcmp(function->name, "runtime.sigtramp") != 0;
 }

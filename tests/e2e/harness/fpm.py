@@ -1,4 +1,7 @@
-"""PHP as it is served: nginx in front of php-fpm, with its opcache."""
+"""PHP as it is served: nginx in front of php-fpm, with its opcache.
+
+Workers are soon replaced, and a new one has yet to touch the pages of what is cached.
+"""
 
 import socket
 import subprocess
@@ -27,6 +30,7 @@ error_log = {folder}/fpm.log
 listen = {folder}/back
 pm = static
 pm.max_children = {workers}
+pm.max_requests = 10
 """
 
 
@@ -41,8 +45,8 @@ class Site:
                                  "--fpm-config", folder / "fpm.conf",
                                  "-dopcache.file_update_protection=0",
                                  *(f"-d{setting}" for setting in settings))
-        wait_until(lambda: (folder / "front").exists() and len(children_of(self.fpm.pid)) == WORKERS,
-                   "the site")
+        wait_until(lambda: (folder / "front").exists()
+                   and len(children_of(self.fpm.pid)) == WORKERS, "the site")
 
     def get(self, path):
         with socket.socket(socket.AF_UNIX) as client:

@@ -65,10 +65,10 @@ class Interpreter:
             return [f"-I{folder}" for folder in (lib / MULTIARCH / "perl" / self.version,
                                                  lib.parent / "share/perl" / self.version)
                     if self.is_of_suite]
-        opcache = lib / f"php/{PHP_APIS[self.version]}/opcache.so" if self.is_of_suite else "opcache"
-        settings = [*[f"zend_extension={opcache}"] * (self.version != "8.5"), "opcache.enable_cli=1",
-                    "opcache.file_update_protection=0", "opcache.jit=tracing",
-                    "opcache.jit_buffer_size=16M"] * self.has_jit
+        folder = f"{lib}/php/{PHP_APIS[self.version]}/" if self.is_of_suite else ""
+        settings = [*[f"zend_extension={folder}opcache.so"] * (self.version != "8.5"),
+                    "opcache.enable_cli=1", "opcache.file_update_protection=0",
+                    "opcache.jit=tracing", "opcache.jit_buffer_size=16M"] * self.has_jit
         return ["-n", *["-dextension=ffi"] * (self.source == "system"),
                 *(f"-d{setting}" for setting in settings)]
 
@@ -110,7 +110,8 @@ def on(interpreters, language=None):
 
 
 def is_script(frame):
-    return bool(re.search(r".* \(.*(\.(rb|php|p[lm]|c)|>|eval \d+\)|eval\(\)'d code)(:\d+)?\)$", frame))
+    return bool(re.search(r" \(.*(\.(rb|php|p[lm]|c)|>|eval \d+\)|eval\(\)'d code)(:\d+)?\)$",
+                          frame))
 
 
 def script_of(stack):

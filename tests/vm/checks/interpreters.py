@@ -47,7 +47,8 @@ def files(suite, folder):
 
 def folders(suite, _folder):
     return {"/debian": BUILD / "roots" / suite.root,
-            **{f"/debian/scripts/{each.language}": WORKLOAD_SOURCES / each.language for each in USUAL}}
+            **{f"/debian/scripts/{each.language}": WORKLOAD_SOURCES / each.language
+               for each in USUAL}}
 
 
 def working(recordings, interpreter, workload, function):
@@ -74,5 +75,6 @@ class Checks:
     @pytest.mark.parametrize("interpreter", USUAL, ids=str)
     def test_recursion_has_its_exact_frames(self, recordings, interpreter):
         expected = interpreter.functions("recursion", *["ping", "pong"] * 50, "burn")
-        assert_nearly_all(working(recordings, interpreter, "recursion", "burn"), lambda stack: tuple(
-            name for name in names_in(stack) if name in expected) == expected, 500)
+        assert_nearly_all(working(recordings, interpreter, "recursion", "burn"),
+                          lambda stack: tuple(name for name in names_in(stack)
+                                              if name in expected) == expected, 500)
