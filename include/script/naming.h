@@ -27,7 +27,7 @@ static __always_inline void begin_naming(struct script_walk *walk)
 	lines->is_cut = lines->size > room;
 	lines->size = at_most(lines->size, room);
 	header->function = walk->function;
-	header->part = lines->size || lines->form ? PART_LINES : PART_FILE;
+	header->part = PART_LINES;
 	header->offset = 0;
 	walk->after_naming = walk->stage;
 	walk->stage = SCRIPT_NAMES_FUNCTION;

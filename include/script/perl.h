@@ -20,7 +20,7 @@
 OWN_STRUCT(perl_layout, {
 	__s32 stack_top, operation, statement, stack, contexts;
 	__s32 catcher; /* where to jump to when it dies */
-	bool has_threads;
+	__u8 has_threads;
 });
 
 OWN_STRUCT(perl_walk, {

@@ -23,7 +23,7 @@ OWN_STRUCT(php_layout, {
 	struct {
 		__u8 frame, delegate, placeholder;
 	} generator;
-	bool is_thread_safe;
+	__u8 is_thread_safe;
 });
 
 OWN_STRUCT(php_walk, {

@@ -20,7 +20,7 @@ OWN_STRUCT(ruby_layout, {
 	__u8 singleton_bit;  /* in the flags of a class */
 	__u8 path, attached; /* in a class, from 3.3 */
 	__u16 shapes;	     /* in the virtual machine, in 3.2 */
-	bool has_symbols;
+	__u8 has_symbols;
 });
 
 OWN_STRUCT(ruby_walk, {

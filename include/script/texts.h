@@ -20,7 +20,6 @@
 static __always_inline void begin_texts(struct script_walk *walk)
 {
 	__builtin_memset(walk->seen, 0, sizeof(walk->seen));
-	walk->parts[PART_LINES] = (struct remote_bytes){ 0 };
 }
 
 static __always_inline void clear_part(struct script_walk *walk, enum function_part part)
@@ -134,8 +133,10 @@ SCRIPT_SUBPROGRAM int add_named_frame(struct script_walk *walk, __u32 kind, __u3
 	    !walk->seen[PART_NAME].hash)
 		walk->function = LOST_NAME_UNREADABLE;
 	walk->piece.header.kind = kind;
-	if (is_new_function(walk, walk->function))
+	if (is_new_function(walk, walk->function)) {
 		begin_naming(walk);
+		next_part(walk);
+	}
 	add_to_group(walk, walk->function, (__s32)line < 0 ? 0 : line);
 	return 0;
 }

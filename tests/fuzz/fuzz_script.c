@@ -129,9 +129,11 @@ static void write_uniform_seed(struct seeds *seeds, enum language language, u64 
 
 void fuzz_write_seeds(struct seeds *seeds)
 {
-	for (u64 word = 256; word <= 257; word++) {
-		for (enum language language = LANGUAGE_PYTHON + 1; language < LANGUAGES; language++)
-			write_uniform_seed(seeds, language, word);
+	for (enum language language = LANGUAGE_PYTHON + 1; language < LANGUAGES; language++) {
+		u64 word = is_compiled_language(language) ? 256 : 64 * KIB;
+
+		write_uniform_seed(seeds, language, word);
+		write_uniform_seed(seeds, language, word + 1);
 	}
 	for (u8 minor = 8; minor <= 12; minor++) {
 		CLEANUP(made_python_deinit) struct made_python python;

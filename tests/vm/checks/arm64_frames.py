@@ -60,7 +60,9 @@ class Checks:
     def test_only_code_without_rules_or_a_record_is_incomplete(self, recordings):
         folded = recordings["signed"].folded.under("signed")
         assert_exact(folded.through("without_rules"), r"\[incomplete\];without_rules")
-        assert folded.through("[incomplete]").total == folded.through("without_rules").total
+        # In the midst of an exec there may be no frame at all.
+        assert folded.where(lambda stack: "[incomplete]" in stack[:-1]).total \
+            == folded.through("without_rules").total
 
     def test_a_record_leads_from_generated_code_back_to_the_tables(self, recordings):
         assert_exact(recordings["generated"].folded.through("leaf"),
