@@ -8,10 +8,10 @@
 #include "script/description.h"
 #include "walk.h"
 
-/* Of the return address above sp, in words; and of the call from the loop, and of the code. */
-#define FURTHEST_JIT_RETURN 12
-#define NEAR_THE_LOOP	    (512 * 1024ULL)
-#define NEAR_THE_RUNTIME    (2ULL << 30)
+#define FURTHEST_JIT_RETURN 12 /* in words above sp */
+/* What calls the JIT's code is in the source file of the loop. That code can call it directly. */
+#define NEAR_THE_LOOP	 (512 * 1024ULL)
+#define NEAR_THE_RUNTIME (2ULL << 30)
 
 static __always_inline bool is_near(__u64 address, __u64 other, __u64 distance)
 {

@@ -175,9 +175,7 @@ static __always_inline void perl_set_package(struct script_walk *walk, __u64 pac
 		clear_part(walk, PART_CLASS);
 }
 
-/*
- * The file is the sub's own, since for a moment after a call the statement is still its caller's.
- */
+/* The file is the sub's own: for a moment after a call, the statement is still its caller's. */
 SCRIPT_SUBPROGRAM int perl_add_sub(struct script_walk *walk, __u64 address, __u32 line)
 {
 	const union object_copy *sub, *glob;
@@ -237,8 +235,8 @@ static __always_inline bool perl_runs(struct script_walk *walk, const union obje
 {
 	const union object_copy *sub;
 
-	if (type == PERL_IN_BLOCK || perl_walk(walk)->left >= perl_walk(walk)->settled)
-		return type == PERL_IN_BLOCK;
+	if (type != PERL_IN_BLOCK && perl_walk(walk)->left >= perl_walk(walk)->settled)
+		return false;
 	if (type != PERL_IN_SUB || walk->depth)
 		return true;
 	sub = perl_body(walk, word_at(context, PERL_CONTEXT_SUB), PERL_CODE, PERL_SUB_DEPTH + 4);
@@ -312,6 +310,7 @@ static __always_inline void perl_take_context(struct script_walk *walk)
 {
 	struct perl_walk *perl = perl_walk(walk);
 	const union object_copy *context;
+	bool is_call;
 	__u8 type;
 
 	if (!perl->left)
@@ -322,13 +321,13 @@ static __always_inline void perl_take_context(struct script_walk *walk)
 	if (!context)
 		return end_script_walk(walk, LOST_UNREADABLE);
 	type = context->bytes[0] & 15;
-	if (type == PERL_IN_SORT || type == PERL_IN_DEFER ||
-	    (type == PERL_IN_SUB && (context->bytes[0] & PERL_IS_NO_FRAME)))
-		perl->ends_call = true;
-	else if (type == PERL_IN_BLOCK ? !perl->left && !perl->outer_stack
-				       : (type == PERL_IN_SUB || type == PERL_IN_EVAL) &&
-						 !(context->bytes[0] & PERL_IS_NO_FRAME))
+	is_call = type == PERL_IN_SUB || type == PERL_IN_EVAL;
+	/* The program itself runs in the outermost block. */
+	if ((is_call && !(context->bytes[0] & PERL_IS_NO_FRAME)) ||
+	    (type == PERL_IN_BLOCK && !perl->left && !perl->outer_stack))
 		perl_take_frame(walk, context, type);
+	else if (type == PERL_IN_SORT || type == PERL_IN_DEFER || type == PERL_IN_SUB)
+		perl->ends_call = true;
 }
 
 /* The sub that the value in @slot is or leads to, if it has all of these @flags; or 0. */

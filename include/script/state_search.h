@@ -40,8 +40,9 @@ SCRIPT_SUBPROGRAM __u64 state_to_try(struct script_walk *walk, __u64 start)
 
 	if (!walk)
 		return 0;
+	/* At the end of a process, the last one may have been freed. */
 	if (!walk->steps++)
-		return walk->search.state;
+		return surely_runs_no_script(walk) ? 0 : walk->search.state;
 	offset = 8ULL * (walk->steps - 2);
 	if (offset >= SEARCH_REACH ||
 	    (!offset && !walk->native.loops && !may_search_threads(walk))) {

@@ -5,12 +5,12 @@ import re
 import shutil
 from pathlib import Path
 
-from harness.fpm import Site
 from harness.interpreters import (INTERPRETERS, PERL, PHP, USUAL, WITH_JIT, names_in, on,
                                   script_of, through_function)
 from harness.roots import place
 from harness.saved import report_folded
 from harness.scripts import assert_nearly_all, attach_warm, await_interpreter, losses
+from harness.sites import Site
 
 
 def assert_recursion(interpreter, folded, fewest=50):

@@ -5,7 +5,6 @@ import re
 import shutil
 import socket
 import struct
-import subprocess
 import time
 
 import pytest
@@ -18,18 +17,9 @@ from harness.roots import inside
 from harness.sandbox import children_of, wait_until
 from harness.saved import report, report_folded
 from harness.scripts import assert_nearly_all, attach_warm, in_order, losses
+from harness.sites import start_nginx
 
 STATIC_LIBRARY = f"/usr/lib/{MULTIARCH}/libpython3.11.a"
-NGINX = """
-daemon off; pid {folder}/nginx.pid; error_log stderr; user root;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
-    uwsgi_temp_path {folder}; scgi_temp_path {folder};
-    server {{ listen unix:{folder}/front; location / {{ proxy_pass http://unix:{folder}/back; }} }}
-}}
-"""
 
 
 def assert_recursion(folded):
@@ -105,9 +95,7 @@ def test_the_slow_function_of_a_service_leads_the_summary_of_the_machine(
             client.sendall(b"GET / HTTP/1.0\r\n\r\n")
             return b'{"repeats":0}' in client.makefile("rb").read()
 
-    (tmp_path / "nginx.conf").write_text(NGINX.format(folder=tmp_path))
-    namespace.start("/usr/sbin/nginx", "-e", "stderr", "-c", tmp_path / "nginx.conf",
-                    stderr=subprocess.DEVNULL)
+    start_nginx(namespace, tmp_path, f"proxy_pass http://unix:{tmp_path}/back;")
     gunicorn = namespace.start(*SYSTEM.command, "-m", "gunicorn", "--workers", 2, "--chdir",
                                SCRIPTS, "--bind", f"unix:{tmp_path}/back", "shop:app")
     wait_until(lambda: answers() and len(children_of(gunicorn.pid)) == 2, "the service")

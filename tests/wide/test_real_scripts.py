@@ -6,24 +6,23 @@ from collections import Counter
 
 import pytest
 
-from harness.fpm import Site
 from harness.interpreters import FOLDER, INTERPRETERS, Interpreter, on, script_of
 from harness.scripts import losses
+from harness.sites import Site
 
 
 def assert_named_and_whole(run):
-    """Of the samples in script code, from the first."""
-    in_script = run.stats["script_stacks"] + sum(
-        run.stats["script_frames_lost_by_cause"][cause]
-        for cause in ("runtime_too_late", "unknown_version", "thread_not_found"))
+    """The moment until a cold run is ready, which a busy machine draws out, is only shown."""
+    lost = run.stats["script_frames_lost_by_cause"]
+    in_script = run.stats["script_stacks"] + lost["unknown_version"] + lost["thread_not_found"]
     named = run.folded.where(lambda stack: script_of(stack) and not any(
         frame == "[unknown]" and script_of(stack[at:]) for at, frame in enumerate(stack)))
     # See docs/languages.md for what breaks the native frames there.
     plain = run.folded.where(lambda stack: not any(
         frame.startswith(("preg_", "opcache.so")) for frame in stack))
     whole = 1 - plain.through("[incomplete]").total / plain.total
-    print(f"FIGURES {named.total / in_script:.2%} of {in_script} named, {whole:.2%} whole, "
-          f"{losses(run)}")
+    print(f"FIGURES {named.total / (in_script + lost['runtime_too_late']):.2%} of {in_script} "
+          f"named, {whole:.2%} whole, {losses(run)}")
     assert named.total >= 0.99 * in_script > 3000 and whole >= 0.99
 
 

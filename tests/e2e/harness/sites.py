@@ -1,7 +1,4 @@
-"""PHP as it is served: nginx in front of php-fpm, with its opcache.
-
-Workers are soon replaced, and a new one has yet to touch the pages of what is cached.
-"""
+"""Services behind nginx."""
 
 import socket
 import subprocess
@@ -16,13 +13,10 @@ http {{
     access_log off;
     client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
     uwsgi_temp_path {folder}; scgi_temp_path {folder};
-    server {{
-        listen unix:{folder}/front;
-        root {root};
-        location / {{ include /etc/nginx/fastcgi.conf; fastcgi_pass unix:{folder}/back; }}
-    }}
+    server {{ listen unix:{folder}/front; location / {{ {location} }} }}
 }}
 """
+# Workers are soon replaced, and a new one has yet to touch the pages of what is cached.
 FPM = """
 [global]
 error_log = {folder}/fpm.log
@@ -34,13 +28,21 @@ pm.max_requests = 10
 """
 
 
+def start_nginx(sandbox, folder, location):
+    """It listens at folder/front."""
+    (folder / "nginx.conf").write_text(NGINX.format(folder=folder, location=location))
+    sandbox.start("/usr/sbin/nginx", "-e", "stderr", "-c", folder / "nginx.conf",
+                  stderr=subprocess.DEVNULL)
+
+
 class Site:
+    """PHP under php-fpm, with its opcache."""
+
     def __init__(self, sandbox, folder, root, *settings):
         self.folder = folder
-        (folder / "nginx.conf").write_text(NGINX.format(folder=folder, root=root))
         (folder / "fpm.conf").write_text(FPM.format(folder=folder, workers=WORKERS))
-        sandbox.start("/usr/sbin/nginx", "-e", "stderr", "-c", folder / "nginx.conf",
-                      stderr=subprocess.DEVNULL)
+        start_nginx(sandbox, folder, f"root {root}; include /etc/nginx/fastcgi.conf; "
+                                     f"fastcgi_pass unix:{folder}/back;")
         self.fpm = sandbox.start("/usr/sbin/php-fpm8.2", "--nodaemonize", "--allow-to-run-as-root",
                                  "--fpm-config", folder / "fpm.conf",
                                  "-dopcache.file_update_protection=0",
