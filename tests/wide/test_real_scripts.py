@@ -50,7 +50,7 @@ def test_rdoc_agrees_with_rbspy(profiler, tmp_path):
                           *rdoc(INTERPRETERS[0], tmp_path), timeout=200)
     theirs, found = Counter(), run.folded.tally(ours)
     for line in (tmp_path / "theirs").read_text().splitlines():
-        for name, path in re.findall(r"([^;]+) - (/[^;:]+):\d+", line)[-1:]:
+        for name, path in re.findall(r"([^;]+) - (?:<internal:)?(/[^;:>]+)>?:\d+", line)[-1:]:
             theirs[f"{name} ({path.rpartition('/')[2]})"] += int(line.split()[-1])
     del found[None]
     top = [{name for name, _ in counts.most_common(10)} for counts in (found, theirs)]
@@ -59,7 +59,7 @@ def test_rdoc_agrees_with_rbspy(profiler, tmp_path):
     print(f"FIGURES {len(top[0] & top[1])} of ten in common, largest gap "
           f"{max(map(abs, gaps.values())):.2%}", gaps)
 
-    assert len(top[0] & top[1]) >= 7 and max(map(abs, gaps.values())) < 0.05
+    assert len(top[0] & top[1]) >= 7 and max(map(abs, gaps.values())) < 0.03
 
 
 @pytest.mark.parametrize("settings", [[], ["opcache.jit=tracing", "opcache.jit_buffer_size=64M"]],

@@ -1,8 +1,11 @@
 #include <ctype.h>
 
 #include "base/io.h"
+#include "base/prefix.h"
 #include "collect/script_names.h"
 #include "script/ruby.h"
+
+#define WRAPPED "<internal:"
 
 const struct language_facts ruby_facts = {
 	.name = "ruby",
@@ -12,6 +15,15 @@ const struct language_facts ruby_facts = {
 	.loop_functions = (const char *const[]){ "rb_vm_exec", "vm_exec", NULL },
 	.has_jit = true,
 };
+
+/* RubyGems wraps a path in this and a ">", to have warnings pass it over. The caller frees it. */
+static char *unwrap_path(const char *path)
+{
+	if (!starts_with(path, WRAPPED "/"))
+		return must_strdup(path);
+	return must_asprintf("%.*s", (int)(strlen(path) - strlen(WRAPPED ">")),
+			     path + strlen(WRAPPED));
+}
 
 /* As Ruby 3.4 has it: "Cart#total", "Cart.build", and "block in Cart#total". */
 struct frame ruby_frame(const struct script_call *call)
@@ -26,8 +38,8 @@ struct frame ruby_frame(const struct script_call *call)
 	AUTO_FREE char *name =
 		must_asprintf("%.*s%s%c%s", (int)(method - label), label, class,
 			      function->kind & RUBY_OF_SINGLETON ? '.' : '#', method);
+	AUTO_FREE char *file = unwrap_path(function->file);
 
 	return frame_in_file(call->profile, has_class && is_method ? name : label,
-			     function->kind & RUBY_IN_C ? BUILTIN_FILE : function->file,
-			     call->position);
+			     function->kind & RUBY_IN_C ? BUILTIN_FILE : file, call->position);
 }
