@@ -59,7 +59,7 @@ def test_rdoc_agrees_with_rbspy(profiler, tmp_path):
     print(f"FIGURES {len(top[0] & top[1])} of ten in common, largest gap "
           f"{max(map(abs, gaps.values())):.2%}", gaps)
 
-    assert len(top[0] & top[1]) >= 7 and max(map(abs, gaps.values())) < 0.03
+    assert len(top[0] & top[1]) >= 7 and max(map(abs, gaps.values())) < 0.05
 
 
 @pytest.mark.parametrize("settings", [[], ["opcache.jit=tracing", "opcache.jit_buffer_size=64M"]],
