@@ -67,8 +67,9 @@ def test_what_the_parent_lists_after_the_fork_names_none_of_the_childs_code(reco
 
 
 def test_memory_that_was_mapped_after_the_fork_inherits_no_name(record):
-    assert_runs(record("map:0:before gate fork grow map:16:after tell wait child "
-                       "grow await run:0 run:16"), "before", "[unknown]")
+    """The parent runs first, so that what it had mapped is known before that changes."""
+    assert_runs(record("map:0:before map:2:busy gate run:2 nap fork grow map:16:after tell wait "
+                       "child grow await run:0 run:16"), "before", "busy", "[unknown]")
 
 
 def test_a_child_that_was_soon_gone_gets_no_name_that_came_later(record):
