@@ -11,6 +11,8 @@ os.environ.setdefault("PROFILE_BUILD", str(ROOT / "build"))
 # A shell's background job ignores SIGINT, and so would every program that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+pytest_plugins = ["harness.fixtures"]
+
 
 @pytest.fixture(scope="session")
 def build_dir():

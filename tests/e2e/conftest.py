@@ -1,6 +1,5 @@
 """Fixtures of the end-to-end tests, which run the real program against the real kernel."""
 
-import contextlib
 import os
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import pytest
 
 from harness.profiler import Profiler
 from harness.programs import compile_program, output_of
-from harness.sandbox import Namespace, Sandbox
 from harness.scripts import attach_warm
 from harness.tolerance import STEAL_IN_TEST
 
@@ -20,26 +18,6 @@ def pytest_runtest_setup():
 @pytest.fixture(scope="session", autouse=True)
 def root():
     assert os.geteuid() == 0, "these tests load BPF programs; run them with sudo"
-
-
-@pytest.fixture
-def host():
-    """Starts processes beside the test run."""
-    with contextlib.closing(Sandbox()) as sandbox:
-        yield sandbox
-
-
-@pytest.fixture
-def namespace():
-    """Starts processes in PID and mount namespaces of this test's own."""
-    with contextlib.closing(Namespace()) as sandbox:
-        yield sandbox
-
-
-@pytest.fixture
-def profiler(host, tmp_path):
-    """The profiler in `host`, where it needs a target."""
-    return Profiler(host, tmp_path)
 
 
 @pytest.fixture

@@ -26,8 +26,7 @@ struct binary {
 	atomic_bool parsed;		    /* a worker has had to read it */
 	atomic_bool starved;		    /* and had too little memory for that */
 	struct runtime_description runtime; /* zeroes unless it is known to be an interpreter */
-	bool has_told_refusal;		    /* of that runtime */
-	bool was_refused;		    /* a JVM of it, with a warning */
+	bool was_refused;		    /* that or a JVM of it, with a warning */
 	atomic_bool has_debug_fault;
 	char debug_fault[512];
 };

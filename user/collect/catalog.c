@@ -119,11 +119,11 @@ static void table_ready(void *context, struct binary *binary, bool replaces_tabl
 
 	if (replaces_table)
 		replace_table(catalog, binary);
-	if (binary->runtime.refusal && !binary->has_told_refusal) {
+	if (binary->runtime.refusal && !binary->was_refused) {
 		AUTO_FREE char *refusal = runtime_refusal(&binary->runtime);
 
 		log_warning("%s: %s", binary->path, refusal);
-		binary->has_told_refusal = true;
+		binary->was_refused = true;
 	}
 	table_for_each(struct code_id, known, &catalog->ids)
 		if (known->code == &binary->code)

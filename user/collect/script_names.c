@@ -15,6 +15,12 @@ struct frame frame_in_file(struct profile *profile, const char *function, const 
 	};
 }
 
+char *name_in_class(const struct script_function *function, const char *otherwise)
+{
+	return must_asprintf("%s%s%s", function->class ?: "", function->class ? "::" : "",
+			     *function->name ? function->name : otherwise);
+}
+
 #define FRAME_OF(language, name) [language] = name##_frame,
 
 struct frame frame_of_call(enum language language, const struct script_call *call)

@@ -23,3 +23,5 @@ FOR_EACH_LANGUAGE(DECLARE_FRAME)
 
 struct frame frame_in_file(struct profile *profile, const char *function, const char *file,
 			   u32 line);
+/* "Cart::total", with @otherwise in the place of an empty name. The caller frees it. */
+char *name_in_class(const struct script_function *function, const char *otherwise);

@@ -161,9 +161,8 @@ static void drop_runtime_since_script(struct sieve *sieve)
 static u32 merge_with_generated(struct sieve *sieve, u32 location)
 {
 	const struct profile *profile = sieve->profile;
-	u32 frame = profile_location(profile, sieve->callee)->frame;
 	bool is_named = sieve->callee_role == ROLE_GENERATED &&
-			strcmp(profile_string(profile, profile_frame(profile, frame)->name),
+			strcmp(profile_string(profile, frame_at(profile, sieve->callee)->name),
 			       "Interpreter") != 0;
 
 	if (sieve->kept->len && vec_last(sieve->kept) == sieve->callee &&

@@ -16,9 +16,7 @@ struct frame perl_frame(const struct script_call *call)
 {
 	const struct script_function *function = call->function;
 	const char *other = function->kind == PERL_EVAL ? "(eval)" : "<main>";
-	AUTO_FREE char *sub =
-		must_asprintf("%s%s%s", function->class ?: "", function->class ? "::" : "",
-			      *function->name ? function->name : "__ANON__");
+	AUTO_FREE char *sub = name_in_class(function, "__ANON__");
 
 	return frame_in_file(call->profile, function->kind == PERL_SUB ? sub : other,
 			     function->file, call->position);

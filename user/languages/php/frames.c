@@ -26,9 +26,7 @@ static const char *name_of_code(u32 kind)
 struct frame php_frame(const struct script_call *call)
 {
 	const struct script_function *function = call->function;
-	AUTO_FREE char *name =
-		must_asprintf("%s%s%s", function->class ?: "", function->class ? "::" : "",
-			      *function->name ? function->name : name_of_code(function->kind));
+	AUTO_FREE char *name = name_in_class(function, name_of_code(function->kind));
 
 	return frame_in_file(call->profile, name,
 			     function->kind == PHP_IN_C ? BUILTIN_FILE : function->file,
