@@ -4,9 +4,11 @@ use strict;
 use warnings;
 BEGIN { require(__FILE__ =~ s{[^/]*$}{Workload.pm}r) }
 
-sub Cart::total { for (1 .. 5 * $_[1]) { } }
-sub Cart::tax   { for (1 .. 3 * $_[0]) { } }
-sub ship        { for (1 .. 2 * $_[0]) { } }
+# One operation does the work of all three. Loops of their own need not be equally fast.
+my $bytes = 'a' x 750_000;
+sub Cart::total { unpack '%32C' . 50 * $_[1], $bytes }
+sub Cart::tax   { unpack '%32C' . 30 * $_[0], $bytes }
+sub ship        { unpack '%32C' . 20 * $_[0], $bytes }
 
 sub work {
     my ($deadline) = @_;
