@@ -1,4 +1,8 @@
-.PHONY: bench bench-long bench-programs agreement-programs
+.PHONY: bench bench-long bench-programs bench-peers agreement-programs
+
+# The release that knew native code alone, which regressions are measured against.
+BASELINE := 3e7c639
+PEERS    := $(BUILD)/peers
 
 # Where the kernel's source is unpacked, once: 1.5 GB.
 BENCH_DATA ?= $(BUILD)/bench-data
@@ -11,7 +15,7 @@ bench: ## measure beside the peers, as root; ONLY=suite,suite/part RUNS=n BENCH_
 bench-long: ## measure what takes too long for `make bench`, such as a whole build of Linux
 bench bench-long:
 	$(Q)scripts/packages install bench
-	$(Q)$(MAKE) $(PARALLEL) all workloads java-workloads bench-programs bench-pythons
+	$(Q)$(MAKE) $(PARALLEL) all workloads java-workloads bench-programs bench-pythons bench-peers
 	$(Q)PROFILE_BUILD=$(abspath $(BUILD)) BENCH_DATA=$(abspath $(BENCH_DATA)) \
 		$(PYTHON) -B tests/bench/bench.py $(if $(filter bench-long,$@),--long) \
 		$(if $(ONLY),--only $(ONLY)) $(if $(RUNS),--runs $(RUNS))
@@ -19,6 +23,18 @@ bench bench-long:
 bench-programs: agreement-programs $(addprefix $(BUILD)/bench/,recursion signal_stack table_cost \
 		big_machine words-cc words-rs words-go empty_tick laps laps-fp stopwatch \
 		musl-static musl-pie frameless_jit) $(BUILD)/tests/oracle/compare_rules
+
+bench-peers: $(PEERS)/trixie/complete $(PEERS)/baseline/build/profile
+
+$(PEERS)/trixie/complete:
+	$(say) FETCH $(@D)
+	$(Q)scripts/fetch $(@D) debian trixie libbpf-tools linux-perf
+
+$(PEERS)/baseline/build/profile:
+	$(say) BUILD $(BASELINE)
+	$(Q)mkdir -p $(PEERS)/baseline
+	$(Q)git archive $(BASELINE) | tar -x -C $(PEERS)/baseline
+	$(Q)$(MAKE) --silent -C $(PEERS)/baseline BUILD=build say=@: all
 
 # The end-to-end tests need these too.
 agreement-programs: $(addprefix $(BUILD)/bench/,name_addresses patterns-cc-g words-rs-g)

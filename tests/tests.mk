@@ -150,7 +150,7 @@ lint-shell:
 # Only Debian's own node knows where Debian keeps modules.
 lint-eslint:
 	$(Q)NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 --format unix user/format/viewer \
-		tests/workloads/node
+		tests/workloads/node tests/bench/sources
 
 $(BUILD)/lint/%.tidy: TIDY_CFLAGS = $(ALL_CPPFLAGS) -std=gnu11
 $(BUILD)/lint/bpf/%.tidy: TIDY_CFLAGS = $(BPF_CFLAGS)

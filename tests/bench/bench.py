@@ -18,7 +18,7 @@ from pathlib import Path
 
 import table
 from measure import MeasurementError
-from programs import PROFILE
+from programs import BCC_PROFILE, PERF, PROFILE
 
 Part = Callable[[int], Iterable[table.Row]]
 
@@ -27,7 +27,8 @@ MODULES = {
     for path in sorted(Path(__file__).parent.glob("suite_*.py"))
 }
 SUITES: dict[str, dict[str, Part]] = {
-    suite: module.PARTS | getattr(module, "LONG_PARTS", {}) for suite, module in MODULES.items()
+    suite: getattr(module, "PARTS", {}) | getattr(module, "LONG_PARTS", {})
+    for suite, module in MODULES.items()
 }
 NAMES = [*SUITES, *(f"{suite}/{part}" for suite, parts in SUITES.items() for part in parts)]
 
@@ -36,8 +37,8 @@ def describe_machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cpu = model[1] if model else platform.machine()
     versions = (
-        subprocess.check_output([tool, "--version"], text=True).splitlines()[0]
-        for tool in (str(PROFILE), "perf", "bpftrace")
+        subprocess.check_output([*tool, "--version"], text=True).splitlines()[0]
+        for tool in ([str(PROFILE)], PERF, BCC_PROFILE, ["bpftrace"])
     )
     return (
         f"Linux {platform.release()}; {os.cpu_count()} x {cpu}; load {os.getloadavg()[0]:.1f}\n"
@@ -61,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def is_chosen(suite: str, part: str, arguments: argparse.Namespace) -> bool:
-    is_long = part not in MODULES[suite].PARTS
+    is_long = part in getattr(MODULES[suite], "LONG_PARTS", {})
     return (f"{suite}/{part}" in arguments.only
             or suite in arguments.only and is_long == arguments.long)
 

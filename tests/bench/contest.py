@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 from holdings import bpf_timing
 from measure import Cost, MeasurementError, measure, scratch_folder
-from programs import PERF_RECORD, WITH_TRACEFS, profile
+from programs import BCC_PROFILE, PERF, PERF_RECORD, WITH_TRACEFS, profile
 from samplers import PERF_DWARF, PERF_FP, PERF_MODES, Workload, perf_script, read_folded
 from stacks import whole_share
-from table import COUNT, Figure, Row, Target, Unit
+from table import COUNT, Figure, Row, Target, Unit, ratios
 from workloads import BUILT, Command, Running
 
-COLD, WARM, BPFTRACE, NOBODY = "cold", "warm", "bpftrace", "nobody"
-PEERS = (*PERF_MODES, BPFTRACE)
+COLD, WARM, BCC, BPFTRACE, NOBODY = "cold", "warm", "bcc", "bpftrace", "nobody"
+PEERS = (BCC, *PERF_MODES, BPFTRACE)
 CHEAP_PEERS = (PERF_FP, PERF_DWARF, BPFTRACE)  # Enough where only cost is compared.
 FAILURE_WIDTH = 48
 
 # Without the option, perf takes many times as long: it asks addr2line about every address.
-PERF_REPORT = ("perf", "report", "--stdio", "--no-inline")
+PERF_REPORT = (*PERF, "report", "--stdio", "--no-inline")
 
 COUNT_STACKS = "{ @[ustack, kstack] = count(); }"
 FOLLOW_COMMAND = """
@@ -55,6 +55,10 @@ class Run:
     @property
     def cpu_seconds(self) -> float:
         return sum(step.cpu_seconds for step in self.steps)
+
+    @property
+    def bpf_seconds(self) -> float:
+        return self.steps[0].bpf_seconds
 
     @property
     def peak_rss_bytes(self) -> int:
@@ -93,12 +97,13 @@ class Contest:
     failures: dict[str, str] = field(default_factory=dict)
 
     def hold(self, turns: Iterable[str]) -> "Contest":
-        """Run the tools in this order. A COLD run has to fill the cache before a WARM one."""
+        """Run the tools in this order. The first COLD run fills the cache for the WARM ones."""
         with scratch_folder() as cache:
             for tool in turns:
                 try:
                     if tool not in self.failures:
-                        run = self._run(tool, cache)
+                        is_filled = tool == COLD and COLD in self.runs
+                        run = self._run(tool, None if is_filled else cache)
                         self.runs.setdefault(tool, []).append(run)
                 except MeasurementError as error:
                     if tool not in PEERS:
@@ -111,14 +116,19 @@ class Contest:
             raise MeasurementError(self.failures[tool])
         return Figure(self._values(tool, quantity), unit)
 
-    def rows(self, title: str, quantity: Quantity, unit: Unit,
-             target: Target | None = None) -> Iterator[Row]:
+    def against(self, tool: str, peer: str, quantity: Quantity) -> Figure:
+        if peer in self.failures:
+            raise MeasurementError(self.failures[peer])
+        return ratios(self._values(tool, quantity), self._values(peer, quantity))
+
+    def rows(self, title: str, quantity: Quantity, unit: Unit, target: Target | None = None,
+             cold_target: Target | None = None) -> Iterator[Row]:
         """Our warm figure beside the peers', each with its ratio to ours; then our cold one."""
         ours = self.figure(WARM, quantity, unit)
         cells = [self.figure(peer, quantity, unit).beside(peer, ours)
                  for peer in PEERS if self._values(peer, quantity)]
         yield Row(title, ours, target, "; ".join(cells))
-        yield Row("    with a cold cache", self.figure(COLD, quantity, unit))
+        yield Row("    with a cold cache", self.figure(COLD, quantity, unit), cold_target)
 
     def failure_rows(self) -> Iterator[Row]:
         for peer, reason in self.failures.items():
@@ -127,12 +137,16 @@ class Contest:
     def _values(self, tool: str, quantity: Quantity) -> list[float]:
         return [value for value in map(quantity, self.runs.get(tool, [])) if value is not None]
 
-    def _run(self, tool: str, cache: Path) -> Run:
+    def _run(self, tool: str, cache: Path | None) -> Run:
         with scratch_folder() as scratch, self._subject(scratch / "timing") as subject:
             if tool in (COLD, WARM):
                 run = self._profile(subject, scratch, cache)
             elif tool in PERF_MODES:
                 run = self._perf(tool, subject, scratch)
+            elif tool == BCC:
+                assert isinstance(subject, Running), "bcc cannot follow a command"
+                run = Run([measure([*bcc_command(subject.pid_list, self.frequency),
+                                    str(self.seconds)])])
             elif tool == BPFTRACE:
                 run = self._bpftrace(subject, scratch)
             else:
@@ -155,7 +169,7 @@ class Contest:
                     (self.cgroup / "cgroup.procs").write_text(str(pid))
             yield subject
 
-    def _profile(self, subject: Running | Command, scratch: Path, cache: Path) -> Run:
+    def _profile(self, subject: Running | Command, scratch: Path, cache: Path | None) -> Run:
         launcher: Sequence[str] = ()
         if isinstance(subject, Command):
             target = ["--", *subject.words]
@@ -204,6 +218,10 @@ class Contest:
 
 def in_turn(runs: int, peers: Sequence[str] = CHEAP_PEERS) -> list[str]:
     return [COLD, *[WARM, *peers] * runs]
+
+
+def bcc_command(pids: str, frequency: int) -> list[str]:
+    return [*BCC_PROFILE, "--folded", "--frequency", str(frequency), "--pid", pids]
 
 
 def bpftrace_script(pid: int, frequency: int) -> str:

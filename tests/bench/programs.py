@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -14,11 +15,19 @@ from measure import Cost, MeasurementError, measure, scratch_folder
 
 BUILD = Path(__file__).resolve().parents[2] / os.environ.get("PROFILE_BUILD", "build")
 PROFILE = BUILD / "profile"
+BASELINE = BUILD / "peers/baseline/build/profile"
 
-# perf 6.1 keeps a process's old mappings after an exec, and takes a library's lowest one for its
-# base. So it can unwind through libc only if each process has it at the same address: setarch -R.
+# Debian 13's programs run on its own libraries.
+TRIXIE = BUILD / "peers/trixie/usr"
+TRIXIE_LIBRARIES = TRIXIE / "lib/x86_64-linux-gnu"
+ON_TRIXIE = (f"{TRIXIE_LIBRARIES}/ld-linux-x86-64.so.2", "--library-path", str(TRIXIE_LIBRARIES))
+BCC_PROFILE = (*ON_TRIXIE, f"{TRIXIE}/sbin/profile-libbpf")
+PERF = (*ON_TRIXIE, f"{TRIXIE}/bin/perf")
+
+# perf may keep a process's old mappings after an exec, and take a library's lowest one for its
+# base. So it unwinds best through libc if each process has it at the same address: setarch -R.
 # The options spare it a second pass over its samples, and a thread that takes up to 1 s to end.
-PERF_RECORD = ("setarch", "-R", "perf", "record", "--no-buildid", "--no-buildid-cache",
+PERF_RECORD = ("setarch", "-R", *PERF, "record", "--no-buildid", "--no-buildid-cache",
                "--no-bpf-event")
 WITH_TRACEFS = ("unshare", "--mount", "sh", "-c",
                 'mountpoint -q "$0" || mount -t tracefs tracefs "$0" && exec "$@"',
@@ -39,14 +48,14 @@ class Recording:
 
 
 def profile(*arguments: str, cache: Path | None = None, launcher: Sequence[str] = (),
-            from_outside: bool = False) -> Recording:
+            from_outside: bool = False, program: Path = PROFILE) -> Recording:
     """From outside, a profiled command cannot be told from a worker: both are children.
 
     So the CPU time is the one that profile tells, which lacks its exit, unless the caller knows
     that no command adds to it and asks for it `from_outside`.
     """
     with scratch_folder() as scratch:
-        cost = measure([*launcher, PROFILE, "--stats", scratch / "stats", *arguments], cache)
+        cost = measure([*launcher, program, "--stats", scratch / "stats", *arguments], cache)
         stats = json.loads((scratch / "stats").read_text())
     own = replace(
         cost,
@@ -60,14 +69,14 @@ def profile(*arguments: str, cache: Path | None = None, launcher: Sequence[str] 
 
 @contextmanager
 def attached(name: str, command: list[str], proof: str) -> Iterator[int]:
-    """Run a tracer, and give its pid once it polls its buffers. Its output must hold `proof`."""
+    """Run a tracer, and give its pid once it waits for samples. Its output must hold `proof`."""
     with scratch_folder() as scratch, (scratch / "output").open("w+") as output:
         environment = {**os.environ, "XDG_CACHE_HOME": str(scratch)}
         with subprocess.Popen(command, env=environment, stdout=output, stderr=output) as tracer:
             try:
                 deadline = time.monotonic() + START_TIMEOUT
                 while tracer.poll() is None and time.monotonic() < deadline:
-                    if "poll" in Path(f"/proc/{tracer.pid}/wchan").read_text():
+                    if re.search("poll|nanosleep", Path(f"/proc/{tracer.pid}/wchan").read_text()):
                         break
                     time.sleep(0.01)
                 yield tracer.pid

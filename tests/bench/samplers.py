@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import MeasurementError, measure, scratch_folder
-from programs import PERF_RECORD, Recording, profile
+from programs import PERF, PERF_RECORD, Recording, profile
 from stacks import Frame, Stack, Stacks, frame_at_offset
 from table import PERCENT
 from workloads import POSTGRES, Command, Subject, cc1
@@ -98,7 +98,7 @@ def _folded_frame(name: str) -> Frame:
 
 
 def perf_script(data: Path) -> Stacks:
-    command = ["perf", "script", "--no-inline", "--max-stack", "1024", "-F", "tid,ip,sym,dso"]
+    command = [*PERF, "script", "--no-inline", "--max-stack", "1024", "-F", "tid,ip,sym,dso"]
     with subprocess.Popen([*command, "-i", str(data)], stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL, text=True, errors="replace") as script:
         assert script.stdout

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from contest import COLD, NOBODY, PEERS, WARM, Contest, Run, in_turn
+from contest import BPFTRACE, COLD, NOBODY, WARM, Contest, Run, in_turn
 from samplers import PERF_DWARF, PERF_MODES
 from table import COUNT, MEGABYTES, PERCENT, SECONDS, Figure, Row, at_least, at_most
 from ticks import floor_seconds
@@ -14,7 +14,8 @@ WHOLE = at_least(0.98)
 
 
 def compiles(runs: int) -> Iterator[Row]:
-    contest = Contest(compile_loop, FREQUENCY, judge_stacks=True).hold(in_turn(runs, PEERS))
+    contest = Contest(compile_loop, FREQUENCY, judge_stacks=True)
+    contest.hold(in_turn(runs, [*PERF_MODES, BPFTRACE]))
     cpu = contest.figure(PERF_DWARF, lambda run: run.cpu_seconds, SECONDS).median
     rss = contest.figure(PERF_DWARF, lambda run: run.peak_rss_bytes, MEGABYTES).median
     yield from contest.rows(f"{COMPILES} short compiles: own CPU", lambda run: run.cpu_seconds,
@@ -37,7 +38,7 @@ def linux(runs: int, goals: Sequence[str] = ("mm/", "kernel/sched/")) -> Iterato
     if report:
         yield Row("    perf report alone, with DWARF", Figure([report.wall_seconds], SECONDS))
     yield from contest.rows("  memory", lambda run: run.memory_bytes, MEGABYTES,
-                            at_most(report.memory_bytes / 10) if report else None)
+                            at_most(report.memory_bytes / 10) if report else None, at_most(128e6))
     yield from contest.rows("  own CPU", lambda run: run.cpu_seconds, SECONDS)
     yield from _slowdown_rows(contest)
     yield from _stack_rows(contest)
@@ -66,7 +67,7 @@ def _slowdown_rows(contest: Contest) -> Iterator[Row]:
     def accounted(run: Run) -> float | None:
         if not run.stats:
             return None
-        seconds = run.steps[0].bpf_seconds + run.stats["samples"] * floor + run.cpu_seconds
+        seconds = run.bpf_seconds + run.stats["samples"] * floor + run.cpu_seconds
         return seconds / run.work.cpu_seconds
 
     yield Row("  the build, unobserved", alone)
@@ -75,7 +76,7 @@ def _slowdown_rows(contest: Contest) -> Iterator[Row]:
     yield from contest.rows("  slowdown as BPF + ticks + own CPU", accounted, PERCENT,
                             at_most(0.03))
     yield Row("    BPF alone", contest.figure(
-        WARM, lambda run: run.steps[0].bpf_seconds / run.work.cpu_seconds, PERCENT))
+        WARM, lambda run: run.bpf_seconds / run.work.cpu_seconds, PERCENT))
 
 
 def _stack_rows(contest: Contest) -> Iterator[Row]:

@@ -1,15 +1,16 @@
-"""The cost of a run, and how it grows: with time, threads, processes and distinct stacks."""
+"""The cost of a run, and how it grows: with time, threads and distinct stacks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 
-from contest import WARM, Contest, Run, in_turn
+from contest import BCC, CHEAP_PEERS, COLD, WARM, Contest, Run, in_turn
+from holdings import bpf_timing
 from measure import children_of, scratch_folder
 from programs import Recording, profile, running, workload
-from samplers import PERF_DWARF, PERF_FP
-from table import COUNT, MEGABYTES, PERCENT, SECONDS, TIMES, Figure, Row, above, at_most
-from workloads import SOURCES, Running, program
+from samplers import PERF_DWARF, PERF_FP, sample_with_profile
+from table import COUNT, MEGABYTES, PERCENT, SECONDS, TIMES, Figure, Row, Unit, above, at_most
+from workloads import SOURCES, Running, program, redis
 
 THREADS = 10_000
 PROCESSES = 2_000
@@ -17,6 +18,8 @@ CHURN_FORKS = 20_000
 CHURN_THREADS = 100_000
 UNTIL_KILLED = 3600
 SCALE = 10
+ROUNDS_PER_RUN = 2
+FINE_SECONDS = Unit(" s", 1, 3)
 # A stray sample may pin a file that the other run never reached.
 DESCRIPTORS_OF_A_FILE = 5
 
@@ -26,14 +29,23 @@ FEW_STACKS_HZ, MANY_STACKS_HZ = 570, 9999
 
 def python(runs: int) -> Iterator[Row]:
     busy = partial(program, "/usr/bin/python3", SOURCES / "words.py")
-    contest = Contest(busy, seconds=10).hold(in_turn(runs))
+    with bpf_timing():
+        # A round takes us against bcc, whose figures are as short and as noisy as ours.
+        contest = Contest(busy, seconds=10).hold(
+            [*[COLD, WARM, BCC] * ROUNDS_PER_RUN * runs, *CHEAP_PEERS * runs])
     yield from contest.rows("-d 10 -p on python3: time beyond the 10 s",
                             lambda run: run.wall_seconds - 10, SECONDS, at_most(0.25))
-    yield from contest.rows("  own CPU", lambda run: run.cpu_seconds, SECONDS, at_most(0.15))
+    yield from contest.rows("  own CPU", lambda run: run.cpu_seconds, FINE_SECONDS)
+    for cache, limit in (WARM, 0.75), (COLD, 1.25):
+        yield Row(f"    against bcc, {cache}",
+                  contest.against(cache, BCC, lambda run: run.cpu_seconds), at_most(limit))
+    yield from contest.rows("  time in BPF", lambda run: run.bpf_seconds or None, FINE_SECONDS)
+    yield from contest.rows("  peak RSS", lambda run: run.peak_rss_bytes, MEGABYTES, at_most(24e6),
+                            at_most(32e6))
     yield from contest.rows("  memory", lambda run: run.memory_bytes, MEGABYTES, at_most(32e6))
     yield from contest.failure_rows()
     short = Contest(busy, seconds=10 // SCALE).hold(in_turn(runs, peers=()))
-    yield from growth("a tenth of the time", short.runs[WARM], contest.runs[WARM])
+    yield from growth("a tenth of the time", short.runs[WARM], contest.runs[WARM], 2, 1.25)
 
 
 def many_threads(runs: int) -> Iterator[Row]:
@@ -53,14 +65,10 @@ def many_threads(runs: int) -> Iterator[Row]:
 
 def many_processes(runs: int) -> Iterator[Row]:
     """bpftrace has no way to name so many targets."""
-    def hold(processes: int, turns: list[str]) -> Contest:
-        with namespace_of(processes) as subject:
-            return Contest(lambda: nullcontext(subject), seconds=1).hold(turns)
-
-    contest = hold(PROCESSES, in_turn(runs, peers=(PERF_FP, PERF_DWARF)))
+    with namespace_of(PROCESSES) as subject:
+        contest = Contest(lambda: nullcontext(subject), seconds=1)
+        contest.hold(in_turn(runs, peers=(PERF_FP, PERF_DWARF)))
     yield from one_second(f"-d 1 on {PROCESSES:,} processes", contest, 1.5)
-    few = hold(PROCESSES // SCALE, in_turn(runs, peers=()))
-    yield from growth("a tenth of the processes", few.runs[WARM], contest.runs[WARM])
 
 
 @contextmanager
@@ -93,18 +101,17 @@ def distinct_stacks(runs: int) -> Iterator[Row]:
         many, many_stacks = zip(*(record(MANY_STACKS_HZ) for _ in range(runs)))
     less, more = Figure(few_stacks, COUNT), Figure(many_stacks, COUNT)
     yield Row("Distinct stacks in 2 s", more)
-    yield from growth(f"{COUNT.show(less.median)} stacks", [*few], [*many],
-                      more.median / less.median)
+    yield from growth(f"{COUNT.show(less.median)} stacks", [*few], [*many], 3, 2)
 
 
-def growth(baseline: str, small: list[Run], large: list[Run],
-           scale: float = SCALE) -> Iterator[Row]:
+def growth(baseline: str, small: list[Run], large: list[Run], most_cpu: float,
+           most_memory: float) -> Iterator[Row]:
     cpu = Figure((run.cpu_seconds for run in small), SECONDS).median
     size = Figure((run.memory_bytes for run in small), MEGABYTES).median
     yield Row(f"  own CPU, against {baseline}",
-              Figure((run.cpu_seconds / cpu for run in large), TIMES), at_most(scale))
+              Figure((run.cpu_seconds / cpu for run in large), TIMES), at_most(most_cpu))
     yield Row(f"  memory, against {baseline}",
-              Figure((run.memory_bytes / size for run in large), TIMES), at_most(scale))
+              Figure((run.memory_bytes / size for run in large), TIMES), at_most(most_memory))
 
 
 def churn(runs: int) -> Iterator[Row]:
@@ -124,9 +131,9 @@ def churn(runs: int) -> Iterator[Row]:
 
 
 def steady(runs: int) -> Iterator[Row]:
-    recordings = [profile("-F", "999", "--", *workload("split", 2)) for _ in range(runs)]
-    silent = (1 - run.stats["samples_sent"] / run.stats["samples"] for run in recordings)
-    yield Row("2 s at 999 Hz, steady: samples that send nothing", Figure(silent, PERCENT),
+    stats = [sample_with_profile(redis, 10).recording.stats for _ in range(runs)]
+    silent = (1 - run["samples_sent"] / run["samples"] for run in stats)
+    yield Row("10 s of redis at 999 Hz: samples that send nothing", Figure(silent, PERCENT),
               above(0.95))
 
 

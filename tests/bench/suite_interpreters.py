@@ -7,10 +7,9 @@ from pathlib import Path
 from holdings import bpf_timing
 from measure import MeasurementError, scratch_folder
 from programs import profile
-from table import SECONDS, TIMES, Figure, Row, at_most
-from workloads import SOURCES, program
+from table import SECONDS, Figure, Row, at_most, ratios
+from workloads import WORKLOADS, program
 
-WORKLOADS = SOURCES.parents[1] / "workloads"
 COMMANDS = {"Python": ["/usr/bin/python3", "-B"], "Ruby": ["/usr/bin/ruby"],
             "PHP": ["/usr/bin/php"], "Perl": ["/usr/bin/perl"]}
 ENDINGS = {"Python": "py", "Ruby": "rb", "PHP": "php", "Perl": "pl"}
@@ -42,8 +41,7 @@ def against_python(title: str, workloads: dict[str, list[str | Path]], runs: int
     for language, own in zip(workloads, costs):
         yield Row(f"{title} in {language}, 10 s at 99 Hz: CPU and BPF time", Figure(own, SECONDS))
         if own is not python:
-            yield Row("  against Python", Figure((a / b for a, b in zip(own, python)), TIMES),
-                      at_most(1.5))
+            yield Row("  against Python", ratios(own, python), at_most(1.5))
 
 
 def shallow(runs: int) -> Iterator[Row]:

@@ -8,9 +8,8 @@ from holdings import bpf_timing
 from measure import scratch_folder
 from programs import Recording, profile
 from table import MEGABYTES, PERCENT, SECONDS, Figure, Row, at_least, at_most
-from workloads import SOURCES, program
+from workloads import SOURCES, WORKLOADS, program
 
-WORKLOADS = SOURCES.parents[1] / "workloads"
 TYPESCRIPT = "/usr/share/nodejs/typescript/lib/typescript.js"
 WARM_UP_SECONDS, DURATION = 30, 10
 

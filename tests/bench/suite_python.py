@@ -1,4 +1,4 @@
-"""What Python's frames cost: beside py-spy, beside native frames, and where there are none."""
+"""What Python's frames cost: beside py-spy, and beside native frames."""
 
 import os
 import time
@@ -7,23 +7,22 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from holdings import Holdings, bpf_timing
-from measure import Cost, MeasurementError, measure, scratch_folder
-from programs import BUILD, PROFILE, attached, profile, workload
-from table import (COUNT, MICROSECONDS, MILLISECONDS, PERCENT, SECONDS, TIMES, Figure, Row,
-                   at_least, at_most)
-from ticks import OURS, bpf_seconds
-from workloads import SOURCES, program
+from measure import MeasurementError, measure, scratch_folder
+from programs import BUILD, PROFILE, attached, profile
+from table import COUNT, MICROSECONDS, PERCENT, SECONDS, Figure, Row, at_least, at_most, ratios
+from ticks import BPF_HZ, OURS, bpf_seconds
+from workloads import SOURCES, WORKLOADS, program
 
 PYTHONS = BUILD / "pythons"
 SYSTEM_PYTHON = Path("/usr/bin/python3")
-SPLIT = SOURCES.parents[1] / "workloads/python/split.py"
+SPLIT = WORKLOADS / "python/split.py"
 PY_SPY = PYTHONS / "py-spy/bin/py-spy"
 SPY_MODES: dict[str, list[str]] = {
     "py-spy": [], "--nonblocking": ["--nonblocking"], "--native": ["--native"]}
 
 SECONDS_BESIDE_SPY = 10
-BPF_HZ, BPF_SECONDS = 999, 2
-ROUNDS_PER_RUN, STARTS_PER_RUN = 3, 10
+BPF_SECONDS = 2
+ROUNDS_PER_RUN = 3
 
 
 def stops_of(pid: int) -> int:
@@ -90,41 +89,13 @@ def bpf_seconds_in(python: Path) -> float:
 def frames(runs: int) -> Iterator[Row]:
     pythons = {"3.9": PYTHONS / "conda-3.9/bin/python", "3.11": SYSTEM_PYTHON,
                "3.14": PYTHONS / "conda-3.14/bin/python"}
-    rounds = [[bpf_seconds(OURS, BPF_HZ), *map(bpf_seconds_in, pythons.values())]
+    rounds = [[bpf_seconds(OURS), *map(bpf_seconds_in, pythons.values())]
               for _ in range(ROUNDS_PER_RUN * runs)]
     native, *others = zip(*rounds)
     yield Row(f"30 native frames, {BPF_HZ} Hz: BPF time a sample", Figure(native, MICROSECONDS))
     for version, times in zip(pythons, others):
         yield Row(f"30 frames of Python {version}", Figure(times, MICROSECONDS))
-        yield Row("  against native", Figure((a / b for a, b in zip(times, native)), TIMES),
-                  at_most(3))
+        yield Row("  against native", ratios(times, native), at_most(3))
 
 
-def no_runtime(runs: int) -> Iterator[Row]:
-    """Against the program that BASELINE names, or else against ours without the script walker."""
-    baseline = os.environ.get("BASELINE")
-    tools: list[list[str | Path]] = [
-        [PROFILE], [baseline] if baseline else [PROFILE, "--frames", "native"]]
-    name = "the baseline" if baseline else "--frames native"
-
-    def compare(title: str, costs: list[list[Cost]], is_start: bool) -> Iterator[Row]:
-        ours, theirs = ([cost.wall_seconds if is_start else cost.cpu_seconds + cost.bpf_seconds
-                         for cost in each] for each in zip(*costs))
-        yield Row(title, Figure(ours, MILLISECONDS), peer=f"{name} {Figure(theirs, MILLISECONDS)}")
-        yield Row(f"  against {name}", Figure((a / b for a, b in zip(ours, theirs)), TIMES),
-                  at_most(1.1))
-
-    with scratch_folder() as scratch, program(*workload("split", 3600)) as subject:
-        def take_turns(count: int, *arguments: str) -> list[list[Cost]]:
-            """Each with a cache of its own, which a first round fills."""
-            return [[measure([*tool, *arguments], scratch / str(index))
-                     for index, tool in enumerate(tools)] for _ in range(count + 1)][1:]
-
-        yield from compare("No runtime: from start to end of -d 1ms", take_turns(
-            STARTS_PER_RUN * runs, "-d", "1ms", "-p", subject.pid_list), True)
-        with bpf_timing():
-            yield from compare("No runtime, 10 s at 99 Hz: CPU and BPF time", take_turns(
-                runs, "-d", "10", "-p", subject.pid_list), False)
-
-
-PARTS = {"spy": spy, "frames": frames, "none": no_runtime}
+PARTS = {"spy": spy, "frames": frames}

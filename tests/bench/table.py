@@ -48,6 +48,11 @@ class Figure:
         return f"{name} {self} = {TIMES.show(self.median / ours.median)}"
 
 
+def ratios(ours: Iterable[float], theirs: Iterable[float]) -> Figure:
+    """Round by round, since the machine's speed changes more than the tools differ."""
+    return Figure((own / other for own, other in zip(ours, theirs, strict=True)), TIMES)
+
+
 @dataclass(frozen=True)
 class Target:
     """A bound on a figure's median, in the base unit."""

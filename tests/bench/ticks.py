@@ -5,17 +5,20 @@ import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
+from pathlib import Path
 
-from contest import BPFTRACE, bpftrace_script
+from contest import BCC, BPFTRACE, bcc_command, bpftrace_script
 from holdings import Holdings, bpf_timing
 from measure import MeasurementError, scratch_folder
-from programs import PERF_RECORD, PROFILE, attached
+from programs import BASELINE, PERF_RECORD, PROFILE, attached
 from samplers import PERF_DWARF, PERF_FP, PERF_MODES, perf_script
 from stacks import Frame
 from workloads import BUILT
 
-FLOOR, OURS = "the floor", "profile"
+FLOOR, OURS, OURS_BEFORE = "the floor", "profile", "the baseline"
 AMPLIFIED_HZ = 10_000
+# At a higher rate the CPU's caches are warmer than they are in use.
+BPF_HZ = 999
 OUTLIER = 0.1  # Of a lap, lost beyond the median: the hypervisor has had the CPU.
 
 # In stretches of 100 laps, about 0.1 s.
@@ -33,8 +36,12 @@ def _floor(_pid: int, frequency: int) -> AbstractContextManager[int]:
     return attached(FLOOR, [str(BUILT / "empty_tick"), str(frequency)], "attached")
 
 
-def _profile(pid: int, frequency: int) -> AbstractContextManager[int]:
-    return attached(OURS, [str(PROFILE), "-f", "-F", str(frequency), "-p", str(pid)], "level_30;")
+def _profile(program: Path, pid: int, frequency: int) -> AbstractContextManager[int]:
+    return attached(OURS, [str(program), "-f", "-F", str(frequency), "-p", str(pid)], "level_30;")
+
+
+def _bcc(pid: int, frequency: int) -> AbstractContextManager[int]:
+    return attached(BCC, bcc_command(str(pid), frequency), "level_30;")
 
 
 def _bpftrace(pid: int, frequency: int) -> AbstractContextManager[int]:
@@ -55,7 +62,9 @@ def _perf(mode: str, pid: int, frequency: int) -> Iterator[int]:
 # Each with the build in which it sees all the frames.
 OBSERVERS: dict[str, tuple[Observer, str]] = {
     FLOOR: (_floor, "laps"),
-    OURS: (_profile, "laps"),
+    OURS: (partial(_profile, PROFILE), "laps"),
+    OURS_BEFORE: (partial(_profile, BASELINE), "laps"),
+    BCC: (_bcc, "laps-fp"),
     PERF_FP: (partial(_perf, PERF_FP), "laps-fp"),
     PERF_DWARF: (partial(_perf, PERF_DWARF), "laps"),
     BPFTRACE: (_bpftrace, "laps-fp"),
@@ -97,10 +106,10 @@ def floor_seconds() -> float:
     return statistics.median(slowdown_seconds(FLOOR) for _ in range(FLOOR_ROUNDS))
 
 
-def bpf_seconds(tool: str, frequency: int) -> float:
+def bpf_seconds(tool: str) -> float:
     """The time in BPF for each tick. Every CPU runs the target, so each tick is a sample."""
     observer, build = OBSERVERS[tool]
-    with (_laps(build) as (pid, run), observer(pid, frequency) as tracer,
+    with (_laps(build) as (pid, run), observer(pid, BPF_HZ) as tracer,
           closing(Holdings()) as held):
         run(2 * WARM_UP)
         held.look_at(tracer)

@@ -1,6 +1,6 @@
 """Real programs at work. Each workload is a context manager that gives a subject to sample.
 
-Servers listen only on a socket in a private folder.
+Servers listen only on a socket in a private folder, or in a network of their own.
 """
 
 import functools
@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from measure import MeasurementError, children_of, measure, scratch_folder
 from programs import BUILD
 
 SOURCES = Path(__file__).resolve().parent / "sources"
+WORKLOADS = SOURCES.parents[1] / "workloads"
 BUILT = BUILD / "bench"
 DATA = Path(os.environ.get("BENCH_DATA") or BUILD / "bench-data").resolve()
 
@@ -27,6 +28,8 @@ POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/usr/bin
 UNPRIVILEGED = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 START_SECONDS = 30
 COMPILES = 30
+WEB_SERVICES = {"/usr/bin/python3": "service.py", "java": "Service.java", "node": "service.js"}
+JIT_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,19 @@ def postgres() -> Iterator[Running]:
                 time.sleep(0.5)  # For the clients to connect.
                 pid, = server.pids
                 yield Running([pid, *children_of(pid)])
+
+
+@contextmanager
+def web_services() -> Iterator[None]:
+    """One job in Python, Java and Node.js, each under load. For a part that is isolated()."""
+    with ExitStack() as stack:
+        for port, (runtime, source) in enumerate(WEB_SERVICES.items(), 8000):
+            stack.enter_context(program(runtime, SOURCES / source, str(port)))
+            url = f"http://127.0.0.1:{port}/orders?count=200"
+            _retry("curl", "--fail", url)
+            stack.enter_context(program("wrk", "-t1", "-c2", "-d1h", url))
+        time.sleep(JIT_SECONDS)
+        yield
 
 
 @contextmanager
