@@ -16,19 +16,20 @@ static __always_inline bool take_workspace_for(struct lease *lease, __u8 metric,
 	return false;
 }
 
-/* Not inline, since it takes much stack, which the walks need: Linux gives 512 bytes in all. */
-static __noinline void begin_sample(struct lease *lease, const struct task_identity *identity,
-				    __u8 metric)
+static __always_inline void begin_sample(struct lease *lease, const struct task_identity *identity,
+					 __u8 metric)
 {
+	struct sample_record *sample = &lease->workspace->sample;
+
 	lease->workspace->urgent = lease->workspace->has_generated_frames = false;
-	lease->workspace->sample = (struct sample_record){
-		.type = RECORD_SAMPLE,
-		.epoch = lease->phase.epoch,
-		.key.task = id_of_words(identity, sizeof(*identity)),
-		.key.walk_end = WALK_WHOLE,
-		.key.metric = metric,
-		.task = *identity,
-	};
+	/* A compound literal would go by way of the stack, two bytes at a time. */
+	__builtin_memset(sample, 0, offsetof(struct sample_record, task));
+	sample->type = RECORD_SAMPLE;
+	sample->epoch = lease->phase.epoch;
+	sample->key.task = id_of_words(identity, sizeof(*identity));
+	sample->key.walk_end = WALK_WHOLE;
+	sample->key.metric = metric;
+	sample->task = *identity;
 }
 
 /* Takes in the @size bytes of kernel addresses that a helper has put in the tail. */

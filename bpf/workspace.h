@@ -18,6 +18,14 @@
 #define SAMPLE_TAIL_SIZE \
 	(MAX_FRAMES_SIZE + MAX_RANGES * sizeof(struct code_range) + sizeof(struct handover))
 
+#define RULE_CACHE_BITS 10
+
+/* Packed, since a large machine has a thousand workspaces, and each a thousand of these. */
+struct cached_rule {
+	__u64 tag; /* a rule_tag() */
+	struct unwind_rule rule;
+} __attribute__((packed, aligned(4)));
+
 struct workspace {
 	struct walker walker;
 	struct handover handover;
@@ -33,7 +41,19 @@ struct workspace {
 	struct missed_page_record missed_page;
 	struct sample_record sample;
 	__u64 tail[SAMPLE_TAIL_SIZE / 8];
+	struct cached_rule rules[1 << RULE_CACHE_BITS];
 };
+
+/* To reach further takes three instructions for one, and the verifier's time goes by their number.
+ */
+_Static_assert(__builtin_offsetof(struct workspace, tail) < 1 << 15,
+	       "a member is beyond an offset's reach");
+
+/* Not for a global function that is given only the @walker: the verifier would know no more. */
+static __always_inline struct workspace *workspace_of(struct walker *walker)
+{
+	return container_of(walker, struct workspace, walker);
+}
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

@@ -9,15 +9,15 @@
 static bool row_starts_by(void *table, __u32 index, __u32 place);
 
 /*
- * Moves *@best on to the last row before @end that starts by @place, which is less than twice
- * @reach rows away. The verifier wants a fixed number of steps, and would follow each value that
- * *@best can take if it were in a register.
+ * Moves *@best on to the last row before @end that starts by @place, which is less than 2^@bits
+ * rows away. The verifier would follow each value that *@best can take if it were in a register.
+ * And for a loop whose turns it cannot count, Linux 7.3 goes through the whole program twice.
  */
-static __always_inline void search_rows(void *table, volatile __u32 *best, __u32 end, __u32 reach,
+static __always_inline void search_rows(void *table, volatile __u32 *best, __u32 end, int bits,
 					__u32 place)
 {
-	for (__u32 step = reach; step; step >>= 1) {
-		__u32 index = *best + step;
+	for (int bit = bits - 1; bit >= 0; bit--) {
+		__u32 index = *best + (1U << bit);
 
 		if (index < end && row_starts_by(table, index, place))
 			*best = index;

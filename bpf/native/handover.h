@@ -39,7 +39,7 @@ static __always_inline __u64 top_of_stack(struct workspace *workspace, __u64 sp,
 
 	if (top)
 		return top;
-	top = find_mapping_end(workspace->walker.mm, sp, &workspace->walker.node);
+	top = find_mapping_end(workspace->walker.mm, sp, &workspace->walker.search);
 	return own_data > sp && own_data < top ? own_data : top;
 }
 

@@ -29,6 +29,12 @@ struct maple_node_copy {
 	__u64 words[MAPLE_NODE_SIZE / 8];
 };
 
+/* Room for find_vma() to work in, and its answer. */
+struct vma_search {
+	struct maple_node_copy node;
+	__u64 vma, start, end;
+};
+
 /* A pointer to a node has the node's type in its low byte. */
 static __always_inline enum maple_type maple_type_of(__u64 entry)
 {
@@ -71,13 +77,12 @@ __noinline __u64 maple_descend(__u64 entry, __u64 address, struct maple_node_cop
 	return node->words[1 + pivots + i];
 }
 
-static __always_inline enum mapping_result find_vma(struct mm_struct *mm, __u64 address,
-						    struct maple_node_copy *node,
-						    struct vm_area_struct **found, __u64 *start,
-						    __u64 *end)
+__noinline enum mapping_result find_vma(__u64 mm, __u64 address, struct vma_search *found)
 {
-	__u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
+	__u64 entry = (__u64)BPF_CORE_READ((struct mm_struct *)mm, mm_mt.ma_root);
 
+	if (!found)
+		return MAPPING_UNSURE;
 	if (!maple_tree_is_as_expected()) {
 		losses.strange_tree = true;
 		return MAPPING_UNSURE;
@@ -88,15 +93,17 @@ static __always_inline enum mapping_result find_vma(struct mm_struct *mm, __u64 
 
 		if (type < maple_leaf_64 || type > maple_arange_64)
 			break;
-		entry = maple_descend(entry, address, node);
+		entry = maple_descend(entry, address, &found->node);
 		if (type != maple_leaf_64)
 			continue;
 		if (!entry)
 			return MAPPING_NONE;
-		*found = vma = (void *)entry;
-		*start = BPF_CORE_READ(vma, vm_start);
-		*end = BPF_CORE_READ(vma, vm_end);
-		if (BPF_CORE_READ(vma, vm_mm) == mm && address >= *start && address < *end)
+		vma = (void *)entry;
+		found->vma = entry;
+		found->start = BPF_CORE_READ(vma, vm_start);
+		found->end = BPF_CORE_READ(vma, vm_end);
+		if ((__u64)BPF_CORE_READ(vma, vm_mm) == mm && address >= found->start &&
+		    address < found->end)
 			return MAPPING_FOUND;
 		break;
 	}
@@ -150,16 +157,17 @@ static __always_inline struct file *file_of(struct vm_area_struct *vma, __u64 fl
  * have room for the text before that part, but for the pages that segments share.
  */
 static __always_inline struct file *file_around(struct mm_struct *mm, struct code_range *range,
-						struct maple_node_copy *node)
+						struct vma_search *search)
 {
 	struct vm_area_struct *next;
-	__u64 start, end, page;
+	__u64 page;
 
 	if (range->start < BPF_CORE_READ(mm, end_code) &&
 	    range->end > BPF_CORE_READ(mm, start_code))
 		return BPF_CORE_READ(mm, exe_file);
-	if (find_vma(mm, range->end, node, &next, &start, &end) != MAPPING_FOUND)
+	if (find_vma((__u64)mm, range->end, search) != MAPPING_FOUND)
 		return NULL;
+	next = (void *)search->vma;
 	page = BPF_CORE_READ(next, vm_pgoff);
 	if ((range->end - range->start) >> settings.page_shift > page + SHARED_PAGES ||
 	    !(page | (__u64)BPF_CORE_READ(next, anon_vma)))
@@ -169,8 +177,7 @@ static __always_inline struct file *file_around(struct mm_struct *mm, struct cod
 
 /* Describes the executable mapping at @address. Generated code gets the code id 0. */
 __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
-					       struct maple_node_copy *node,
-					       struct code_range *range)
+					       struct vma_search *search, struct code_range *range)
 {
 	struct mm_struct *mm = (void *)mm_address;
 	struct vm_area_struct *vma;
@@ -178,18 +185,19 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 	struct file *file;
 	__u64 flags;
 
-	if (!range || !node)
+	if (!range || !search)
 		return MAPPING_UNSURE;
 	range->offset = 0;
-	result = find_vma(mm, address, node, &vma, &range->start, &range->end);
+	result = find_vma(mm_address, address, search);
 	if (result != MAPPING_FOUND)
 		return result;
+	vma = (void *)search->vma;
 	flags = BPF_CORE_READ(vma, vm_flags);
 	if (!(flags & VM_EXEC))
 		return MAPPING_NONE;
 
-	*range = (struct code_range){ .start = range->start,
-				      .end = range->end,
+	*range = (struct code_range){ .start = search->start,
+				      .end = search->end,
 				      .is_shared = !!(flags & VM_MAYSHARE) };
 	file = file_of(vma, flags);
 	if (file) {
@@ -199,7 +207,7 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 		return MAPPING_FOUND;
 	} else {
 		range->offset = UNANSWERED;
-		file = file_around(mm, range, node);
+		file = file_around(mm, range, search);
 	}
 	if (!file) {
 		range->offset = 0;
@@ -208,20 +216,15 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 	describe_file(range, BPF_CORE_READ(file, f_inode));
 	range->is_running = file == BPF_CORE_READ(mm, exe_file) &&
 			    BPF_CORE_READ(file, f_inode, i_writecount.counter) < 0;
-	if (range->offset == UNANSWERED && !apply_copy_answer(range, (struct fingerprint *)node))
+	if (range->offset == UNANSWERED && !apply_copy_answer(range, (struct fingerprint *)search))
 		return MAPPING_UNSURE;
 	return MAPPING_FOUND;
 }
 
 /* The end of the mapping at @address, or 0. */
-__noinline __u64 find_mapping_end(__u64 mm_address, __u64 address, struct maple_node_copy *node)
+static __always_inline __u64 find_mapping_end(__u64 mm, __u64 address, struct vma_search *search)
 {
-	struct vm_area_struct *vma;
-	__u64 start, end;
-
-	if (find_vma((void *)mm_address, address, node, &vma, &start, &end) != MAPPING_FOUND)
-		return 0;
-	return end;
+	return find_vma(mm, address, search) == MAPPING_FOUND ? search->end : 0;
 }
 
 /*

@@ -1,8 +1,8 @@
 /* The unwind tables that userspace publishes, one for each file, and the search in them. */
 #pragma once
 
-#include "native/walker.h"
 #include "row_search.h"
+#include "workspace.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -72,7 +72,8 @@ static __always_inline struct table_cell *find_row(struct walker *walker, void *
 	if (!stretch || !next)
 		return NULL;
 	walker->row = stretch->rows_before - 1;
-	search_rows(table, &walker->row, next->rows_before, STRETCH_SIZE, offset % STRETCH_SIZE);
+	search_rows(table, &walker->row, next->rows_before, STRETCH_BITS + 1,
+		    offset % STRETCH_SIZE);
 	return cell_at(table, walker->row);
 }
 
@@ -97,7 +98,7 @@ __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_
 
 static __always_inline struct cached_rule *cache_entry(struct walker *walker, __u64 tag)
 {
-	return &walker->rules[mix(0, tag) >> (64 - RULE_CACHE_BITS)];
+	return &workspace_of(walker)->rules[mix(0, tag) >> (64 - RULE_CACHE_BITS)];
 }
 
 static __always_inline bool find_rule(struct walker *walker, __u64 offset, struct unwind_rule *rule)

@@ -12,30 +12,30 @@
 #define MAIN_STACK_REACH (8UL << 20)
 #define FRAMES_PER_CALL	 16
 
-/* Brings the piece with @address into the walker. */
+/* The bits of an address that choose a word within a piece. */
+#define WORD_IN_PIECE (STACK_PIECE_SIZE - 8ULL)
+
+/* Brings in the piece with @address; or if that is not aligned, its word alone. */
 __noinline bool load_piece(struct walker *walker, __u64 address)
 {
-	__u64 piece = address & ~(STACK_PIECE_SIZE - 1ULL);
-	bool loaded;
-
 	if (!walker)
 		return false;
-	loaded = !bpf_probe_read_user(walker->piece.words, STACK_PIECE_SIZE, (void *)piece);
-	walker->piece_address = loaded ? piece : 1;
-	return loaded;
+	walker->piece_address = NO_PIECE;
+	if (address % 8)
+		return !bpf_probe_read_user(&walker->piece.words[(address & WORD_IN_PIECE) / 8], 8,
+					    (void *)address);
+	address &= ~WORD_IN_PIECE;
+	if (bpf_probe_read_user(walker->piece.words, STACK_PIECE_SIZE, (void *)address))
+		return false;
+	walker->piece_address = address;
+	return true;
 }
 
 static __always_inline bool walker_read(struct walker *walker, __u64 address, __u64 *word)
 {
-	const __u64 word_in_piece = STACK_PIECE_SIZE - 8;
-
-	if ((address & ~word_in_piece) != walker->piece_address) {
-		if (address & 7)
-			return !bpf_probe_read_user(word, sizeof(*word), (void *)address);
-		if (!load_piece(walker, address))
-			return false;
-	}
-	*word = walker->piece.words[(address & word_in_piece) / 8];
+	if ((address & ~WORD_IN_PIECE) != walker->piece_address && !load_piece(walker, address))
+		return false;
+	*word = walker->piece.words[(address & WORD_IN_PIECE) / 8];
 	return true;
 }
 
@@ -83,7 +83,7 @@ __noinline enum walk_end enter_range(struct walker *walker, __u64 address)
 		}
 	}
 
-	result = find_code_range(walker->mm, address, &walker->node, &walker->range);
+	result = find_code_range(walker->mm, address, &walker->search, &walker->range);
 	if (result != MAPPING_FOUND)
 		return result == MAPPING_NONE ? WALK_BAD_RULE : WALK_NEEDS_MAPPING;
 	walker->state.in_file = walker->range.code != 0;
@@ -114,12 +114,14 @@ static __always_inline __u64 offset_of_code(const struct walker *walker, __u64 a
 }
 
 /* Sets walker->jit_rule. */
-__noinline int find_jit_rule(struct walker *walker)
+__noinline int find_jit_rule(struct workspace *workspace)
 {
+	struct walker *walker;
 	__u64 loop;
 
-	if (!walker)
+	if (!workspace)
 		return 0;
+	walker = &workspace->walker;
 	loop = middle_of_loop(&walker->loop);
 	walker->jit_rule = NO_RULE;
 	if (walker->jit == JIT_SAVES_REGISTERS)
@@ -141,7 +143,7 @@ static __always_inline enum walk_end find_generated_rule(struct walker *walker, 
 		if (has_called_python(walker))
 			*rule = rule_of_trampoline(&walker->state.regs);
 		if (walker->jit && settings.use_tables) {
-			find_jit_rule(walker);
+			find_jit_rule(workspace_of(walker));
 			*rule = walker->jit_rule;
 		}
 		walker->unruled_ip = address;
@@ -165,7 +167,7 @@ __noinline bool has_skipped_frame(struct walker *walker, __u64 ip)
 
 	if (!walker)
 		return false;
-	code = walker->node.words;
+	code = walker->search.node.words;
 	bpf_probe_read_user(code, sizeof(*code), (void *)(ip - sizeof(*code)));
 	if (!ends_in_direct_call(*code))
 		return false;
@@ -200,12 +202,14 @@ static __always_inline enum walk_end walker_find_rule(struct walker *walker, __u
 }
 
 /* The cache of rules also keeps, under the inverse of its tag, each place that has passed. */
-__noinline enum walk_end check_call(struct walker *walker, __u64 ip)
+__noinline enum walk_end check_call(struct workspace *workspace, __u64 ip)
 {
+	struct walker *walker;
 	__u64 tag, code;
 
-	if (!walker)
+	if (!workspace)
 		return WALK_BAD_RULE;
+	walker = &workspace->walker;
 	tag = ~rule_tag(walker, offset_of_code(walker, ip));
 	if (cache_entry(walker, tag)->tag == tag ||
 	    bpf_probe_read_user(&code, sizeof(code), (void *)(ip - sizeof(code))))
@@ -219,12 +223,12 @@ __noinline enum walk_end check_call(struct walker *walker, __u64 ip)
 
 static __always_inline enum walk_end walker_check_call(struct walker *walker, __u64 ip)
 {
-	return check_call(walker, ip) == WALK_GOES_ON ? WALK_GOES_ON : WALK_BAD_RULE;
+	return check_call(workspace_of(walker), ip) == WALK_GOES_ON ? WALK_GOES_ON : WALK_BAD_RULE;
 }
 
 static __always_inline void walker_add_frame(struct walker *walker, __u64 address)
 {
-	push_frame(container_of(walker, struct workspace, walker),
+	push_frame(workspace_of(walker),
 		   make_frame(walker->state.in_file ? FRAME_FILE : FRAME_GENERATED,
 			      walker->range.code, offset_of_code(walker, address)));
 	note_place(walker, offset_of_code(walker, address));
@@ -260,7 +264,7 @@ static __always_inline bool has_old_registers(struct walker *walker, struct task
 {
 	return BPF_CORE_READ_BITFIELD(task, in_execve) &&
 	       !find_mapping_end(address_of(task->mm), register_value(regs, REGISTER_IP),
-				 &walker->node);
+				 &walker->search);
 }
 
 /* Puts the walker in the first frame. False if the task has no user stack. */
@@ -337,7 +341,7 @@ static __always_inline void walk_user_stack(const struct lease *lease, struct ta
 
 	walker->met_new_code = walker->met_new_image = walker->has_skipped = false;
 	walker->is_paused = walker->has_resumed = entry_of(walker)->is_found = false;
-	walker->piece_address = 1;
+	walker->piece_address = NO_PIECE;
 	walker->range.start = walker->range.end = 0;
 	walker->range_count = walker->unruled_depth = 0;
 	walker->loops = entry_of(walker)->other_base = 0;

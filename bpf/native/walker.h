@@ -6,18 +6,12 @@
 #include "script/description.h"
 #include "unwind_row.h"
 
-#define RULE_CACHE_BITS 10
-
-/* Packed, since a large machine has a thousand workspaces, and each a thousand of these. */
-struct cached_rule {
-	__u64 tag; /* a rule_tag() */
-	struct unwind_rule rule;
-} __attribute__((packed, aligned(4)));
+#define NO_PIECE 8
 
 struct walker {
 	struct walk_state state;
 	__u64 mm, image;	 /* of the process */
-	__u64 piece_address;	 /* of what @piece holds during a walk; 1 for nothing */
+	__u64 piece_address;	 /* of what @piece holds during a walk, or NO_PIECE */
 	struct code_range range; /* of the current frame */
 	__u32 table;		 /* for @range */
 	__u32 row;		 /* for search_rows() */
@@ -40,10 +34,9 @@ struct walker {
 	__u32 anchor, next_anchor;     /* the one at hand or 0, and the script frame with it */
 	__u32 loops;		       /* how many frames lie in it */
 	__u32 places[MAX_USER_FRAMES]; /* a native_place() for each frame */
-	struct maple_node_copy node;
+	struct vma_search search;
 	struct {
 		struct stack_piece_record header;
 		__u64 words[STACK_PIECE_SIZE / 8];
 	} piece; /* of the stack: for the walk, and then for a copy */
-	struct cached_rule rules[1 << RULE_CACHE_BITS];
 };

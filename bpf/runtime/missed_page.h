@@ -19,17 +19,19 @@ __noinline bool prepare_missed_page(struct workspace *workspace)
 {
 	const struct script_walk *walk;
 	struct vm_area_struct *vma;
-	__u64 start, end, id;
+	__u64 end, id;
 
 	if (!workspace || !workspace->script.kernel.missed)
 		return false;
 	walk = &workspace->script;
 	id = finish_id(stir(mix(walk->seed, walk->kernel.missed / SMALLEST_PAGE),
 			    bpf_ktime_get_ns() >> ASKING_PERIOD_SHIFT));
-	if (check_seen(id, walk->kernel.phase, false) ||
-	    find_vma((void *)workspace->walker.mm, walk->kernel.missed, &workspace->walker.node,
-		     &vma, &start, &end) != MAPPING_FOUND ||
-	    !BPF_CORE_READ(vma, vm_file) ||
+	if (was_seen(id, walk->kernel.phase, false))
+		return false;
+	end = find_mapping_end(workspace->walker.mm, walk->kernel.missed,
+			       &workspace->walker.search);
+	vma = (void *)workspace->walker.search.vma;
+	if (!end || !BPF_CORE_READ(vma, vm_file) ||
 	    (BPF_CORE_READ(vma, vm_flags) & (VM_MAYSHARE | VM_HUGETLB)))
 		return false;
 	/* The read may have run on into the next page. */
@@ -40,7 +42,7 @@ __noinline bool prepare_missed_page(struct workspace *workspace)
 		.tid = walk->tid,
 		.address = walk->kernel.missed,
 	};
-	return check_seen(id, walk->kernel.phase, true);
+	return was_seen(id, walk->kernel.phase, true);
 }
 
 static __always_inline void ask_for_missed_page(void *ctx, struct workspace *workspace)

@@ -73,7 +73,7 @@ static __always_inline bool runs_scripts(const struct walker *walker, __u64 offs
 
 static __always_inline struct script_entry *entry_of(struct walker *walker)
 {
-	return &container_of(walker, struct workspace, walker)->script.entry;
+	return &workspace_of(walker)->script.entry;
 }
 
 static __always_inline bool has_called_python(struct walker *walker)

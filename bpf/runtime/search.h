@@ -35,7 +35,7 @@ __noinline int search_word(struct walker *walker, __u32 index)
 		return 0;
 	word = code_address(&walker->state.regs, word);
 	if (word >= LOWEST_CODE && word - address + LOWEST_CODE >= 2 * LOWEST_CODE &&
-	    find_code_range(walker->mm, word, &walker->node, &walker->range) == MAPPING_FOUND)
+	    find_code_range(walker->mm, word, &walker->search, &walker->range) == MAPPING_FOUND)
 		enter_range(walker, word);
 	return walker->runtime.code != 0;
 }

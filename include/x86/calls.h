@@ -36,12 +36,12 @@ static __always_inline bool ends_in_indirect_call(__u64 code)
 static __always_inline bool may_begin_frame(const __u8 *code)
 {
 	const __u8 *after_landing_pad = code[0] == 0xf3 ? code + 4 : code;
+	const __u32 move_sp_to_bp = 0x4889e5;
+	__u32 last_three = 0;
 
-	/* Linux 6.1 refuses some shapes of loop. */
-#pragma GCC unroll 32
-	for (int i = 0; i + 2 < PROLOGUE_SIZE; i++)
-		if (code[i] == 0x48 && code[i + 1] == 0x89 && code[i + 2] == 0xe5)
-			return true;
-	return after_landing_pad[0] == 0xf2 ||
+#pragma GCC unroll 1
+	for (int i = 0; i < PROLOGUE_SIZE && last_three != move_sp_to_bp; i++)
+		last_three = (last_three << 8 | code[i]) & 0xffffff;
+	return last_three == move_sp_to_bp || after_landing_pad[0] == 0xf2 ||
 	       (after_landing_pad[0] == 0xff && after_landing_pad[1] == 0x25);
 }

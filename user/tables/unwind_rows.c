@@ -23,7 +23,7 @@ struct unwind_rule unwind_rows_find(unwind_rows rows, u64 offset)
 
 	if (!rows.len)
 		return NO_RULE;
-	search_rows((void *)rows.items, &best, rows.len, 1U << (31 - __builtin_clz(rows.len)),
+	search_rows((void *)rows.items, &best, rows.len, 32 - __builtin_clz(rows.len),
 		    MIN(offset, UINT32_MAX));
 	return rows.items[best].rule;
 }

@@ -22,8 +22,8 @@ language_set late_walkers_expected(struct cache *cache)
 static void load(struct job *job)
 {
 	struct loading *loading = container_of(job, struct loading, job);
-	struct error *error = programs_add_late_walkers(loading->walkers->programs,
-							loading->language, loading->walkers->cache);
+	struct error *error =
+		programs_add_late_walkers(loading->walkers->programs, loading->language);
 
 	if (error)
 		log_warning("stacks will lack their script frames: %s", error->message);

@@ -8,7 +8,6 @@
 
 #include "base/io.h"
 #include "base/log.h"
-#include "capture/bpf/kernel_types.h"
 #include "capture/bpf/uprobe_multi.h"
 #include "capture/comm_glob.h"
 #include "capture/preflight.h"
@@ -161,21 +160,15 @@ static struct error *explain_refusal(int cause)
 			 " or later, and -v shows its reasons" SEE_DOCTOR);
 }
 
-static int open_kernel_types(struct cache *cache)
+static struct profile_bpf *open_skeleton(const struct kernel_types *types)
 {
-	size_t size;
-	const void *elf = profile_bpf__elf_bytes(&size);
-
-	return kernel_types_open(cache, cursor_over(elf, size));
-}
-
-/* @types, unless it is -1, must stay open until the programs are loaded. */
-static struct profile_bpf *open_with_types(int types)
-{
-	AUTO_FREE char *path = types < 0 ? NULL : must_asprintf("/proc/self/fd/%d", types);
+	AUTO_FREE char *path = kernel_types_path(types);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+	struct profile_bpf *bpf = profile_bpf__open_opts(&options);
 
-	return profile_bpf__open_opts(&options);
+	if (bpf)
+		kernel_types_serve(types, bpf->obj);
+	return bpf;
 }
 
 static size_t statuses_size(const struct programs *programs)
@@ -262,11 +255,9 @@ static void close_skeleton(struct profile_bpf **bpf)
 }
 
 /* libbpf loads an object only once, so this opens another, with the maps of the first. */
-struct error *programs_add_late_walkers(const struct programs *programs, enum language language,
-					struct cache *cache)
+struct error *programs_add_late_walkers(const struct programs *programs, enum language language)
 {
-	AUTO_CLOSE int types = open_kernel_types(cache);
-	CLEANUP(close_skeleton) struct profile_bpf *second = open_with_types(types);
+	CLEANUP(close_skeleton) struct profile_bpf *second = open_skeleton(&programs->types);
 	struct bpf_program *program;
 	struct bpf_map *map;
 
@@ -287,15 +278,18 @@ struct error *programs_add_late_walkers(const struct programs *programs, enum la
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
 			    const struct sizing *sizing, language_set expected)
 {
-	AUTO_CLOSE int types = -1;
+	size_t size;
+	const void *elf = profile_bpf__elf_bytes(&size);
 	struct bpf_settings *settings;
 	void *statuses;
 	int cpus;
 
 	libbpf_set_print(print_libbpf);
 	cpus = libbpf_num_possible_cpus();
-	types = open_kernel_types(wanted->cache);
-	*programs = (struct programs){ .bpf = open_with_types(types) };
+	*programs = (struct programs){ .were_refused = true };
+	TRY(kernel_types_init(&programs->types, wanted->cache, cursor_over(elf, size)));
+	programs->were_refused = false;
+	programs->bpf = open_skeleton(&programs->types);
 	if (!programs->bpf || cpus < 0)
 		return error_errno("cannot prepare the BPF programs");
 	settings = &programs->bpf->rodata->settings;
@@ -330,6 +324,7 @@ void programs_deinit(struct programs *programs)
 	if (programs->statuses)
 		munmap(programs->statuses, statuses_size(programs));
 	profile_bpf__destroy(programs->bpf);
+	kernel_types_deinit(&programs->types);
 }
 
 struct error *programs_attach_tracepoints(struct programs *programs)

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/error.h"
+#include "capture/bpf/kernel_types.h"
 #include "capture/sizing.h"
 #include "control.h"
 #include "profile.skel.h"
 #include "script/description.h"
 
 struct programs {
+	struct kernel_types types;
 	struct profile_bpf *bpf;
 	struct workspace_status *statuses; /* shared with the kernel */
 	u32 workspaces;
@@ -20,8 +22,7 @@ struct programs {
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
 			    const struct sizing *sizing, language_set expected);
 /* For a language that is not among the @walkers. Any thread may call this, once for each. */
-struct error *programs_add_late_walkers(const struct programs *programs, enum language language,
-					struct cache *cache);
+struct error *programs_add_late_walkers(const struct programs *programs, enum language language);
 void programs_deinit(struct programs *programs);
 
 struct error *programs_attach_tracepoints(struct programs *programs);
