@@ -205,7 +205,7 @@ __noinline bool needs_time(const struct workspace *workspace)
 {
 	const struct known_file *image;
 
-	if (!workspace || !workspace->has_generated_frames)
+	if (!workspace)
 		return false;
 	image = bpf_map_lookup_elem(&files, &(__u64){ workspace->sample.task.image });
 	return !image || image->table == WANTS_TIMES;
@@ -215,7 +215,8 @@ static __always_inline void count_sample(void *ctx, struct lease *lease, __u64 w
 {
 	struct sample_record *sample = &lease->workspace->sample;
 	bool handed_over = sample->flags & SAMPLE_HANDED_OVER;
-	bool must_send = handed_over || needs_time(lease->workspace);
+	bool must_send = handed_over ||
+			 (lease->workspace->has_generated_frames && needs_time(lease->workspace));
 	struct count *sum =
 		must_send || settings.echo_counts ? NULL : find_count(lease, &sample->key);
 

@@ -15,21 +15,31 @@ static __always_inline void begin_frames(struct workspace *workspace)
 	workspace->callers_hash = first_hash();
 }
 
-/* From the leaf outwards. */
-static __always_inline void push_frame(struct workspace *workspace, struct raw_frame frame)
+static __always_inline void store_frame(struct workspace *workspace, struct raw_frame frame)
 {
-	struct sample_record *sample = &workspace->sample;
-	__u64 at = native_frames_size(sample);
+	__u64 at = native_frames_size(&workspace->sample);
 
 	opaque(at);
 	if (at > MAX_FRAMES_SIZE - sizeof(frame))
 		return;
 	*(struct raw_frame *)((char *)workspace->tail + at) = frame;
+	workspace->sample.user_frames++;
+}
+
+static __always_inline void push_caller(struct workspace *workspace, struct raw_frame frame)
+{
+	store_frame(workspace, frame);
+	workspace->callers_hash = mix(workspace->callers_hash, frame.code + frame.place);
+}
+
+/* From the leaf outwards. */
+static __always_inline void push_frame(struct workspace *workspace, struct raw_frame frame)
+{
 	workspace->has_generated_frames |= frame_kind(frame) == FRAME_GENERATED;
-	if (sample->user_frames++)
-		workspace->callers_hash = mix(workspace->callers_hash, frame.code + frame.place);
-	else
-		sample->key.user_leaf = frame;
+	if (workspace->sample.user_frames)
+		return push_caller(workspace, frame);
+	store_frame(workspace, frame);
+	workspace->sample.key.user_leaf = frame;
 }
 
 static __always_inline void end_frames(struct workspace *workspace, enum walk_end end)

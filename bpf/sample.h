@@ -58,8 +58,6 @@ static __noinline void ask_about_copy(void *ctx, struct workspace *workspace)
 	struct code_range *range = &workspace->walker.range;
 	struct copy_question_record record;
 
-	if (range->offset != UNANSWERED)
-		return;
 	range->offset = 0;
 	record = (struct copy_question_record){
 		.type = RECORD_COPY_QUESTION,
@@ -82,7 +80,7 @@ static __always_inline bool add_user_frames(void *ctx, struct lease *lease,
 
 	begin_frames(workspace);
 	walk_user_stack(lease, task);
-	if (settings.script_stacks && meets_runtime(lease, task)) {
+	if (may_run_scripts(&workspace->walker) && meets_runtime(lease, task)) {
 		run_script_walker(ctx, workspace, walker);
 		if (workspace->sample.language)
 			join_stacks(workspace);
@@ -90,7 +88,8 @@ static __always_inline bool add_user_frames(void *ctx, struct lease *lease,
 			leave_to_userspace(workspace);
 	}
 	end_frames(workspace, workspace->walker.end);
-	ask_about_copy(ctx, workspace);
+	if (workspace->walker.range.offset == UNANSWERED)
+		ask_about_copy(ctx, workspace);
 	if (workspace->walker.end < WALK_NEEDS_TABLE)
 		return true;
 	hand_over(ctx, workspace, task);

@@ -90,6 +90,7 @@ struct lease {
 
 static __always_inline bool take_workspace(struct lease *lease)
 {
+#pragma GCC unroll 1
 	for (__u32 i = 0; i < MAX_WORKSPACES_PER_CPU && i < settings.workspaces_per_cpu; i++) {
 		__u32 index = bpf_get_smp_processor_id() * settings.workspaces_per_cpu + i;
 		struct workspace_status *status = bpf_map_lookup_elem(&statuses, &index);

@@ -234,12 +234,45 @@ static __always_inline void walker_add_frame(struct walker *walker, __u64 addres
 	note_place(walker, offset_of_code(walker, address));
 }
 
+/*
+ * Most frames lie in the file of their callee, and have a usual rule that is in the cache. For one
+ * of those, this is walk_step() without all that cannot happen. False for any other.
+ */
+static __always_inline bool take_usual_frame(struct workspace *workspace)
+{
+	struct walker *walker = &workspace->walker;
+	struct walk_state *state = &walker->state;
+	__u64 address = register_value(&state->regs, REGISTER_IP) - 1;
+	__u64 offset = offset_of_code(walker, address), tag = rule_tag(walker, offset);
+	const struct cached_rule *cached = cache_entry(walker, tag);
+	struct unwind_rule rule = cached->rule;
+
+	if (cached->tag != tag || !rule_is_usual(rule) || !covers(&walker->range, address) ||
+	    runs_scripts(walker, offset) || state->depth >= state->max_depth)
+		return false;
+	push_caller(workspace, make_frame(FRAME_FILE, walker->range.code, offset));
+	*place_of(walker, state->depth++) =
+		native_place(register_value(&state->regs, REGISTER_SP), false);
+	walker->end = step_by_cfa(walker, rule);
+	return walker->end == WALK_GOES_ON;
+}
+
 /* Global, so that the verifier checks it once, however often it is called. */
 __noinline int walk_one_frame(struct workspace *workspace)
 {
+	const struct walk_state *state;
+
 	if (!workspace)
 		return 1;
+	state = &workspace->walker.state;
 	workspace->walker.end = walk_step(&workspace->walker);
+	if (workspace->walker.end != WALK_GOES_ON)
+		return 1;
+	if (!state->in_file || state->interrupted || state->guessed || state->is_unproven)
+		return 0;
+#pragma GCC unroll 1
+	for (int i = 0; i < FRAMES_PER_CALL && take_usual_frame(workspace); i++)
+		continue;
 	return workspace->walker.end != WALK_GOES_ON;
 }
 
@@ -263,8 +296,7 @@ static __always_inline bool has_old_registers(struct walker *walker, struct task
 					      const struct registers *regs)
 {
 	return BPF_CORE_READ_BITFIELD(task, in_execve) &&
-	       !find_mapping_end(address_of(task->mm), register_value(regs, REGISTER_IP),
-				 &walker->search);
+	       !find_mapping_end(walker->mm, register_value(regs, REGISTER_IP), &walker->search);
 }
 
 /* Puts the walker in the first frame. False if the task has no user stack. */
@@ -275,8 +307,11 @@ static __always_inline bool find_start_of_walk(struct workspace *workspace,
 	struct walker *walker = &workspace->walker;
 	__u64 main_stack;
 
-	if (!settings.user_stacks || !has_user_stack(task) || !read_user_registers(task, start) ||
-	    has_old_registers(walker, task, start))
+	if (!settings.user_stacks || !has_user_stack(task) || !read_user_registers(task, start))
+		return false;
+	walker->mm = (__u64)task->mm;
+	barrier(); /* What comes back from a map is a number, and the verifier allows arithmetic. */
+	if (has_old_registers(walker, task, start))
 		return false;
 	main_stack = task->mm->start_stack;
 	workspace->handover.thread_pointer = thread_pointer_of(task);
@@ -285,7 +320,6 @@ static __always_inline bool find_start_of_walk(struct workspace *workspace,
 	walker->state.main_stack =
 		main_stack - register_value(start, REGISTER_SP) < MAIN_STACK_REACH ? main_stack : 0;
 	walker->state.max_depth = settings.max_depth;
-	walker->mm = address_of(task->mm);
 	walker->image = workspace->sample.task.image;
 	return true;
 }

@@ -46,11 +46,14 @@ static long search_words(__u32 index, struct workspace **workspace)
 }
 
 /* Userspace then counts the script frames as lost, or reads them if the thread still sleeps. */
-static __always_inline void leave_to_userspace(struct workspace *workspace)
+__noinline int leave_to_userspace(struct workspace *workspace)
 {
+	if (!workspace)
+		return 0;
 	walk_begin(&workspace->walker.state, &workspace->handover.start);
 	workspace->walker.end = WALK_NEEDS_MAPPING;
 	workspace->walker.is_paused = false;
+	return 0;
 }
 
 /* The files that it comes to go with the sample, so userspace describes those that are new. */
@@ -90,6 +93,12 @@ static __always_inline bool may_yet_go_on(const struct walker *walker)
 	return walker->end >= WALK_NEEDS_TABLE && walker->end != WALK_NEEDS_RECOVERY;
 }
 
+static __always_inline bool may_run_scripts(const struct walker *walker)
+{
+	return settings.script_stacks &&
+	       (walker->runtime.code || walker->end != WALK_WHOLE || walker->met_new_image);
+}
+
 static __always_inline struct mapped_runtime find_runtime(struct workspace *workspace,
 							  struct task_struct *task)
 {
@@ -99,8 +108,6 @@ static __always_inline struct mapped_runtime find_runtime(struct workspace *work
 	/* It may be a JVM, of which userspace knows nothing yet. */
 	if (!walker->runtime.code && walker->met_new_image && walker->end < WALK_NEEDS_TABLE)
 		leave_to_userspace(workspace);
-	if (!walker->runtime.code && walker->end == WALK_WHOLE)
-		return walker->runtime;
 	process = tracked_process(task);
 	if (!process)
 		return walker->runtime;
