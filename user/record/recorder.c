@@ -193,7 +193,7 @@ void recorder_start(struct recorder *recorder)
 	/* People profile when the machine is overloaded, and the buffers must still be read. */
 	raise_this_thread_alone();
 	recorder->loading_rss = peak_rss();
-	malloc_trim(0); /* libbpf has read all of the kernel's BTF */
+	malloc_trim(0); /* we may have read all of the kernel's BTF */
 	keep_large_blocks_out_of_heap();
 	if (recorder->stream)
 		stream_attach(recorder->stream, recorder->capture, recorder->epochs.open,
@@ -244,10 +244,7 @@ static void tick(struct recorder *recorder, u64 now)
 {
 	recorder->next_tick_ns = now + (recorder->settings.goes_on ? SLOW_TICK_NS : TICK_NS);
 	capture_drain(recorder->capture);
-	if (capture_follow_cpus(recorder->capture))
-		processes_note_gap(&recorder->processes, capture_now(recorder->capture));
 	tally_name_locations(recorder->epochs.open, recorder->services, false);
-	recorder->running_rss = MAX(recorder->running_rss, present_rss(getpid()));
 	if (now >= recorder->next_prune_ns) {
 		recorder->next_prune_ns = now + PRUNE_NS;
 		capture_prune_processes(recorder->capture);
@@ -255,6 +252,9 @@ static void tick(struct recorder *recorder, u64 now)
 	if (now < recorder->next_sweep_ns)
 		return;
 	recorder->next_sweep_ns = now + SWEEP_NS;
+	if (capture_follow_cpus(recorder->capture))
+		processes_note_gap(&recorder->processes, capture_now(recorder->capture));
+	recorder->running_rss = MAX(recorder->running_rss, present_rss(getpid()));
 	sweep(recorder);
 	pods_refresh(&recorder->pods);
 	trim(recorder, now);
