@@ -29,7 +29,7 @@ __noinline bool offer_anchor(struct workspace *workspace)
 static long walk_by_anchors(__u32 index, struct workspace **workspace)
 {
 	for (int i = 0; i < FRAMES_PER_CALL; i++)
-		if (offer_anchor(*workspace) && walk_one_frame(*workspace))
+		if (offer_anchor(*workspace) && walk_on(*workspace))
 			return 1;
 	return 0;
 }

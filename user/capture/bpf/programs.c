@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/log.h"
+#include "capture/bpf/script_walkers.h"
 #include "capture/bpf/uprobe_multi.h"
 #include "capture/comm_glob.h"
 #include "capture/preflight.h"
@@ -176,49 +177,6 @@ static size_t statuses_size(const struct programs *programs)
 	return programs->workspaces * sizeof(struct workspace_status);
 }
 
-struct late_walker {
-	struct bpf_program *program;
-	struct bpf_map *map;
-	bool is_called;
-	enum language language;
-};
-
-#define KINDS_OF_WALKER 3
-#define LATE_WALKERS	(KINDS_OF_WALKER * (LANGUAGES - 1))
-
-#define WALKERS_OF(language, name) \
-	[language] = { all->tick_in_##name, all->wait_in_##name, all->waker_in_##name },
-
-static struct late_walker late_walker(const struct profile_bpf *bpf, size_t index)
-{
-	const __typeof__(bpf->progs) *all = &bpf->progs;
-	struct bpf_program *const programs[LANGUAGES][KINDS_OF_WALKER] = { FOR_EACH_LANGUAGE(
-		WALKERS_OF) };
-	struct late_walker walker = (struct late_walker[KINDS_OF_WALKER]){
-		{ NULL, bpf->maps.tick_walkers, bpf_program__autoload(all->on_tick) },
-		{ NULL, bpf->maps.wait_walkers, bpf_program__autoload(all->on_switch) },
-		{ NULL, bpf->maps.waker_walkers, bpf->rodata->settings.wakers },
-	}[index % KINDS_OF_WALKER];
-
-	walker.language = 1 + index / KINDS_OF_WALKER;
-	walker.program = programs[walker.language][index % KINDS_OF_WALKER];
-	return walker;
-}
-
-/* Has @bpf load those of the @languages that the run's programs call. */
-static void choose_late_walkers(const struct programs *programs, struct profile_bpf *bpf,
-				language_set languages)
-{
-	for (size_t i = 0; i < LATE_WALKERS; i++) {
-		struct late_walker walker = late_walker(bpf, i);
-
-		bpf_program__set_autoattach(walker.program, false);
-		bpf_program__set_autoload(walker.program,
-					  (languages >> walker.language & 1) &&
-						  late_walker(programs->bpf, i).is_called);
-	}
-}
-
 static language_set languages_at_start(const struct programs *programs,
 				       const struct sampling_settings *sampling,
 				       language_set expected)
@@ -231,22 +189,6 @@ static language_set languages_at_start(const struct programs *programs,
 	if (!reads_scripts(sampling))
 		return 0;
 	return has_probes ? ALL_LANGUAGES : expected;
-}
-
-/* Those that have been loaded with @from. */
-static struct error *install_late_walkers(const struct programs *programs,
-					  const struct profile_bpf *from)
-{
-	for (size_t i = 0; i < LATE_WALKERS; i++) {
-		struct late_walker walker = late_walker(from, i);
-
-		if (bpf_program__autoload(walker.program) &&
-		    bpf_map_update_elem(bpf_map__fd(late_walker(programs->bpf, i).map),
-					&(u32){ walker.language },
-					&(int){ bpf_program__fd(walker.program) }, BPF_ANY))
-			return error_errno("cannot install the walker of script frames");
-	}
-	return NULL;
 }
 
 static void close_skeleton(struct profile_bpf **bpf)
@@ -265,14 +207,14 @@ struct error *programs_add_late_walkers(const struct programs *programs, enum la
 		return error_errno("cannot prepare the BPF programs");
 	bpf_object__for_each_program(program, second->obj)
 		bpf_program__set_autoload(program, false);
-	choose_late_walkers(programs, second, 1U << language);
+	choose_script_walkers(programs->bpf, second, 1U << language);
 	bpf_object__for_each_map(map, second->obj)
 		if (bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(programs->bpf->obj,
 									   bpf_map__name(map))))
 			return error_errno("cannot share the BPF maps");
 	if (bpf_object__load(second->obj))
 		return explain_refusal(errno);
-	return install_late_walkers(programs, second);
+	return install_script_walkers(programs->bpf, second);
 }
 
 struct error *programs_init(struct programs *programs, const struct capture_settings *wanted,
@@ -297,7 +239,7 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	programs->workspaces = cpus * settings->workspaces_per_cpu;
 	choose_programs(programs, wanted->sampling);
 	programs->walkers = languages_at_start(programs, wanted->sampling, expected);
-	choose_late_walkers(programs, programs->bpf, programs->walkers);
+	choose_script_walkers(programs->bpf, programs->bpf, programs->walkers);
 	bpf_program__set_autoload(programs->bpf->progs.list_targets, settings->echo_counts);
 	bpf_program__set_autoload(programs->bpf->progs.on_cgroup_move,
 				  settings->echo_counts && filters_cgroups(wanted->target));
@@ -309,7 +251,7 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 		programs->were_refused = errno != ENOMEM;
 		return explain_refusal(errno);
 	}
-	TRY(install_late_walkers(programs, programs->bpf));
+	TRY(install_script_walkers(programs->bpf, programs->bpf));
 
 	statuses = mmap(NULL, statuses_size(programs), PROT_READ, MAP_SHARED,
 			bpf_map__fd(programs->bpf->maps.statuses), 0);
