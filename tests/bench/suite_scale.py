@@ -41,7 +41,7 @@ def big_machine(title: str, scenario: str, runs: int) -> Iterator[Row]:
     yield Row("  samples in the profile, and whole", share("whole"), at_least(0.999))
     yield Row(f"  RSS with buffers, after {STREAM_SECONDS} s", figure("recording_rss", MEGABYTES))
     yield Row("  peak RSS, with workers and the pprof", figure("peak_rss", MEGABYTES))
-    yield Row("  from the end to the saved pprof", figure("ending_ns", SECONDS, 1e9))
+    yield Row("  from the end to the saved pprof", figure("ending_ns", SECONDS, 1e9), at_most(1.5))
 
 
 PARTS = {

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from selenium.webdriver.chrome.webdriver import WebDriver
@@ -9,11 +10,13 @@ from selenium.webdriver.chrome.webdriver import WebDriver
 from browser import chromium, pointing_at
 from measure import MeasurementError, measure, scratch_folder
 from programs import PROFILE
-from table import MEGABYTES, MILLISECONDS, Figure, Row, at_most
+from suite_report import write_stacks
+from table import MEGABYTES, MILLISECONDS, SECONDS, Figure, Row, at_most
 
 NODES = 200_000
 FUNCTIONS = 20_000
 DEPTH = 30
+MANY_STACKS = 1_000_000
 ZOOMED_ROWS = (2, 3, 4, 1)  # In three times, then all the way out.
 # Around a click, so that neither the tooltip nor the driver's next script is timed with it.
 REST_SECONDS = 0.3
@@ -47,6 +50,19 @@ def seconds_taken(driver: WebDriver) -> float:
     return float(driver.execute_async_script("elapsed.then(arguments[0])")) / 1000
 
 
+@contextmanager
+def timed_chromium() -> Iterator[WebDriver]:
+    with chromium() as driver:
+        driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": STOPWATCH})
+        yield driver
+
+
+def load(driver: WebDriver, page: Path) -> float:
+    driver.get("about:blank")
+    driver.get(page.as_uri())
+    return seconds_taken(driver)
+
+
 def zoom(driver: WebDriver, row: int) -> float:
     before = driver.current_url
     actions = pointing_at(driver, row, 0.005)
@@ -59,16 +75,13 @@ def zoom(driver: WebDriver, row: int) -> float:
 
 def large_page(runs: int) -> Iterator[Row]:
     loads, zooms = [], []
-    with scratch_folder() as folder, chromium() as driver:
+    with scratch_folder() as folder, timed_chromium() as driver:
         stacks, page = folder / "tree.folded", folder / "tree.html"
         write_tree(stacks)
         measure([PROFILE, "report", stacks, "-o", page])
         size = page.stat().st_size
-        driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": STOPWATCH})
         for _ in range(runs):
-            driver.get("about:blank")
-            driver.get(page.as_uri())
-            loads.append(seconds_taken(driver))
+            loads.append(load(driver, page))
             zooms.append(max(zoom(driver, row) for row in ZOOMED_ROWS))
     yield Row(f"page of {NODES:,} nodes: from opening to drawn", Figure(loads, MILLISECONDS),
               at_most(1))
@@ -77,4 +90,22 @@ def large_page(runs: int) -> Iterator[Row]:
     yield Row("  size", Figure([size], MEGABYTES))
 
 
-PARTS = {"large": large_page}
+def many_stacks(runs: int) -> Iterator[Row]:
+    with scratch_folder() as folder:
+        stacks, page, picture = folder / "many.folded", folder / "many.html", folder / "many.svg"
+        write_stacks(stacks, MANY_STACKS)
+        costs = [measure([PROFILE, "report", stacks, "-o", page]) for _ in range(runs)]
+        measure([PROFILE, "report", stacks, "-o", picture])
+        page_size, picture_size = page.stat().st_size, picture.stat().st_size
+        with timed_chromium() as driver:
+            loads = [load(driver, page) for _ in range(runs)]
+    yield Row(f"page of {MANY_STACKS:,} stacks: size", Figure([page_size], MEGABYTES),
+              at_most(20e6))
+    yield Row("  time to write", Figure((cost.wall_seconds for cost in costs), SECONDS))
+    yield Row("  CPU", Figure((cost.cpu_seconds for cost in costs), SECONDS))
+    yield Row("  memory", Figure((cost.peak_rss_bytes for cost in costs), MEGABYTES))
+    yield Row("  from opening to drawn", Figure(loads, MILLISECONDS))
+    yield Row("  size as SVG", Figure([picture_size], MEGABYTES))
+
+
+PARTS = {"large": large_page, "million": many_stacks}
