@@ -7,7 +7,12 @@
 #include "format/format.h"
 #include "format/html_parts.h"
 #include "format/letters.h"
+#include "model/flame_merge.h"
 #include "model/timeline.h"
+
+/* A node takes 8 to 15 bytes. A merged flame needs the other half for its stubs. */
+#define MOST_NODES	1000000
+#define MOST_KEPT_NODES (MOST_NODES / 2)
 
 /* Defines a string that holds these files of viewer/, one after the other. */
 #define EMBED(name, files)                                             \
@@ -22,11 +27,11 @@
 
 EMBED(viewer_style, "style.css");
 EMBED(viewer_body, "page.html");
-EMBED(viewer_script, "dom.js, units.js, names.js, letters.js, parts.js, timeline.js, profile.js, "
-		     "comparison.js, stacks.js, lines.js, boxes.js, matches.js, heap.js, tour.js, "
-		     "layout.js, palette.js, painter.js, tooltip.js, graph.js, listings.js, "
-		     "table.js, divider.js, chart.js, strip.js, header.js, surroundings.js, "
-		     "state.js, keys.js, main.js");
+EMBED(viewer_script, "dom.js, units.js, names.js, letters.js, parts.js, timeline.js, merging.js, "
+		     "profile.js, comparison.js, stacks.js, lines.js, boxes.js, matches.js, "
+		     "heap.js, tour.js, layout.js, palette.js, painter.js, tooltip.js, graph.js, "
+		     "listings.js, table.js, divider.js, chart.js, strip.js, header.js, "
+		     "surroundings.js, state.js, keys.js, main.js");
 
 static const char head[] =
 	"<!DOCTYPE html>\n"
@@ -92,6 +97,32 @@ static void write_nodes(struct json_writer *json, const struct flame *flame)
 	json_end_object(json);
 }
 
+static void merge_narrowest(struct json_writer *json, struct flame *flame)
+{
+	CLEANUP(flame_merge_deinit) struct flame_merge merge;
+	size_t columns = flame->columns;
+
+	flame_merge_init(&merge, flame, MOST_KEPT_NODES);
+	json_begin_object(json, "merging");
+	json_uint(json, "frame", merge.frame);
+	json_uint(json, "before", merge.before);
+	json_uint(json, "kept", merge.kept);
+	WRITE_COLUMN(json, "hasMerged", i, flame->frames.len, merge.has_merged[i]);
+	WRITE_COLUMN(json, "states", i, flame->nodes.len, merge.states[i]);
+	json_begin_array(json, "columns");
+	for (size_t column = 0; column < columns; column++) {
+		const struct merged_values *values = merge.values + column;
+
+		json_begin_object(json, NULL);
+		json_uint(json, "widest", merge.widest[column]);
+		WRITE_COLUMN(json, "self", i, flame->frames.len, values[i * columns].self);
+		WRITE_COLUMN(json, "total", i, flame->frames.len, values[i * columns].total);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_end_object(json);
+}
+
 static void write_run(struct json_writer *json, const struct profile *profile)
 {
 	const struct run_info *info = &profile->info;
@@ -146,8 +177,7 @@ static void write_metric(struct json_writer *json, const struct view *view, u64 
 }
 
 /* Leaves the data's object open. Each of the flame's views becomes a column of the page. */
-static void begin_page(struct json_writer *json, const struct flame *flame,
-		       const struct view *views)
+static void begin_page(struct json_writer *json, struct flame *flame, const struct view *views)
 {
 	fprintf(json->out, "%s<style>\n%s</style>\n<body>\n%s", head, viewer_style, viewer_body);
 	fputs("<script id=\"data\" type=\"application/json\">", json->out);
@@ -156,6 +186,8 @@ static void begin_page(struct json_writer *json, const struct flame *flame,
 	for (size_t i = 0; i < flame->columns; i++)
 		write_metric(json, &views[i], flame_total(flame, FLAME_TOP, i));
 	json_end_array(json);
+	if (flame->nodes.len - 1 > MOST_NODES)
+		merge_narrowest(json, flame);
 	json_begin_array(json, "strings");
 	for (string_id id = 0; id < interner_count(&flame->strings); id++)
 		json_string(json, NULL, flame_string(flame, id));

@@ -4,10 +4,8 @@
 
 static bool is_at_place_of_culprit(const struct flame *flame, const struct flame_part *part)
 {
-	const struct flame_node *node = &flame->nodes.items[part->node];
+	const struct flame_node *node = &flame->nodes.items[flame_culprit(flame, part->node)];
 
-	for (u32 levels = node->to_culprit; levels; levels--)
-		node = &flame->nodes.items[node->parent];
 	return part->file == node->file && part->line == node->line;
 }
 

@@ -253,3 +253,16 @@ void flame_deinit(struct flame *flame)
 	free(flame->totals);
 	table_deinit(&flame->parts);
 }
+
+enum sample_state flame_marked_state(const struct flame *flame, u32 node)
+{
+	const struct flame_frame *frame = flame_frame_of(flame, node);
+
+	if (frame->kind != LABEL_MARKER)
+		return STATE_RUNNING;
+	if (!strcmp(flame_string(flame, frame->text), SLEEPING_NAME))
+		return STATE_SLEEPING;
+	if (!strcmp(flame_string(flame, frame->text), PREEMPTED_NAME))
+		return STATE_PREEMPTED;
+	return STATE_RUNNING;
+}

@@ -57,6 +57,9 @@ void flame_init(struct flame *flame, struct view *views, size_t count);
 void flame_init_with_parts(struct flame *flame, struct view *views, size_t count);
 void flame_deinit(struct flame *flame);
 
+/* STATE_RUNNING, unless the node is the marker of a wait. */
+enum sample_state flame_marked_state(const struct flame *flame, u32 node);
+
 /* The value of the samples that pass through a node or end there. */
 static inline u64 flame_total(const struct flame *flame, u32 node, size_t column)
 {
@@ -66,6 +69,19 @@ static inline u64 flame_total(const struct flame *flame, u32 node, size_t column
 static inline const struct flame_frame *flame_frame(const struct flame *flame, u32 index)
 {
 	return table_at(&flame->frames, index);
+}
+
+static inline const struct flame_frame *flame_frame_of(const struct flame *flame, u32 node)
+{
+	return flame_frame(flame, flame->nodes.items[node].frame);
+}
+
+/* The node that has as its Self what ends at @node. */
+static inline u32 flame_culprit(const struct flame *flame, u32 node)
+{
+	for (u32 levels = flame->nodes.items[node].to_culprit; levels; levels--)
+		node = flame->nodes.items[node].parent;
+	return node;
 }
 
 static inline const char *flame_string(const struct flame *flame, string_id id)

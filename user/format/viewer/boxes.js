@@ -2,7 +2,7 @@
  * The tree that is drawn. A box merges nodes of the profile that have one frame, and finds its
  * children only when it is wide enough to show them. So no view costs more than is seen of it.
  */
-/* global WIDTH, formatCount */
+/* global WIDTH, formatCount, isLeftover */
 /* exported rootBox, nameOfNarrow */
 
 function addValues(sum, values, node) {
@@ -33,6 +33,17 @@ class Box {
 
   get width() {
     return this.values[WIDTH];
+  }
+
+  /* Merged frames may have more of it. That is never so for one place in the tree of calls. */
+  get isPartial() {
+    if (!this.stacks.hasMerged) return false;
+    let box = this;
+    for (; box.parent; box = box.parent) {
+      if (box.frame.kind === 'merged') return false;
+      if (!box.parent.hasWholeChildren) return true;
+    }
+    return Boolean(box.frame) && box.frame.hasMerged;
   }
 
   /* The widest first. */
@@ -117,12 +128,16 @@ class CalleeBox extends Box {
     return true;
   }
 
+  get hasWholeChildren() {
+    return this.nodes.length === 1;
+  }
+
   /* One box for the children from @index on, if those are processes. Its id is below 0. */
   processesFrom(index) {
     this.groups = this.groups || new Map();
     if (this.groups.has(index)) return this.groups.get(index);
     const members = this.children.slice(index).filter(({ width, frame }) =>
-      width && frame.kind !== 'lost');
+      width && !isLeftover(frame));
     if (!members.length || !areProcesses(members)) return null;
     const frame = { id: -index - 1, text: nameOfNarrow(members), module: '', kind: 'process' };
     const group = new CalleeBox(this.stacks, this, frame);
@@ -166,6 +181,11 @@ class CallerBox extends Box {
       const next = this.frame ? this.stacks.profile.parent[node] : node;
       if (next) childFor(next).add(next, this.origins[i]);
     });
+  }
+
+  /* The callers of a frame that was kept were all kept. */
+  get hasWholeChildren() {
+    return Boolean(this.frame);
   }
 
   /* The marker of a wait and its waker are not drawn this way up, so the leaf stands for them. */

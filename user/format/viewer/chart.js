@@ -1,5 +1,6 @@
 /* The picture in the strip: the load of each step, stacked by process, and that of the matches. */
 /* global byId, element, fill, formatNumber, rateScale, rateUnit, legendEntry, describe */
+/* global nameOfMatch */
 /* exported Chart */
 
 const LANE_COLOURS = 6; // --lane-0 and so on, in style.css
@@ -56,7 +57,8 @@ class Chart {
     const peak = Math.max(...heights);
     const matched = matches &&
       this.loadsBy(group => matches.atOrAbove[parts.node[group]] ? 0 : null).get(0);
-    this.matched = matched && { name: 'Match', colour: palette.colour('match'), loads: matched };
+    this.matched = matched &&
+      { name: nameOfMatch(matches), colour: palette.colour('match'), loads: matched };
 
     const chart = byId('chart');
     chart.setAttribute('viewBox', `0 0 ${CHART_WIDTH} ${CHART_HEIGHT}`);

@@ -1,6 +1,6 @@
 /* The title, and what was recorded: of the run, of its range, or of both sides of a comparison. */
 /* global byId, element, fill, formatAmount, formatDuration, formatShare, formatTime */
-/* global WIDTH, BEFORE, AFTER */
+/* global WIDTH, BEFORE, AFTER, formatCount */
 /* exported showHeader */
 
 /* @extent has the `total`, the `durationNs` and the `startMs` of what is shown. */
@@ -62,12 +62,27 @@ function factLines(stacks) {
   ];
 }
 
+function mergingLine(stacks) {
+  const { profile: { merging, comparison, metrics }, column, range, inMerged } = stacks;
+  const widestOf = each => formatAmount(merging.columns[each].widest, { unit: metrics[each].unit });
+  const widest = comparison ? `${widestOf(0)} before or ${widestOf(1)} after` : widestOf(column);
+  const code = text => element('code', {}, text);
+  return element('li', { id: 'merging' },
+    element('b', { className: 'warning' }, 'Too large for one page. '),
+    `The narrowest ${formatCount(merging.before - merging.kept)} of `,
+    `${formatCount(merging.before)} frames, none above ${widest}`,
+    range && ' in the whole run', ', are merged into ',
+    code('[merged]'), `, whose share is ${stacks.formatShares(inMerged)}. `,
+    'To see them, narrow the page with ', code('--focus'), ' or ', code('--ignore'), ', or use ',
+    code('--format folded'), '.');
+}
+
 function showHeader(stacks) {
-  const { metrics, comparison } = stacks.profile;
+  const { metrics, comparison, merging } = stacks.profile;
   const shown = comparison ? metrics : [stacks.metric];
   const targets = [...new Set(shown.map(({ run }) => run.target).filter(Boolean))].join(' → ');
   const title = comparison ? `What changed${targets && ': '}${targets}` : targets || 'Flame graph';
   document.title = `${title} · profile`;
   Object.assign(byId('title'), { textContent: title, title });
-  fill(byId('facts'), factLines(stacks));
+  fill(byId('facts'), [...factLines(stacks), merging && mergingLine(stacks)]);
 }

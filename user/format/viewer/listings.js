@@ -1,5 +1,6 @@
 /* What the table of functions says: its rows, its columns, a note above them, and a row's lines. */
 /* global formatAmount, formatChange, formatShare, hottestLinesOfFunction, WIDTH, BEFORE, AFTER */
+/* global atLeast */
 /* exported listFunctions, listChanges */
 
 /* The largest first. */
@@ -7,24 +8,30 @@ function by(value) {
   return (a, b) => value(b) - value(a);
 }
 
+const LACKING = 'For one process or a range, this leaves out what is in merged frames: ' +
+  'a figure with ≥ may be higher, and functions may be missing.';
+
 function listFunctions(stacks) {
   const whole = stacks.whole[WIDTH];
-  const figure = value => ({
-    text: formatShare(value, whole),
-    title: formatAmount(value, stacks.metric),
+  const figure = (value, lacks) => ({
+    text: atLeast(lacks, formatShare(value, whole)),
+    title: atLeast(lacks, formatAmount(value, stacks.metric)),
     share: value / whole,
   });
-  const column = (key, title, help, value) =>
-    ({ key, title, help, compare: by(value), cell: row => figure(value(row)) });
+  const column = (key, title, help, value, lacks) =>
+    ({ key, title, help, compare: by(value), cell: row => figure(value(row), lacks(row)) });
   const self = column('self', 'Self', 'In the function itself, and in waits that it asked for',
-    row => row.self[WIDTH]);
-  const total = column('total', 'Total', 'In it and in all that it calls', row => row.total);
+    row => row.self[WIDTH], row => row.lacksSelf);
+  const total = column('total', 'Total', 'In it and in all that it calls', row => row.total,
+    row => row.lacksTotal);
+  const isPartial = fn => stacks.functions[fn.id].hasMergedSelf;
   return {
     rows: stacks.functions.filter(Boolean).sort(total.compare),
     columns: [{ ...self, isDefault: true }, total],
     note: '',
+    caveat: stacks.lacksMerged && LACKING,
     linesOf: fn => hottestLinesOfFunction(stacks, fn)
-      .map(line => ({ ...line, figure: figure(line.value) })),
+      .map(line => ({ ...line, figure: figure(line.value, isPartial(fn)) })),
   };
 }
 
@@ -32,7 +39,7 @@ function listFunctions(stacks) {
 function judgeChanges({ comparison, process }) {
   if (comparison.isOfRange) {
     return {
-      rank: row => Number(comparison.judged && !comparison.isNoise(row.self)),
+      rank: row => Number(comparison.judged && !row.lacksSelf && !comparison.isNoise(row.self)),
       believed: 'Beyond two standard deviations of noise',
       verdict: comparison.judged ? '' : 'The noise in these values is unknown.',
     };
@@ -55,9 +62,9 @@ function listChanges(stacks) {
     title: comparison.side(channel).name,
     help: `In the function itself: ${comparison.measure}`,
     compare: by(row => row.self[channel]),
-    cell: ({ self }) => ({
-      text: comparison.formatScaled(self[channel]),
-      title: comparison.formatSide(channel, self[channel]),
+    cell: ({ self, lacksSelf }) => ({
+      text: atLeast(lacksSelf, comparison.formatScaled(self[channel])),
+      title: atLeast(lacksSelf, comparison.formatSide(channel, self[channel])),
       share: self[channel] / Math.max(whole[BEFORE], whole[AFTER]),
     }),
   });
@@ -69,7 +76,7 @@ function listChanges(stacks) {
     isDefault: true,
     compare: (a, b) => rank(b) - rank(a) || bySize(a, b),
     cell: row => ({
-      text: formatChange(row.self[BEFORE], row.self[AFTER]),
+      text: row.lacksSelf ? '?' : formatChange(row.self[BEFORE], row.self[AFTER]),
       title: rank(row) ? believed : 'Not shown to be more than noise',
       className: !rank(row) ? 'faint' : row.self[AFTER] > row.self[BEFORE] ? 'grew' : 'shrank',
     }),
@@ -78,6 +85,7 @@ function listChanges(stacks) {
     rows: stacks.functions.filter(({ self }) => self[BEFORE] || self[AFTER]),
     columns: [side('before', BEFORE), side('after', AFTER), change],
     note: verdict,
+    caveat: stacks.lacksMerged && LACKING,
     measure: `Self, as ${comparison.measure}.`,
     linesOf: () => [],
   };

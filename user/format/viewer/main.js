@@ -3,7 +3,7 @@
 /* global readQuery, Tour, KindPalette, ChangePalette, Graph, FunctionTable, listFunctions */
 /* global listChanges, bindDivider, showPanelWidth, Timeline, Chart, Strip, State, bindKeys */
 /* global showHeader, showSelectors, showMatched, showPosition, showTrail, showLegend */
-/* global showEmptiness */
+/* global showEmptiness, nameOfMatch */
 
 const NO_FRAME = -1;
 const WIDE_ENOUGH_FOR_TABLE = 1100;
@@ -170,7 +170,8 @@ class Viewer {
       showHeader(stacks);
       showSelectors(stacks, choice);
     });
-    this.cached('legend', [palette, !matches], () => showLegend(palette, Boolean(matches)));
+    this.cached('legend', [palette, matches && nameOfMatch(matches)], () =>
+      showLegend(palette, matches));
     this.cached('matched', [zoomed, found], () => showMatched(zoomed, found, query));
     showPosition(matches, this.tour, Boolean(selectedFn));
     this.showControls();

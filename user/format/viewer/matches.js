@@ -1,6 +1,6 @@
 /* The frames that a search or a row of the table picks out, and the nodes that lead to them. */
-/* global WIDTH */
-/* exported Matches, readQuery */
+/* global WIDTH, OUTSIDE_MERGED */
+/* exported Matches, readQuery, nameOfMatch */
 
 /* As patterns, "[incomplete]", "operator()" and "operator||" would match nearly anything. */
 const LOOKS_LIKE_NAME = /^\[[^\]]*\]$|\(\)|\|\|/;
@@ -25,10 +25,16 @@ function readQuery(frames, query) {
   }
 }
 
+function nameOfMatch({ isPartial }) {
+  return isPartial ? `Match ${OUTSIDE_MERGED}` : 'Match';
+}
+
 class Matches {
   constructor(stacks, test) {
     const { frames, nodes, parent, leaf, size } = stacks.profile;
-    this.frames = frames.map(test);
+    this.frames = frames.map(frame => frame.kind !== 'merged' && test(frame));
+    // Merged frames may have more of them.
+    this.isPartial = stacks.hasMerged && stacks.profile.merging.frames.some(test);
     this.at = new Uint8Array(size);
     this.atOrAbove = new Uint8Array(size);
     this.atOrBelow = new Uint8Array(size);

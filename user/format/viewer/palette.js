@@ -15,6 +15,7 @@ const TONES = {
   sleeping: [[208, 80, 78], [211, 52, 38]],
   preempted: [[176, 50, 66], [180, 52, 28]],
   waker: [[152, 42, 80], [155, 34, 27]],
+  merged: [[190, 16, 78], [190, 12, 33]],
   match: [[316, 88, 76], [316, 58, 44]],
   narrow: [[218, 14, 93], [218, 12, 20]],
   stripe: [[218, 14, 84], [218, 12, 29]],
@@ -33,6 +34,7 @@ const KIND_NAMES = {
   marker: 'Marker',
   lost: 'Lost',
   waker: 'Waker',
+  merged: 'Merged frames',
 };
 
 /* Steps of hue, and of lightness. The fewer the colours, the faster they are painted. */
@@ -149,8 +151,8 @@ class ChangePalette extends Palette {
       plain + (lightness - plain) * strength);
   }
 
-  isRemoved({ values }) {
-    return !values[AFTER];
+  isRemoved({ values, isPartial }) {
+    return !values[AFTER] && !isPartial;
   }
 
   legend() {

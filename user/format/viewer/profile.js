@@ -2,7 +2,7 @@
  * The data that html.c wrote: a tree in arrays, each node before its children, so that a subtree
  * is a range of indices. Node 0 is above all processes.
  */
-/* global readLetters, Parts, Timeline */
+/* global readLetters, Parts, Timeline, Merging */
 /* exported Profile */
 
 /* In the order of enum label_kind. */
@@ -29,6 +29,7 @@ class Profile {
     this.nodes.own = own.map(text => readLetters(text, Float64Array));
     this.size = this.nodes.depth.length;
     this.readFrames(readColumns(data.frames));
+    this.merging = data.merging && new Merging(data.merging, this.frames);
     this.linkNodes(this.nodes.depth);
     if (this.frames.some(({ isOfWaker }) => isOfWaker)) this.setWakersApart();
     this.findEnds(this.nodes.toCulprit);
@@ -49,6 +50,7 @@ class Profile {
         isOfWaker: KINDS[kind[id]] === 'waker',
         state: STATES.get(this.strings[text[id]]),
         fn: functions.get(key),
+        hasMerged: false, // of a function: some of its calls are in merged frames
       };
       if (!frame.fn) functions.set(key, frame.fn = frame);
       return frame;
@@ -89,8 +91,10 @@ class Profile {
     this.culprit = new Uint32Array(size);
     this.hasCulprits = false; // other than where a stack ends
     for (let node = 1; node < size; node++) {
-      const { state, isOfWaker } = this.frameOf(node);
-      this.leaf[node] = parent[node] && (state || isOfWaker) ? this.leaf[parent[node]] : node;
+      const { state, isOfWaker, kind } = this.frameOf(node);
+      const isAfterLeaf = parent[node] &&
+        (state || isOfWaker || kind === 'merged' && this.frameOf(parent[node]).state);
+      this.leaf[node] = isAfterLeaf ? this.leaf[parent[node]] : node;
       let culprit = node;
       for (let levels = toCulprit[node]; levels; levels--) culprit = parent[culprit];
       this.culprit[node] = culprit;
@@ -102,8 +106,14 @@ class Profile {
     return this.frames[this.nodes.frame[node]];
   }
 
+  /* It stands for frames that were merged. */
+  isStub(node) {
+    return Boolean(this.merging) && this.frameOf(node).kind === 'merged';
+  }
+
   /* Of a stack that ends at @node: 'sleeping', 'preempted', or undefined if it was running. */
   stateOf(node) {
+    if (this.isStub(node)) return this.merging.stateOf(node);
     return this.leaf[node] === node ? undefined : this.frameOf(node).state || 'sleeping';
   }
 

@@ -1,5 +1,6 @@
 /* What is said around the graph: the selectors, what a search found, the trail, the legend. */
 /* global byId, element, fill, fillName, findDifferences, formatCount, rootBox */
+/* global nameOfMatch, OUTSIDE_MERGED */
 /* exported showSelectors, showMatched, showPosition, showTrail, showLegend, legendEntry */
 /* exported showEmptiness */
 
@@ -41,7 +42,8 @@ function describeMatched(zoomed, found) {
 
 /* Always of the text in the search box, whichever row is selected. */
 function showMatched(zoomed, found, query) {
-  byId('matched').value = found ? describeMatched(zoomed, found) : '';
+  const caveat = found && (found.isPartial || zoomed.isPartial) ? `, ${OUTSIDE_MERGED}` : '';
+  byId('matched').value = found ? describeMatched(zoomed, found) + caveat : '';
   byId('as-pattern').hidden = !(query && query.isPattern);
 }
 
@@ -71,6 +73,9 @@ function showTrail(root, zoomed, bottomUp, { onReset, onZoom }) {
     ...steps.flatMap((item, i) => i ? [note('›'), item] : [item]),
     isWhole ? note('· click a frame to zoom', '')
       : note(`· ${zoomed.stacks.formatShares(zoomed.values)}`),
+    zoomed.isPartial && note(OUTSIDE_MERGED, 'fixed warning'),
+    isWhole && bottomUp && root.stacks.hasMerged &&
+      note(`· functions count only ${OUTSIDE_MERGED}`, 'warning'),
   ]);
   byId('trail').hidden = isWhole && !root.width;
 }
@@ -81,17 +86,18 @@ function legendEntry(colour, text) {
   return element('li', {}, swatch, text);
 }
 
-function showLegend(palette, hasMatches) {
+function showLegend(palette, matches) {
   const entries = palette.legend();
   if (entries.length) entries.push([palette.colour('narrow'), 'Too narrow to draw']);
-  if (hasMatches) entries.push([palette.colour('match'), 'Match']);
+  if (matches) entries.push([palette.colour('match'), nameOfMatch(matches)]);
   fill(byId('legend'), entries.map(([colour, text]) => legendEntry(colour, text)));
 }
 
 function showEmptiness(root) {
   const { metric, process, range, comparison } = root.stacks;
   let why = metric.run.whyEmpty;
-  if (root.frame || process || range || comparison) why = 'there are none in this view';
+  if (root.isPartial) why = `there are none ${OUTSIDE_MERGED}`;
+  else if (root.frame || process || range || comparison) why = 'there are none in this view';
   else if (metric.recorded) why = 'none passes --focus and --ignore; loosen the pattern';
   fill(byId('empty'), [element('strong', {}, 'No samples'),
     why && `${why[0].toUpperCase()}${why.slice(1)}.`]);

@@ -36,7 +36,8 @@ class FunctionTable {
     const hadFocus = byId('headings').contains(document.activeElement);
     fill(byId('headings'), columns.map(column => this.heading(column, column === sorted && sign)));
     if (hadFocus) this.panel.querySelector('[aria-sort] button').focus();
-    byId('table-note').textContent = this.rows.length ? listing.note : 'No functions.';
+    byId('table-note').textContent =
+      [this.rows.length ? listing.note : 'No functions.', listing.caveat].filter(Boolean).join(' ');
     byId('table-measure').textContent = listing.measure || '';
     fill(this.body, []);
     this.made.clear();

@@ -1,6 +1,6 @@
 /* The tooltip, and all that is known about one cell of the graph. */
 /* global byId, element, fill, formatAmount, formatChange, formatShare, KIND_NAMES, hottestLines */
-/* global WIDTH, SLEEPING, PREEMPTED, BEFORE, AFTER, nameOfNarrow */
+/* global WIDTH, SLEEPING, PREEMPTED, BEFORE, AFTER, nameOfNarrow, atLeast, OUTSIDE_MERGED */
 /* exported describeCell, describe, showTooltip, hideTooltip */
 
 function detail(text) {
@@ -68,12 +68,14 @@ function tableLine(box) {
   const { stacks, frame } = box, { comparison, whole } = stacks;
   const row = frame && frame.isCode && stacks.functions[frame.fn.id];
   if (!row) return null;
-  const { self, total } = row;
+  const { self, total, lacksSelf, lacksTotal } = row;
   if (!comparison) {
     const isAll = box.hasCallees && total === box.width && self[WIDTH] === sumOf(box, stacks.self);
+    const share = (isPartial, value) => atLeast(isPartial, formatShare(value, whole[WIDTH]));
     return !isAll && ['All its calls',
-      `Self ${formatShare(self[WIDTH], whole[WIDTH])} · Total ${formatShare(total, whole[WIDTH])}`];
+      `Self ${share(lacksSelf, self[WIDTH])} · Total ${share(lacksTotal, total)}`];
   }
+  if (lacksSelf) return null;
   const sides = [BEFORE, AFTER].map(channel => comparison.formatScaled(self[channel]));
   return (self[BEFORE] || self[AFTER]) &&
     ['All its calls', `Self ${sides.join(' → ')} · ${formatChange(self[BEFORE], self[AFTER])}`];
@@ -96,6 +98,7 @@ function describeBox(box, zoomed) {
     KIND_NAMES[frame.kind],
     frame.inlined && 'inlined',
     frame.isOfWaker && frame.kind !== 'waker' && 'in a waker',
+    box.isPartial && `counted only ${OUTSIDE_MERGED}`,
   ].filter(Boolean).join(', ');
   return describe(frame ? frame.text : 'all', kind, [
     ...stacks.comparison ? changeLines(box) : amountLines(box),
@@ -111,7 +114,7 @@ function describeNarrow(boxes, member) {
   const { stacks } = member;
   const values = [0, 1, 2].map(channel => boxes.reduce((sum, box) => sum + box.values[channel], 0));
   return describe(nameOfNarrow(boxes), 'Too narrow to draw; click to zoom', [
-    ['Total', stacks.formatShares(values)],
+    ['Total', `${stacks.formatShares(values)}${member.isPartial ? ` ${OUTSIDE_MERGED}` : ''}`],
     boxes.length > 1 && ['Here', member.frame.text],
   ]);
 }
