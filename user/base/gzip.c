@@ -4,8 +4,6 @@
 
 #define GZIP_WINDOW (16 + MAX_WBITS)
 #define STEP	    MIB
-/* Higher levels take three times as long to make a profile a tenth smaller. */
-#define LEVEL 2
 
 /* Deflate can reach 1,032 to 1. Profiles of deep recursion, the most repetitive, stay near 200. */
 #define HIGHEST_RATIO 500
@@ -17,37 +15,24 @@ bool is_gzip(const byte_vec *bytes)
 }
 
 /* zlib counts in 32 bits, so it gets both buffers a step at a time. */
-static int step(z_stream *stream, const byte_vec *in, byte_vec *out, int (*run)(z_stream *, int))
+static int step(z_stream *stream, const byte_vec *in, byte_vec *out)
 {
-	size_t left = (size_t)(in->items + in->len - stream->next_in);
 	int status;
 
-	stream->avail_in = MIN(left, STEP);
+	stream->avail_in = MIN((size_t)(in->items + in->len - stream->next_in), STEP);
 	stream->next_out = vec_extend(out, STEP);
 	stream->avail_out = STEP;
-	status = run(stream, run == deflate && left <= STEP ? Z_FINISH : Z_NO_FLUSH);
+	status = inflate(stream, Z_NO_FLUSH);
 	out->len -= stream->avail_out;
 	if (status == Z_MEM_ERROR)
 		out_of_memory();
 	return status;
 }
 
-void gzip_pack(const byte_vec *plain, byte_vec *out)
-{
-	z_stream stream = { .next_in = plain->items };
-
-	if (deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL - 1,
-			 Z_DEFAULT_STRATEGY))
-		out_of_memory();
-	while (step(&stream, plain, out, deflate) == Z_OK)
-		continue;
-	deflateEnd(&stream);
-}
-
 static struct error *unpack(z_stream *stream, const byte_vec *packed, byte_vec *out, size_t limit)
 {
 	for (;;) {
-		int status = step(stream, packed, out, inflate);
+		int status = step(stream, packed, out);
 		size_t taken = (size_t)(stream->next_in - packed->items);
 
 		if (out->len > limit)

@@ -4,7 +4,7 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
-#include "base/gzip.h"
+#include "base/gzip_packer.h"
 #include "base/hash.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -129,11 +129,6 @@ static void sort_into_series(struct packer *packer)
 	}
 }
 
-static void put_bytes(byte_vec *out, enum push_field field, const byte_vec *bytes)
-{
-	memcpy(wire_put_room(out, field, bytes->len), bytes->items, bytes->len);
-}
-
 static void put_label(byte_vec *out, const char *name, const char *value)
 {
 	AUTO_FREE char *text = text_valid(value);
@@ -143,7 +138,7 @@ static void put_label(byte_vec *out, const char *name, const char *value)
 		return;
 	wire_put_string(&pair, LABEL_NAME, name);
 	wire_put_string(&pair, LABEL_VALUE, text);
-	put_bytes(out, SERIES_LABEL, &pair);
+	wire_put_bytes(out, SERIES_LABEL, &pair);
 }
 
 static void put_labels(const struct packer *packer, byte_vec *out, const struct series *series,
@@ -189,11 +184,11 @@ static void add_request(struct packer *packer, const byte_vec *labels, const byt
 				  .lane = XXH3_64bits(labels->items, labels->len) };
 
 	gzip_pack(pprof, &packed);
-	put_bytes(&profile, PROFILE_PPROF, &packed);
+	wire_put_bytes(&profile, PROFILE_PPROF, &packed);
 	wire_put_string(&profile, PROFILE_ID, id);
 	vec_append(&series, labels->items, labels->len);
-	put_bytes(&series, SERIES_PROFILE, &profile);
-	put_bytes(&request.bytes, REQUEST_SERIES, &series);
+	wire_put_bytes(&series, SERIES_PROFILE, &profile);
+	wire_put_bytes(&request.bytes, REQUEST_SERIES, &series);
 	vec_push(&packer->requests, request);
 }
 

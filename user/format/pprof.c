@@ -1,6 +1,5 @@
 #include "format/pprof.h"
 
-#include "base/gzip.h"
 #include "base/io.h"
 #include "format/format.h"
 #include "format/pprof_encoder.h"
@@ -123,7 +122,7 @@ static void put_location(struct encoder *encoder, u32 index)
 	VEC(Pprof__Line *) pointers = { 0 };
 	VEC(Pprof__Line) lines = { 0 };
 
-	message.id = encoder->id_of[index];
+	message.id = encoder->known[index].id;
 	if (index >= profile->locations.len) {
 		struct function_key key = marker_function(encoder, index - profile->locations.len);
 
@@ -189,23 +188,24 @@ static void put_mapping(struct encoder *encoder, u32 index)
 	put_message(encoder, PPROF_MAPPING, &message.base);
 }
 
-void pprof_encode(const struct profile *profile, const struct pprof_part *part, byte_vec *out)
+static void encode(const struct profile *profile, const struct pprof_part *part, byte_vec *out,
+		   struct gzip_packer *packer)
 {
 	AUTO_FREE u32 *string_of = must_calloc(interner_count(&profile->strings), sizeof(u32));
-	AUTO_FREE u32 *id_of =
-		must_calloc(profile->locations.len + MARKERS + profile->wakers.len, sizeof(u32));
+	AUTO_FREE struct known_location *known =
+		must_calloc(profile->locations.len + MARKERS + profile->wakers.len, sizeof(*known));
 	AUTO_FREE u64 *weight_of = must_calloc(profile->modules.len, sizeof(u64));
 	struct encoder encoder = {
 		profile,
 		part,
 		out,
+		packer,
 		.string_of = string_of,
-		.id_of = id_of,
+		.known = known,
 		.weight_of = weight_of,
 		.functions = SET_OF(struct function_key),
 		.waker_markers = SET_OF(struct waker_marker),
 		.mappings = TABLE_OF(struct mapping_entry, limit),
-		.owners = TABLE_OF(struct owner_entry, container_id),
 	};
 
 	interner_init(&encoder.strings);
@@ -222,31 +222,41 @@ void pprof_encode(const struct profile *profile, const struct pprof_part *part, 
 	for (u32 i = 0; i < encoder.mappings.len; i++)
 		put_mapping(&encoder, i);
 	pprof_put_info(&encoder);
-	for (u32 i = 0; i < interner_count(&encoder.strings); i++)
+	for (u32 i = 0; i < interner_count(&encoder.strings); i++) {
 		wire_put_string(out, PPROF_STRING, interned(&encoder.strings, i));
+		pass_on(&encoder);
+	}
 
 	interner_deinit(&encoder.strings);
 	table_deinit(&encoder.functions);
 	table_deinit(&encoder.mappings);
-	table_deinit(&encoder.owners);
 	table_deinit(&encoder.waker_markers);
 	vec_deinit(&encoder.locations);
 	vec_deinit(&encoder.column_of);
 	vec_deinit(&encoder.values);
-	vec_deinit(&encoder.path);
-	vec_deinit(&encoder.chosen.locations);
+}
+
+void pprof_encode(const struct profile *profile, const struct pprof_part *part, byte_vec *out)
+{
+	encode(profile, part, out, NULL);
+}
+
+static void pack_part(const struct profile *profile, const struct pprof_part *part, byte_vec *out)
+{
+	struct gzip_packer *packer = gzip_packer_create(out);
+	AUTO_BYTES byte_vec plain = { 0 };
+
+	encode(profile, part, &plain, packer);
+	gzip_packer_finish(packer, &plain);
 }
 
 void pprof_pack(const struct profile *profile, byte_vec *out)
 {
 	AUTO_FREE u32 *samples = must_calloc(profile->samples.len, sizeof(*samples));
-	AUTO_BYTES byte_vec message = { 0 };
 
 	for (u32 i = 0; i < profile->samples.len; i++)
 		samples[i] = i;
-	pprof_encode(profile, &(struct pprof_part){ samples, profile->samples.len, true },
-		     &message);
-	gzip_pack(&message, out);
+	pack_part(profile, &(struct pprof_part){ samples, profile->samples.len, true }, out);
 }
 
 /* The options that choose samples apply to a saved profile; those that only dress them do not. */
@@ -283,16 +293,14 @@ struct error *pprof_write(FILE *out, const struct profile *profile,
 {
 	struct pprof_part part = { .no_user_stacks = options->view.no_user_stacks,
 				   .no_kernel_stacks = options->view.no_kernel_stacks };
-	AUTO_BYTES byte_vec message = { 0 };
 	AUTO_BYTES byte_vec packed = { 0 };
 	u32_vec samples = { 0 };
 
 	TRY(select_samples(profile, options->view, &samples, &part.lost));
 	part.samples = samples.items;
 	part.sample_count = samples.len;
-	pprof_encode(profile, &part, &message);
+	pack_part(profile, &part, &packed);
 	vec_deinit(&samples);
-	gzip_pack(&message, &packed);
 	fwrite(packed.items, 1, packed.len, out);
 	return NULL;
 }

@@ -1,6 +1,7 @@
 /* What the parts of the writer of pprof files share. */
 #pragma once
 
+#include "base/gzip_packer.h"
 #include "format/pprof_fields.h"
 #include "format/pprof_part.h"
 #include "format/text.h"
@@ -26,25 +27,23 @@ struct mapping_entry {
 	u64 limit;
 };
 
-/* The labels that follow from a cgroup's path. */
-struct owner_entry {
-	string_id cgroup;
-	u32 container_id, systemd_unit;
+struct known_location {
+	u32 id;	     /* 0 until it is needed */
+	u32 program; /* its module, if that is one */
 };
 
 struct encoder {
 	const struct profile *profile;
 	const struct pprof_part *part;
 	byte_vec *out;
+	struct gzip_packer *packer; /* takes from @out as that fills; or NULL */
 	struct interner strings;
-	u32 *string_of;	   /* for each of the profile's; 0 until it is needed */
-	u32 *id_of;	   /* for each location and marker; likewise */
-	u32_vec locations; /* their indexes, in the order of their ids */
-	struct table functions, mappings, owners, waker_markers;
+	u32 *string_of;		      /* for each of the profile's; 0 until it is needed */
+	struct known_location *known; /* for each location and marker */
+	u32_vec locations;	      /* their indexes, in the order of their ids */
+	struct table functions, mappings, waker_markers;
 	u32_vec column_of; /* for each metric, its first value */
 	VEC(int64_t) values;
-	u64_vec path;
-	struct chosen_stack chosen;
 	u64 *weight_of; /* for each module, the value of the samples whose program it is */
 };
 
@@ -53,12 +52,19 @@ void pprof_put_samples(struct encoder *encoder);
 /* The times and the comments, once the mappings are known. */
 void pprof_put_info(struct encoder *encoder);
 
+static inline void pass_on(struct encoder *encoder)
+{
+	if (encoder->packer)
+		gzip_packer_offer(encoder->packer, encoder->out);
+}
+
 static inline void put_message(struct encoder *encoder, enum pprof_field field,
 			       const ProtobufCMessage *message)
 {
 	protobuf_c_message_pack(
 		message,
 		wire_put_room(encoder->out, field, protobuf_c_message_get_packed_size(message)));
+	pass_on(encoder);
 }
 
 /* Readers insist on UTF-8. */

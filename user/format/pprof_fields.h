@@ -21,6 +21,19 @@ enum pprof_field {
 	PPROF_DEFAULT_SAMPLE_TYPE = 14,
 };
 
+enum pprof_sample_field {
+	PPROF_SAMPLE_LOCATIONS = 1,
+	PPROF_SAMPLE_VALUES = 2,
+	PPROF_SAMPLE_LABEL = 3,
+};
+
+enum pprof_label_field {
+	PPROF_LABEL_KEY = 1,
+	PPROF_LABEL_TEXT = 2,
+	PPROF_LABEL_NUMBER = 3,
+	PPROF_LABEL_UNIT = 4,
+};
+
 /* Comments are "KEY: VALUE". The first marks a file as ours. */
 #define FORMAT_COMMENT "profile format: "
 #define FORMAT_VERSION 2

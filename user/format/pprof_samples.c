@@ -1,134 +1,196 @@
-/* The samples of a pprof file: their stacks, labels and values. */
+/*
+ * The samples of a pprof file: their stacks, labels and values. They are nearly all of a large
+ * file, so they are put on the wire directly, in a third of the time that protobuf-c takes.
+ */
 #include "format/pprof_encoder.h"
 #include "model/cgroup_owner.h"
 #include "model/timeline.h"
 
-/* Beside those: the container's ID, the unit, the pid, the tid, the state and the time. */
-#define MAX_LABELS (ARRAY_SIZE(task_labels) + ARRAY_SIZE(wait_labels) + 6)
+/* The labels that follow from a cgroup's path. */
+struct owner_entry {
+	string_id cgroup;
+	u32 container_id, systemd_unit;
+};
 
-/* The format allows any ids, but Parca takes only 1 to n, in order. */
-static void push_location(struct encoder *encoder, u32 index)
+/* Where a task's labels are in @task_labels. */
+struct task_entry {
+	size_t start;
+	u32 size;
+	bool is_known;
+};
+
+struct sample_writer {
+	struct encoder *encoder;
+	const struct profile *profile;
+	struct table owners;
+	struct task_entry *tasks;
+	byte_vec task_labels;
+	/* Of the sample at hand: */
+	struct chosen_stack chosen;
+	u32 program; /* its outermost file that is no library */
+	byte_vec path, values, labels, label, message;
+};
+
+static bool is_program(const struct profile *profile, const struct module *module)
 {
-	if (!encoder->id_of[index]) {
-		vec_push(&encoder->locations, index);
-		encoder->id_of[index] = encoder->locations.len;
-	}
-	vec_push(&encoder->path, encoder->id_of[index]);
+	const char *name = basename(profile_string(profile, module->path));
+	const char *ending = strstr(name, ".so");
+
+	return module->kind == CODE_USER && *name && *name != '[' &&
+	       !(ending && (!ending[3] || ending[3] == '.'));
 }
 
-static void push_stack(struct encoder *encoder, u32 stack)
+static void learn_location(struct encoder *encoder, u32 index)
 {
-	for (; stack; stack = profile_stack(encoder->profile, stack)->callers)
-		push_location(encoder, profile_stack(encoder->profile, stack)->location);
+	const struct profile *profile = encoder->profile;
+	u32 module = index < profile->locations.len ? profile_location(profile, index)->module : 0;
+
+	vec_push(&encoder->locations, index);
+	/* The format allows any ids, but Parca takes only 1 to n, in order. */
+	encoder->known[index].id = encoder->locations.len;
+	if (module && is_program(profile, profile_module(profile, module)))
+		encoder->known[index].program = module;
 }
 
-static void push_marker(struct encoder *encoder, u32 marker)
+static void push_location(struct sample_writer *writer, u32 index)
 {
-	push_location(encoder, encoder->profile->locations.len + marker);
+	const struct known_location *known = &writer->encoder->known[index];
+
+	if (!known->id)
+		learn_location(writer->encoder, index);
+	writer->program = known->program ?: writer->program;
+	wire_put_varint(&writer->path, known->id);
 }
 
-static void push_stacks(struct encoder *encoder, u32 user_stack, u32 kernel_stack,
+static void push_stack(struct sample_writer *writer, u32 stack)
+{
+	for (; stack; stack = profile_stack(writer->profile, stack)->callers)
+		push_location(writer, profile_stack(writer->profile, stack)->location);
+}
+
+static void push_marker(struct sample_writer *writer, u32 marker)
+{
+	push_location(writer, writer->profile->locations.len + marker);
+}
+
+static void push_stacks(struct sample_writer *writer, u32 user_stack, u32 kernel_stack,
 			enum stack_ending ending)
 {
-	const struct pprof_part *part = encoder->part;
+	const struct pprof_part *part = writer->encoder->part;
 	u32 user = part->no_user_stacks ? 0 : user_stack;
 
 	if (part->column)
-		choose_frames(encoder->profile, user, part->column->frames, &encoder->chosen);
-	if (!part->no_kernel_stacks && !encoder->chosen.is_only_script)
-		push_stack(encoder, kernel_stack);
+		choose_frames(writer->profile, user, part->column->frames, &writer->chosen);
+	if (!part->no_kernel_stacks && !writer->chosen.is_only_script)
+		push_stack(writer, kernel_stack);
 	if (!part->column)
-		push_stack(encoder, user);
-	vec_for_each(location, &encoder->chosen.locations)
-		push_location(encoder, *location);
-	if (ending != STACK_WHOLE && !part->no_user_stacks && !encoder->chosen.is_only_script)
-		push_marker(encoder,
+		push_stack(writer, user);
+	vec_for_each(location, &writer->chosen.locations)
+		push_location(writer, *location);
+	if (ending != STACK_WHOLE && !part->no_user_stacks && !writer->chosen.is_only_script)
+		push_marker(writer,
 			    ending == STACK_TRUNCATED ? MARKER_TRUNCATED : MARKER_INCOMPLETE);
 }
 
-static void push_waker(struct encoder *encoder, u32 index)
+static void push_waker(struct sample_writer *writer, u32 index)
 {
-	const struct waker *waker = profile_waker(encoder->profile, index);
+	const struct waker *waker = profile_waker(writer->profile, index);
 	struct waker_marker marker = { waker->name, waker->kind };
 
 	if (!index)
 		return;
-	push_waker(encoder, waker->holder);
-	push_stacks(encoder, waker->user_stack, waker->kernel_stack, waker->ending);
-	push_marker(encoder, MARKERS + table_intern(&encoder->waker_markers, &marker, NULL));
+	push_waker(writer, waker->holder);
+	push_stacks(writer, waker->user_stack, waker->kernel_stack, waker->ending);
+	push_marker(writer, MARKERS + table_intern(&writer->encoder->waker_markers, &marker, NULL));
 }
 
-struct labels {
-	Pprof__Label items[MAX_LABELS], *pointers[MAX_LABELS];
-	size_t count;
-};
-
-static void add_label(struct encoder *encoder, struct labels *labels, const char *key, u32 text,
-		      u64 number)
+/* Returns false, and adds none, if it would say nothing. */
+static bool begin_label(struct sample_writer *writer, const char *key, u32 text, u64 number)
 {
-	Pprof__Label *label = &labels->items[labels->count];
-
 	if (!text && !number)
-		return;
-	pprof__label__init(label);
-	label->key = intern(&encoder->strings, key);
-	label->str = text;
-	label->num = (int64_t)number;
-	labels->pointers[labels->count++] = label;
+		return false;
+	writer->label.len = 0;
+	wire_put_number(&writer->label, PPROF_LABEL_KEY, intern(&writer->encoder->strings, key));
+	wire_put_number(&writer->label, text ? PPROF_LABEL_TEXT : PPROF_LABEL_NUMBER,
+			text ?: number);
+	return true;
 }
 
-static void label_owner(struct encoder *encoder, struct labels *labels, string_id cgroup)
+static void add_text_label(struct sample_writer *writer, const char *key, u32 text)
+{
+	if (begin_label(writer, key, text, 0))
+		wire_put_bytes(&writer->labels, PPROF_SAMPLE_LABEL, &writer->label);
+}
+
+static void add_number_label(struct sample_writer *writer, const char *key, u64 number,
+			     const char *unit)
+{
+	if (!begin_label(writer, key, 0, number))
+		return;
+	if (*unit)
+		wire_put_number(&writer->label, PPROF_LABEL_UNIT,
+				intern(&writer->encoder->strings, unit));
+	wire_put_bytes(&writer->labels, PPROF_SAMPLE_LABEL, &writer->label);
+}
+
+static void label_owner(struct sample_writer *writer, string_id cgroup)
 {
 	bool is_new;
-	struct owner_entry *owner = table_insert(&encoder->owners, &cgroup, &is_new);
+	struct owner_entry *owner = table_insert(&writer->owners, &cgroup, &is_new);
 
 	if (is_new) {
-		const char *path = profile_string(encoder->profile, cgroup);
+		const char *path = profile_string(writer->profile, cgroup);
 		AUTO_FREE char *container_id = cgroup_container_id(path);
 		AUTO_FREE char *systemd_unit = cgroup_systemd_unit(path);
 
-		owner->container_id = add_text(encoder, container_id ?: "");
-		owner->systemd_unit = add_text(encoder, systemd_unit ?: "");
+		owner->container_id = add_text(writer->encoder, container_id ?: "");
+		owner->systemd_unit = add_text(writer->encoder, systemd_unit ?: "");
 	}
-	add_label(encoder, labels, CONTAINER_LABEL, owner->container_id, 0);
-	add_label(encoder, labels, UNIT_LABEL, owner->systemd_unit, 0);
+	add_text_label(writer, CONTAINER_LABEL, owner->container_id);
+	add_text_label(writer, UNIT_LABEL, owner->systemd_unit);
 }
 
-static void label_task(struct encoder *encoder, struct labels *labels, const struct task *task)
+/* These are the first of a sample's labels, and the same for all samples of the task. */
+static void label_task(struct sample_writer *writer, u32 index)
 {
+	const struct task *task = profile_task(writer->profile, index);
+	struct task_entry *entry = &writer->tasks[index];
+
+	if (entry->is_known) {
+		vec_append(&writer->labels, writer->task_labels.items + entry->start, entry->size);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(task_labels); i++)
-		add_label(encoder, labels, task_labels[i].name,
-			  add_string(encoder, *string_member(task, &task_labels[i])), 0);
-	label_owner(encoder, labels, task->cgroup);
-	add_label(encoder, labels, "pid", 0, task->pid);
-	add_label(encoder, labels, "tid", 0, task->tid);
+		add_text_label(writer, task_labels[i].name,
+			       add_string(writer->encoder, *string_member(task, &task_labels[i])));
+	label_owner(writer, task->cgroup);
+	add_number_label(writer, "pid", task->pid, "");
+	add_number_label(writer, "tid", task->tid, "");
+	*entry = (struct task_entry){ writer->task_labels.len, writer->labels.len, true };
+	vec_append(&writer->task_labels, writer->labels.items, writer->labels.len);
 }
 
-static void label_state(struct encoder *encoder, struct labels *labels, const struct sample *sample)
+static void label_state(struct sample_writer *writer, const struct sample *sample)
 {
-	const struct profile *profile = encoder->profile;
+	const struct profile *profile = writer->profile;
 	const char *metric = profile_string(profile, profile->metrics.items[sample->metric].name);
 
 	if (sample->state != STATE_RUNNING || !strcmp(metric, WALL_METRIC))
-		add_label(encoder, labels, STATE_LABEL,
-			  intern(&encoder->strings, state_name(sample->state)), 0);
+		add_text_label(writer, STATE_LABEL,
+			       intern(&writer->encoder->strings, state_name(sample->state)));
 }
 
-static void label_times(struct encoder *encoder, struct labels *labels, u32 index)
+static void label_times(struct sample_writer *writer, u32 index)
 {
-	const struct profile *profile = encoder->profile;
+	const struct profile *profile = writer->profile;
 	struct waits waits = profile_waits(profile, index);
+	u32 step = profile_sample(profile, index)->step;
 
-	add_label(encoder, labels, TIME_LABEL, 0,
-		  timeline_span(&profile->info.timeline, profile_sample(profile, index)->step)
-			  .start_ns);
+	add_number_label(writer, TIME_LABEL, timeline_span(&profile->info.timeline, step).start_ns,
+			 "");
 	for (const struct named_number *label = wait_labels;
-	     waits.longest && label < wait_labels + ARRAY_SIZE(wait_labels); label++) {
-		if (!*number_member(&waits, label))
-			continue;
-		add_label(encoder, labels, label->name, 0, *number_member(&waits, label));
-		labels->items[labels->count - 1].num_unit = intern(&encoder->strings, label->unit);
-	}
+	     waits.longest && label < wait_labels + ARRAY_SIZE(wait_labels); label++)
+		add_number_label(writer, label->name, *number_member(&waits, label), label->unit);
 }
 
 static int64_t scaled(u64 value, u64 scale)
@@ -149,75 +211,68 @@ static void set_values(struct encoder *encoder, u32 metric_index, u64 value)
 		column[1] = scaled(value, metric->period_ns);
 }
 
-/* Writes the path that has been pushed. */
-static void put_sample(struct encoder *encoder, u32 metric_index, u64 value, struct labels *labels)
+/* Writes the path and the labels that have been pushed. */
+static void put_sample(struct sample_writer *writer, u32 metric_index, u64 value)
 {
-	Pprof__Sample message = PPROF__SAMPLE__INIT;
+	struct encoder *encoder = writer->encoder;
+	byte_vec *message = &writer->message;
 
 	if (encoder->part->column)
 		encoder->values.items[0] = scaled(value, encoder->part->column->scale);
 	else
 		set_values(encoder, metric_index, value);
-	message.n_location_id = encoder->path.len;
-	message.location_id = encoder->path.items;
-	message.n_value = encoder->values.len;
-	message.value = encoder->values.items;
-	message.n_label = labels->count;
-	message.label = labels->pointers;
-	put_message(encoder, PPROF_SAMPLE, &message.base);
-	encoder->path.len = labels->count = 0;
+	vec_for_each(each, &encoder->values)
+		wire_put_varint(&writer->values, (u64)*each);
+	if (writer->path.len)
+		wire_put_bytes(message, PPROF_SAMPLE_LOCATIONS, &writer->path);
+	wire_put_bytes(message, PPROF_SAMPLE_VALUES, &writer->values);
+	vec_append(message, writer->labels.items, writer->labels.len);
+	wire_put_bytes(encoder->out, PPROF_SAMPLE, message);
+	pass_on(encoder);
+
+	if (writer->program)
+		encoder->weight_of[writer->program] += value;
+	writer->program = 0;
+	writer->path.len = writer->values.len = writer->labels.len = message->len = 0;
 }
 
-static bool is_program(const struct profile *profile, const struct module *module)
+static void put_recorded_sample(struct sample_writer *writer, u32 index)
 {
-	const char *name = basename(profile_string(profile, module->path));
-	const char *ending = strstr(name, ".so");
+	const struct sample *sample = profile_sample(writer->profile, index);
 
-	return module->kind == CODE_USER && *name && *name != '[' &&
-	       !(ending && (!ending[3] || ending[3] == '.'));
-}
-
-/* The program of the path that has been pushed is its outermost file that is no library. */
-static void weigh_program(struct encoder *encoder, u64 value)
-{
-	const struct profile *profile = encoder->profile;
-
-	for (size_t i = encoder->path.len; i-- > 0;) {
-		u32 location = encoder->locations.items[encoder->path.items[i] - 1];
-		u32 module = location < profile->locations.len
-				     ? profile_location(profile, location)->module
-				     : 0;
-
-		if (module && is_program(profile, profile_module(profile, module))) {
-			encoder->weight_of[module] += value;
-			return;
-		}
+	push_waker(writer, sample->waker);
+	push_stacks(writer, sample->user_stack, sample->kernel_stack, sample->ending);
+	if (!writer->encoder->part->column) {
+		label_task(writer, sample->task);
+		label_state(writer, sample);
+		label_times(writer, index);
 	}
+	put_sample(writer, sample->metric, sample->value);
 }
 
 void pprof_put_samples(struct encoder *encoder)
 {
 	const struct profile *profile = encoder->profile;
 	const struct pprof_part *part = encoder->part;
-	struct labels labels = { 0 };
+	AUTO_FREE struct task_entry *tasks =
+		part->column ? NULL : must_calloc(profile->tasks.len, sizeof(*tasks));
+	struct sample_writer writer = { encoder, profile,
+					TABLE_OF(struct owner_entry, container_id), tasks };
 
-	for (size_t i = 0; i < part->sample_count; i++) {
-		const struct sample *sample = table_at(&profile->samples, part->samples[i]);
-
-		push_waker(encoder, sample->waker);
-		push_stacks(encoder, sample->user_stack, sample->kernel_stack, sample->ending);
-		weigh_program(encoder, sample->value);
-		if (!part->column) {
-			label_task(encoder, &labels, profile_task(profile, sample->task));
-			label_state(encoder, &labels, sample);
-			label_times(encoder, &labels, part->samples[i]);
-		}
-		put_sample(encoder, sample->metric, sample->value, &labels);
-	}
+	for (size_t i = 0; i < part->sample_count; i++)
+		put_recorded_sample(&writer, part->samples[i]);
 	for (u32 i = 0; part->lost && i < profile->metrics.len; i++) {
 		if (!profile->metrics.items[i].lost || (part->column && part->column->metric != i))
 			continue;
-		push_marker(encoder, MARKER_LOST);
-		put_sample(encoder, i, profile->metrics.items[i].lost, &labels);
+		push_marker(&writer, MARKER_LOST);
+		put_sample(&writer, i, profile->metrics.items[i].lost);
 	}
+	table_deinit(&writer.owners);
+	vec_deinit(&writer.task_labels);
+	vec_deinit(&writer.chosen.locations);
+	vec_deinit(&writer.path);
+	vec_deinit(&writer.values);
+	vec_deinit(&writer.labels);
+	vec_deinit(&writer.label);
+	vec_deinit(&writer.message);
 }

@@ -1,8 +1,10 @@
-/* The outermost layer of a protocol buffer: a sequence of numbered fields. */
+/* A protocol buffer as a sequence of numbered fields. */
 #pragma once
 
 #include "base/cursor.h"
 #include "base/vec.h"
+
+#define WIRE_LONGEST_VARINT 10
 
 enum wire_type {
 	WIRE_VARINT = 0,
@@ -20,9 +22,12 @@ struct wire_field {
 
 static inline void wire_put_varint(byte_vec *out, u64 value)
 {
+	u8 *next = vec_extend(out, WIRE_LONGEST_VARINT);
+
 	for (; value >= 0x80; value >>= 7)
-		vec_push(out, (u8)(value | 0x80));
-	vec_push(out, (u8)value);
+		*next++ = (u8)(value | 0x80);
+	*next++ = (u8)value;
+	out->len = (size_t)(next - out->items);
 }
 
 static inline void wire_put_number(byte_vec *out, u32 field, u64 value)
@@ -37,6 +42,11 @@ static inline u8 *wire_put_room(byte_vec *out, u32 field, size_t size)
 	wire_put_varint(out, field << 3 | WIRE_BYTES);
 	wire_put_varint(out, size);
 	return vec_extend(out, size);
+}
+
+static inline void wire_put_bytes(byte_vec *out, u32 field, const byte_vec *bytes)
+{
+	memcpy(wire_put_room(out, field, bytes->len), bytes->items, bytes->len);
 }
 
 static inline void wire_put_string(byte_vec *out, u32 field, const char *text)

@@ -1,0 +1,169 @@
+#include "base/gzip_packer.h"
+
+#include <sched.h>
+#include <zlib.h>
+
+#include "base/clock.h"
+#include "base/jobs.h"
+
+/* Higher levels take three times as long to make a profile a tenth smaller. */
+#define LEVEL 2
+/* A piece cannot refer to the one before, which at this size costs a few thousandths. */
+#define PIECE_SIZE MIB
+/* One thread encodes a profile about as fast as these compress it. */
+#define MOST_THREADS 6
+#define MOST_PIECES  (2 * MOST_THREADS)
+/* What deflateBound() does not allow for: the empty block that ends a piece on a whole byte. */
+#define FLUSH_SIZE 16
+
+struct piece {
+	struct job job;
+	byte_vec plain, packed;
+	u32 crc;
+	bool is_done;
+};
+
+struct gzip_packer {
+	byte_vec *out;
+	struct jobs *jobs;
+	struct piece pieces[MOST_PIECES]; /* a ring, of which @ring_size are used */
+	size_t ring_size, submitted, written;
+	u32 crc, size; /* of what has been written; the size wraps, as in the format */
+};
+
+static void compress_piece(struct piece *piece, int ending)
+{
+	z_stream stream = { .next_in = piece->plain.items, .avail_in = piece->plain.len };
+
+	if (deflateInit2(&stream, LEVEL, Z_DEFLATED, -MAX_WBITS, MAX_MEM_LEVEL - 1,
+			 Z_DEFAULT_STRATEGY))
+		out_of_memory();
+	piece->packed.len = 0;
+	stream.avail_out = deflateBound(&stream, piece->plain.len) + FLUSH_SIZE;
+	stream.next_out = vec_extend(&piece->packed, stream.avail_out);
+	deflate(&stream, ending);
+	piece->packed.len = stream.total_out;
+	deflateEnd(&stream);
+	piece->crc = crc32_z(0, piece->plain.items, piece->plain.len);
+}
+
+static void run_piece(struct job *job)
+{
+	compress_piece(container_of(job, struct piece, job), Z_SYNC_FLUSH);
+}
+
+static void note_done(struct job *job)
+{
+	container_of(job, struct piece, job)->is_done = true;
+}
+
+static void write_piece(struct gzip_packer *packer, const struct piece *piece)
+{
+	vec_append(packer->out, piece->packed.items, piece->packed.len);
+	packer->crc = crc32_combine(packer->crc, piece->crc, (z_off_t)piece->plain.len);
+	packer->size += piece->plain.len;
+}
+
+static void write_oldest(struct gzip_packer *packer)
+{
+	struct piece *piece = &packer->pieces[packer->written++ % packer->ring_size];
+
+	while (!piece->is_done) {
+		jobs_await(packer->jobs, NS_PER_S);
+		jobs_collect(packer->jobs);
+	}
+	write_piece(packer, piece);
+}
+
+/* Its text is empty. Submit it before asking for another. */
+static struct piece *free_piece(struct gzip_packer *packer)
+{
+	struct piece *piece = &packer->pieces[packer->submitted % packer->ring_size];
+
+	if (packer->submitted - packer->written == packer->ring_size)
+		write_oldest(packer);
+	piece->plain.len = 0;
+	return piece;
+}
+
+static void submit(struct gzip_packer *packer, const u8 *bytes)
+{
+	struct piece *piece = free_piece(packer);
+
+	vec_append(&piece->plain, bytes, PIECE_SIZE);
+	piece->job = (struct job){ run_piece, note_done };
+	piece->is_done = false;
+	packer->submitted++;
+	jobs_submit(packer->jobs, &piece->job);
+}
+
+/* Returns how many bytes they have. */
+static size_t submit_whole_pieces(struct gzip_packer *packer, const byte_vec *plain)
+{
+	size_t taken = 0;
+
+	for (; plain->len - taken >= PIECE_SIZE; taken += PIECE_SIZE)
+		submit(packer, plain->items + taken);
+	return taken;
+}
+
+/* The call fails only where there are more CPUs than the set holds. */
+static unsigned int count_threads(void)
+{
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return MOST_THREADS;
+	return MIN(CPU_COUNT(&allowed), MOST_THREADS);
+}
+
+struct gzip_packer *gzip_packer_create(byte_vec *out)
+{
+	/* Deflate, without a name or a time, from Unix. */
+	static const u8 header[] = { 0x1f, 0x8b, Z_DEFLATED, 0, 0, 0, 0, 0, 0, 3 };
+	struct gzip_packer *packer = must_calloc(1, sizeof(*packer));
+	unsigned int threads = count_threads();
+
+	packer->out = out;
+	packer->jobs = jobs_create(threads, -1);
+	packer->ring_size = 2 * (size_t)threads;
+	vec_append(out, header, sizeof(header));
+	return packer;
+}
+
+void gzip_packer_offer(struct gzip_packer *packer, byte_vec *plain)
+{
+	vec_remove(plain, 0, submit_whole_pieces(packer, plain));
+}
+
+static void put_u32(byte_vec *out, u32 value)
+{
+	for (int shift = 0; shift < 32; shift += 8)
+		vec_push(out, (u8)(value >> shift));
+}
+
+void gzip_packer_finish(struct gzip_packer *packer, const byte_vec *rest)
+{
+	size_t taken = submit_whole_pieces(packer, rest);
+	struct piece *last = free_piece(packer);
+
+	vec_append(&last->plain, rest->items + taken, rest->len - taken);
+	compress_piece(last, Z_FINISH);
+	while (packer->written < packer->submitted)
+		write_oldest(packer);
+	write_piece(packer, last);
+	put_u32(packer->out, packer->crc);
+	put_u32(packer->out, packer->size);
+
+	jobs_destroy(packer->jobs);
+	for (size_t i = 0; i < packer->ring_size; i++) {
+		vec_deinit(&packer->pieces[i].plain);
+		vec_deinit(&packer->pieces[i].packed);
+	}
+	free(packer);
+}
+
+void gzip_pack(const byte_vec *plain, byte_vec *out)
+{
+	gzip_packer_finish(gzip_packer_create(out), plain);
+}
