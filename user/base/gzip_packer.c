@@ -8,9 +8,12 @@
 
 /* Higher levels take three times as long to make a profile a tenth smaller. */
 #define LEVEL 2
+/* As zlib has them at its fastest. */
+#define GOOD_MATCH 4
+#define NICE_MATCH 8
 /* A piece cannot refer to the one before, which at this size costs a few thousandths. */
 #define PIECE_SIZE MIB
-/* One thread encodes a profile about as fast as these compress it. */
+/* One thread encodes a profile nearly as fast as the others then compress it. */
 #define MOST_THREADS 6
 #define MOST_PIECES  (2 * MOST_THREADS)
 /* What deflateBound() does not allow for: the empty block that ends a piece on a whole byte. */
@@ -26,8 +29,9 @@ struct piece {
 struct gzip_packer {
 	byte_vec *out;
 	struct jobs *jobs;
-	struct piece pieces[MOST_PIECES]; /* a ring, of which @ring_size are used */
-	size_t ring_size, submitted, written;
+	size_t helpers;			  /* threads beside the caller's */
+	struct piece pieces[MOST_PIECES]; /* a ring */
+	size_t submitted, written;
 	u32 crc, size; /* of what has been written; the size wraps, as in the format */
 };
 
@@ -38,6 +42,9 @@ static void compress_piece(struct piece *piece, int ending)
 	if (deflateInit2(&stream, LEVEL, Z_DEFLATED, -MAX_WBITS, MAX_MEM_LEVEL - 1,
 			 Z_DEFAULT_STRATEGY))
 		out_of_memory();
+	/* Where there is much to do, try one match only: a sixth faster, and 3 to 10% larger. */
+	if (piece->plain.len == PIECE_SIZE)
+		deflateTune(&stream, GOOD_MATCH, 0, NICE_MATCH, 1);
 	piece->packed.len = 0;
 	stream.avail_out = deflateBound(&stream, piece->plain.len) + FLUSH_SIZE;
 	stream.next_out = vec_extend(&piece->packed, stream.avail_out);
@@ -66,7 +73,7 @@ static void write_piece(struct gzip_packer *packer, const struct piece *piece)
 
 static void write_oldest(struct gzip_packer *packer)
 {
-	struct piece *piece = &packer->pieces[packer->written++ % packer->ring_size];
+	struct piece *piece = &packer->pieces[packer->written++ % MOST_PIECES];
 
 	while (!piece->is_done) {
 		jobs_await(packer->jobs, NS_PER_S);
@@ -78,23 +85,38 @@ static void write_oldest(struct gzip_packer *packer)
 /* Its text is empty. Submit it before asking for another. */
 static struct piece *free_piece(struct gzip_packer *packer)
 {
-	struct piece *piece = &packer->pieces[packer->submitted % packer->ring_size];
+	struct piece *piece = &packer->pieces[packer->submitted % MOST_PIECES];
 
-	if (packer->submitted - packer->written == packer->ring_size)
+	if (packer->submitted - packer->written == MOST_PIECES)
 		write_oldest(packer);
 	piece->plain.len = 0;
 	return piece;
 }
 
+static size_t count_undone(struct gzip_packer *packer)
+{
+	size_t count = 0;
+
+	jobs_collect(packer->jobs);
+	for (size_t i = packer->written; i < packer->submitted; i++)
+		count += !packer->pieces[i % MOST_PIECES].is_done;
+	return count;
+}
+
+/* Rather than wait for busy helpers, the caller does the work: on a full machine it may be first.
+ */
 static void submit(struct gzip_packer *packer, const u8 *bytes)
 {
 	struct piece *piece = free_piece(packer);
 
 	vec_append(&piece->plain, bytes, PIECE_SIZE);
 	piece->job = (struct job){ run_piece, note_done };
-	piece->is_done = false;
+	piece->is_done = count_undone(packer) >= 2 * packer->helpers;
 	packer->submitted++;
-	jobs_submit(packer->jobs, &piece->job);
+	if (piece->is_done)
+		run_piece(&piece->job);
+	else
+		jobs_submit(packer->jobs, &piece->job);
 }
 
 /* Returns how many bytes they have. */
@@ -122,11 +144,10 @@ struct gzip_packer *gzip_packer_create(byte_vec *out)
 	/* Deflate, without a name or a time, from Unix. */
 	static const u8 header[] = { 0x1f, 0x8b, Z_DEFLATED, 0, 0, 0, 0, 0, 0, 3 };
 	struct gzip_packer *packer = must_calloc(1, sizeof(*packer));
-	unsigned int threads = count_threads();
 
 	packer->out = out;
-	packer->jobs = jobs_create(threads, -1);
-	packer->ring_size = 2 * (size_t)threads;
+	packer->helpers = count_threads() - 1;
+	packer->jobs = jobs_create(packer->helpers, -1);
 	vec_append(out, header, sizeof(header));
 	return packer;
 }
@@ -156,7 +177,7 @@ void gzip_packer_finish(struct gzip_packer *packer, const byte_vec *rest)
 	put_u32(packer->out, packer->size);
 
 	jobs_destroy(packer->jobs);
-	for (size_t i = 0; i < packer->ring_size; i++) {
+	for (size_t i = 0; i < MOST_PIECES; i++) {
 		vec_deinit(&packer->pieces[i].plain);
 		vec_deinit(&packer->pieces[i].packed);
 	}

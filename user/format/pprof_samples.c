@@ -1,10 +1,12 @@
 /*
  * The samples of a pprof file: their stacks, labels and values. They are nearly all of a large
- * file, so they are put on the wire directly, in a third of the time that protobuf-c takes.
+ * file, so they are put on the wire directly, which spares protobuf-c's two passes over each.
  */
 #include "format/pprof_encoder.h"
 #include "model/cgroup_owner.h"
 #include "model/timeline.h"
+
+#define BATCH 32
 
 /* The labels that follow from a cgroup's path. */
 struct owner_entry {
@@ -27,8 +29,8 @@ struct sample_writer {
 	byte_vec task_labels;
 	/* Of the sample at hand: */
 	struct chosen_stack chosen;
-	u32 program; /* its outermost file that is no library */
-	byte_vec path, values, labels, label, message;
+	u32_vec path; /* indexes of locations and markers */
+	byte_vec numbers, labels, label, message;
 };
 
 static bool is_program(const struct profile *profile, const struct module *module)
@@ -54,12 +56,7 @@ static void learn_location(struct encoder *encoder, u32 index)
 
 static void push_location(struct sample_writer *writer, u32 index)
 {
-	const struct known_location *known = &writer->encoder->known[index];
-
-	if (!known->id)
-		learn_location(writer->encoder, index);
-	writer->program = known->program ?: writer->program;
-	wire_put_varint(&writer->path, known->id);
+	vec_push(&writer->path, index);
 }
 
 static void push_stack(struct sample_writer *writer, u32 stack)
@@ -211,6 +208,35 @@ static void set_values(struct encoder *encoder, u32 metric_index, u64 value)
 		column[1] = scaled(value, metric->period_ns);
 }
 
+/* A repeated field, of the numbers that have been added. */
+static void put_numbers(struct sample_writer *writer, enum pprof_sample_field field)
+{
+	if (writer->numbers.len)
+		wire_put_bytes(&writer->message, field, &writer->numbers);
+	writer->numbers.len = 0;
+}
+
+/* The program of a path is its outermost file that is no library. */
+static void put_path(struct sample_writer *writer, u64 value)
+{
+	struct encoder *encoder = writer->encoder;
+	u8 *next = vec_extend(&writer->numbers, writer->path.len * WIRE_LONGEST_VARINT);
+	u32 program = 0;
+
+	vec_for_each(index, &writer->path) {
+		const struct known_location *known = &encoder->known[*index];
+
+		if (!known->id)
+			learn_location(encoder, *index);
+		program = known->program ?: program;
+		next = wire_write_varint(next, known->id);
+	}
+	writer->numbers.len = (size_t)(next - writer->numbers.items);
+	put_numbers(writer, PPROF_SAMPLE_LOCATIONS);
+	if (program)
+		encoder->weight_of[program] += value;
+}
+
 /* Writes the path and the labels that have been pushed. */
 static void put_sample(struct sample_writer *writer, u32 metric_index, u64 value)
 {
@@ -221,19 +247,14 @@ static void put_sample(struct sample_writer *writer, u32 metric_index, u64 value
 		encoder->values.items[0] = scaled(value, encoder->part->column->scale);
 	else
 		set_values(encoder, metric_index, value);
+	put_path(writer, value);
 	vec_for_each(each, &encoder->values)
-		wire_put_varint(&writer->values, (u64)*each);
-	if (writer->path.len)
-		wire_put_bytes(message, PPROF_SAMPLE_LOCATIONS, &writer->path);
-	wire_put_bytes(message, PPROF_SAMPLE_VALUES, &writer->values);
+		wire_put_varint(&writer->numbers, (u64)*each);
+	put_numbers(writer, PPROF_SAMPLE_VALUES);
 	vec_append(message, writer->labels.items, writer->labels.len);
 	wire_put_bytes(encoder->out, PPROF_SAMPLE, message);
 	pass_on(encoder);
-
-	if (writer->program)
-		encoder->weight_of[writer->program] += value;
-	writer->program = 0;
-	writer->path.len = writer->values.len = writer->labels.len = message->len = 0;
+	writer->path.len = writer->labels.len = message->len = 0;
 }
 
 static void put_recorded_sample(struct sample_writer *writer, u32 index)
@@ -250,6 +271,33 @@ static void put_recorded_sample(struct sample_writer *writer, u32 index)
 	put_sample(writer, sample->metric, sample->value);
 }
 
+/* Samples come in no order. Walking several stacks side by side lets their cache misses overlap. */
+static void prefetch(const struct sample_writer *writer, const u32 *samples, size_t count)
+{
+	const struct profile *profile = writer->profile;
+	u32 stacks[BATCH], any = 1;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct sample *sample = profile_sample(profile, samples[i]);
+
+		stacks[i] = sample->user_stack;
+		if (writer->tasks && writer->tasks[sample->task].size)
+			__builtin_prefetch(writer->task_labels.items +
+					   writer->tasks[sample->task].start);
+	}
+	while (any) {
+		any = 0;
+		for (size_t i = 0; i < count; i++) {
+			const struct stack *stack = profile_stack(profile, stacks[i]);
+
+			if (stacks[i])
+				__builtin_prefetch(&writer->encoder->known[stack->location]);
+			any |= stacks[i] = stack->callers;
+			__builtin_prefetch(profile_stack(profile, stacks[i]));
+		}
+	}
+}
+
 void pprof_put_samples(struct encoder *encoder)
 {
 	const struct profile *profile = encoder->profile;
@@ -259,8 +307,11 @@ void pprof_put_samples(struct encoder *encoder)
 	struct sample_writer writer = { encoder, profile,
 					TABLE_OF(struct owner_entry, container_id), tasks };
 
-	for (size_t i = 0; i < part->sample_count; i++)
+	for (size_t i = 0; i < part->sample_count; i++) {
+		if (i % BATCH == 0)
+			prefetch(&writer, part->samples + i, MIN(part->sample_count - i, BATCH));
 		put_recorded_sample(&writer, part->samples[i]);
+	}
 	for (u32 i = 0; part->lost && i < profile->metrics.len; i++) {
 		if (!profile->metrics.items[i].lost || (part->column && part->column->metric != i))
 			continue;
@@ -271,7 +322,7 @@ void pprof_put_samples(struct encoder *encoder)
 	vec_deinit(&writer.task_labels);
 	vec_deinit(&writer.chosen.locations);
 	vec_deinit(&writer.path);
-	vec_deinit(&writer.values);
+	vec_deinit(&writer.numbers);
 	vec_deinit(&writer.labels);
 	vec_deinit(&writer.label);
 	vec_deinit(&writer.message);

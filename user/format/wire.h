@@ -20,14 +20,20 @@ struct wire_field {
 	struct cursor bytes;
 };
 
-static inline void wire_put_varint(byte_vec *out, u64 value)
+/* Returns its end. */
+static inline u8 *wire_write_varint(u8 *next, u64 value)
 {
-	u8 *next = vec_extend(out, WIRE_LONGEST_VARINT);
-
 	for (; value >= 0x80; value >>= 7)
 		*next++ = (u8)(value | 0x80);
 	*next++ = (u8)value;
-	out->len = (size_t)(next - out->items);
+	return next;
+}
+
+static inline void wire_put_varint(byte_vec *out, u64 value)
+{
+	u8 *end = wire_write_varint(vec_extend(out, WIRE_LONGEST_VARINT), value);
+
+	out->len = (size_t)(end - out->items);
 }
 
 static inline void wire_put_number(byte_vec *out, u32 field, u64 value)
