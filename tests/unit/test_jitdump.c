@@ -5,7 +5,7 @@
 
 #include "base/io.h"
 #include "base/task.h"
-#include "collect/tally.h"
+#include "collect/tally_counts.h"
 #include "runtime/jitdump/tenancy.h"
 #include "runtime/lineage.h"
 #include "runtime/runtime.h"

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "collect/metrics.h"
+#include "collect/tally_counts.h"
 
 enum {
 	TASK_ID = 11,

@@ -1,5 +1,6 @@
 #include "collect/dated_names.h"
 
+#include "collect/tally_counts.h"
 #include "model/frame_choice.h"
 #include "model/language.h"
 

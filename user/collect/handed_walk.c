@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "collect/tally_counts.h"
 #include "runtime/runtime.h"
 
 void deliver_sample(struct tally *tally, const struct sample_record *header,

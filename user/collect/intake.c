@@ -4,6 +4,7 @@
 
 #include "abi.h"
 #include "collect/held_sample.h"
+#include "collect/tally_counts.h"
 
 /* Far more than any machine has; it bounds what a damaged record could make us allocate. */
 #define MAX_WORKSPACES	   65536

@@ -10,6 +10,7 @@
 #include "collect/script_stacks.h"
 #include "control.h"
 #include "model/profile.h"
+#include "runtime/runtime.h"
 #include "tables/names.h"
 
 /* Where walks gave up: at a frame in @module. */
@@ -32,6 +33,18 @@ struct placement {
 	enum walk_end end;
 	struct script_outcome script;
 	struct period when; /* by the kernel's clock; zeroes for any time in the epoch */
+};
+
+struct charge {
+	struct count_key key;
+	struct count count;
+	struct period when;
+};
+
+struct known_wait {
+	u64 id;
+	struct placement placement;
+	VEC(struct charge) charged; /* while the placement was pending */
 };
 
 /* What an id stands for. Each kind has its own table, so that none is taken for another. */
@@ -113,10 +126,7 @@ struct placement tally_place(struct tally *tally, const struct count_key *key);
 struct placement tally_place_walk(struct tally *tally, const struct count_key *key,
 				  const struct walked_stack *walked);
 
-void tally_add(struct tally *tally, struct placement placement, struct count count);
-/* The last step of that, which a dated sample takes once it has its names. */
-void tally_add_to_profile(struct tally *tally, struct sample sample, struct count count);
-/* Places and adds. A wait whose placement or waker is pending follows when that is known. */
-void tally_count(struct tally *tally, const struct count_key *key, struct count count,
-		 struct period when);
-void tally_describe_wait(struct tally *tally, u64 id, struct placement placement);
+static inline bool code_has_times(struct code *code)
+{
+	return instance_of(code) && instance_of(code)->has_times;
+}
