@@ -30,8 +30,8 @@ BPF_CFLAGS   := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra $(WERROR) -
 		-Wno-missing-field-initializers -D__TARGET_ARCH_$(ARCH) -fdebug-prefix-map=$(CURDIR)=. \
 		$(foreach folder,bpf include vmlinux,-I$(folder) -I$(folder)/$(ARCH))
 LIBS_x86     := -lZydis
-LIBS         := -lbpf -lelf -ldw -lz -llzma -lzstd -lnettle -liberty -lprotobuf-c -lseccomp -lm \
-		$(LIBS_$(ARCH)) $(BUILD)/llvm/libc++abi.a -static-libgcc
+LIBS         := -lbpf -lelf -ldw -lz -ldeflate -llzma -lzstd -lnettle -liberty -lprotobuf-c \
+		-lseccomp -lm $(LIBS_$(ARCH)) $(BUILD)/llvm/libc++abi.a -static-libgcc
 
 ifeq ($(V),1)
 Q   :=

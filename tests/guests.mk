@@ -4,7 +4,7 @@
 
 ROOTS := $(BUILD)/roots
 # What the program is linked with.
-RUNTIME_LIBRARIES := libbpf1 libdw1 libnettle8 libprotobuf-c1 libseccomp2 libzstd1
+RUNTIME_LIBRARIES := libbpf1 libdeflate0 libdw1 libnettle8 libprotobuf-c1 libseccomp2 libzstd1
 
 guests: all static workloads emulator arm64-programs $(ROOTS)/arm64/complete
 wide-roots: $(patsubst %,$(ROOTS)/%/complete,arm64-trixie arm64-jits arm64-trixie-jits \

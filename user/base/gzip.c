@@ -1,9 +1,12 @@
 #include "base/gzip.h"
 
+#include <libdeflate.h>
 #include <zlib.h>
 
 #define GZIP_WINDOW (16 + MAX_WBITS)
 #define STEP	    MIB
+/* A large profile takes most of its time here, and higher levels make it little smaller. */
+#define LEVEL 1
 
 /* Deflate can reach 1,032 to 1. Profiles of deep recursion, the most repetitive, stay near 200. */
 #define HIGHEST_RATIO 500
@@ -12,6 +15,20 @@
 bool is_gzip(const byte_vec *bytes)
 {
 	return bytes->len >= 2 && bytes->items[0] == 0x1f && bytes->items[1] == 0x8b;
+}
+
+/* libdeflate is three times as fast as zlib, but cannot unpack a step at a time. */
+void gzip_pack(const byte_vec *plain, byte_vec *out)
+{
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(LEVEL);
+	size_t room = libdeflate_gzip_compress_bound(NULL, plain->len);
+	u8 *packed = vec_extend(out, room);
+
+	if (!compressor)
+		out_of_memory();
+	out->len -=
+		room - libdeflate_gzip_compress(compressor, plain->items, plain->len, packed, room);
+	libdeflate_free_compressor(compressor);
 }
 
 /* zlib counts in 32 bits, so it gets both buffers a step at a time. */

@@ -4,7 +4,7 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
-#include "base/gzip_packer.h"
+#include "base/gzip.h"
 #include "base/hash.h"
 #include "base/io.h"
 #include "base/log.h"

@@ -1,5 +1,6 @@
 #include "format/pprof.h"
 
+#include "base/gzip.h"
 #include "base/io.h"
 #include "format/format.h"
 #include "format/pprof_encoder.h"
@@ -188,8 +189,7 @@ static void put_mapping(struct encoder *encoder, u32 index)
 	put_message(encoder, PPROF_MAPPING, &message.base);
 }
 
-static void encode(const struct profile *profile, const struct pprof_part *part, byte_vec *out,
-		   struct gzip_packer *packer)
+void pprof_encode(const struct profile *profile, const struct pprof_part *part, byte_vec *out)
 {
 	AUTO_FREE u32 *string_of = must_calloc(interner_count(&profile->strings), sizeof(u32));
 	AUTO_FREE struct known_location *known =
@@ -199,7 +199,6 @@ static void encode(const struct profile *profile, const struct pprof_part *part,
 		profile,
 		part,
 		out,
-		packer,
 		.string_of = string_of,
 		.known = known,
 		.weight_of = weight_of,
@@ -222,10 +221,8 @@ static void encode(const struct profile *profile, const struct pprof_part *part,
 	for (u32 i = 0; i < encoder.mappings.len; i++)
 		put_mapping(&encoder, i);
 	pprof_put_info(&encoder);
-	for (u32 i = 0; i < interner_count(&encoder.strings); i++) {
+	for (u32 i = 0; i < interner_count(&encoder.strings); i++)
 		wire_put_string(out, PPROF_STRING, interned(&encoder.strings, i));
-		pass_on(&encoder);
-	}
 
 	interner_deinit(&encoder.strings);
 	table_deinit(&encoder.functions);
@@ -236,18 +233,12 @@ static void encode(const struct profile *profile, const struct pprof_part *part,
 	vec_deinit(&encoder.values);
 }
 
-void pprof_encode(const struct profile *profile, const struct pprof_part *part, byte_vec *out)
-{
-	encode(profile, part, out, NULL);
-}
-
 static void pack_part(const struct profile *profile, const struct pprof_part *part, byte_vec *out)
 {
-	struct gzip_packer *packer = gzip_packer_create(out);
 	AUTO_BYTES byte_vec plain = { 0 };
 
-	encode(profile, part, &plain, packer);
-	gzip_packer_finish(packer, &plain);
+	pprof_encode(profile, part, &plain);
+	gzip_pack(&plain, out);
 }
 
 void pprof_pack(const struct profile *profile, byte_vec *out)

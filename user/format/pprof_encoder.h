@@ -1,7 +1,6 @@
 /* What the parts of the writer of pprof files share. */
 #pragma once
 
-#include "base/gzip_packer.h"
 #include "format/pprof_fields.h"
 #include "format/pprof_part.h"
 #include "format/text.h"
@@ -36,7 +35,6 @@ struct encoder {
 	const struct profile *profile;
 	const struct pprof_part *part;
 	byte_vec *out;
-	struct gzip_packer *packer; /* takes from @out as that fills; or NULL */
 	struct interner strings;
 	u32 *string_of;		      /* for each of the profile's; 0 until it is needed */
 	struct known_location *known; /* for each location and marker */
@@ -52,19 +50,12 @@ void pprof_put_samples(struct encoder *encoder);
 /* The times and the comments, once the mappings are known. */
 void pprof_put_info(struct encoder *encoder);
 
-static inline void pass_on(struct encoder *encoder)
-{
-	if (encoder->packer)
-		gzip_packer_offer(encoder->packer, encoder->out);
-}
-
 static inline void put_message(struct encoder *encoder, enum pprof_field field,
 			       const ProtobufCMessage *message)
 {
 	protobuf_c_message_pack(
 		message,
 		wire_put_room(encoder->out, field, protobuf_c_message_get_packed_size(message)));
-	pass_on(encoder);
 }
 
 /* Readers insist on UTF-8. */

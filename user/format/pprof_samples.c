@@ -253,7 +253,6 @@ static void put_sample(struct sample_writer *writer, u32 metric_index, u64 value
 	put_numbers(writer, PPROF_SAMPLE_VALUES);
 	vec_append(message, writer->labels.items, writer->labels.len);
 	wire_put_bytes(encoder->out, PPROF_SAMPLE, message);
-	pass_on(encoder);
 	writer->path.len = writer->labels.len = message->len = 0;
 }
 
