@@ -16,8 +16,9 @@ static __always_inline bool take_workspace_for(struct lease *lease, __u8 metric,
 	return false;
 }
 
-static __always_inline void begin_sample(struct lease *lease, const struct task_identity *identity,
-					 __u8 metric)
+/* Not inline, since it takes stack, which the walks need: Linux 6.1 gives 512 bytes in all. */
+static __noinline void begin_sample(struct lease *lease, const struct task_identity *identity,
+				    __u8 metric)
 {
 	struct sample_record *sample = &lease->workspace->sample;
 

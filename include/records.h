@@ -3,6 +3,7 @@
 
 #include "frame.h"
 #include "script/frame.h"
+#include "stack_piece.h"
 #include "walk_state.h"
 
 #define COMM_SIZE	  16
@@ -13,8 +14,6 @@
 #define MAX_SCRIPT_FRAMES     (MAX_USER_FRAMES + 1)
 /* Distinct file mappings in one stack. Userspace walks a stack that has more. */
 #define MAX_RANGES 32
-/* A stack is read and copied in pieces, none of which spans two pages. */
-#define STACK_PIECE_SIZE 2048
 
 /* Ids are odd 64-bit hashes. The vDSO is the same everywhere and has a fixed one. */
 #define VDSO_CODE_ID 0x7664736f00000001ULL

@@ -7,8 +7,10 @@
 #include "native/rules.h"
 #include "runtime/runtimes.h"
 
-/* The bits of an address that choose a word within a piece. */
-#define WORD_IN_PIECE (STACK_PIECE_SIZE - 8ULL)
+static __always_inline struct stack_piece piece_of(const struct walker *walker)
+{
+	return (struct stack_piece){ walker->piece_address, walker->piece.words };
+}
 
 /* Brings in the piece with @address; or if that is not aligned, its word alone. */
 __noinline bool load_piece(struct walker *walker, __u64 address)
@@ -28,9 +30,9 @@ __noinline bool load_piece(struct walker *walker, __u64 address)
 
 static __always_inline bool walker_read(struct walker *walker, __u64 address, __u64 *word)
 {
-	if ((address & ~WORD_IN_PIECE) != walker->piece_address && !load_piece(walker, address))
+	if (!piece_has(piece_of(walker), address, 0) && !load_piece(walker, address))
 		return false;
-	*word = walker->piece.words[(address & WORD_IN_PIECE) / 8];
+	*word = word_in(piece_of(walker), address);
 	return true;
 }
 

@@ -196,9 +196,10 @@ __noinline enum mapping_result find_code_range(__u64 mm_address, __u64 address,
 	if (!(flags & VM_EXEC))
 		return MAPPING_NONE;
 
-	*range = (struct code_range){ .start = search->start,
-				      .end = search->end,
-				      .is_shared = !!(flags & VM_MAYSHARE) };
+	__builtin_memset(range, 0, sizeof(*range));
+	range->start = search->start;
+	range->end = search->end;
+	range->is_shared = !!(flags & VM_MAYSHARE);
 	file = file_of(vma, flags);
 	if (file) {
 		range->offset = BPF_CORE_READ(vma, vm_pgoff) << settings.page_shift;

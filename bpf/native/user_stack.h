@@ -19,16 +19,24 @@ static __always_inline bool take_usual_frame(struct workspace *workspace)
 	__u64 address = register_value(&state->regs, REGISTER_IP) - 1;
 	__u64 offset = offset_of_code(walker, address), tag = rule_tag(walker, offset);
 	const struct cached_rule *cached = cache_entry(walker, tag);
-	struct unwind_rule rule = cached->rule;
+	__u32 place = native_place(register_value(&state->regs, REGISTER_SP), false);
 
-	if (cached->tag != tag || !rule_is_usual(rule) || !covers(&walker->range, address) ||
-	    runs_scripts(walker, offset) || state->depth >= state->max_depth)
+	if (cached->tag != tag || !covers(&walker->range, address) ||
+	    runs_scripts(walker, offset) || state->depth >= state->max_depth ||
+	    !take_usual_step(state, cached->rule, piece_of(walker)))
 		return false;
 	push_caller(workspace, make_frame(FRAME_FILE, walker->range.code, offset));
-	*place_of(walker, state->depth++) =
-		native_place(register_value(&state->regs, REGISTER_SP), false);
-	walker->end = step_by_cfa(walker, rule);
-	return walker->end == WALK_GOES_ON;
+	*place_of(walker, state->depth++) = place;
+	return true;
+}
+
+/* The verifier checks this only once, whichever way the step before it took. */
+__noinline int take_usual_frames(struct workspace *workspace)
+{
+#pragma GCC unroll 1
+	for (int i = 0; workspace && i < FRAMES_PER_CALL && take_usual_frame(workspace); i++)
+		continue;
+	return 0;
 }
 
 /* Takes one frame of any kind, and the usual ones after it. The verifier checks this only once. */
@@ -42,12 +50,11 @@ __noinline int walk_on(struct workspace *workspace)
 	workspace->walker.end = walk_step(&workspace->walker);
 	if (workspace->walker.end != WALK_GOES_ON)
 		return 1;
-	if (!state->in_file || state->interrupted || state->guessed || state->is_unproven)
-		return 0;
-#pragma GCC unroll 1
-	for (int i = 0; i < FRAMES_PER_CALL && take_usual_frame(workspace); i++)
-		continue;
-	return workspace->walker.end != WALK_GOES_ON;
+	if (state->in_file && !state->interrupted && !state->guessed && !state->is_unproven &&
+	    !is_32bit_task(&state->regs) &&
+	    covers(&workspace->walker.range, address_in_function(state)))
+		take_usual_frames(workspace);
+	return 0;
 }
 
 /* A return is dear where the kernel guards against speculation, so one call takes many frames. */

@@ -6,8 +6,6 @@
 #include "script/description.h"
 #include "unwind_row.h"
 
-#define NO_PIECE 8
-
 struct walker {
 	struct walk_state state;
 	__u64 mm, image;	 /* of the process */

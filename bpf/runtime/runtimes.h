@@ -11,10 +11,10 @@ struct {
 	__type(value, struct runtime_description);
 } runtimes SEC(".maps");
 
-static __always_inline void take_runtime(struct walker *walker, struct mapped_runtime mapped,
+static __always_inline void take_runtime(struct walker *walker, __u64 code, __u64 base,
 					 const struct runtime_description *runtime)
 {
-	walker->runtime = mapped;
+	walker->runtime = (struct mapped_runtime){ code, base };
 	walker->loop = runtime->loop;
 	walker->language = runtime->language;
 	walker->jit = runtime->jit;
@@ -30,9 +30,7 @@ static __always_inline void notice_runtime(struct walker *walker)
 		return;
 	runtime = bpf_map_lookup_elem(&runtimes, &(__u64){ range->code });
 	if (runtime && maps_loop(&runtime->loop, range->offset, range->end - range->start))
-		take_runtime(walker,
-			     (struct mapped_runtime){ range->code, range->start - range->offset },
-			     runtime);
+		take_runtime(walker, range->code, range->start - range->offset, runtime);
 }
 
 /* For generated code. If a JIT has made it, the walk must know that before it finds the caller. */
@@ -47,7 +45,7 @@ static __always_inline void recall_runtime(struct walker *walker)
 	runtime =
 		process ? bpf_map_lookup_elem(&runtimes, &(__u64){ process->runtime.code }) : NULL;
 	if (runtime && runtime->jit)
-		take_runtime(walker, process->runtime, runtime);
+		take_runtime(walker, process->runtime.code, process->runtime.base, runtime);
 }
 
 static __always_inline bool is_in_loops_frame(const struct walker *walker)

@@ -55,12 +55,6 @@ static __always_inline bool rule_needs_full(struct unwind_rule rule, bool all_re
 		rule.kind <= RULE_IN_REGISTER);
 }
 
-/* For which step_by_cfa() is all there is to do. */
-static __always_inline bool rule_is_usual(struct unwind_rule rule)
-{
-	return (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) && !rule.is_derived;
-}
-
 /* For code that has not touched sp, fp or the link register. */
 static __always_inline struct unwind_rule rule_without_frame(void)
 {

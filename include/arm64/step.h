@@ -3,6 +3,7 @@
 
 #include "instructions.h"
 #include "rule.h"
+#include "stack_piece.h"
 #include "walk_state.h"
 
 /*
@@ -84,6 +85,25 @@ static __always_inline enum walk_end step_by_cfa(struct walker *walker, struct u
 					       cfa + ENTRY_FRAME_SIZE >= state->main_stack)))
 		return WALK_WHOLE;
 	return return_to(state, word, cfa);
+}
+
+/* apply_rule() for a compiler's usual rule, within @piece. For any other it changes nothing. */
+static __always_inline bool take_usual_step(struct walk_state *state, struct unwind_rule rule,
+					    struct stack_piece piece)
+{
+	struct registers *regs = &state->regs;
+	__u64 base = regs->values[rule.kind == RULE_FROM_FP ? ARM64_FP : ARM64_SP];
+	__u64 cfa = base + 8ULL * rule.words, slot = (rule.slot < 0 ? cfa : base) + 8LL * rule.slot;
+
+	if ((rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP) || rule.is_derived ||
+	    rule.fp != FP_IN_RECORD || !register_is_known(regs, ARM64_FP) ||
+	    cfa <= regs->values[ARM64_SP] || !piece_has(piece, slot, 1) ||
+	    !code_address(regs, word_in(piece, slot)))
+		return false;
+	regs->known &= ~UNTRACKED_REGISTERS;
+	regs->values[ARM64_FP] = word_in(piece, slot - 8);
+	return_to(state, word_in(piece, slot), cfa);
+	return true;
 }
 
 /* From where a call would have returned to, to where Go has interrupted the thread. */

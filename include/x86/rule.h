@@ -58,12 +58,6 @@ static __always_inline bool rule_needs_full(struct unwind_rule rule, bool all_re
 					  rule.kind >= RULE_OFFSET && rule.kind <= RULE_INDIRECT);
 }
 
-/* For which step_by_cfa() is all there is to do. */
-static __always_inline bool rule_is_usual(struct unwind_rule rule)
-{
-	return rule.kind == RULE_OFFSET && !rule.is_derived;
-}
-
 static __always_inline struct unwind_rule rule_from_sp(int words)
 {
 	if (words > 0x7fff)

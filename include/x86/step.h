@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rule.h"
+#include "stack_piece.h"
 #include "walk_state.h"
 
 /*
@@ -93,6 +94,27 @@ static __always_inline enum walk_end step_by_cfa(struct walker *walker, struct u
 		return WALK_WHOLE;
 	state->guessed = false;
 	return return_to(state, ip, cfa);
+}
+
+/* apply_rule() for a compiler's usual rule, within @piece. For any other it changes nothing. */
+static __always_inline bool take_usual_step(struct walk_state *state, struct unwind_rule rule,
+					    struct stack_piece piece)
+{
+	const __u32 odd_slots = 1 << SLOT_UNKNOWN | 1 << SLOT_AT_BP;
+	struct registers *regs = &state->regs;
+	__u64 cfa = regs->values[rule.base] + 8LL * rule.words, ip = word_in(piece, cfa - 8);
+
+	if (rule.kind != RULE_OFFSET || rule.is_derived ||
+	    ((odd_slots >> rule.bx_slot | odd_slots >> rule.bp_slot) & 1) ||
+	    !register_is_known(regs, rule.base) || cfa <= regs->values[X86_SP] ||
+	    !piece_has(piece, cfa - 8, SLOT_DEEPEST - 1) || !ip)
+		return false;
+	if (rule.bx_slot)
+		register_set(regs, X86_BX, word_in(piece, cfa - 8ULL * rule.bx_slot));
+	if (rule.bp_slot)
+		register_set(regs, X86_BP, word_in(piece, cfa - 8ULL * rule.bp_slot));
+	return_to(state, ip, cfa);
+	return true;
 }
 
 static __always_inline enum walk_end step_over_signal(struct walker *walker)
