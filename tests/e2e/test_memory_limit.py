@@ -18,6 +18,7 @@ from harness.sandbox import wait_until
 
 MIB = 1 << 20
 LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
+TABLES, NO_MEMORY, PIECE = 0, 2, 3
 
 COMPILES = {
     "clang": ("a.cc", '#include <map>\n#include <string>\nstd::map<std::string, int> m{{"", 1}};',
@@ -151,12 +152,15 @@ def ask_worker(request_type, files, arguments, room):
         header = struct.pack("4IQ", request_type, 1, (1 << len(files)) - 1, len(arguments), room)
         socket.send_fds(ours, [header + array.array("Q", arguments).tobytes()],
                         [file.fileno() for file in files])
-        size, outcome, _ = struct.unpack("3Q", replies.read(24))
-        assert outcome in (0, 2), replies.read(size)
-        return None if outcome else replies.read(size)
+        answer, outcome = b"", PIECE
+        while outcome == PIECE:
+            size, outcome, _ = struct.unpack("3Q", replies.read(24))
+            answer += replies.read(size)
+        assert outcome in (TABLES, NO_MEMORY), answer[-size:]
+        return answer if outcome == TABLES else None
 
 
-@pytest.mark.parametrize("request_type, arguments", [(0, []), (2, []), (3, [12]), (4, [0])],
+@pytest.mark.parametrize("request_type, arguments", [(0, []), (2, []), (3, [12]), (4, [])],
                          ids=["unwind", "symbols", "units", "inflated"])
 def test_a_worker_gives_the_whole_answer_or_none(request_type, arguments):
     """libdw goes on without a compressed section that it has no memory for, or crashes."""

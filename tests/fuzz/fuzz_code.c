@@ -67,7 +67,7 @@ void fuzz_one(struct cursor input)
 	fds[FILE_MAIN] = fd = file_in_memory(file.items, file.len);
 	if (!succeeded(elf_set_init(&set, fds)))
 		abort();
-	build_thorough_table(&set, &table);
+	build_thorough_table(&set, &(struct outlet){ &table });
 	check_table(&table);
 	seek_callers(&set, code);
 	elf_set_deinit(&set);

@@ -22,6 +22,7 @@ void fuzz_one(struct cursor input)
 
 	read_links(input);
 	describe_file(input);
+	copy_as_debug_file(input);
 	make_symbol_tables(&tables, input);
 	read_symbol_tables(&tables);
 }

@@ -8,6 +8,7 @@
 #include "tables/unwind_rows.h"
 #include "unwind/replay.h"
 #include "worker/full_rule.h"
+#include "worker/inflated.h"
 #include "worker/runtime.h"
 #include "worker/symbols.h"
 #include "worker/unwind_table.h"
@@ -44,7 +45,7 @@ void make_unwind_tables(struct tables *tables, struct cursor elf_file)
 	if (!open_set(&set, elf_file))
 		return;
 	(cursor_left(&elf_file) % 2 ? build_unwind_table : build_thorough_table)(
-		&set, &tables->answers[REQUEST_UNWIND_TABLE]);
+		&set, &(struct outlet){ &tables->answers[REQUEST_UNWIND_TABLE] });
 	rows = rows_of(tables);
 	/* The kernel's search depends on this. */
 	assert(rows.len && !rows.items[0].offset);
@@ -53,6 +54,18 @@ void make_unwind_tables(struct tables *tables, struct cursor elf_file)
 	for (size_t i = 0; i < rows.len && !full_rule->len; i++)
 		if (rows.items[i].rule.kind == RULE_FULL)
 			build_full_rule(&set, rows.items[i].offset, full_rule);
+	elf_set_deinit(&set);
+}
+
+void copy_as_debug_file(struct cursor elf_file)
+{
+	AUTO_CLOSE int fd = file_in_memory(elf_file.at, cursor_left(&elf_file));
+	AUTO_BYTES byte_vec copy = { 0 };
+	struct elf_set set;
+
+	if (!succeeded(elf_set_init(&set, (int[REQUEST_FILES]){ fd, fd, -1 })))
+		return;
+	succeeded(build_inflated_copy(&set, &(struct outlet){ &copy }));
 	elf_set_deinit(&set);
 }
 
@@ -71,20 +84,35 @@ void describe_file(struct cursor elf_file)
 	elf_set_deinit(&set);
 }
 
+static void check_pages(struct symbol_index *index)
+{
+	u64 done = 0;
+
+	assert(stored_flat_size(&index->stored));
+	for (size_t number = 0; number < index->pages.len; number++) {
+		struct symbol_page page = symbol_index_page(index, number);
+
+		assert(page.strings.len && done <= index->pages.items[number].start);
+		done = index->pages.items[number].start;
+		for (size_t i = 0; i < page.symbols.len; i++) {
+			assert(done <= page.symbols.items[i].start);
+			done = page.symbols.items[i].start + page.symbols.items[i].size;
+		}
+	}
+}
+
 void make_symbol_tables(struct tables *tables, struct cursor elf_file)
 {
+	byte_vec *flat = &tables->answers[REQUEST_SYMBOLS];
 	struct symbol_index index;
 	u64_vec units = { 0 };
 	struct elf_set set;
 
 	if (!open_set(&set, elf_file))
 		return;
-	build_symbol_index(&set, &tables->answers[REQUEST_SYMBOLS]);
-	symbol_index_init(&index, &tables->answers[REQUEST_SYMBOLS]);
-	assert(index.strings.len);
-	for (size_t i = 1; i < index.symbols.len; i++)
-		assert(index.symbols.items[i - 1].start + index.symbols.items[i - 1].size <=
-		       index.symbols.items[i].start);
+	build_symbol_index(&set, &(struct outlet){ flat });
+	symbol_index_init(&index, (struct stored_flat){ exact_copy(cursor_over_bytes(flat)) });
+	check_pages(&index);
 	for (size_t i = 0; i < MIN(index.unit_ranges.len, MOST_ITEMS); i++)
 		if (!units.len || vec_last(&units) != index.unit_ranges.items[i].unit)
 			vec_push(&units, index.unit_ranges.items[i].unit);
@@ -96,6 +124,7 @@ void make_symbol_tables(struct tables *tables, struct cursor elf_file)
 		build_units(&set, &units, fd, &tables->answers[REQUEST_UNITS]);
 	}
 	vec_deinit(&units);
+	symbol_index_deinit(&index);
 	elf_set_deinit(&set);
 }
 
@@ -190,11 +219,12 @@ static void add_offset(u64_vec *offsets, const struct symbol_index *index, u64 a
 
 static void choose_offsets(struct file_symbols *symbols, u64_vec *offsets)
 {
-	const struct symbol_index *index = &symbols->index;
+	struct symbol_index *index = &symbols->index;
+	struct symbol_page page = symbol_index_page_for(index, UINT64_MAX);
 
 	vec_push(offsets, 0);
-	for (size_t i = 0; i < MIN(index->symbols.len, MOST_ITEMS); i++) {
-		const struct symbol *symbol = &index->symbols.items[i];
+	for (size_t i = 0; i < MIN(page.symbols.len, MOST_ITEMS); i++) {
+		const struct symbol *symbol = &page.symbols.items[i];
 
 		add_offset(offsets, index, symbol->start);
 		add_offset(offsets, index, symbol->start + symbol->size);

@@ -16,8 +16,9 @@ void tables_deinit(struct tables *tables);
 
 /* The unwind table, and the full rule of the first row that needs one. */
 void make_unwind_tables(struct tables *tables, struct cursor elf_file);
-/* The symbol index, and its units. */
 void describe_file(struct cursor elf_file);
+void copy_as_debug_file(struct cursor elf_file);
+/* The symbol index, and its units. */
 void make_symbol_tables(struct tables *tables, struct cursor elf_file);
 
 /* Walks from each row. @scene has the registers, and then the stack. */

@@ -106,7 +106,7 @@ static void add_described(void *builder, const struct fde *fde)
 
 static unwind_rows take_rows(struct row_builder *builder, byte_vec *flat)
 {
-	row_builder_put(builder, flat);
+	row_builder_put(builder, &(struct outlet){ flat });
 	row_builder_deinit(builder);
 	return unwind_rows_of(flat);
 }

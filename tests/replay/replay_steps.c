@@ -63,7 +63,7 @@ static struct file *file_of(struct replayer *replayer, const struct mapped_file 
 	fd = mapped->inode ? open(mapped->path, O_RDONLY) : open_vdso();
 	if (elf_set_init(&file->set, (int[REQUEST_FILES]){ fd, -1, -1 }))
 		errx(1, "cannot read %s", mapped->path);
-	build_thorough_table(&file->set, &file->table);
+	build_thorough_table(&file->set, &(struct outlet){ &file->table });
 	vec_push(&replayer->files, file);
 	return file;
 }

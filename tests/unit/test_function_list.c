@@ -6,35 +6,42 @@
 
 #define ADDRESSES 64
 
-/* Gives each address the first letter of its function's name, '?' for none, or '.' outside all. */
-static void lay_out(const struct function *functions, size_t count, char picture[ADDRESSES + 1])
+static void make_index(struct symbol_index *index, const struct function *functions, size_t count)
 {
 	struct function_list list = { 0 };
-	struct symbol_index index = { 0 };
-	struct string_pool strings;
-	byte_vec flat = { 0 };
-	struct cursor tables;
+	page_places places = { 0 };
 
-	string_pool_init(&strings);
+	*index = (struct symbol_index){ 0 };
 	for (size_t i = 0; i < count; i++)
 		function_list_add(&list, functions[i]);
-	function_list_put(&list, &strings, &flat);
-	tables = cursor_over(flat.items, flat.len);
-	flat_take(&tables, &index.symbols);
-	for (size_t i = 1; i < index.symbols.len; i++)
-		assert_true(index.symbols.items[i - 1].start + index.symbols.items[i - 1].size <=
-			    index.symbols.items[i].start);
-	for (u64 address = 0; address < ADDRESSES; address++) {
-		const struct symbol *symbol = symbol_index_find(&index, address);
-
-		picture[address] = !symbol	  ? '.'
-				   : symbol->name ? strings.text.items[symbol->name]
-						  : '?';
-	}
-	picture[ADDRESSES] = '\0';
-	vec_deinit(&flat);
-	string_pool_deinit(&strings);
+	function_list_put(&list, &(struct outlet){ &index->stored.bytes }, &places);
 	function_list_deinit(&list);
+	index->head.items = (u8 *)places.items; /* so that it is freed */
+	index->pages.items = places.items;
+	index->pages.len = places.len;
+}
+
+/* The first letter of the function's name, '?' for none, or '.' outside all. */
+static char letter_at(struct symbol_index *index, u64 address)
+{
+	struct symbol_page page = symbol_index_page_for(index, address);
+	const struct symbol *symbol = symbol_page_find(&page, address);
+
+	for (size_t i = 1; i < page.symbols.len; i++)
+		assert_true(page.symbols.items[i - 1].start + page.symbols.items[i - 1].size <=
+			    page.symbols.items[i].start);
+	return !symbol ? '.' : *flat_string(&page.strings, symbol->name) ?: '?';
+}
+
+static void lay_out(const struct function *functions, size_t count, char picture[ADDRESSES + 1])
+{
+	struct symbol_index index;
+
+	make_index(&index, functions, count);
+	for (u64 address = 0; address < ADDRESSES; address++)
+		picture[address] = letter_at(&index, address);
+	picture[ADDRESSES] = '\0';
+	symbol_index_deinit(&index);
 }
 
 TEST(an_address_belongs_to_the_function_around_it_that_starts_last)
@@ -81,11 +88,29 @@ TEST(labels_extents_and_local_aliases_yield_to_proper_functions)
 	assert_string_equal(found, "ffffff..lllnn.??..");
 }
 
+TEST(a_function_stays_on_one_page_with_all_that_it_encloses)
+{
+	struct function functions[301] = { { 399, 800, "outer" } };
+	struct symbol_index index;
+
+	for (u64 i = 1; i < ARRAY_SIZE(functions); i++)
+		functions[i] = (struct function){ 4 * i, 4 * i + 2, "small" };
+	make_index(&index, functions, ARRAY_SIZE(functions));
+	assert_true(index.pages.len > 2);
+	for (u64 address = 4; address <= 1200; address++) {
+		char around = address >= 399 && address < 800 ? 'o' : '.';
+
+		assert_int_equal(letter_at(&index, address), address % 4 < 2 ? 's' : around);
+	}
+	symbol_index_deinit(&index);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_address_belongs_to_the_function_around_it_that_starts_last),
 		cmocka_unit_test(labels_extents_and_local_aliases_yield_to_proper_functions),
+		cmocka_unit_test(a_function_stays_on_one_page_with_all_that_it_encloses),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -163,13 +163,11 @@ static void compare_file(const char *pattern)
 {
 	struct comparison comparison = { 0 };
 	byte_vec flat = { 0 };
-	struct cursor tables;
 	struct elf_set set;
 
 	open_first(&set, pattern);
-	build_thorough_table(&set, &flat);
-	tables = cursor_over(flat.items, flat.len);
-	flat_take(&tables, &comparison.rows);
+	build_thorough_table(&set, &(struct outlet){ &flat });
+	comparison.rows = unwind_rows_of(&flat);
 	for (size_t i = 1; i < comparison.rows.len; i++)
 		assert_true(comparison.rows.items[i - 1].offset < comparison.rows.items[i].offset);
 

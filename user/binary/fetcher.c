@@ -1,7 +1,11 @@
 #include "binary/fetcher.h"
 
 #include "base/hash.h"
+#include "base/io.h"
 #include "files/digest.h"
+
+/* Smaller symbols are not worth a descriptor. */
+#define LEAST_LEFT_ON_DISK MIB
 
 static void vary(struct cache_key *key, const void *value, size_t size)
 {
@@ -115,20 +119,16 @@ void split_file_identify(struct split_file *file, const struct stat *status)
 	file->variant = key.variant;
 }
 
-struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source,
-			    enum request_type type, const u64_vec *arguments, byte_vec *flat)
+static struct error *ask(struct fetcher *fetcher, const struct source *source,
+			 struct request request, byte_vec *flat)
 {
-	struct request request = { type, source->binary->code.serial };
 	struct error *error;
 
 	if (source_is_stalled(source))
 		return error_new("its file system does not answer");
 	request.may_stall = source->remote_device;
 	memcpy(request.fds, source->fds, sizeof(request.fds));
-	if (arguments) {
-		request.arguments = arguments->items;
-		request.argument_count = arguments->len;
-	}
+	request.binary = source->binary->code.serial;
 	if (!atomic_exchange(&source->binary->parsed, true))
 		fetcher->totals->files_parsed++;
 	error = worker_ask(&fetcher->worker, &request, flat);
@@ -141,6 +141,18 @@ struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source
 	if (error)
 		flat->len = 0;
 	return error;
+}
+
+struct error *fetcher_parse(struct fetcher *fetcher, const struct source *source,
+			    enum request_type type, const u64_vec *arguments, byte_vec *flat)
+{
+	struct request request = { type };
+
+	if (arguments) {
+		request.arguments = arguments->items;
+		request.argument_count = arguments->len;
+	}
+	return ask(fetcher, source, request, flat);
 }
 
 struct error *fetcher_parse_split(struct fetcher *fetcher, const struct source *source,
@@ -176,7 +188,6 @@ struct error *fetcher_get(struct fetcher *fetcher, const struct source *source,
 		[CACHE_UNWIND] = REQUEST_UNWIND_TABLE,
 		[CACHE_THOROUGH] = REQUEST_THOROUGH_TABLE,
 		[CACHE_RUNTIME] = REQUEST_RUNTIME,
-		[CACHE_SYMBOLS] = REQUEST_SYMBOLS,
 	};
 
 	if (fetcher_load_cached(fetcher, source, kind, flat))
@@ -186,38 +197,100 @@ struct error *fetcher_get(struct fetcher *fetcher, const struct source *source,
 	return NULL;
 }
 
-struct inflation {
-	struct fetcher *fetcher;
-	const struct source *source;
+/* Takes an answer to the cache as it comes, once it has @least bytes. */
+struct spool {
+	struct reply_sink sink;
+	struct cache *cache;
+	u64 least;
+	struct cache_draft *draft;
 };
 
-static bool get_inflated_piece(void *context, u64 offset, byte_vec *piece)
+static void spool_deinit(struct spool *spool)
 {
-	const struct inflation *inflation = context;
-	struct error *error = fetcher_parse(inflation->fetcher, inflation->source, REQUEST_INFLATED,
-					    &(u64_vec){ &offset, 1 }, piece);
-	bool failed = error != NULL;
+	cache_draft_destroy(spool->draft);
+}
 
-	error_free(error);
-	return !failed && offset <= 2 * LARGEST_INFLATED_COPY;
+static void drain_to_cache(struct reply_sink *sink, u64 offset, byte_vec *reply)
+{
+	struct spool *spool = container_of(sink, struct spool, sink);
+
+	if (!offset) {
+		cache_draft_destroy(spool->draft);
+		spool->draft = reply->len >= spool->least ? cache_draft_create(spool->cache) : NULL;
+	}
+	if (!spool->draft)
+		return;
+	cache_draft_add(spool->draft, reply->items, reply->len);
+	reply->len = 0;
 }
 
 void fetcher_prefer_inflated(struct fetcher *fetcher, struct source *source)
 {
+	CLEANUP(spool_deinit) struct spool spool = { { drain_to_cache }, fetcher->cache };
+	AUTO_BYTES byte_vec rest = { 0 };
+	struct error *error;
+	u64 size;
 	int fd;
 
-	if (!source->is_deflated)
+	if (!source->is_deflated || !fetcher->cache)
 		return;
 	source->is_deflated = false;
-	fd = cache_open_entry(fetcher->cache, &source->key, CACHE_INFLATED);
+	fd = cache_open_entry(fetcher->cache, &source->key, CACHE_INFLATED, &size);
 	if (fd < 0) {
-		cache_store_from(fetcher->cache, &source->key, CACHE_INFLATED, source->binary->path,
-				 get_inflated_piece, &(struct inflation){ fetcher, source });
-		fd = cache_open_entry(fetcher->cache, &source->key, CACHE_INFLATED);
+		spool.draft = cache_draft_create(fetcher->cache);
+		/* To inflate it for a folder that takes nothing would be to do so twice. */
+		if (!cache_draft_add(spool.draft, NULL, 0))
+			return;
+		error = ask(fetcher, source,
+			    (struct request){ REQUEST_INFLATED, .sink = &spool.sink }, &rest);
+		cache_draft_add(spool.draft, rest.items, rest.len);
+		if (!error)
+			fd = cache_draft_commit(spool.draft, &source->key, CACHE_INFLATED,
+						source->binary->path, &size);
+		error_free(error);
 	}
 	if (fd >= 0) {
 		close_fd(&source->fds[FILE_DEBUG]);
 		source->fds[FILE_DEBUG] = fd;
 		source->contents[FILE_DEBUG].digest = 0;
 	}
+}
+
+static bool find_cached_symbols(struct fetcher *fetcher, const struct source *source,
+				struct stored_flat *stored)
+{
+	if (cache_entry_size(fetcher->cache, &source->key, CACHE_SYMBOLS) < LEAST_LEFT_ON_DISK)
+		return fetcher_load_cached(fetcher, source, CACHE_SYMBOLS, &stored->bytes);
+	stored->fd = cache_open_entry(fetcher->cache, &source->key, CACHE_SYMBOLS,
+				      &stored->size_in_file);
+	if (!stored->size_in_file)
+		close_fd(&stored->fd);
+	fetcher->totals->cache_hits += stored->fd >= 0;
+	return stored->fd >= 0;
+}
+
+struct error *fetcher_get_symbols(struct fetcher *fetcher, struct source *source,
+				  struct stored_flat *stored)
+{
+	CLEANUP(spool_deinit)
+	struct spool spool = { { drain_to_cache }, fetcher->cache, LEAST_LEFT_ON_DISK };
+	const char *path = source->binary->path;
+	u64 size;
+
+	if (find_cached_symbols(fetcher, source, stored))
+		return NULL;
+	fetcher_prefer_inflated(fetcher, source);
+	TRY(ask(fetcher, source, (struct request){ REQUEST_SYMBOLS, .sink = &spool.sink },
+		&stored->bytes));
+	if (!spool.draft) {
+		cache_store(fetcher->cache, &source->key, CACHE_SYMBOLS, path, &stored->bytes);
+		return NULL;
+	}
+	cache_draft_add(spool.draft, stored->bytes.items, stored->bytes.len);
+	vec_deinit(&stored->bytes);
+	stored->fd = cache_draft_commit(spool.draft, &source->key, CACHE_SYMBOLS, path, &size);
+	if (stored->fd < 0) /* what went to the disk is lost */
+		return fetcher_parse(fetcher, source, REQUEST_SYMBOLS, NULL, &stored->bytes);
+	stored->size_in_file = size;
+	return NULL;
 }

@@ -7,6 +7,7 @@
 #include "binary/binary.h"
 #include "binary/worker.h"
 #include "files/cache.h"
+#include "tables/stored_flat.h"
 
 /* Shared by all fetchers. */
 struct fetcher_totals {
@@ -70,3 +71,6 @@ void fetcher_prefer_inflated(struct fetcher *fetcher, struct source *source);
 /* From the cache, or from the worker and into the cache. */
 struct error *fetcher_get(struct fetcher *fetcher, const struct source *source,
 			  enum cache_kind kind, byte_vec *flat);
+/* The same, into an empty @stored. Large ones go straight to the cache, and are read from there. */
+struct error *fetcher_get_symbols(struct fetcher *fetcher, struct source *source,
+				  struct stored_flat *stored);

@@ -173,14 +173,28 @@ static struct error *exchange(struct worker *worker, const struct request *reque
 
 	if (!send_request(worker->socket, request, room_for(worker)))
 		return error_errno("cannot reach the worker");
-	TRY(receive(worker, &watchdog, header, sizeof(*header)));
-	if (header->size > MAX_REPLY_SIZE)
-		return error_new("its tables take more than %zu MiB", MAX_REPLY_SIZE / MIB);
-	note_answer(worker, header);
-	if (header->outcome == OUTCOME_NO_MEMORY ||
-	    (header->size > SMALL_REPLY_SIZE && header->size > free_memory(worker)))
-		return starve(worker);
-	return receive(worker, &watchdog, vec_extend(reply, header->size), header->size);
+	for (u64 total = 0;;) {
+		TRY(receive(worker, &watchdog, header, sizeof(*header)));
+		if (header->size > MAX_REPLY_SIZE - total)
+			return error_new("its tables take more than %zu MiB", MAX_REPLY_SIZE / MIB);
+		if (header->outcome != OUTCOME_PIECE)
+			note_answer(worker, header);
+		if (header->outcome == OUTCOME_FAILURE)
+			reply->len = 0;
+		if (header->outcome == OUTCOME_NO_MEMORY ||
+		    (reply->len + header->size > SMALL_REPLY_SIZE &&
+		     header->size > free_memory(worker)))
+			return starve(worker);
+		TRY(receive(worker, &watchdog, vec_extend(reply, header->size), header->size));
+		if (header->outcome != OUTCOME_PIECE)
+			return NULL;
+		/* A worker that never stops sending comes to the limit above. */
+		if (header->size < PIECE_SIZE)
+			return error_new("the worker that read it has gone astray");
+		total += header->size;
+		if (request->sink)
+			request->sink->drain(request->sink, total - reply->len, reply);
+	}
 }
 
 static struct error *ask_once(struct worker *worker, const struct request *request, byte_vec *reply)

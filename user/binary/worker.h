@@ -31,13 +31,21 @@ struct worker_turns {
 	struct worker *last;
 };
 
+/* For an answer that need not be in memory. */
+struct reply_sink {
+	/* May take all of @reply, which begins at @offset. A request that is repeated starts at 0.
+	 */
+	void (*drain)(struct reply_sink *sink, u64 offset, byte_vec *reply);
+};
+
 struct request {
 	enum request_type type;
 	u32 binary;
 	int fds[MOST_REQUEST_FILES]; /* -1 where there is none */
 	const u64 *arguments;
 	size_t argument_count;
-	bool may_stall; /* one of the files is remote */
+	bool may_stall;		 /* one of the files is remote */
+	struct reply_sink *sink; /* or NULL */
 };
 
 /* All zeroes is a worker that has not started. _stop leaves it so, but for the figures. */
@@ -53,5 +61,6 @@ void worker_dismiss_if_idle(struct worker *worker, struct jobs *jobs, u64 now);
 bool worker_yield_begin(struct worker *worker, u64 size);
 void worker_yield_end(struct worker *worker);
 
-/* Replaces @reply. An answer is whole: one that memory cut short is an error. */
+/* Replaces @reply with what no sink took. An answer is whole: one that memory cut short is an
+ * error. */
 struct error *worker_ask(struct worker *worker, const struct request *request, byte_vec *reply);

@@ -64,21 +64,25 @@ static u32 percent_unwound(const code_sections *code, const byte_vec *flat)
 	return has_rule ? percent_without(code, missing) : 0;
 }
 
-static u32 percent_named(const code_sections *code, const struct symbol_index *index)
+static u32 percent_named(const code_sections *code, struct symbol_index *index)
 {
 	u64 missing = 0, done = 0;
 
-	for (size_t i = 0; i < index->symbols.len; i++) {
-		const struct symbol *symbol = &index->symbols.items[i];
+	for (size_t number = 0; number < index->pages.len; number++) {
+		struct symbol_page page = symbol_index_page(index, number);
 
-		missing += gap_between(code, BY_ADDRESS, done, symbol->start);
-		if (symbol->size > PLT_HEADER_SIZE &&
-		    !*flat_string(&index->strings, symbol->linkage_name))
-			missing += symbol->size;
-		done = symbol->start + symbol->size;
+		for (size_t i = 0; i < page.symbols.len; i++) {
+			const struct symbol *symbol = &page.symbols.items[i];
+
+			missing += gap_between(code, BY_ADDRESS, done, symbol->start);
+			if (symbol->size > PLT_HEADER_SIZE &&
+			    !*flat_string(&page.strings, symbol->linkage_name))
+				missing += symbol->size;
+			done = symbol->start + symbol->size;
+		}
 	}
 	missing += gap_between(code, BY_ADDRESS, done, UINT64_MAX);
-	return index->symbols.len ? percent_without(code, missing) : 0;
+	return index->pages.len ? percent_without(code, missing) : 0;
 }
 
 struct error *measure_coverage(struct coverage *coverage, struct fetcher *fetcher,

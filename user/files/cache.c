@@ -195,7 +195,8 @@ static bool has_checksum(int fd, u64 size, u64 expected)
 	return !size && XXH3_64bits_digest(&hash) == expected;
 }
 
-int cache_open_entry(struct cache *cache, const struct cache_key *key, enum cache_kind kind)
+int cache_open_entry(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
+		     u64 *flat_size)
 {
 	char name[NAME_SIZE];
 	struct trailer trailer;
@@ -206,8 +207,10 @@ int cache_open_entry(struct cache *cache, const struct cache_key *key, enum cach
 	fd = cache ? open_entry(cache, name, &size) : -1;
 	size -= sizeof(trailer);
 	if (fd < 0 || pread(fd, &trailer, sizeof(trailer), (off_t)size) != sizeof(trailer) ||
-	    !is_current(&trailer, cache->version) || !has_checksum(fd, size, trailer.checksum))
+	    !is_current(&trailer, cache->version) || trailer.flat_size > size ||
+	    !has_checksum(fd, size, trailer.checksum))
 		return -1;
+	*flat_size = trailer.flat_size;
 	futimens(fd, NULL);
 	return take_fd(&fd);
 }
@@ -314,90 +317,100 @@ void cache_close(struct cache *cache)
 	free(cache);
 }
 
-/* An entry that is being written, under a name of its own. */
-struct draft {
+/* It has a name of its own. */
+struct cache_draft {
 	struct cache *cache;
 	char name[NAME_SIZE];
 	int fd;
+	int failure; /* an errno */
 	u64 size;
-	XXH3_state_t hash;
+	XXH3_state_t *hash;
 };
 
-static bool draft_init(struct draft *draft, struct cache *cache, struct cache_key key)
+struct cache_draft *cache_draft_create(struct cache *cache)
 {
-	key.variant = monotonic_ns() ^ (u64)gettid() << 40;
-	name_entry(draft->name, &key, CACHE_KINDS);
+	struct cache_draft *draft;
+
+	if (!cache)
+		return NULL;
+	draft = must_calloc(1, sizeof(*draft));
+	name_entry(draft->name,
+		   &(struct cache_key){ .variant = monotonic_ns() ^ (u64)gettid() << 40 },
+		   CACHE_KINDS);
 	draft->cache = cache;
-	draft->size = 0;
-	draft->fd = cache ? openat(cache->fd, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-				   0600)
-			  : -1;
-	XXH3_64bits_reset(&draft->hash);
-	return draft->fd >= 0;
+	draft->fd = openat(cache->fd, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	draft->failure = draft->fd < 0 ? errno : 0;
+	draft->hash = XXH3_createState();
+	if (!draft->hash)
+		out_of_memory();
+	XXH3_64bits_reset(draft->hash);
+	return draft;
 }
 
-static void draft_deinit(struct draft *draft)
+void cache_draft_destroy(struct cache_draft *draft)
 {
+	if (!draft)
+		return;
 	if (draft->fd >= 0)
 		unlinkat(draft->cache->fd, draft->name, 0);
 	close_fd(&draft->fd);
+	XXH3_freeState(draft->hash);
+	free(draft);
 }
 
-static bool draft_add(struct draft *draft, const void *bytes, size_t size)
+bool cache_draft_add(struct cache_draft *draft, const void *bytes, size_t size)
 {
+	if (!draft || draft->failure)
+		return false;
 	draft->size += size;
-	XXH3_64bits_update(&draft->hash, bytes, size);
+	XXH3_64bits_update(draft->hash, bytes, size);
 	errno = EFBIG;
-	return draft->size <= draft->cache->limit && write_all(draft->fd, bytes, size);
+	if (draft->size > draft->cache->limit || !write_all(draft->fd, bytes, size))
+		draft->failure = errno;
+	return !draft->failure;
 }
 
 /* No fsync(): after a crash, the checksum tells. */
-static bool draft_commit(struct draft *draft, const struct cache_key *key, enum cache_kind kind,
-			 const char *path)
+int cache_draft_commit(struct cache_draft *draft, const struct cache_key *key, enum cache_kind kind,
+		       const char *path, u64 *flat_size)
 {
-	struct cache *cache = draft->cache;
-	struct trailer trailer = { draft->size, .version = cache->version, .magic = MAGIC };
+	struct trailer trailer = { .magic = MAGIC };
+	AUTO_CLOSE int fd = -1;
 	char name[NAME_SIZE];
+	struct cache *cache;
 
-	if (!draft_add(draft, path, strlen(path) + 1))
-		return false;
-	trailer.checksum = XXH3_64bits_digest(&draft->hash);
+	if (!draft)
+		return -1;
+	cache = draft->cache;
+	*flat_size = trailer.flat_size = draft->size;
+	trailer.version = cache->version;
+	cache_draft_add(draft, path, strlen(path) + 1);
+	trailer.checksum = XXH3_64bits_digest(draft->hash);
 	name_entry(name, key, kind);
-	if (!draft_add(draft, &trailer, sizeof(trailer)) ||
-	    renameat(cache->fd, draft->name, cache->fd, name))
-		return false;
+	/* A worker may be given the descriptor, so it must not be the one that writes. */
+	if (cache_draft_add(draft, &trailer, sizeof(trailer)))
+		fd = open_entry(cache, draft->name, &(u64){ 0 });
+	if (fd < 0 || renameat(cache->fd, draft->name, cache->fd, name)) {
+		errno = draft->failure ?: errno;
+		log_verbose("cannot keep the tables of %s in the cache: %m", path);
+		return -1;
+	}
 	close_fd(&draft->fd);
 
 	pthread_mutex_lock(&cache->lock);
 	cache->room = draft->size <= cache->room ? cache->room - draft->size : make_room(cache);
 	pthread_mutex_unlock(&cache->lock);
-	return true;
+	return take_fd(&fd);
 }
 
 void cache_store(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
 		 const char *path, const byte_vec *flat)
 {
-	CLEANUP(draft_deinit) struct draft draft;
+	struct cache_draft *draft = cache_draft_create(cache);
+	int fd;
 
-	if (!(draft_init(&draft, cache, *key) && draft_add(&draft, flat->items, flat->len) &&
-	      draft_commit(&draft, key, kind, path)) &&
-	    cache)
-		log_verbose("cannot keep the tables of %s in the cache: %m", path);
-}
-
-void cache_store_from(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
-		      const char *path, cache_source *next, void *context)
-{
-	CLEANUP(draft_deinit) struct draft draft;
-	AUTO_BYTES byte_vec piece = { 0 };
-
-	if (!draft_init(&draft, cache, *key))
-		return;
-	do {
-		if (!next(context, draft.size, &piece) ||
-		    !draft_add(&draft, piece.items, piece.len))
-			return;
-	} while (piece.len);
-	if (draft.size)
-		draft_commit(&draft, key, kind, path);
+	cache_draft_add(draft, flat->items, flat->len);
+	fd = cache_draft_commit(draft, key, kind, path, &(u64){ 0 });
+	close_fd(&fd);
+	cache_draft_destroy(draft);
 }

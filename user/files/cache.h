@@ -65,13 +65,18 @@ bool cache_load(struct cache *cache, const struct cache_key *key, enum cache_kin
 void cache_store(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
 		 const char *path, const byte_vec *flat);
 
-/* Replaces @piece with the next bytes of an entry: none at its end. False gives the entry up. */
-typedef bool cache_source(void *context, u64 offset, byte_vec *piece);
+/* For an entry that is too large to hold. The file starts with its flat tables; or -1. */
+int cache_open_entry(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
+		     u64 *flat_size);
 
-/* These two are for an entry that is too large to hold. The file starts with its bytes; or -1. */
-int cache_open_entry(struct cache *cache, const struct cache_key *key, enum cache_kind kind);
-void cache_store_from(struct cache *cache, const struct cache_key *key, enum cache_kind kind,
-		      const char *path, cache_source *next, void *context);
+/* An entry that is being written. These take NULL too, which is what no cache gives. */
+struct cache_draft *cache_draft_create(struct cache *cache);
+void cache_draft_destroy(struct cache_draft *draft);
+/* After a failure, _commit fails too. */
+bool cache_draft_add(struct cache_draft *draft, const void *bytes, size_t size);
+/* Returns what cache_open_entry() would: -1 after a failure. */
+int cache_draft_commit(struct cache_draft *draft, const struct cache_key *key, enum cache_kind kind,
+		       const char *path, u64 *flat_size);
 
 /* Only files that we may have written, least recently used first. */
 void cache_list(struct cache *cache, cache_entries *entries);

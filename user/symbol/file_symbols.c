@@ -63,28 +63,32 @@ static void report_damage(struct file_symbols *symbols, const flat_strings *dama
 			     must_asprintf("%.200s; " REPLACE_FILE, flat_string(damage, 0)));
 }
 
-static struct error *load_index(struct file_symbols *symbols)
+static struct error *get_index(struct file_symbols *symbols, struct stored_flat *stored)
 {
 	struct source *source = &symbols->source;
 	struct binary *binary = source->binary;
 	struct error *error;
 
-	error = fetcher_get(symbols->fetcher, source, CACHE_SYMBOLS, &symbols->flat);
+	symbols->debug_path = debug_file_path(source);
+	error = fetcher_get_symbols(symbols->fetcher, source, stored);
 	if (!error || source->fds[FILE_DEBUG] < 0)
 		return error;
 	if (!source_is_stalled(source))
 		log_warning("the debug file of %s is not used: %s", binary->path, error->message);
 	note_fault(symbols, must_asprintf("its debug file is not used: %s", error->message));
 	error_free(error);
+	free(symbols->debug_path);
+	symbols->debug_path = NULL;
 	source_deinit(source);
 	TRY(source_init(source, binary));
-	return fetcher_get(symbols->fetcher, source, CACHE_SYMBOLS, &symbols->flat);
+	return fetcher_get_symbols(symbols->fetcher, source, stored);
 }
 
 void file_symbols_init_from(struct file_symbols *symbols, struct fetcher *fetcher,
 			    const struct debug_search *search, struct symbol_files files)
 {
 	struct binary *binary = files.source.binary;
+	struct stored_flat stored = { 0 };
 	struct error *error;
 
 	*symbols = (struct file_symbols){
@@ -98,13 +102,12 @@ void file_symbols_init_from(struct file_symbols *symbols, struct fetcher *fetche
 	};
 	unit_store_init(&symbols->units);
 	note_fault(symbols, files.fault);
-	error = files.error ?: load_index(symbols);
+	error = files.error ?: get_index(symbols, &stored);
 	if (error && !source_is_stalled(&symbols->source))
 		log_warning("no names for %s: %s", binary->path, error->message);
 	error_free(error);
-	symbol_index_init(&symbols->index, &symbols->flat);
+	symbol_index_init(&symbols->index, stored);
 	report_damage(symbols, &symbols->index.fault);
-	symbols->debug_path = debug_file_path(&symbols->source);
 	if (!symbols->index.unit_ranges.len)
 		source_deinit(&symbols->source);
 }
@@ -130,7 +133,7 @@ void file_symbols_deinit(struct file_symbols *symbols)
 			    symbols->path, &symbols->units.flat);
 	}
 	source_deinit(&symbols->source);
-	vec_deinit(&symbols->flat);
+	symbol_index_deinit(&symbols->index);
 	unit_store_deinit(&symbols->units);
 	packages_deinit(&symbols->packages);
 	vec_deinit(&symbols->skeletons);
@@ -342,9 +345,10 @@ static struct unit unit_at(const struct file_symbols *symbols, u64 address)
 	return range ? unit_store_find(&symbols->units, range->unit) : (struct unit){ 0 };
 }
 
-static void name_one(const struct file_symbols *symbols, u64 offset, struct names *names)
+static void name_one(struct file_symbols *symbols, u64 offset, struct names *names)
 {
-	const struct symbol_index *index = &symbols->index;
+	struct symbol_index *index = &symbols->index;
+	struct symbol_page page = { 0 };
 	const struct symbol *symbol = NULL;
 	AUTO_FREE char *stand_in = NULL;
 	struct named_frame function;
@@ -352,12 +356,13 @@ static void name_one(const struct file_symbols *symbols, u64 offset, struct name
 	u64 address;
 
 	if (address_of(index, offset, &address)) {
-		symbol = symbol_index_find(index, address);
+		page = symbol_index_page_for(index, address);
+		symbol = symbol_page_find(&page, address);
 		unit = unit_at(symbols, address);
 	}
 	function = unit_function_at(&unit, address);
 	if (symbol && symbol->linkage_name)
-		function = symbol_index_choose_name(index, symbol, function);
+		function = symbol_page_choose_name(&page, symbol, function);
 	if (!*function.linkage_name)
 		function.name = stand_in = name_by_offset(
 			symbols->path, symbol ? symbol->start - symbol->into_function : address);
@@ -378,5 +383,5 @@ void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, str
 
 size_t file_symbols_memory(const struct file_symbols *symbols)
 {
-	return symbols->flat.cap + symbols->units.flat.cap;
+	return symbol_index_memory(&symbols->index) + symbols->units.flat.cap;
 }

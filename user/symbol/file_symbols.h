@@ -27,7 +27,6 @@ struct file_symbols {
 	struct source source; /* kept open only if there are units to decode */
 	bool has_dwarf, lacks_debug_file;
 	u64 searched_ns;
-	byte_vec flat;
 	struct symbol_index index;
 	struct unit_store units;
 	struct packages packages;

@@ -70,21 +70,30 @@ static void add_start(const struct symbol_index *index, u64 address, u64_vec *of
 		vec_push(offsets, offset);
 }
 
-/* Up to three names like @wanted, without their parameters, or NULL. The caller frees them. */
-static char *list_near_functions(const struct symbol_index *index, const char *wanted)
+static void offer_names(struct near_names *near, const struct symbol_page *page, const char *wanted)
 {
-	CLEANUP(near_names_deinit) struct near_names near = { wanted };
-
-	for (size_t i = 0; i < index->symbols.len; i++) {
-		const struct symbol *symbol = &index->symbols.items[i];
-		AUTO_FREE char *name = must_strdup(flat_string(&index->strings, symbol->name));
+	for (size_t i = 0; i < page->symbols.len; i++) {
+		const struct symbol *symbol = &page->symbols.items[i];
+		AUTO_FREE char *name = must_strdup(flat_string(&page->strings, symbol->name));
 
 		if (strstr(name, "@plt") || strstr(name, ".cold"))
 			continue;
 		if (*name != '(' && symbol->name != symbol->linkage_name && !strchr(wanted, '('))
 			*strchrnul(name, '(') = '\0';
 		if (strcmp(name, wanted) != 0)
-			near_names_offer(&near, name);
+			near_names_offer(near, name);
+	}
+}
+
+/* Up to three names like @wanted, without their parameters, or NULL. The caller frees them. */
+static char *list_near_functions(struct symbol_index *index, const char *wanted)
+{
+	CLEANUP(near_names_deinit) struct near_names near = { wanted };
+
+	for (size_t i = 0; i < index->pages.len; i++) {
+		struct symbol_page page = symbol_index_page(index, i);
+
+		offer_names(&near, &page, wanted);
 	}
 	return near_names_list(&near);
 }
@@ -146,15 +155,16 @@ static struct error *explain_absence(struct file_symbols *symbols, const char *n
 			 symbols->path, name);
 }
 
-struct error *find_function(struct file_symbols *symbols, const char *name, u64_vec *offsets)
+static struct error *find_in_page(struct file_symbols *symbols, size_t number, const char *name,
+				  u64_vec *offsets)
 {
-	const struct symbol_index *index = &symbols->index;
-	size_t before = offsets->len;
+	struct symbol_index *index = &symbols->index;
+	struct symbol_page page = symbol_index_page(index, number);
 
-	for (size_t i = 0; i < index->aliases.len; i++) {
-		const struct symbol_alias *alias = &index->aliases.items[i];
+	for (size_t i = 0; i < page.aliases.len; i++) {
+		const struct symbol_alias *alias = &page.aliases.items[i];
 
-		if (!either_names(name, &index->strings, alias->name, alias->linkage_name))
+		if (!either_names(name, &page.strings, alias->name, alias->linkage_name))
 			continue;
 		if (alias->is_resolver)
 			return error_new("%s is an IFUNC, which only chooses an implementation as "
@@ -163,12 +173,21 @@ struct error *find_function(struct file_symbols *symbols, const char *name, u64_
 					 name, symbols->path);
 		add_start(index, alias->start, offsets);
 	}
-	for (size_t i = 0; i < index->symbols.len; i++) {
-		const struct symbol *symbol = &index->symbols.items[i];
+	for (size_t i = 0; i < page.symbols.len; i++) {
+		const struct symbol *symbol = &page.symbols.items[i];
 
 		if (!symbol->into_function &&
-		    either_names(name, &index->strings, symbol->name, symbol->linkage_name))
+		    either_names(name, &page.strings, symbol->name, symbol->linkage_name))
 			add_start(index, symbol->start, offsets);
 	}
+	return NULL;
+}
+
+struct error *find_function(struct file_symbols *symbols, const char *name, u64_vec *offsets)
+{
+	size_t before = offsets->len;
+
+	for (size_t i = 0; i < symbols->index.pages.len; i++)
+		TRY(find_in_page(symbols, i, name, offsets));
 	return offsets->len > before ? NULL : explain_absence(symbols, name);
 }

@@ -10,8 +10,8 @@ enum request_type {
 	REQUEST_UNWIND_TABLE,
 	REQUEST_FULL_RULE, /* of one offset */
 	REQUEST_SYMBOLS,
-	REQUEST_UNITS,	  /* each unit of a list, after its id */
-	REQUEST_INFLATED, /* the piece at one offset; none if there is no such copy to be had */
+	REQUEST_UNITS,	       /* each unit of a list, after its id */
+	REQUEST_INFLATED,      /* a copy of the debug file that is not compressed */
 	REQUEST_CODE_SECTIONS, /* a struct segment for each */
 	REQUEST_THOROUGH_TABLE,
 	REQUEST_CALL_SITE, /* of one offset */
@@ -29,7 +29,7 @@ enum request_file {
 
 #define REQUEST_DEADLINE_S    30
 #define MOST_WORKER_MEMORY    (4096 * MIB)
-#define INFLATED_PIECE_SIZE   (256 * KIB)
+#define PIECE_SIZE	      (128 * KIB)
 #define LARGEST_INFLATED_COPY (64 * MIB)
 
 /* Carries the descriptors, and is followed by its arguments, u64 each. */
@@ -45,6 +45,7 @@ enum outcome {
 	OUTCOME_TABLES,
 	OUTCOME_FAILURE,
 	OUTCOME_NO_MEMORY, /* nothing follows, and the worker ends */
+	OUTCOME_PIECE,	   /* of the tables. Another header follows, and the last one decides. */
 };
 
 /* Followed by flat tables, or by the reason for the failure. */

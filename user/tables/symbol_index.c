@@ -1,24 +1,73 @@
 #include "tables/symbol_index.h"
 
-void symbol_index_init(struct symbol_index *index, const byte_vec *flat)
+static struct cursor read_head(struct symbol_index *index)
 {
-	struct cursor tables = cursor_over(flat->items, flat->len);
+	u64 end = stored_flat_size(&index->stored) - sizeof(u64);
+	struct cursor last = stored_flat_read(&index->stored, end, sizeof(u64), &index->head);
+	u64 start = cursor_u64(&last);
 
+	/* The arrays are used where they lie. */
+	if (start % sizeof(u64))
+		cursor_fail(&last);
+	return last.failed ? last
+			   : stored_flat_read(&index->stored, start, end - start, &index->head);
+}
+
+void symbol_index_init(struct symbol_index *index, struct stored_flat stored)
+{
+	struct cursor tables;
+
+	*index = (struct symbol_index){ .stored = stored };
+	tables = read_head(index);
 	flat_take(&tables, &index->segments);
-	flat_take(&tables, &index->symbols);
-	flat_take(&tables, &index->aliases);
-	flat_take(&tables, &index->strings);
+	flat_take(&tables, &index->pages);
 	flat_take(&tables, &index->unit_ranges);
 	flat_take(&tables, &index->split_units);
 	flat_take(&tables, &index->split_names);
 	flat_take(&tables, &index->fault);
 	if (tables.failed)
-		*index = (struct symbol_index){ 0 };
+		symbol_index_deinit(index);
 }
 
-const struct symbol *symbol_index_find(const struct symbol_index *index, u64 address)
+void symbol_index_deinit(struct symbol_index *index)
 {
-	const struct symbol *symbol = flat_find(&index->symbols, address);
+	stored_flat_deinit(&index->stored);
+	vec_deinit(&index->head);
+	vec_deinit(&index->page);
+	*index = (struct symbol_index){ 0 };
+}
+
+size_t symbol_index_memory(const struct symbol_index *index)
+{
+	return index->stored.bytes.cap + index->head.cap + index->page.cap;
+}
+
+struct symbol_page symbol_index_page(struct symbol_index *index, size_t number)
+{
+	const struct page_place *place = &index->pages.items[number];
+	struct cursor tables =
+		stored_flat_read(&index->stored, place->offset, place->size, &index->page);
+	struct symbol_page page;
+
+	if (place->offset % sizeof(u64))
+		cursor_fail(&tables);
+	flat_take(&tables, &page.symbols);
+	flat_take(&tables, &page.aliases);
+	flat_take(&tables, &page.strings);
+	return tables.failed ? (struct symbol_page){ 0 } : page;
+}
+
+struct symbol_page symbol_index_page_for(struct symbol_index *index, u64 address)
+{
+	const struct page_place *place = flat_find(&index->pages, address);
+
+	return place ? symbol_index_page(index, place - index->pages.items)
+		     : (struct symbol_page){ 0 };
+}
+
+const struct symbol *symbol_page_find(const struct symbol_page *page, u64 address)
+{
+	const struct symbol *symbol = flat_find(&page->symbols, address);
 
 	return symbol && address - symbol->start < symbol->size ? symbol : NULL;
 }
@@ -37,17 +86,26 @@ const struct split_unit *symbol_index_find_split(const struct symbol_index *inde
 	return split && split->unit == unit ? split : NULL;
 }
 
-static bool agrees_on_function(const struct symbol_index *index, u64 start, u64 end)
+/* Empty if there is none. */
+static struct symbol symbol_at(struct symbol_index *index, u64 address)
 {
-	const struct symbol *symbol = symbol_index_find(index, start);
+	struct symbol_page page = symbol_index_page_for(index, address);
+	const struct symbol *symbol = symbol_page_find(&page, address);
 
-	if (!symbol || symbol->start != start || symbol->size == end - start)
-		return true;
-	/* A label within the function cuts its symbol short. */
-	return symbol->size < end - start && symbol_index_find(index, start + symbol->size);
+	return symbol ? *symbol : (struct symbol){ 0 };
 }
 
-bool symbol_index_agrees_with(const struct symbol_index *index, const struct unit *unit)
+static bool agrees_on_function(struct symbol_index *index, u64 start, u64 end)
+{
+	struct symbol symbol = symbol_at(index, start);
+
+	if (!symbol.size || symbol.start != start || symbol.size == end - start)
+		return true;
+	/* A label within the function cuts its symbol short. */
+	return symbol.size < end - start && symbol_at(index, start + symbol.size).size;
+}
+
+bool symbol_index_agrees_with(struct symbol_index *index, const struct unit *unit)
 {
 	u32 function = 0;
 	u64 start = 0;
@@ -76,27 +134,26 @@ static bool is_name_of(struct named_frame symbol, struct named_frame function)
 		strchr(".", symbol.linkage_name[length]));
 }
 
-static struct named_frame names_at(const struct symbol_index *index, u32 name, u32 linkage_name)
+static struct named_frame names_at(const struct symbol_page *page, u32 name, u32 linkage_name)
 {
-	return (struct named_frame){ flat_string(&index->strings, name),
-				     flat_string(&index->strings, linkage_name) };
+	return (struct named_frame){ flat_string(&page->strings, name),
+				     flat_string(&page->strings, linkage_name) };
 }
 
-struct named_frame symbol_index_choose_name(const struct symbol_index *index,
-					    const struct symbol *symbol,
-					    struct named_frame described)
+struct named_frame symbol_page_choose_name(const struct symbol_page *page,
+					   const struct symbol *symbol,
+					   struct named_frame described)
 {
-	struct named_frame best = names_at(index, symbol->name, symbol->linkage_name),
-			   chosen = best;
+	struct named_frame best = names_at(page, symbol->name, symbol->linkage_name), chosen = best;
 	u64 start = symbol->start - symbol->into_function;
-	size_t i = count_at_or_below(index->aliases.items, index->aliases.len,
-				     vec_item_size(&index->aliases), start - 1);
+	size_t i = count_at_or_below(page->aliases.items, page->aliases.len,
+				     vec_item_size(&page->aliases), start - 1);
 
 	if (!*described.linkage_name || is_name_of(best, described))
 		return best;
-	for (; i < index->aliases.len && index->aliases.items[i].start == start; i++) {
-		const struct symbol_alias *alias = &index->aliases.items[i];
-		struct named_frame other = names_at(index, alias->name, alias->linkage_name);
+	for (; i < page->aliases.len && page->aliases.items[i].start == start; i++) {
+		const struct symbol_alias *alias = &page->aliases.items[i];
+		struct named_frame other = names_at(page, alias->name, alias->linkage_name);
 
 		if (!alias->may_be_folded)
 			continue;

@@ -4,6 +4,7 @@
 #include "tables/flat.h"
 #include "tables/names.h"
 #include "tables/segment.h"
+#include "tables/stored_flat.h"
 #include "tables/unit.h"
 
 /* A function, or the part of one that another does not cover. Sorted, and without overlaps. */
@@ -35,34 +36,58 @@ struct split_unit {
 	u32 folder, name; /* where it was compiled, and its .dwo file from there */
 };
 
-/* The arrays, in their order in the flat tables. */
-struct symbol_index {
-	FLAT_ARRAY(struct segment) segments;
+/* A few functions that follow each other, with all of their parts and names. */
+struct symbol_page {
 	FLAT_ARRAY(struct symbol) symbols;
 	FLAT_ARRAY(struct symbol_alias) aliases;
 	flat_strings strings;
+};
+
+/* Sorted. */
+struct page_place {
+	u64 start; /* of its first function */
+	u32 offset, size;
+};
+
+/*
+ * The flat tables are the pages, then these arrays in their order, and last the u64 offset of
+ * those. The pages are nearly all of it, 50 MB for a compiler's library, and few are ever needed.
+ */
+struct symbol_index {
+	FLAT_ARRAY(struct segment) segments;
+	FLAT_ARRAY(struct page_place) pages;
 	FLAT_ARRAY(struct unit_range) unit_ranges;
 	FLAT_ARRAY(struct split_unit) split_units;
 	flat_strings split_names;
 	flat_strings fault; /* why debug information that is there cannot be read, if so */
+
+	struct stored_flat stored;
+	byte_vec head, page; /* as they were read from that */
 };
 
-/* The index points into @flat. Damage gives an empty one. */
-void symbol_index_init(struct symbol_index *index, const byte_vec *flat);
+/* Takes @stored. Damage gives an empty index. */
+void symbol_index_init(struct symbol_index *index, struct stored_flat stored);
+void symbol_index_deinit(struct symbol_index *index);
+size_t symbol_index_memory(const struct symbol_index *index);
+
+/* A page lasts until the next one is asked for. Damage gives an empty one. */
+struct symbol_page symbol_index_page(struct symbol_index *index, size_t number);
+/* The only one that may cover a link-time address. */
+struct symbol_page symbol_index_page_for(struct symbol_index *index, u64 address);
 
 /* By link-time address; NULL if nothing covers it. */
-const struct symbol *symbol_index_find(const struct symbol_index *index, u64 address);
+const struct symbol *symbol_page_find(const struct symbol_page *page, u64 address);
 const struct unit_range *symbol_index_find_unit(const struct symbol_index *index, u64 address);
 /* NULL if the unit is not split. */
 const struct split_unit *symbol_index_find_split(const struct symbol_index *index, u64 unit);
 
 /* Whether the functions of @unit are as long as their symbols. */
-bool symbol_index_agrees_with(const struct symbol_index *index, const struct unit *unit);
+bool symbol_index_agrees_with(struct symbol_index *index, const struct unit *unit);
 
 /*
  * The names to show for @symbol, so that they go with the lines and inlined frames of the function
  * @described. Of functions that were folded into one, debug information describes any.
  */
-struct named_frame symbol_index_choose_name(const struct symbol_index *index,
-					    const struct symbol *symbol,
-					    struct named_frame described);
+struct named_frame symbol_page_choose_name(const struct symbol_page *page,
+					   const struct symbol *symbol,
+					   struct named_frame described);

@@ -1,15 +1,10 @@
 #include "tables/unwind_rows.h"
 
-#include "base/io.h"
 #include "row_search.h"
 
 unwind_rows unwind_rows_of(const byte_vec *flat)
 {
-	struct cursor tables = cursor_over_bytes(flat);
-	unwind_rows rows;
-
-	flat_take(&tables, &rows);
-	return rows;
+	return (unwind_rows){ (const void *)flat->items, flat->len / sizeof(struct unwind_row) };
 }
 
 static bool row_starts_by(void *table, __u32 index, __u32 place)

@@ -1,4 +1,4 @@
-/* What a worker makes of a file's unwind information, as flat tables: one array. */
+/* What a worker makes of a file's unwind information: rows, and nothing else. */
 #pragma once
 
 #include "tables/flat.h"
@@ -6,7 +6,7 @@
 
 typedef FLAT_ARRAY(struct unwind_row) unwind_rows;
 
-/* The rows point into @flat. Damage gives none. */
+/* The rows point into @flat. */
 unwind_rows unwind_rows_of(const byte_vec *flat);
 struct unwind_rule unwind_rows_find(unwind_rows rows, u64 offset);
 /* Leaves no rule pending between those offsets. */

@@ -37,10 +37,11 @@ static bool may_be_alignment(u64 start, u64 end)
 
 struct search {
 	struct bare_code *code;
-	const struct elf_set *set;
+	struct elf_set *set;
 	bool is_thorough;
 	const struct segment *part;
 	u64 bare_bytes;
+	u64 read_to; /* an offset */
 };
 
 /* To look between all functions would bring all code into memory. */
@@ -61,6 +62,8 @@ static void add_gap(struct search *search, u64 offset, u64 end_offset, bool is_d
 	    (code->gaps.len && start < vec_last(&code->gaps).end) ||
 	    (!search->is_thorough && (is_doubted || !may_be_stubs(search, start, end))))
 		return;
+	elf_set_note_reading(search->set, end_offset - search->read_to);
+	search->read_to = end_offset;
 	bytes = elf_set_code(search->set, start);
 	bytes = cursor_slice(&bytes, end - start);
 	if (bytes.failed || is_all_padding(bytes))
@@ -186,7 +189,7 @@ static void sweep(struct bare_code *code, const struct gap *gap, struct preceden
 }
 
 /* Symbols, relocations and tables of pointers all hold an address as an aligned word. */
-static void mark_listed(struct bare_code *code, const struct elf_set *set)
+static void mark_listed(struct bare_code *code, struct elf_set *set)
 {
 	u64 lowest = code->gaps.items[0].start, reach = vec_last(&code->gaps).end - lowest;
 	struct section section = { 0 };
@@ -203,6 +206,7 @@ static void mark_listed(struct bare_code *code, const struct elf_set *set)
 		for (words = section_bytes(&section); cursor_left(&words) >= 8;) {
 			u64 word = cursor_u64(&words);
 
+			elf_set_note_reading(set, sizeof(word));
 			if (word - lowest < reach)
 				mark(code, word, MARK_LISTED);
 		}

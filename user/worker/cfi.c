@@ -124,7 +124,7 @@ void cfi_visit_section(const struct cfi_section *section, fde_visitor *visit, vo
 	struct cie cie;
 
 	while (next_entry(section, &entries, &entry)) {
-		struct fde fde = { .cie = &cie };
+		struct fde fde = { .cie = &cie, .size = cursor_left(&entry.body) };
 
 		if (entry.is_cie)
 			continue;

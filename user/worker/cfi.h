@@ -20,6 +20,7 @@ struct fde {
 	u64 start, end; /* link-time addresses */
 	const struct cie *cie;
 	struct cursor instructions;
+	u64 size; /* of the entry, without its length and id */
 };
 
 struct cfi_section {

@@ -66,10 +66,11 @@ static bool list_unit(const struct elf_set *set, Dwarf_Die *die, struct unit_lis
 	return is_sound;
 }
 
-void list_dwarf_units(const struct elf_set *set, Dwarf *dwarf, struct unit_list *list)
+void list_dwarf_units(struct elf_set *set, Dwarf *dwarf, struct unit_list *list)
 {
 	Dwarf_CU *unit = NULL;
 	Dwarf_Half version;
+	Dwarf_Off read_to = 0;
 	Dwarf_Die die;
 	int status;
 	u8 type;
@@ -81,6 +82,10 @@ void list_dwarf_units(const struct elf_set *set, Dwarf *dwarf, struct unit_list 
 		else if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid ||
 			 (has_code(type) && !list_unit(set, &die, list)))
 			list->fault = DAMAGED_UNIT;
+		if (die.addr && dwarf_dieoffset(&die) > read_to) {
+			elf_set_note_reading(set, dwarf_dieoffset(&die) - read_to);
+			read_to = dwarf_dieoffset(&die);
+		}
 	}
 	if (status < 0 && !list->fault)
 		list->fault = "its .debug_info is damaged";

@@ -1,19 +1,31 @@
 #include "worker/elf_file.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 
 #include "base/prefix.h"
 #include "worker/compression.h"
 
-static Elf *open_elf(int fd)
+/* How much of a file is read before its pages are given back. */
+#define READING_WINDOW MIB
+
+/* Either way, libelf lets go of the descriptor. */
+static Elf *begin_elf(int fd, Elf_Cmd rest)
 {
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
-	/* With ELF_C_FDREAD libelf reads what it could not map, and lets go of the descriptor. */
-	if (elf && elf_kind(elf) == ELF_K_ELF && !elf_cntl(elf, ELF_C_FDREAD))
+	if (elf && elf_kind(elf) == ELF_K_ELF && !elf_cntl(elf, rest) && elf_rawfile(elf, NULL))
 		return elf;
 	elf_end(elf);
 	return NULL;
+}
+
+static Elf *open_elf(int fd, bool *is_mapped)
+{
+	Elf *elf = begin_elf(fd, ELF_C_FDDONE);
+
+	*is_mapped = elf;
+	return elf ?: begin_elf(fd, ELF_C_FDREAD);
 }
 
 static void close_elf(Elf *elf)
@@ -39,7 +51,7 @@ struct error *elf_set_init(struct elf_set *set, const int fds[REQUEST_FILES])
 	*set = (struct elf_set){ 0 };
 	elf_version(EV_CURRENT);
 	for (int file = 0; file < REQUEST_FILES; file++) {
-		set->files[file] = open_elf(fds[file]);
+		set->files[file] = open_elf(fds[file], &set->is_mapped[file]);
 		set->is_refused[file] = fds[file] >= 0 && !set->files[file];
 	}
 	if (!gelf_getehdr(set->files[FILE_MAIN], &set->header)) {
@@ -62,6 +74,25 @@ void elf_set_deinit(struct elf_set *set)
 	vec_deinit(&set->segments);
 }
 
+void elf_set_drop_pages(struct elf_set *set)
+{
+	for (int file = 0; file < REQUEST_FILES; file++) {
+		size_t size = 0;
+		char *image = set->is_mapped[file] ? elf_rawfile(set->files[file], &size) : NULL;
+
+		if (image)
+			madvise(image, size, MADV_DONTNEED);
+	}
+	set->bytes_read = 0;
+}
+
+void elf_set_note_reading(struct elf_set *set, u64 size)
+{
+	set->bytes_read += size;
+	if (set->bytes_read >= READING_WINDOW)
+		elf_set_drop_pages(set);
+}
+
 Elf *elf_set_split_file(struct elf_set *set, int fd)
 {
 	struct file_identity identity;
@@ -72,7 +103,7 @@ Elf *elf_set_split_file(struct elf_set *set, int fd)
 	identity = file_identity_of(&status);
 	if (memcmp(&identity, &set->split_identity, sizeof(identity)) != 0) {
 		close_elf(set->split);
-		set->split = open_elf(fd);
+		set->split = open_elf(fd, &(bool){ false });
 		set->split_identity = identity;
 	}
 	return set->split;
@@ -94,18 +125,26 @@ bool is_debug_section(const struct section *section)
 	       (starts_with(section->name, ".debug_") || starts_with(section->name, ".zdebug_"));
 }
 
-/* libdw inflates every section that it knows. These describe variables and macros. */
-static void hide_unused_sections(Elf *elf)
+bool is_unused_section(const struct section *section)
 {
 	static const char *const unused[] = { ".debug_loc", ".debug_mac", ".debug_pub",
 					      ".debug_aranges" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
+		if (starts_with(section->name, unused[i]))
+			return true;
+	return false;
+}
+
+/* libdw inflates every section that it knows. */
+static void hide_unused_sections(Elf *elf)
+{
 	struct section section = { 0 };
 
 	while (next_section(elf, &section)) {
 		section.header.sh_type = SHT_NOBITS;
-		for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
-			if (starts_with(section.name, unused[i]))
-				gelf_update_shdr(section.scn, &section.header);
+		if (is_unused_section(&section))
+			gelf_update_shdr(section.scn, &section.header);
 	}
 }
 

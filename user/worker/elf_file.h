@@ -23,11 +23,22 @@ struct elf_set {
 	struct dwarf_view shared_strings; /* if that is all that the shared file has */
 	Elf *split;			  /* see elf_set_split_file() */
 	struct file_identity split_identity;
+	bool is_mapped[REQUEST_FILES]; /* or else libelf has read it into the heap */
+	u64 bytes_read;		       /* since the pages were last dropped */
 };
 
 /* Maps the files, so the descriptors can be closed afterwards. A failure leaves nothing to free. */
 struct error *elf_set_init(struct elf_set *set, const int fds[REQUEST_FILES]);
 void elf_set_deinit(struct elf_set *set);
+
+/*
+ * A page of a file that has been read stays resident, and a compiler's library has 200 MB.
+ * This unmaps them all. Pointers stay valid: what is read again comes from the page cache.
+ */
+void elf_set_drop_pages(struct elf_set *set);
+/* For a pass over much of a file, which has gone @size bytes further. It drops them now and then.
+ */
+void elf_set_note_reading(struct elf_set *set, u64 size);
 
 /* The DWARF of one of the files, opened at first use; NULL if it has none. */
 Dwarf *elf_set_dwarf(struct elf_set *set, enum request_file file);
@@ -60,6 +71,8 @@ const char *section_fault(const struct section *section);
 /* Whether it ends before its table of sections does. */
 bool is_truncated(Elf *elf);
 bool is_debug_section(const struct section *section);
+/* Of those, the ones that we never read, such as what describes variables and macros. */
+bool is_unused_section(const struct section *section);
 
 static inline bool is_plt_section(const struct section *section)
 {

@@ -2,14 +2,19 @@
 
 #include "tables/flat.h"
 #include "tables/names.h"
-#include "tables/symbol_index.h"
 #include "worker/demangle.h"
+#include "worker/string_pool.h"
 
+/* Few enough that to read a page costs little more than the system call. */
+#define FUNCTIONS_PER_PAGE 32
+
+/* One page in the making. */
 struct layout {
 	VEC(struct symbol) symbols;
+	VEC(struct symbol_alias) aliases;
+	struct string_pool strings;
 	VEC(const struct function *) enclosing; /* innermost last */
 	u64 done;				/* symbols cover what they can below this */
-	struct string_pool *strings;
 };
 
 void function_list_deinit(struct function_list *list)
@@ -56,8 +61,8 @@ static void cover(struct layout *layout, const struct function *function, u64 en
 	if (function->name) {
 		AUTO_FREE char *name = without_version(function->name);
 
-		symbol.linkage_name = string_pool_add(layout->strings, name);
-		symbol.name = add_demangled(layout->strings, name);
+		symbol.linkage_name = string_pool_add(&layout->strings, name);
+		symbol.name = add_demangled(&layout->strings, name);
 	}
 	vec_push(&layout->symbols, symbol);
 	layout->done = end;
@@ -87,50 +92,67 @@ static bool may_be_folded(const struct function_list *list, const struct functio
 	return list->linker_folds || best->local || is_mangled(best->name);
 }
 
-/* Of the sorted list. Several tables may have told of one name. */
-static void put_aliases(const struct function_list *list, struct string_pool *strings,
-			byte_vec *flat)
+/* Of the functions at one start, from @best to @end. Several tables may have told of one name. */
+static void add_aliases(struct layout *layout, const struct function_list *list,
+			const struct function *best, const struct function *end)
 {
-	VEC(struct symbol_alias) aliases = { 0 };
-	const struct function *best = NULL;
-
-	vec_for_each(function, &list->functions) {
-		bool follows = function > list->functions.items && function[-1].name &&
-			       function[-1].start == function->start;
+	for (const struct function *function = best; function < end && function->name; function++) {
 		AUTO_FREE char *name = NULL;
 
-		if (!follows)
-			best = function;
-		if (!function->name || (!function->is_resolver &&
-					(!follows || !strcmp(function[-1].name, function->name))))
+		if (!function->is_resolver &&
+		    (function == best || !strcmp(function[-1].name, function->name)))
 			continue;
 		name = without_version(function->name);
-		vec_push(&aliases, { function->start, add_demangled(strings, name),
-				     string_pool_add(strings, name), function->is_resolver,
-				     may_be_folded(list, best) || is_mangled(name) });
+		vec_push(&layout->aliases,
+			 { function->start, add_demangled(&layout->strings, name),
+			   string_pool_add(&layout->strings, name), function->is_resolver,
+			   may_be_folded(list, best) || is_mangled(name) });
 	}
-	flat_put_vec(flat, &aliases);
-	vec_deinit(&aliases);
 }
 
-void function_list_put(struct function_list *list, struct string_pool *strings, byte_vec *flat)
+/* Returns the first function that is left for the next page. None reaches from one to another. */
+static const struct function *fill_page(struct layout *layout, const struct function_list *list,
+					const struct function *function)
 {
-	struct layout layout = { .strings = strings };
+	const struct function *end = list->functions.items + list->functions.len;
+
+	layout->done = function->start;
+	do {
+		const struct function *best = function;
+
+		while (function < end && function->start == best->start)
+			function++;
+		add_aliases(layout, list, best, function);
+		/* A mere label, or a nameless extent, does not interrupt a function with a name. */
+		if (!layout->enclosing.len || !vec_last(&layout->enclosing)->name ||
+		    (best->name && !best->end_is_limit))
+			vec_push(&layout->enclosing, best);
+		advance(layout, function < end ? function->start : UINT64_MAX);
+	} while (function < end &&
+		 (layout->enclosing.len || layout->symbols.len < FUNCTIONS_PER_PAGE));
+	return function;
+}
+
+void function_list_put(struct function_list *list, struct outlet *outlet, page_places *places)
+{
+	const struct function *next = list->functions.items;
 
 	vec_sort(&list->functions, compare_functions);
-	vec_for_each(function, &list->functions) {
-		if (function > list->functions.items && function[-1].start == function->start)
-			continue;
-		advance(&layout, function->start);
-		/* A mere label, or a nameless extent, does not interrupt a function with a name. */
-		if (layout.enclosing.len && vec_last(&layout.enclosing)->name &&
-		    (function->end_is_limit || !function->name))
-			continue;
-		vec_push(&layout.enclosing, function);
+	while (list->functions.len && next <= &vec_last(&list->functions)) {
+		struct page_place place = { next->start, outlet_position(outlet) };
+		struct layout layout = { 0 };
+
+		string_pool_init(&layout.strings);
+		next = fill_page(&layout, list, next);
+		flat_put_vec(outlet->flat, &layout.symbols);
+		flat_put_vec(outlet->flat, &layout.aliases);
+		flat_put_vec(outlet->flat, &layout.strings.text);
+		place.size = outlet_position(outlet) - place.offset;
+		vec_push(places, place);
+		outlet_drain(outlet);
+		vec_deinit(&layout.symbols);
+		vec_deinit(&layout.aliases);
+		vec_deinit(&layout.enclosing);
+		string_pool_deinit(&layout.strings);
 	}
-	advance(&layout, UINT64_MAX);
-	flat_put_vec(flat, &layout.symbols);
-	put_aliases(list, strings, flat);
-	vec_deinit(&layout.symbols);
-	vec_deinit(&layout.enclosing);
 }

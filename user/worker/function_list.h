@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "worker/string_pool.h"
+#include "tables/symbol_index.h"
+#include "worker/outlet.h"
 
 struct function {
 	u64 start, end;
@@ -22,5 +23,7 @@ struct function_list {
 void function_list_deinit(struct function_list *list);
 void function_list_add(struct function_list *list, struct function function);
 
-/* Writes the arrays of struct symbol and struct symbol_alias. */
-void function_list_put(struct function_list *list, struct string_pool *strings, byte_vec *flat);
+typedef VEC(struct page_place) page_places;
+
+/* Writes a struct symbol_page for every few functions, and adds to @places where each went. */
+void function_list_put(struct function_list *list, struct outlet *outlet, page_places *places);

@@ -1,5 +1,7 @@
 #include "worker/named_symbols.h"
 
+#define SEARCH_STEP (256 * KIB)
+
 static struct cursor bytes_of(Elf *elf, size_t index, GElf_Addr *address)
 {
 	struct section section = { elf_getscn(elf, index) };
@@ -25,8 +27,21 @@ static void search_table(Elf *elf, const struct section *table, struct named_sym
 	}
 }
 
-void find_named_symbols(const struct elf_set *set, const char *telltale,
-			struct named_symbol *wanted, size_t count)
+static bool contains(struct elf_set *set, struct cursor names, const char *telltale)
+{
+	size_t length = strlen(telltale);
+
+	for (; cursor_left(&names) >= length; cursor_take(&names, SEARCH_STEP)) {
+		if (memmem(names.at, MIN(cursor_left(&names), SEARCH_STEP + length), telltale,
+			   length))
+			return true;
+		elf_set_note_reading(set, MIN(cursor_left(&names), SEARCH_STEP));
+	}
+	return false;
+}
+
+void find_named_symbols(struct elf_set *set, const char *telltale, struct named_symbol *wanted,
+			size_t count)
 {
 	Elf *elf = set->files[FILE_MAIN];
 	struct section table = { 0 };
@@ -37,7 +52,7 @@ void find_named_symbols(const struct elf_set *set, const char *telltale,
 		if (table.header.sh_type != SHT_SYMTAB && table.header.sh_type != SHT_DYNSYM)
 			continue;
 		names = bytes_of(elf, table.header.sh_link, &(GElf_Addr){ 0 });
-		if (memmem(names.at, cursor_left(&names), telltale, strlen(telltale)))
+		if (contains(set, names, telltale))
 			search_table(elf, &table, wanted, count);
 	}
 }

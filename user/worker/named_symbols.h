@@ -10,8 +10,8 @@ struct named_symbol {
 };
 
 /* Looks only in a table that has the word @telltale, which spares most files the search. */
-void find_named_symbols(const struct elf_set *set, const char *telltale,
-			struct named_symbol *wanted, size_t count);
+void find_named_symbols(struct elf_set *set, const char *telltale, struct named_symbol *wanted,
+			size_t count);
 
 static inline bool is_defined(const struct named_symbol *named)
 {

@@ -2,6 +2,7 @@
 #include "worker/plt.h"
 
 #include "abi.h"
+#include "base/table.h"
 #include "tables/names.h"
 #include "worker/architecture.h"
 

@@ -1,7 +1,5 @@
 #include "worker/row_builder.h"
 
-#include "tables/flat.h"
-
 void row_builder_deinit(struct row_builder *builder)
 {
 	vec_deinit(&builder->spans);
@@ -86,22 +84,74 @@ void row_builder_sort(struct row_builder *builder)
 	builder->is_sorted = true;
 }
 
-/* A row replaces one at the same offset, and is left out if it changes nothing. */
-static inline void emit(row_vec *table, struct unwind_row row)
+/* The patches of one layer, as the rows beneath them go by. */
+struct overlay {
+	const struct patch *next, *end;
+	bool is_inside; /* of the next */
+	u64 done;
+	struct unwind_rule beneath;
+};
+
+struct table_writer {
+	struct outlet *outlet;
+	struct overlay overlays[LAYERS];
+	struct unwind_row latest;   /* not written yet */
+	struct unwind_rule written; /* last */
+};
+
+static void write_latest(struct table_writer *writer)
 {
-	if (table->len && vec_last(table).offset == row.offset)
-		table->len--;
-	if (!table->len || !same_rule(vec_last(table).rule, row.rule))
-		vec_push(table, row);
+	if (writer->latest.offset && same_rule(writer->latest.rule, writer->written))
+		return;
+	vec_append(writer->outlet->flat, &writer->latest, sizeof(writer->latest));
+	writer->written = writer->latest.rule;
+	outlet_drain(writer->outlet);
 }
 
-static row_vec join_spans(struct row_builder *builder)
+static void emit(struct table_writer *writer, int layer, struct unwind_row row);
+
+/* Gives the layer above a row for each start and end of a patch below @offset. */
+static inline void pass_patches(struct table_writer *writer, int layer, u64 offset)
 {
-	row_vec table = { 0 };
+	struct overlay *overlay = &writer->overlays[layer];
+
+	for (; overlay->next != overlay->end; overlay->next++) {
+		const struct patch *patch = overlay->next;
+		u64 start = MAX(patch->offset, overlay->done);
+
+		if (patch->end <= start)
+			continue;
+		if (start >= offset)
+			return;
+		if (!overlay->is_inside)
+			emit(writer, layer + 1, (struct unwind_row){ start, patch->rule });
+		overlay->is_inside = patch->end >= offset;
+		if (overlay->is_inside)
+			return;
+		overlay->done = patch->end;
+		emit(writer, layer + 1, (struct unwind_row){ patch->end, overlay->beneath });
+	}
+}
+
+/* A row replaces one at the same offset, and is left out if it changes nothing. */
+static void emit(struct table_writer *writer, int layer, struct unwind_row row)
+{
+	for (; layer < LAYERS; layer++) {
+		pass_patches(writer, layer, row.offset);
+		writer->overlays[layer].beneath = row.rule;
+		if (writer->overlays[layer].is_inside)
+			return;
+	}
+	if (row.offset != writer->latest.offset)
+		write_latest(writer);
+	writer->latest = row;
+}
+
+static void emit_spans(struct table_writer *writer, struct row_builder *builder)
+{
 	u64 done = 0;
 
-	vec_reserve(&table, 2 + builder->rows.len + builder->spans.len);
-	emit(&table, (struct unwind_row){ 0, builder->elsewhere });
+	emit(writer, 0, (struct unwind_row){ 0, builder->elsewhere });
 	row_builder_sort(builder);
 	vec_for_each(span, &builder->spans) {
 		if (span->end <= done)
@@ -110,67 +160,30 @@ static row_vec join_spans(struct row_builder *builder)
 			struct unwind_row row = builder->rows.items[span->first_row + i];
 
 			row.offset = MAX(row.offset, done);
-			emit(&table, row);
+			emit(writer, 0, row);
 		}
 		done = span->end;
-		emit(&table, (struct unwind_row){ done, builder->elsewhere });
+		emit(writer, 0, (struct unwind_row){ done, builder->elsewhere });
 	}
 	vec_for_each(segment, &builder->set->segments)
 		done = MAX(done, MIN(segment->offset + segment->size, UINT32_MAX));
-	emit(&table, (struct unwind_row){ done, NO_RULE });
-	return table;
+	emit(writer, 0, (struct unwind_row){ done, NO_RULE });
 }
 
-/* Copies the rows from *@next on that begin by @offset. Only the first may repeat what is there. */
-static void copy_rows(row_vec *table, const row_vec *rows, size_t *next, u64 offset)
+void row_builder_put(struct row_builder *builder, struct outlet *outlet)
 {
-	size_t end = *next;
+	struct table_writer writer = { outlet };
 
-	while (end < rows->len && rows->items[end].offset <= offset)
-		end++;
-	if (end == *next)
-		return;
-	emit(table, rows->items[*next]);
-	vec_append(table, rows->items + *next + 1, end - *next - 1);
-	*next = end;
-}
-
-/* Writes @rows, with @patches over them, to @table. */
-static void apply_patches(row_vec *table, const row_vec *rows, patch_vec *patches)
-{
-	size_t next = 0;
-	u64 done = 0;
-
-	table->len = 0;
-	vec_sort(patches, compare_leading_u64);
-	vec_for_each(patch, patches) {
-		if (patch->end <= done)
-			continue;
-		copy_rows(table, rows, &next, patch->offset);
-		emit(table, (struct unwind_row){ MAX(patch->offset, done), patch->rule });
-		done = patch->end;
-		while (next < rows->len && rows->items[next].offset <= done)
-			next++;
-		emit(table, (struct unwind_row){ done, rows->items[next - 1].rule });
-	}
-	copy_rows(table, rows, &next, UINT64_MAX);
-}
-
-void row_builder_put(struct row_builder *builder, byte_vec *flat)
-{
-	row_vec table = join_spans(builder);
-
-	/* The spans have given up their rows, so that room serves again. */
 	for (int layer = 0; layer < LAYERS; layer++) {
-		row_vec unpatched = table;
+		patch_vec *patches = &builder->patches[layer];
 
-		if (!builder->patches[layer].len)
-			continue;
-		table = builder->rows;
-		builder->rows = unpatched;
-		apply_patches(&table, &unpatched, &builder->patches[layer]);
+		vec_sort(patches, compare_leading_u64);
+		if (patches->len)
+			writer.overlays[layer] =
+				(struct overlay){ patches->items, patches->items + patches->len };
 	}
-	vec_deinit(&builder->rows);
-	flat_put_vec(flat, &table);
-	vec_deinit(&table);
+	emit_spans(&writer, builder);
+	for (int layer = 0; layer < LAYERS; layer++)
+		pass_patches(&writer, layer, UINT64_MAX);
+	write_latest(&writer);
 }

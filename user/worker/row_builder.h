@@ -3,6 +3,7 @@
 
 #include "unwind_row.h"
 #include "worker/elf_file.h"
+#include "worker/outlet.h"
 
 static inline bool same_rule(struct unwind_rule a, struct unwind_rule b)
 {
@@ -27,14 +28,13 @@ enum layer {
 	LAYERS,
 };
 
-typedef VEC(struct unwind_row) row_vec;
 typedef VEC(struct patch) patch_vec;
 
 /* Set @set and zero the rest to start. */
 struct row_builder {
 	struct elf_set *set;
 	VEC(struct span) spans;
-	row_vec rows;
+	VEC(struct unwind_row) rows;
 	patch_vec patches[LAYERS];
 	struct unwind_rule elsewhere; /* for the code that no span has */
 	bool is_sorted;
@@ -61,4 +61,4 @@ void row_builder_sort(struct row_builder *builder);
 bool row_builder_covers(const struct row_builder *builder, u64 address);
 
 /* Writes the array of struct unwind_row. Of overlapping spans, the one that starts first wins. */
-void row_builder_put(struct row_builder *builder, byte_vec *flat);
+void row_builder_put(struct row_builder *builder, struct outlet *outlet);

@@ -10,7 +10,6 @@
 #include "files/opener.h"
 #include "tables/request.h"
 #include "worker/call_site.h"
-#include "worker/debug_info.h"
 #include "worker/full_rule.h"
 #include "worker/inflated.h"
 #include "worker/runtime.h"
@@ -91,17 +90,41 @@ static struct error *open_files(struct server *server, struct received *request)
 	return NULL;
 }
 
+/* The next request has the copy in the place of the debug file, so this set must not stay open. */
+static struct error *answer_with_copy(const struct received *request, struct outlet *outlet)
+{
+	struct error *error;
+	struct elf_set set;
+
+	TRY(elf_set_init(&set, request->fds));
+	error = build_inflated_copy(&set, outlet);
+	elf_set_deinit(&set);
+	return error;
+}
+
+static void send_piece(const byte_vec *piece)
+{
+	struct reply_header reply = { piece->len, OUTCOME_PIECE };
+
+	if (!write_all(STDIN_FILENO, &reply, sizeof(reply)) ||
+	    !write_all(STDIN_FILENO, piece->items, piece->len))
+		_exit(STATUS_DONE);
+}
+
 static struct error *answer(struct server *server, struct received *request, byte_vec *flat)
 {
+	struct outlet outlet = { flat, send_piece };
 	struct elf_set *set = &server->open[0].set;
 
+	if (request->header.type == REQUEST_INFLATED)
+		return answer_with_copy(request, &outlet);
 	TRY(open_files(server, request));
 	switch (request->header.type) {
 	case REQUEST_UNWIND_TABLE:
-		build_unwind_table(set, flat);
+		build_unwind_table(set, &outlet);
 		return NULL;
 	case REQUEST_THOROUGH_TABLE:
-		build_thorough_table(set, flat);
+		build_thorough_table(set, &outlet);
 		return NULL;
 	case REQUEST_FULL_RULE:
 		vec_for_each(offset, &request->arguments)
@@ -114,12 +137,8 @@ static struct error *answer(struct server *server, struct received *request, byt
 	case REQUEST_UNITS:
 		build_units(set, &request->arguments, request->fds[FILE_SPLIT], flat);
 		return NULL;
-	case REQUEST_INFLATED:
-		vec_for_each(offset, &request->arguments)
-			build_inflated_piece(dwarf_getelf(open_debug_info(set)), *offset, flat);
-		return NULL;
 	case REQUEST_SYMBOLS:
-		build_symbol_index(set, flat);
+		build_symbol_index(set, &outlet);
 		return NULL;
 	case REQUEST_CODE_SECTIONS:
 		list_code_sections(set, flat);
@@ -147,6 +166,7 @@ static bool serve_one(struct server *server, int socket, struct received *reques
 	/* The libraries go on without what they cannot allocate, and the answer would be cached. */
 	if (errno == ENOMEM || server->open[0].set.lacked_memory)
 		out_of_memory();
+	elf_set_drop_pages(&server->open[0].set);
 	for (int file = 0; file < MOST_REQUEST_FILES; file++)
 		close_fd(&request->fds[file]);
 	if (error) {

@@ -7,7 +7,13 @@
 #include "worker/plt.h"
 #include "worker/units.h"
 
-static void add_symbol_table(struct function_list *functions, Elf *elf, const struct section *table)
+struct gathering {
+	struct elf_set *set;
+	struct function_list list;
+	size_t named; /* so many come first in the list, by their starts, while extents are added */
+};
+
+static void add_symbol_table(struct gathering *all, Elf *elf, const struct section *table)
 {
 	Elf_Data *data = elf_getdata(table->scn, NULL);
 	GElf_Sym symbol;
@@ -17,6 +23,7 @@ static void add_symbol_table(struct function_list *functions, Elf *elf, const st
 		const char *name;
 		GElf_Shdr home;
 
+		elf_set_note_reading(all->set, sizeof(symbol));
 		/* Hand-written assembly often leaves out the type, and the size. */
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 		    symbol.st_shndx == SHN_UNDEF ||
@@ -27,7 +34,7 @@ static void add_symbol_table(struct function_list *functions, Elf *elf, const st
 		/* mold names its stubs, in its own way. "$x" and "$d" only tell code from data. */
 		if (!name || !*name || strstr(name, "$plt") || (*name == '$' && type == STT_NOTYPE))
 			continue;
-		function_list_add(functions,
+		function_list_add(&all->list,
 				  (struct function){
 					  .start = symbol.st_value,
 					  .end = symbol.st_size ? symbol.st_value + symbol.st_size
@@ -40,18 +47,34 @@ static void add_symbol_table(struct function_list *functions, Elf *elf, const st
 	}
 }
 
-static void add_symbol_tables(struct function_list *functions, Elf *elf)
+static void add_symbol_tables(struct gathering *all, Elf *elf)
 {
 	struct section section = { 0 };
 
 	while (next_section(elf, &section))
 		if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
-			add_symbol_table(functions, elf, &section);
+			add_symbol_table(all, elf, &section);
 }
 
-static void add_extent(void *functions, const struct fde *fde)
+/* One that starts with a symbol would lose to that, and nearly all do. */
+static void add_extent(void *context, const struct fde *fde)
 {
-	function_list_add(functions, (struct function){ fde->start, fde->end });
+	struct gathering *all = context;
+	const struct function *named = all->list.functions.items;
+	size_t below = count_at_or_below(named, all->named, sizeof(*named), fde->start);
+
+	elf_set_note_reading(all->set, fde->size);
+	if (!below || named[below - 1].start != fde->start)
+		function_list_add(&all->list, (struct function){ fde->start, fde->end });
+}
+
+static void add_extents(struct gathering *all)
+{
+	vec_sort(&all->list.functions, compare_leading_u64);
+	all->named = all->list.functions.len;
+	elf_set_drop_pages(all->set);
+	cfi_visit(all->set, add_extent, all);
+	elf_set_drop_pages(all->set);
 }
 
 static void add_go_functions(struct function_list *functions, const struct go_table *table)
@@ -110,33 +133,42 @@ static void put_unit_list(struct elf_set *set, const struct go_table *go, byte_v
 	string_pool_deinit(&list.split_names);
 }
 
-void build_symbol_index(struct elf_set *set, byte_vec *flat)
+static void put_pages(struct elf_set *set, const struct go_table *go, struct outlet *outlet,
+		      page_places *places)
 {
 	AUTO_BYTES byte_vec mini_storage = { 0 };
 	Elf *mini = open_mini_debug_info(set->files[FILE_MAIN], &mini_storage);
-	struct function_list functions = { 0 };
-	struct string_pool strings;
-	struct go_table go;
-	bool is_go = go_table_find(&go, set);
+	struct gathering all = { set };
 
-	functions.linker_folds = is_by_folding_linker(set->files[FILE_MAIN]) ||
-				 is_by_folding_linker(set->files[FILE_DEBUG]);
-	add_symbol_tables(&functions, set->files[FILE_MAIN]);
-	add_symbol_tables(&functions, set->files[FILE_DEBUG]);
-	add_symbol_tables(&functions, mini);
-	add_plt_stubs(&functions, set);
-	if (is_go)
-		add_go_functions(&functions, &go);
-	cfi_visit(set, add_extent, &functions);
-
-	string_pool_init(&strings);
-	flat_put_vec(flat, &set->segments);
-	function_list_put(&functions, &strings, flat);
-	flat_put_vec(flat, &strings.text);
-	string_pool_deinit(&strings);
-	function_list_deinit(&functions);
+	all.list.linker_folds = is_by_folding_linker(set->files[FILE_MAIN]) ||
+				is_by_folding_linker(set->files[FILE_DEBUG]);
+	add_symbol_tables(&all, set->files[FILE_MAIN]);
+	add_symbol_tables(&all, set->files[FILE_DEBUG]);
+	add_symbol_tables(&all, mini);
+	add_plt_stubs(&all.list, set);
+	if (go)
+		add_go_functions(&all.list, go);
+	add_extents(&all);
+	function_list_put(&all.list, outlet, places);
+	function_list_deinit(&all.list);
 	elf_end(mini);
-	put_unit_list(set, is_go ? &go : NULL, flat);
+	elf_set_drop_pages(set);
+}
+
+void build_symbol_index(struct elf_set *set, struct outlet *outlet)
+{
+	struct go_table table;
+	const struct go_table *go = go_table_find(&table, set) ? &table : NULL;
+	page_places places = { 0 };
+	u64 head;
+
+	put_pages(set, go, outlet, &places);
+	head = outlet_position(outlet);
+	flat_put_vec(outlet->flat, &set->segments);
+	flat_put_vec(outlet->flat, &places);
+	vec_deinit(&places);
+	put_unit_list(set, go, outlet->flat);
+	vec_append(outlet->flat, &head, sizeof(head));
 }
 
 void build_units(struct elf_set *set, const u64_vec *ids, int split_fd, byte_vec *flat)

@@ -16,7 +16,7 @@ struct unit_list {
 };
 
 /* A unit's id is the offset of its DIE. @split_fd is a file that may have its entries, or -1. */
-void list_dwarf_units(const struct elf_set *set, Dwarf *dwarf, struct unit_list *list);
+void list_dwarf_units(struct elf_set *set, Dwarf *dwarf, struct unit_list *list);
 void decode_dwarf_unit(struct elf_set *set, Dwarf *dwarf, u64 id, int split_fd,
 		       struct unit_builder *unit);
 

@@ -16,6 +16,19 @@ struct compiler {
 	bool is_go, has_c_library;
 };
 
+/* The parts that BOLT splits off may be large, but lie in sections that have nothing else. */
+static bool is_split_off(const struct elf_set *set, u64 offset)
+{
+	static const char *const names[] = { ".text.warm", ".text.cold" };
+	struct section section;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (find_section(set->files[FILE_MAIN], names[i], &section) &&
+		    offset - section.header.sh_offset < section.header.sh_size)
+			return true;
+	return false;
+}
+
 /*
  * An interpreter in assembly may describe all of itself with the one rule of its main frame, as
  * LuaJIT does. That is wrong in its subroutines.
@@ -26,7 +39,8 @@ static bool is_blanket(const struct row_builder *builder)
 
 	return span->end - span->offset >= LEAST_BLANKET &&
 	       vec_last(&builder->rows).offset == span->offset &&
-	       !same_rule(vec_last(&builder->rows).rule, rule_without_frame());
+	       !same_rule(vec_last(&builder->rows).rule, rule_without_frame()) &&
+	       !is_split_off(builder->set, span->offset);
 }
 
 static void add_fde(void *context, const struct fde *fde)
@@ -35,6 +49,7 @@ static void add_fde(void *context, const struct fde *fde)
 	struct row_builder *builder = &compiler->builder;
 	size_t rows = builder->rows.len;
 
+	elf_set_note_reading(builder->set, fde->size);
 	/* Go's own CFI knows nothing of its stack switches. It is the kind without augmentation. */
 	if (compiler->is_go && !fde->cie->has_augmentation)
 		return;
@@ -74,7 +89,7 @@ static void exempt_builtins(struct row_builder *builder)
 		row_builder_add_span(builder, start, start + v8.loop.parts[0].size, NO_RULE);
 }
 
-static void build_table(struct elf_set *set, bool is_thorough, byte_vec *flat)
+static void build_table(struct elf_set *set, bool is_thorough, struct outlet *outlet)
 {
 	struct compiler compiler = { .builder.set = set };
 	bool is_native = set->header.e_machine == ELF_MACHINE;
@@ -94,16 +109,17 @@ static void build_table(struct elf_set *set, bool is_thorough, byte_vec *flat)
 		exempt_builtins(&compiler.builder);
 	if (is_native)
 		derive_rules(&compiler.builder, is_thorough);
-	row_builder_put(&compiler.builder, flat);
+	elf_set_drop_pages(set);
+	row_builder_put(&compiler.builder, outlet);
 	row_builder_deinit(&compiler.builder);
 }
 
-void build_unwind_table(struct elf_set *set, byte_vec *flat)
+void build_unwind_table(struct elf_set *set, struct outlet *outlet)
 {
-	build_table(set, false, flat);
+	build_table(set, false, outlet);
 }
 
-void build_thorough_table(struct elf_set *set, byte_vec *flat)
+void build_thorough_table(struct elf_set *set, struct outlet *outlet)
 {
-	build_table(set, true, flat);
+	build_table(set, true, outlet);
 }

@@ -30,11 +30,10 @@ int main(int argc, char **argv)
 	start = monotonic_ns();
 	if (elf_set_init(&set, fds))
 		errx(1, "%s: not an ELF file", argv[1]);
-	(argc == 3 ? build_thorough_table : build_unwind_table)(&set, &flat);
+	(argc == 3 ? build_thorough_table : build_unwind_table)(&set, &(struct outlet){ &flat });
 	elapsed = monotonic_ns() - start;
 
-	/* The rows follow their size. */
-	bytes = flat.len - sizeof(u64);
+	bytes = flat.len;
 	printf("%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", elapsed, bytes / sizeof(struct unwind_row),
 	       bytes);
 	vec_deinit(&flat);
