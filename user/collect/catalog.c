@@ -30,6 +30,21 @@ static void warn_of_no_room(struct catalog *catalog, const char *path, const cha
 		    reason, cure ?: "");
 }
 
+/* Once the kernel has a table, hand-overs through its file are few. */
+static void drop_copy_if_large(struct catalog *catalog, struct binary *binary, u32 slot)
+{
+	if (known_files_is_readable(catalog->services.known_files, slot))
+		unwinder_drop_copy(catalog->services.unwinder, binary);
+}
+
+static struct unwind_rule find_rule_in_kernel(void *context, struct binary *binary, u64 offset)
+{
+	struct catalog *catalog = context;
+	const struct table_slot *known = table_find(&catalog->slots, &binary);
+
+	return known_files_find_rule(catalog->services.known_files, known->slot, offset);
+}
+
 /* The slot of the binary's table in the kernel, where it is put if it is ready and fits. */
 static u32 slot_of(struct catalog *catalog, struct binary *binary)
 {
@@ -49,6 +64,8 @@ static u32 slot_of(struct catalog *catalog, struct binary *binary)
 		warn_of_no_room(catalog, binary->path,
 				known->size ? "the kernel's pool of tables is full for now"
 					    : "its table is too large for the kernel's pool");
+	else
+		drop_copy_if_large(catalog, binary, known->slot);
 	return known->slot;
 }
 
@@ -106,11 +123,13 @@ static void replace_table(struct catalog *catalog, struct binary *binary)
 	if (!known || known->slot == NO_TABLE)
 		return;
 	unwinder_get_table(catalog->services.unwinder, binary, &rows);
-	if (known_files_replace_table(files, known->slot, rows.items, rows.len))
-		known->size = known_files_table_size(files, rows.items, rows.len);
-	else
+	if (!known_files_replace_table(files, known->slot, rows.items, rows.len)) {
 		warn_of_no_room(catalog, binary->path,
 				"its derived rules do not fit the kernel's pool");
+		return;
+	}
+	known->size = known_files_table_size(files, rows.items, rows.len);
+	drop_copy_if_large(catalog, binary, known->slot);
 }
 
 static void table_ready(void *context, struct binary *binary, bool replaces_table)
@@ -148,7 +167,7 @@ void catalog_init(struct catalog *catalog, struct services services,
 	catalog->pool.highest_fd = (int)MIN(open_descriptors() + descriptors, INT_MAX);
 	binaries_init(&catalog->binaries, &catalog->pool);
 	instances_init(&catalog->instances, &catalog->pool);
-	unwinder_watch(services.unwinder, table_ready, catalog);
+	unwinder_watch(services.unwinder, table_ready, find_rule_in_kernel, catalog);
 }
 
 void catalog_deinit(struct catalog *catalog)

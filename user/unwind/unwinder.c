@@ -18,6 +18,8 @@ struct file_rules {
 	struct answer table;
 	struct table details; /* of struct answer */
 	bool has_asked_for_table, has_asked_for_thorough, is_described;
+	bool is_elsewhere; /* the table */
+	bool is_final;	   /* no other will come, so nothing in it is pending */
 };
 
 struct unwinder {
@@ -30,6 +32,7 @@ struct unwinder {
 	size_t table_bytes;
 	struct binary *awaited; /* what the latest replay stopped for */
 	table_handler *table_ready;
+	rule_finder *find_elsewhere;
 	void *context;
 };
 
@@ -111,13 +114,18 @@ static void resume_walks(struct unwinder *unwinder, const struct binary *binary)
 /* If the thorough one could not be had, the first stays, and waits for nothing more. */
 static void take_table(struct unwinder *unwinder, struct question *question)
 {
-	struct answer *table = &rules_of(unwinder, question->binary)->table;
+	struct file_rules *rules = rules_of(unwinder, question->binary);
+	struct answer *table = &rules->table;
 	const struct runtime_description *runtime = &question->binary->runtime;
 	bool replaces = table->ready;
 
+	rules->is_final = replaces;
 	if (replaces && !unwind_rows_of(&question->flat).len) {
 		vec_deinit(&question->flat);
+		if (rules->is_elsewhere)
+			return;
 	} else {
+		rules->is_elsewhere = false;
 		unwinder->table_bytes += question->flat.len - table->flat.len;
 		vec_deinit(&table->flat);
 		*table = (struct answer){ table->key, question->flat, true };
@@ -214,17 +222,23 @@ bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary, unwind
 static bool find_rule(struct rule_source *source, struct file_offset code, struct unwind_rule *rule)
 {
 	struct unwinder *unwinder = container_of(source, struct unwinder, source);
+	struct file_rules *rules;
 	unwind_rows rows;
 
 	unwinder->awaited = code.binary;
 	if (!unwinder_get_table(unwinder, code.binary, &rows))
 		return false;
-	*rule = unwind_rows_find(rows, code.offset);
+	rules = rules_of(unwinder, code.binary);
+	*rule = rules->is_elsewhere
+			? unwinder->find_elsewhere(unwinder->context, code.binary, code.offset)
+			: unwind_rows_find(rows, code.offset);
+	if (rules->is_final && rule_is(*rule, RULE_PENDING))
+		*rule = NO_RULE;
 	if (!rule_is(*rule, RULE_PENDING))
 		return true;
-	if (!rules_of(unwinder, code.binary)->has_asked_for_thorough)
+	if (!rules->has_asked_for_thorough)
 		ask(unwinder, REQUEST_THOROUGH_TABLE, code);
-	rules_of(unwinder, code.binary)->has_asked_for_thorough = true;
+	rules->has_asked_for_thorough = true;
 	return false;
 }
 
@@ -275,8 +289,10 @@ struct unwinder *unwinder_create(struct unwinder_settings settings, int wake_fd)
 	return unwinder;
 }
 
-void unwinder_watch(struct unwinder *unwinder, table_handler *table_ready, void *context)
+void unwinder_watch(struct unwinder *unwinder, table_handler *table_ready,
+		    rule_finder *find_elsewhere, void *context)
 {
+	unwinder->find_elsewhere = find_elsewhere;
 	unwinder->table_ready = table_ready;
 	unwinder->context = context;
 }
@@ -340,6 +356,15 @@ void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk)
 struct jobs *unwinder_jobs(struct unwinder *unwinder)
 {
 	return unwinder->jobs;
+}
+
+void unwinder_drop_copy(struct unwinder *unwinder, struct binary *binary)
+{
+	struct file_rules *rules = rules_of(unwinder, binary);
+
+	unwinder->table_bytes -= rules->table.flat.len;
+	vec_deinit(&rules->table.flat);
+	rules->is_elsewhere = true;
 }
 
 void unwinder_forget(struct unwinder *unwinder, struct binary *binary)

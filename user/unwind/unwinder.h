@@ -21,6 +21,7 @@ struct deferred_walk {
 };
 
 typedef void table_handler(void *context, struct binary *binary, bool replaces_table);
+typedef struct unwind_rule rule_finder(void *context, struct binary *binary, u64 offset);
 
 struct unwinder_settings {
 	struct fetcher *fetcher;
@@ -36,7 +37,8 @@ struct unwinder *unwinder_create(struct unwinder_settings settings, int wake_fd)
 void unwinder_destroy(struct unwinder *unwinder);
 
 /* Before the first walk: @table_ready is called for each new table, and each description. */
-void unwinder_watch(struct unwinder *unwinder, table_handler *table_ready, void *context);
+void unwinder_watch(struct unwinder *unwinder, table_handler *table_ready,
+		    rule_finder *find_elsewhere, void *context);
 
 /* A replay_run() with the tables that are at hand. It sets off the one that it lacks. */
 bool unwinder_try(struct unwinder *unwinder, struct replay *replay);
@@ -45,11 +47,13 @@ void unwinder_submit(struct unwinder *unwinder, struct deferred_walk *walk);
 /* For jobs_collect() and jobs_finish(), which call done() and table_ready(). */
 struct jobs *unwinder_jobs(struct unwinder *unwinder);
 
-/* False while the table is on its way, which this call sets off. Valid until _forget. */
+/* False while the table is on its way, which this call sets off. Valid until it is freed. */
 bool unwinder_get_table(struct unwinder *unwinder, struct binary *binary, unwind_rows *rows);
 /* The same for binary->runtime. It takes a moment, so it is asked for before the table. */
 bool unwinder_get_runtime(struct unwinder *unwinder, struct binary *binary);
 bool unwinder_describes_runtimes(const struct unwinder *unwinder);
+/* Frees a table that find_elsewhere() can search instead, until a new one replaces it. */
+void unwinder_drop_copy(struct unwinder *unwinder, struct binary *binary);
 /* Frees the table of a binary that is being retired. */
 void unwinder_forget(struct unwinder *unwinder, struct binary *binary);
 /* What all tables take, what one does, and what the stacks do that wait for them. */

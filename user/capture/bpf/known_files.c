@@ -1,6 +1,7 @@
 #include "capture/bpf/known_files.h"
 
 #include <bpf/bpf.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "base/log.h"
@@ -8,11 +9,17 @@
 #include "capture/bpf/table_cells.h"
 
 #define CONCURRENT_CHANGES 8
+/* All that is mapped of an array is resident, so it is filled this much at a time. */
+#define FILLED_AT_ONCE (512 * KIB)
+/* To do without the loader's copy of a smaller table is not worth a descriptor. */
+#define LEAST_READABLE MIB
 
 struct slot {
 	size_t size; /* 0 while it is free */
 	u8 changes;  /* under way */
 	bool remove_next;
+	struct cell_reader reader; /* all zeroes unless the table is readable */
+	int fd;			   /* for that */
 };
 
 struct known_files {
@@ -29,6 +36,29 @@ struct change {
 	u32 slot;
 	int table_fd; /* -1 to remove */
 };
+
+static struct table_cell read_cell(const struct cell_reader *reader, u32 index)
+{
+	struct table_cell cell = { 0 };
+
+	bpf_map_lookup_elem(container_of(reader, struct slot, reader)->fd, &index, &cell);
+	return cell;
+}
+
+static void close_reader(struct slot *slot)
+{
+	if (slot->reader.read)
+		close_fd(&slot->fd);
+	slot->reader = (struct cell_reader){ 0 };
+}
+
+static void open_reader(struct slot *slot, int table_fd, size_t cells)
+{
+	close_reader(slot);
+	slot->fd = slot->size >= LEAST_READABLE ? fcntl(table_fd, F_DUPFD_CLOEXEC, 0) : -1;
+	if (slot->fd >= 0)
+		slot->reader = (struct cell_reader){ read_cell, cells };
+}
 
 struct known_files *known_files_create(struct capture *capture, size_t budget, int wake_fd)
 {
@@ -48,6 +78,8 @@ void known_files_destroy(struct known_files *files)
 	if (!files)
 		return;
 	jobs_destroy(files->jobs);
+	vec_for_each(slot, &files->slots)
+		close_reader(slot);
 	vec_deinit(&files->slots);
 	free(files);
 }
@@ -97,12 +129,17 @@ static int create_table(const struct unwind_row *rows, size_t count)
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP | BPF_F_MMAPABLE);
 	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "unwind_table", sizeof(u32),
 					   sizeof(struct table_cell), cells, &options);
-	void *memory = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_WRITE, MAP_SHARED, fd, 0);
+	struct cell_writer writer = { rows, count };
 
-	if (memory == MAP_FAILED)
-		return -1;
-	table_cells_fill(memory, rows, count);
-	munmap(memory, size);
+	for (size_t done = 0; fd >= 0 && done < size; done += FILLED_AT_ONCE) {
+		size_t part = MIN(size - done, FILLED_AT_ONCE);
+		void *memory = mmap(NULL, part, PROT_WRITE, MAP_SHARED, fd, (off_t)done);
+
+		if (memory == MAP_FAILED)
+			return -1;
+		table_cells_fill(&writer, memory, part / sizeof(struct table_cell));
+		munmap(memory, part);
+	}
 	return take_fd(&fd);
 }
 
@@ -126,6 +163,7 @@ bool known_files_replace_table(struct known_files *files, u32 slot, const struct
 	if (fd < 0)
 		return false;
 	files->slots.items[slot].size = size;
+	open_reader(&files->slots.items[slot], fd, table_cells_needed(rows, count));
 	files->memory = memory;
 	files->peak_memory = MAX(files->peak_memory, memory);
 	submit_change(files, slot, fd);
@@ -147,10 +185,21 @@ u32 known_files_add_table(struct known_files *files, const struct unwind_row *ro
 
 void known_files_remove_table(struct known_files *files, u32 slot)
 {
+	close_reader(&files->slots.items[slot]);
 	if (files->slots.items[slot].changes)
 		files->slots.items[slot].remove_next = true;
 	else
 		submit_change(files, slot, -1);
+}
+
+bool known_files_is_readable(const struct known_files *files, u32 slot)
+{
+	return files->slots.items[slot].reader.read;
+}
+
+struct unwind_rule known_files_find_rule(const struct known_files *files, u32 slot, u64 offset)
+{
+	return table_cells_find(&files->slots.items[slot].reader, offset);
 }
 
 size_t known_files_memory(const struct known_files *files)

@@ -28,6 +28,9 @@ bool known_files_replace_table(struct known_files *files, u32 slot, const struct
 			       size_t count);
 /* Remove the files that use it first. */
 void known_files_remove_table(struct known_files *files, u32 slot);
+/* A large table can be searched where it lies, at a few system calls each time. */
+bool known_files_is_readable(const struct known_files *files, u32 slot);
+struct unwind_rule known_files_find_rule(const struct known_files *files, u32 slot, u64 offset);
 /* What the tables take now, and the most that they have taken. @files may be NULL. */
 size_t known_files_memory(const struct known_files *files);
 size_t known_files_peak_memory(const struct known_files *files);
