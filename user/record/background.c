@@ -31,7 +31,8 @@ struct error *background_init(struct background *background, struct background_s
 						    shares->waiting_walks, add_debug_file,
 						    settings.symbols },
 			wake_fd),
-		.symbolizer = symbolizer_create(&background->symbol_fetcher, search, wake_fd),
+		.symbolizer = symbolizer_create(&background->symbol_fetcher, search,
+						capture_has_bpf(settings.capture), wake_fd),
 		.namer = &background->namer,
 		.known_files =
 			capture_has_bpf(settings.capture)

@@ -1,6 +1,10 @@
 #include "symbol/kernel_symbols.h"
 
+#include <ctype.h>
+#include <linux/bpf.h>
+
 #include "base/log.h"
+#include "base/prefix.h"
 
 #define MAX_ANNOUNCED 4096
 /* kallsyms has no sizes. Outside the kernel's own text, this is as far as a name is believed. */
@@ -8,6 +12,8 @@
 
 void kernel_symbols_deinit(struct kernel_symbols *kernel)
 {
+	if (kernel->has_lookup)
+		kernel_lookup_deinit(&kernel->lookup);
 	kallsyms_deinit(&kernel->listed);
 	vec_deinit(&kernel->announced);
 }
@@ -75,28 +81,68 @@ static void name_listed(const struct kallsyms *listed, u64 address, struct names
 		names_add_unknown(names);
 }
 
-void kernel_symbols_name(struct kernel_symbols *kernel, const u64_vec *addresses,
+/* @modules_checked is for a batch of addresses, and starts false. */
+static void name_by_list(struct kernel_symbols *kernel, u64 address, bool *modules_checked,
 			 struct names *names)
 {
 	struct kallsyms *listed = &kernel->listed;
-	bool modules_checked = !listed->flat.len;
 
 	if (!listed->flat.len) {
 		kallsyms_load(listed, kernel->cache);
+		*modules_checked = true;
 		if (!listed->symbols.len)
 			log_warning("kernel frames have no names, because /proc/kallsyms hides its "
 				    "addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict "
 				    "below 2");
 	}
-	vec_for_each(address, addresses) {
-		if (listed->symbols.len && !in_core(listed, *address)) {
-			if (name_announced(kernel, *address, names))
-				continue;
-			if ((!listed->is_fresh && !is_inside_module(listed, *address)) ||
-			    (!modules_checked && kallsyms_modules_changed(listed)))
-				kallsyms_read(listed, kernel->cache);
-			modules_checked = true;
-		}
-		name_listed(listed, *address, names);
+	if (listed->symbols.len && !in_core(listed, address)) {
+		if (name_announced(kernel, address, names))
+			return;
+		if ((!listed->is_fresh && !is_inside_module(listed, address)) ||
+		    (!*modules_checked && kallsyms_modules_changed(listed)))
+			kallsyms_read(listed, kernel->cache);
+		*modules_checked = true;
 	}
+	name_listed(listed, address, names);
+}
+
+/* Many of the kernel's own functions start alike, but none goes on with a tag or a number. */
+static bool is_made_by_bpf(const char *name)
+{
+	const char *program = "bpf_prog_", *trampoline = "bpf_trampoline_";
+
+	if (starts_with(name, program))
+		return strspn(name + strlen(program), "0123456789abcdef") == 2 * BPF_TAG_SIZE;
+	return starts_with(name, trampoline) && isdigit(name[strlen(trampoline)]);
+}
+
+static bool name_by_lookup(const struct kernel_symbols *kernel, u64 address, struct names *names)
+{
+	struct named_frame frame = { 0 };
+	struct kernel_name found;
+
+	/* A BPF program may have gone since the sample, and another may have taken its place. */
+	if (!kernel_lookup_find(&kernel->lookup, address, &found))
+		return name_announced(kernel, address, names);
+	frame.name = frame.linkage_name = found.function;
+	frame.component = is_made_by_bpf(found.function) ? "[bpf]" : found.module;
+	if (!*frame.component || !name_announced(kernel, address, names))
+		names_add(names, frame);
+	return true;
+}
+
+void kernel_symbols_name(struct kernel_symbols *kernel, const u64_vec *addresses,
+			 struct names *names)
+{
+	bool modules_checked = false;
+
+	/* What the kernel hides from this run, the lookup must not reveal. */
+	if (kernel->may_use_bpf && kallsyms_shows_addresses()) {
+		kernel_lookup_init(&kernel->lookup);
+		kernel->has_lookup = true;
+	}
+	kernel->may_use_bpf = false;
+	vec_for_each(address, addresses)
+		if (!kernel->has_lookup || !name_by_lookup(kernel, *address, names))
+			name_by_list(kernel, *address, &modules_checked, names);
 }

@@ -1,7 +1,8 @@
-/* Names in the kernel, its modules and its BPF programs, from /proc/kallsyms. */
+/* Names in the kernel, its modules and its BPF programs, from the kernel or from /proc/kallsyms. */
 #pragma once
 
 #include "symbol/kallsyms.h"
+#include "symbol/kernel_lookup.h"
 #include "tables/names.h"
 
 /* Code that the kernel announced during the run. Unlike kallsyms, it gives a size. */
@@ -10,10 +11,13 @@ struct kernel_code {
 	char name[128];
 };
 
-/* Set the cache, which may be NULL, and zero the rest to start. */
+/* Set the first two, and zero the rest to start. */
 struct kernel_symbols {
-	struct cache *cache;
-	struct kallsyms listed;
+	struct cache *cache; /* or NULL */
+	bool may_use_bpf;    /* until the first question */
+	bool has_lookup;
+	struct kernel_lookup lookup;
+	struct kallsyms listed;		   /* once the lookup has not sufficed */
 	VEC(struct kernel_code) announced; /* oldest first */
 };
 

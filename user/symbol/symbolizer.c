@@ -45,7 +45,7 @@ struct function_query {
 };
 
 struct symbolizer *symbolizer_create(struct fetcher *fetcher, struct debug_search search,
-				     int wake_fd)
+				     bool may_use_bpf, int wake_fd)
 {
 	struct symbolizer *symbolizer = must_calloc(1, sizeof(*symbolizer));
 
@@ -53,7 +53,7 @@ struct symbolizer *symbolizer_create(struct fetcher *fetcher, struct debug_searc
 	symbolizer->download_jobs = jobs_create(1, wake_fd);
 	symbolizer->fetcher = fetcher;
 	symbolizer->search = search;
-	symbolizer->kernel.cache = fetcher->cache;
+	symbolizer->kernel = (struct kernel_symbols){ fetcher->cache, may_use_bpf };
 	symbolizer->by_serial = TABLE_OF(struct known_symbols, file);
 	return symbolizer;
 }

@@ -14,7 +14,7 @@
 struct symbolizer;
 
 struct symbolizer *symbolizer_create(struct fetcher *fetcher, struct debug_search search,
-				     int wake_fd);
+				     bool may_use_bpf, int wake_fd);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
 void symbolizer_submit(struct symbolizer *symbolizer, struct naming *naming);
