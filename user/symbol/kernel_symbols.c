@@ -124,6 +124,9 @@ static bool name_by_lookup(const struct kernel_symbols *kernel, u64 address, str
 	/* A BPF program may have gone since the sample, and another may have taken its place. */
 	if (!kernel_lookup_find(&kernel->lookup, address, &found))
 		return name_announced(kernel, address, names);
+	/* Of several names it gives the first, which for getpid() is that of 32-bit programs. */
+	if (starts_with(found.function, "__ia32_sys_"))
+		return false;
 	frame.name = frame.linkage_name = found.function;
 	frame.component = is_made_by_bpf(found.function) ? "[bpf]" : found.module;
 	if (!*frame.component || !name_announced(kernel, address, names))
