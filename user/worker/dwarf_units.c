@@ -374,6 +374,18 @@ static void decoder_deinit(struct decoder *decoder)
 	dwarf_scopes_deinit(&decoder->scopes);
 }
 
+/* To find a unit, libdw reads the header of each one before it, and so maps in all between. */
+static void approach_unit(struct elf_set *set, Dwarf *dwarf, u64 id)
+{
+	Dwarf_Die die;
+
+	while (set->units_met_to + READING_WINDOW < id &&
+	       dwarf_offdie(dwarf, set->units_met_to + READING_WINDOW, &die)) {
+		set->units_met_to += READING_WINDOW;
+		elf_set_drop_pages(set);
+	}
+}
+
 void decode_dwarf_unit(struct elf_set *set, Dwarf *dwarf, u64 id, int split_fd,
 		       struct unit_builder *unit)
 {
@@ -381,6 +393,7 @@ void decode_dwarf_unit(struct elf_set *set, Dwarf *dwarf, u64 id, int split_fd,
 	struct decoder decoder;
 	Dwarf_Die top;
 
+	approach_unit(set, dwarf, id);
 	if (!dwarf_offdie(dwarf, id, &top))
 		return;
 	if (split_fd >= 0) {

@@ -6,9 +6,6 @@
 #include "base/prefix.h"
 #include "worker/compression.h"
 
-/* How much of a file is read before its pages are given back. */
-#define READING_WINDOW MIB
-
 /* Either way, libelf lets go of the descriptor. */
 static Elf *begin_elf(int fd, Elf_Cmd rest)
 {

@@ -12,6 +12,9 @@
 #include "tables/segment.h"
 #include "worker/dwarf_view.h"
 
+/* How much of a file is read before its pages are given back. */
+#define READING_WINDOW MIB
+
 struct elf_set {
 	Elf *files[REQUEST_FILES]; /* only FILE_MAIN is always there */
 	GElf_Ehdr header;	   /* of the main file */
@@ -25,6 +28,7 @@ struct elf_set {
 	struct file_identity split_identity;
 	bool is_mapped[REQUEST_FILES]; /* or else libelf has read it into the heap */
 	u64 bytes_read;		       /* since the pages were last dropped */
+	u64 units_met_to;	       /* libdw knows those below this offset */
 };
 
 /* Maps the files, so the descriptors can be closed afterwards. A failure leaves nothing to free. */
