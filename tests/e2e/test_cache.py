@@ -4,12 +4,14 @@ import ctypes
 import os
 import re
 import shutil
+import time
 
 import pytest
 
 from harness.debug_info import (CHAIN, RATE, SECONDS, assert_nameless, assert_spins_in, build_id,
                                 build_id_path, compile_inlined, record, split_off)
 from harness.programs import output_of
+from harness.sandbox import wait_until
 
 KINDS = {".unwind", ".runtime", ".symbols", ".units"}
 DAMAGED = "(damaged"
@@ -118,10 +120,12 @@ def test_new_units_come_from_the_inflated_copy(profiler, host, two_units, cache,
     assert copy.read_bytes() == sound
 
 
-def test_kernel_names_are_read_once_in_a_boot(profiler, cache):
+def test_kernel_names_are_read_once_in_a_boot_by_the_perf_engine(cgroup, profiler, cache):
     def reads():
-        run = profiler.record("-K", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
-                              "count=4000", "status=none")
+        run = profiler.record("-K", "--engine", "perf", "--cgroup", cgroup, "--", "sh", "-c",
+                              'echo $$ >"$0/cgroup.procs"; exec "$@"', cgroup,
+                              "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=4000",
+                              "status=none")
         return run.folded.where(lambda stack: "vfs_read" in stack).total
 
     assert reads() > 0
@@ -129,6 +133,41 @@ def test_kernel_names_are_read_once_in_a_boot(profiler, cache):
     written = entry.stat().st_ino
     assert reads() > 0
     assert entry.stat().st_ino == written
+
+
+def test_large_symbols_are_read_from_their_entry_or_else_held(profiler, cache, tmp_path):
+    (tmp_path / "crowd.s").write_text('.section .note.GNU-stack,""\n.text\n' + "".join(
+        f"f{number}_{'x' * 1000}: ret\n" for number in range(2000)))
+    program = compile_inlined(tmp_path / "crowded", "-static", tmp_path / "crowd.s")
+
+    assert_spins_in(record(profiler, program, "--cache-size", 3 << 19), *CHAIN)
+    assert not [*cache.glob(f"{build_id(program)}-*.symbols"), *cache.glob("*.tmp")]
+    assert_spins_in(record(profiler, program), *CHAIN)
+    (entry,) = cache.glob(f"{build_id(program)}-*.symbols")
+    sound = entry.read_bytes()
+    assert len(sound) > 2_000_000
+
+    entry.write_bytes(with_sound_checksum(sound.replace(b"\0main\0", b"\0mend\0")))
+    assert record(profiler, program, "--no-inline").folded.through("mend").total > 0
+    entry.write_bytes(sound.replace(b"\0main\0", b"\0mend\0"))
+    assert_spins_in(record(profiler, program), *CHAIN)
+    assert entry.read_bytes() == sound
+
+
+def test_a_digest_is_remembered_until_its_file_changes(profiler, cache, tmp_path):
+    program = compile_inlined(tmp_path / "inlined", "-static")
+    program.write_bytes(program.read_bytes() + bytes(1 << 20))
+    wait_until(lambda: time.time() > program.stat().st_ctime + 2, "the file to settle")
+    record(profiler, program)
+    (entry,) = cache.glob("*.digest")
+    written = entry.stat().st_ino
+    assert_spins_in(record(profiler, program), *CHAIN)
+    assert entry.stat().st_ino == written
+
+    before = program.stat()
+    program.write_bytes(program.read_bytes().replace(b"middle\0", b"centre\0"))
+    os.utime(program, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert_spins_in(record(profiler, program), "main", "outer", "centre", "inner")
 
 
 def test_kernel_types_are_extracted_once_in_a_boot(profiler, program, cache):

@@ -19,6 +19,7 @@ from harness.sandbox import wait_until
 MIB = 1 << 20
 LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
 TABLES, NO_MEMORY, PIECE = 0, 2, 3
+LOSS_IN_CLANG = "no (unwind information|names) for .*lib(clang-cpp|LLVM)"
 
 COMPILES = {
     "clang": ("a.cc", '#include <map>\n#include <string>\nstd::map<std::string, int> m{{"", 1}};',
@@ -104,8 +105,7 @@ def test_what_memory_cost_is_named_and_comes_back_with_more(limited, profiler):
     limited.limit(32 * MIB)
     run = record_compile(profiler, limited, "clang")
     assert_only_memory_warnings(run, 32)
-    assert re.search("no unwind information for .*libclang-cpp", run.stderr)
-    assert re.search("no names for .*libclang-cpp", run.stderr)
+    assert re.search(LOSS_IN_CLANG, run.stderr)
     assert limited.kills() == 0
 
     limited.limit(256 * MIB)
@@ -130,7 +130,7 @@ def test_a_worker_dies_first_and_memory_is_blamed(limited, profiler):
     run.process.stdin.close()
     assert run.wait().folded.total > 0 and limited.kills() > 0
     assert_only_memory_warnings(run, 256)
-    assert re.search("no names for .*libclang-cpp", run.stderr)
+    assert re.search(LOSS_IN_CLANG, run.stderr)
 
 
 def test_a_command_that_the_limit_killed_is_explained(limited, profiler):

@@ -44,13 +44,14 @@ static struct error *check_unchanged(const struct source *source)
 	return is_same ? NULL : error_new("it was overwritten before it could be read");
 }
 
-static u64 digest_of_binary(struct binary *binary, int fd)
+static u64 digest_of_binary(const struct source *source)
 {
+	struct binary *binary = source->binary;
 	u64 digest = binary->digest;
 
 	if (digest || !binary->identity.device)
 		return digest;
-	digest = digest_of(fd, &binary->identity);
+	digest = digest_of(source->cache, source->fds[FILE_MAIN], &binary->identity, binary->path);
 	if (binary_is_intact(binary))
 		binary->digest = digest;
 	return binary->digest;
@@ -71,11 +72,11 @@ bool source_is_stalled(const struct source *source)
 	       stalls_has(source->binary->stalls, source->remote_device, JOB_PATIENCE_MS);
 }
 
-struct error *source_init(struct source *source, struct binary *binary)
+struct error *source_init(struct source *source, struct binary *binary, struct cache *cache)
 {
 	struct file_facts facts;
 
-	*source = (struct source){ binary, { -1, -1, -1, -1 } };
+	*source = (struct source){ binary, { -1, -1, -1, -1 }, cache };
 	note_if_remote(source, binary->identity.device, binary->path);
 	source->fds[FILE_MAIN] = opener_open(binary_route(binary), false, &facts);
 	if (source->fds[FILE_MAIN] < 0)
@@ -85,8 +86,7 @@ struct error *source_init(struct source *source, struct binary *binary)
 	source->links = facts.links;
 	strcpy(source->key.build_id, source->links.build_id);
 	add_contents(source, FILE_MAIN, facts.status.st_uid,
-		     (struct known_contents){ binary->identity,
-					      digest_of_binary(binary, source->fds[FILE_MAIN]) });
+		     (struct known_contents){ binary->identity, digest_of_binary(source) });
 	return check_unchanged(source);
 }
 
@@ -105,8 +105,9 @@ void source_add_file(struct source *source, enum request_file file, int fd,
 
 	source->fds[file] = fd;
 	note_if_remote(source, status->st_dev, path);
-	add_contents(source, file, status->st_uid,
-		     (struct known_contents){ identity, digest_of(fd, &identity) });
+	add_contents(
+		source, file, status->st_uid,
+		(struct known_contents){ identity, digest_of(source->cache, fd, &identity, path) });
 }
 
 void split_file_identify(struct split_file *file, const struct stat *status)
@@ -114,7 +115,7 @@ void split_file_identify(struct split_file *file, const struct stat *status)
 	struct cache_key key = { 0 };
 
 	file->contents.identity = file_identity_of(status);
-	file->contents.digest = digest_of(file->fd, &file->contents.identity);
+	file->contents.digest = digest_of(NULL, file->fd, &file->contents.identity, NULL);
 	vary_by_contents(&key, status->st_uid, &file->contents);
 	file->variant = key.variant;
 }

@@ -24,6 +24,7 @@ struct fetcher {
 struct source {
 	struct binary *binary;
 	int fds[MOST_REQUEST_FILES]; /* from opener_open() */
+	struct cache *cache;	     /* for their digests; or NULL */
 	struct elf_links links;	     /* of the binary itself */
 	struct cache_key key;
 	struct known_contents {
@@ -49,7 +50,7 @@ struct split_file {
 void split_file_identify(struct split_file *file, const struct stat *status);
 
 /* Opens the binary's own file. Call _deinit even after a failure. */
-struct error *source_init(struct source *source, struct binary *binary);
+struct error *source_init(struct source *source, struct binary *binary, struct cache *cache);
 void source_deinit(struct source *source);
 /* Takes @fd. The tables of a binary with a debug file are not those of the binary alone. */
 void source_add_file(struct source *source, enum request_file file, int fd,

@@ -94,7 +94,7 @@ struct error *measure_coverage(struct coverage *coverage, struct fetcher *fetche
 	struct cursor reply;
 	code_sections code;
 
-	TRY(source_init(&source, binary));
+	TRY(source_init(&source, binary, fetcher->cache));
 	TRY(fetcher_parse(fetcher, &source, REQUEST_CODE_SECTIONS, NULL, &sections));
 	TRY(fetcher_get(fetcher, &source, CACHE_THOROUGH, &table));
 	TRY(fetcher_get(fetcher, &source, CACHE_RUNTIME, &runtime));

@@ -26,7 +26,7 @@ static const char *const endings[] = {
 	[CACHE_UNWIND] = "unwind", [CACHE_THOROUGH] = "derived", [CACHE_SYMBOLS] = "symbols",
 	[CACHE_UNITS] = "units",   [CACHE_INFLATED] = "dwarf",	 [CACHE_KERNEL] = "kernel",
 	[CACHE_TYPES] = "types",   [CACHE_RUNTIME] = "runtime",	 [CACHE_OUTLOOK] = "outlook",
-	[CACHE_KINDS] = "tmp",
+	[CACHE_DIGEST] = "digest", [CACHE_KINDS] = "tmp",
 };
 
 /* An entry is the flat tables, the binary's path, and then this. */

@@ -1,31 +1,44 @@
 #include "files/digest.h"
 
+#include <fcntl.h>
 #include <nettle/sha2.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hash.h"
+#include "base/io.h"
 #include "files/stalls.h"
 
 #define LARGEST_DIGESTED      (16 * MIB)
 #define LARGEST_EVER_DIGESTED (1024 * MIB)
+/* A smaller file is digested about as soon as an entry is written. */
+#define LEAST_REMEMBERED MIB
+/* A file that is written again within one tick of its file system's clock keeps its times. */
+#define SETTLING_NS (2 * NS_PER_S)
+
+#ifndef STATX_MNT_ID_UNIQUE
+#define STATX_MNT_ID_UNIQUE 0x4000U /* Linux 6.8 */
+#endif
 
 /* A time of change in whole seconds comes with an image, like squashfs, whose maker chose it. */
+static bool has_true_time(const struct file_identity *identity)
+{
+	return identity->changed_ns % NS_PER_S;
+}
+
 static bool needs_digest(const struct file_identity *identity)
 {
-	bool has_true_time = identity->changed_ns % NS_PER_S;
-
-	return identity->size <= (has_true_time ? LARGEST_DIGESTED : LARGEST_EVER_DIGESTED) &&
+	return identity->size <=
+		       (has_true_time(identity) ? LARGEST_DIGESTED : LARGEST_EVER_DIGESTED) &&
 	       !is_remote(identity->device);
 }
 
-u64 digest_of(int fd, const struct file_identity *identity)
+static u64 compute_digest(int fd, const struct file_identity *identity)
 {
 	struct sha256_ctx hash;
 	u8 block[64 * KIB];
 	u64 digest;
 
-	if (!needs_digest(identity))
-		return 0;
 	sha256_init(&hash);
 	for (u64 at = 0; at < identity->size;) {
 		ssize_t got = pread(fd, block, sizeof(block), (off_t)at);
@@ -39,7 +52,7 @@ u64 digest_of(int fd, const struct file_identity *identity)
 	return digest;
 }
 
-bool digest_holds(int fd, const struct file_identity *identity, u64 digest)
+static bool still_is(int fd, const struct file_identity *identity)
 {
 	struct file_identity present;
 	struct stat status;
@@ -47,5 +60,56 @@ bool digest_holds(int fd, const struct file_identity *identity, u64 digest)
 	if (fstat(fd, &status))
 		return false;
 	present = file_identity_of(&status);
-	return !memcmp(&present, identity, sizeof(present)) || digest_of(fd, &present) == digest;
+	return !memcmp(&present, identity, sizeof(present));
+}
+
+/*
+ * False if other contents might come to have the same key. The next image may get this one's device
+ * and imitate its inodes, but it cannot have the same mount.
+ */
+static bool make_key(struct cache_key *key, int fd, const struct file_identity *identity)
+{
+	struct statx status;
+	u64 mount = 0;
+
+	if (identity->size < LEAST_REMEMBERED || identity->changed_ns + SETTLING_NS > realtime_ns())
+		return false;
+	if (!statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID_UNIQUE, &status) &&
+	    (status.stx_mask & STATX_MNT_ID_UNIQUE))
+		mount = status.stx_mnt_id;
+	return (mount || has_true_time(identity)) && still_is(fd, identity) &&
+	       cache_key_of_boot(key, XXH3_64bits_withSeed(identity, sizeof(*identity),
+							   has_true_time(identity) ? 0 : mount));
+}
+
+u64 digest_of(struct cache *cache, int fd, const struct file_identity *identity, const char *path)
+{
+	AUTO_BYTES byte_vec flat = { 0 };
+	struct cache_key key;
+	u64 digest;
+
+	if (!needs_digest(identity))
+		return 0;
+	if (!cache || !make_key(&key, fd, identity))
+		return compute_digest(fd, identity);
+	if (cache_load(cache, &key, CACHE_DIGEST, &flat) && flat.len == sizeof(digest))
+		return *(u64 *)flat.items;
+	digest = compute_digest(fd, identity);
+	if (digest && still_is(fd, identity))
+		cache_store(cache, &key, CACHE_DIGEST, path,
+			    &(byte_vec){ (u8 *)&digest, sizeof(digest) });
+	return digest;
+}
+
+bool digest_holds(int fd, const struct file_identity *identity, u64 digest)
+{
+	struct file_identity present;
+	struct stat status;
+
+	if (still_is(fd, identity))
+		return true;
+	if (fstat(fd, &status))
+		return false;
+	present = file_identity_of(&status);
+	return digest_of(NULL, fd, &present, NULL) == digest;
 }

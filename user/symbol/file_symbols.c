@@ -18,13 +18,13 @@
 #define REBUILD_SPLIT_FILE "rebuild the program, and do not give GCC both -flto and -gsplit-dwarf"
 
 void symbol_files_init(struct symbol_files *files, const struct debug_search *search,
-		       struct binary *binary)
+		       struct binary *binary, struct cache *cache)
 {
 	struct debug_search noting = *search;
 
 	noting.fault = &files->fault;
 	files->fault = NULL;
-	files->error = source_init(&files->source, binary);
+	files->error = source_init(&files->source, binary, cache);
 	files->has_dwarf = !files->error && find_debug_files(&noting, &files->source);
 }
 
@@ -80,7 +80,7 @@ static struct error *get_index(struct file_symbols *symbols, struct stored_flat 
 	free(symbols->debug_path);
 	symbols->debug_path = NULL;
 	source_deinit(source);
-	TRY(source_init(source, binary));
+	TRY(source_init(source, binary, symbols->fetcher->cache));
 	return fetcher_get_symbols(symbols->fetcher, source, stored);
 }
 
@@ -117,7 +117,7 @@ void file_symbols_init(struct file_symbols *symbols, struct fetcher *fetcher,
 {
 	struct symbol_files files;
 
-	symbol_files_init(&files, search, binary);
+	symbol_files_init(&files, search, binary, fetcher->cache);
 	file_symbols_init_from(symbols, fetcher, search, files);
 }
 
@@ -148,7 +148,7 @@ static void notice_new_debug_file(struct file_symbols *symbols)
 	struct file_symbols before = *symbols;
 	struct symbol_files files;
 
-	symbol_files_init(&files, &local, symbols->source.binary);
+	symbol_files_init(&files, &local, symbols->source.binary, symbols->fetcher->cache);
 	if (!files.has_dwarf || (symbols->has_dwarf && files.fault)) {
 		symbol_files_deinit(&files);
 		return;

@@ -18,7 +18,7 @@ struct symbol_files {
 };
 
 void symbol_files_init(struct symbol_files *files, const struct debug_search *search,
-		       struct binary *binary);
+		       struct binary *binary, struct cache *cache);
 void symbol_files_deinit(struct symbol_files *files);
 
 struct file_symbols {

@@ -105,7 +105,7 @@ static struct file_symbols *get_symbols(struct symbolizer *symbolizer, struct bi
 		return symbols;
 	if (search.debuginfod && !may_download)
 		search = (struct debug_search){ search.settings, .lacks_file = &lacks_file };
-	symbol_files_init(&files, &search, binary);
+	symbol_files_init(&files, &search, binary, symbolizer->fetcher->cache);
 	if (!lacks_file)
 		return add_symbols(symbolizer, files);
 	symbol_files_deinit(&files);
@@ -118,7 +118,8 @@ static void run_download(struct job *job)
 	struct debug_search search = download->symbolizer->search;
 
 	search.quiet = true;
-	symbol_files_init(&download->files, &search, download->binary);
+	symbol_files_init(&download->files, &search, download->binary,
+			  download->symbolizer->fetcher->cache);
 }
 
 /* A question that was already queued may have set off a second download of the file. */

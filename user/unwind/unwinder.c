@@ -66,7 +66,7 @@ static struct error *get_answer(struct question *question)
 	const struct unwinder_settings *settings = &question->unwinder->settings;
 	struct fetcher *fetcher = settings->fetcher;
 
-	TRY(source_init(&source, question->binary));
+	TRY(source_init(&source, question->binary, fetcher->cache));
 	if (question->type == REQUEST_UNWIND_TABLE)
 		return fetcher_get(fetcher, &source, CACHE_UNWIND, &question->flat);
 	if (question->type == REQUEST_THOROUGH_TABLE) {
