@@ -180,6 +180,28 @@ struct cursor elf_set_code(const struct elf_set *set, u64 address)
 	return cursor_from(cursor_over(image, size), offset);
 }
 
+const u8 *elf_set_search(struct elf_set *set, struct cursor bytes, const void *wanted, size_t size)
+{
+	const u8 *found = NULL;
+
+	while (!found && cursor_left(&bytes) >= size) {
+		size_t step = MIN(cursor_left(&bytes), READING_WINDOW / 4);
+
+		found = memmem(bytes.at, MIN(cursor_left(&bytes), step + size), wanted, size);
+		cursor_take(&bytes, step);
+		elf_set_note_reading(set, step);
+	}
+	return found;
+}
+
+u64 elf_set_find_code(struct elf_set *set, u64 start, u64 end, const void *wanted, size_t size)
+{
+	struct cursor rest = elf_set_code(set, start), code = cursor_slice(&rest, end - start);
+	const u8 *found = code.failed ? NULL : elf_set_search(set, code, wanted, size);
+
+	return found ? start + (u64)(found - code.at) : 0;
+}
+
 bool next_section(Elf *elf, struct section *section)
 {
 	size_t names;

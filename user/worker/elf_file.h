@@ -53,6 +53,10 @@ Elf *elf_set_split_file(struct elf_set *set, int fd);
 bool elf_set_offset(const struct elf_set *set, u64 address, u64 *offset);
 /* The main file's code from a link-time address on; a failed cursor if there is none. */
 struct cursor elf_set_code(const struct elf_set *set, u64 address);
+/* memmem() in what may be much of a file. @size is not 0. */
+const u8 *elf_set_search(struct elf_set *set, struct cursor bytes, const void *wanted, size_t size);
+/* The same in the code between two link-time addresses. Gives an address, or 0. */
+u64 elf_set_find_code(struct elf_set *set, u64 start, u64 end, const void *wanted, size_t size);
 
 struct section {
 	Elf_Scn *scn;

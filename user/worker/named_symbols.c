@@ -1,7 +1,5 @@
 #include "worker/named_symbols.h"
 
-#define SEARCH_STEP (256 * KIB)
-
 static struct cursor bytes_of(Elf *elf, size_t index, GElf_Addr *address)
 {
 	struct section section = { elf_getscn(elf, index) };
@@ -27,19 +25,6 @@ static void search_table(Elf *elf, const struct section *table, struct named_sym
 	}
 }
 
-static bool contains(struct elf_set *set, struct cursor names, const char *telltale)
-{
-	size_t length = strlen(telltale);
-
-	for (; cursor_left(&names) >= length; cursor_take(&names, SEARCH_STEP)) {
-		if (memmem(names.at, MIN(cursor_left(&names), SEARCH_STEP + length), telltale,
-			   length))
-			return true;
-		elf_set_note_reading(set, MIN(cursor_left(&names), SEARCH_STEP));
-	}
-	return false;
-}
-
 void find_named_symbols(struct elf_set *set, const char *telltale, struct named_symbol *wanted,
 			size_t count)
 {
@@ -52,7 +37,7 @@ void find_named_symbols(struct elf_set *set, const char *telltale, struct named_
 		if (table.header.sh_type != SHT_SYMTAB && table.header.sh_type != SHT_DYNSYM)
 			continue;
 		names = bytes_of(elf, table.header.sh_link, &(GElf_Addr){ 0 });
-		if (contains(set, names, telltale))
+		if (elf_set_search(set, names, telltale, strlen(telltale)))
 			search_table(elf, &table, wanted, count);
 	}
 }

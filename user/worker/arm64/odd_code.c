@@ -23,28 +23,20 @@ static bool is_landing_pad(u32 code)
 	return code == CALL_LANDING_PAD || code == NOP;
 }
 
-static const void *find_code(struct cursor code, const u32 *instructions, size_t size)
-{
-	return code.failed ? NULL : memmem(code.at, cursor_left(&code), instructions, size);
-}
-
 /* glibc's rule is the parent's, though the child too begins there, on a stack that is empty. */
 static void mend_clone(struct row_builder *builder, const struct fde *fde)
 {
 	static const u32 calls[][3] = { { CHOOSE_SYSTEM_CALL(220), SVC_0, COMPARE_X0_0 },
 					{ CHOOSE_SYSTEM_CALL(435), SVC_0, COMPARE_X0_0 } };
-	struct cursor code;
 
 	if (fde->end - fde->start > CLONE_SIZE || vec_last(&builder->rows).rule.words)
 		return;
-	code = elf_set_code(builder->set, fde->start);
-	code = cursor_slice(&code, fde->end - fde->start);
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
-		const u8 *call = find_code(code, calls[i], sizeof(calls[i]));
+		u64 call = elf_set_find_code(builder->set, fde->start, fde->end, calls[i],
+					     sizeof(calls[i]));
 
 		if (call)
-			row_builder_add(builder,
-					fde->start + (u64)(call - code.at) + INSTRUCTION_SIZE,
+			row_builder_add(builder, call + INSTRUCTION_SIZE,
 					(struct unwind_rule){ RULE_CLONE });
 	}
 }
@@ -124,13 +116,10 @@ static void add_entry_point(struct row_builder *builder)
 /* The vDSO has one, and so has musl. The byte before stands for the call that no one has made. */
 bool add_signal_trampoline(struct row_builder *builder, u64 start, u64 end)
 {
-	struct cursor rest = elf_set_code(builder->set, start),
-		      code = cursor_slice(&rest, end - start);
-	const u8 *found = find_code(code, signal_trampoline, sizeof(signal_trampoline));
-
-	if (!found)
+	start = elf_set_find_code(builder->set, start, end, signal_trampoline,
+				  sizeof(signal_trampoline));
+	if (!start)
 		return false;
-	start += (u64)(found - code.at);
 	row_builder_patch(builder, LAYER_CORRECTED, start - 1, start + sizeof(signal_trampoline),
 			  rule_of_kind(RULE_SIGNAL));
 	return true;

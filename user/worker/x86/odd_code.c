@@ -37,15 +37,6 @@ void mend_fde_rows(struct row_builder *builder, const struct fde *fde, u64 previ
 			     parent.words == 1 ? fde->start : previous_end + UP_TO_BRANCH, parent);
 }
 
-/* 0 if it is not there. */
-static u64 find_code(const struct elf_set *set, u64 start, u64 end, const void *bytes, size_t size)
-{
-	struct cursor rest = elf_set_code(set, start), code = cursor_slice(&rest, end - start);
-	const u8 *found = code.failed ? NULL : memmem(code.at, cursor_left(&code), bytes, size);
-
-	return found ? start + (u64)(found - code.at) : 0;
-}
-
 /*
  * The byte before stands for the call that no one has made. While the kernel is at work ip is at
  * the byte after, which counts too unless a function begins there.
@@ -54,7 +45,7 @@ bool add_signal_trampoline(struct row_builder *builder, u64 start, u64 end)
 {
 	/* mov $15, %rax or %eax; syscall */
 	static const char ending[] = "\x0f\0\0\0" SYSCALL;
-	u64 number = find_code(builder->set, start, end, ending, sizeof(ending) - 1), first;
+	u64 number = elf_set_find_code(builder->set, start, end, ending, sizeof(ending) - 1), first;
 	struct cursor wide = elf_set_code(builder->set, number - 3);
 	struct cursor narrow = elf_set_code(builder->set, number - 1);
 	struct cursor after = elf_set_code(builder->set, number + sizeof(ending) - 1);
@@ -80,9 +71,10 @@ void add_fiber_ends(struct row_builder *builder)
 {
 	/* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
 	static const char code[] = "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff";
-	const struct elf_set *set = builder->set;
+	struct elf_set *set = builder->set;
 	const struct segment *text = set->segments.items;
-	u64 start = find_code(set, text->address, text->address + text->size, code, strlen(code));
+	u64 start = elf_set_find_code(set, text->address, text->address + text->size, code,
+				      strlen(code));
 	struct cursor before = elf_set_code(set, start - strlen(ENDBR64));
 
 	if (start)
