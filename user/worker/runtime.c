@@ -21,3 +21,15 @@ void take_version(struct cursor text, struct runtime_description *runtime)
 			*numbers[i] = *numbers[i] * 10 + digit;
 	runtime->knows_patch = true;
 }
+
+enum runtime_refusal take_layout(struct runtime_description *runtime,
+				 const struct known_layout *known, size_t count, size_t size)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (known[i].major == runtime->major && known[i].minor == runtime->minor) {
+			memcpy(runtime->layout, known[i].layout, size);
+			return RUNTIME_IS_READ;
+		}
+	}
+	return is_before(runtime, known->major, known->minor) ? RUNTIME_TOO_OLD : RUNTIME_TOO_NEW;
+}

@@ -17,3 +17,12 @@ FOR_EACH_LANGUAGE(DECLARE_DESCRIBE)
 
 /* From a @text that begins like "3.1.2". */
 void take_version(struct cursor text, struct runtime_description *runtime);
+
+struct known_layout {
+	u8 major, minor;
+	const void *layout;
+};
+
+/* Gives @runtime the layout, of @size bytes, that its version has among @known, oldest first. */
+enum runtime_refusal take_layout(struct runtime_description *runtime,
+				 const struct known_layout *known, size_t count, size_t size);

@@ -16,17 +16,14 @@ enum php_symbol {
 /* By gcc, the loop has the instructions in it. A smaller one calls them, and the JIT's code too. */
 #define SMALLEST_THREADED_LOOP (4 * KIB)
 
-static const struct php_version {
-	u8 major, minor;
-	struct php_layout layout;
-} versions[] = {
-	{ 7, 4, { 488, 60, 64, 136, { 64, 160, 200 } } },
-	{ 8, 0, { 488, 68, 72, 144, { 56, 152, 192 } } },
-	{ 8, 1, { 488, 68, 72, 144, { 56, 152, 184 } } },
-	{ 8, 2, { 488, 80, 88, 152, { 56, 152, 184 } } },
-	{ 8, 3, { 488, 76, 80, 144, { 56, 152, 184 } } },
-	{ 8, 4, { 488, 96, 104, 168, { 56, 152, 184 } } },
-	{ 8, 5, { 512, 96, 104, 168, { 56, 152, 184 } } },
+static const struct known_layout versions[] = {
+	{ 7, 4, &(const struct php_layout){ 488, 60, 64, 136, { 64, 160, 200 } } },
+	{ 8, 0, &(const struct php_layout){ 488, 68, 72, 144, { 56, 152, 192 } } },
+	{ 8, 1, &(const struct php_layout){ 488, 68, 72, 144, { 56, 152, 184 } } },
+	{ 8, 2, &(const struct php_layout){ 488, 80, 88, 152, { 56, 152, 184 } } },
+	{ 8, 3, &(const struct php_layout){ 488, 76, 80, 144, { 56, 152, 184 } } },
+	{ 8, 4, &(const struct php_layout){ 488, 96, 104, 168, { 56, 152, 184 } } },
+	{ 8, 5, &(const struct php_layout){ 512, 96, 104, 168, { 56, 152, 184 } } },
 };
 
 static void find_version(const struct elf_set *set, struct runtime_description *runtime)
@@ -38,22 +35,6 @@ static void find_version(const struct elf_set *set, struct runtime_description *
 	if (header)
 		take_version(cursor_from(texts, header - texts.at + strlen(BEFORE_VERSION)),
 			     runtime);
-}
-
-static enum runtime_refusal find_layout(struct runtime_description *runtime, bool is_thread_safe)
-{
-	struct php_layout *layout = (void *)runtime->layout;
-
-	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
-		if (versions[i].major == runtime->major && versions[i].minor == runtime->minor) {
-			*layout = versions[i].layout;
-			layout->is_thread_safe = is_thread_safe;
-			return RUNTIME_IS_READ;
-		}
-	}
-	if (!runtime->major)
-		return RUNTIME_ODD_BUILD;
-	return is_before(runtime, 7, 4) ? RUNTIME_TOO_OLD : RUNTIME_TOO_NEW;
 }
 
 bool describe_php(struct elf_set *set, struct runtime_description *runtime)
@@ -75,8 +56,10 @@ bool describe_php(struct elf_set *set, struct runtime_description *runtime)
 	if (symbols[LOOP].symbol.st_size >= SMALLEST_THREADED_LOOP)
 		runtime->jit = JIT_TAKES_LOOPS_FRAME;
 	find_version(set, runtime);
-	runtime->refusal = is_of_this_machine(set)
-				   ? find_layout(runtime, state != &symbols[GLOBALS])
+	runtime->refusal = is_of_this_machine(set) && runtime->major
+				   ? take_layout(runtime, versions, ARRAY_SIZE(versions),
+						 sizeof(struct php_layout))
 				   : RUNTIME_ODD_BUILD;
+	((struct php_layout *)runtime->layout)->is_thread_safe = state != &symbols[GLOBALS];
 	return true;
 }

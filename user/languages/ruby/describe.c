@@ -19,15 +19,14 @@ enum ruby_symbol {
 #define MOST_IDS	   255
 #define SYMBOL_TABLE_ARRAY 16
 
-static const struct ruby_version {
-	u8 major, minor;
-	struct ruby_layout layout;
-} versions[] = {
-	{ 3, 1, { 144, 64, 120, 12 } },
-	{ 3, 2, { 152, 64, 112, 12, .shapes = 296 + 2 * sizeof(pthread_mutex_t) } },
-	{ 3, 3, { 152, 56, 112, 12, 152, 128 } },
-	{ 3, 4, { 144, 56, 112, 13, 152, 128 } },
-	{ 4, 0, { 176, 56, 112, 13, 152, 136 } },
+static const struct known_layout versions[] = {
+	{ 3, 1, &(const struct ruby_layout){ 144, 64, 120, 12 } },
+	{ 3, 2,
+	  &(const struct ruby_layout){ 152, 64, 112, 12,
+				       .shapes = 296 + 2 * sizeof(pthread_mutex_t) } },
+	{ 3, 3, &(const struct ruby_layout){ 152, 56, 112, 12, 152, 128 } },
+	{ 3, 4, &(const struct ruby_layout){ 144, 56, 112, 13, 152, 128 } },
+	{ 4, 0, &(const struct ruby_layout){ 176, 56, 112, 13, 152, 136 } },
 };
 
 /* In a stripped file, by what it starts with. A walk believes only an array of arrays of strings.
@@ -51,20 +50,6 @@ static u64 find_symbol_table(const struct elf_set *set)
 	return 0;
 }
 
-static enum runtime_refusal find_layout(struct runtime_description *runtime, bool has_symbols)
-{
-	struct ruby_layout *layout = (void *)runtime->layout;
-
-	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
-		if (versions[i].major == runtime->major && versions[i].minor == runtime->minor) {
-			*layout = versions[i].layout;
-			layout->has_symbols = has_symbols;
-			return RUNTIME_IS_READ;
-		}
-	}
-	return is_before(runtime, 3, 1) ? RUNTIME_TOO_OLD : RUNTIME_TOO_NEW;
-}
-
 bool describe_ruby(struct elf_set *set, struct runtime_description *runtime)
 {
 	struct named_symbol symbols[RUBY_SYMBOLS] = {
@@ -85,7 +70,9 @@ bool describe_ruby(struct elf_set *set, struct runtime_description *runtime)
 	runtime->language = LANGUAGE_RUBY;
 	runtime->jit = JIT_SAVES_REGISTERS;
 	take_version(initial_value(set, &symbols[VERSION_TEXT]), runtime);
-	runtime->refusal = find_layout(runtime, table);
+	runtime->refusal =
+		take_layout(runtime, versions, ARRAY_SIZE(versions), sizeof(struct ruby_layout));
+	((struct ruby_layout *)runtime->layout)->has_symbols = table != 0;
 	if (!locate_loop(set, &symbols[LOOP], &symbols[COLD_LOOP], table + SYMBOL_TABLE_ARRAY,
 			 runtime) ||
 	    !is_of_this_machine(set))
