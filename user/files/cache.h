@@ -3,7 +3,7 @@
  *
  * It is disposable. An entry that is damaged, or that another build of this program wrote, is a
  * miss, and is written again. Entries appear by rename(), so runs can share the folder. Nothing
- * that goes wrong here costs more than time.
+ * that goes wrong here costs more than time and memory.
  */
 #pragma once
 

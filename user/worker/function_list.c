@@ -6,7 +6,8 @@
 #include "worker/string_pool.h"
 
 /* Few enough that to read a page costs little more than the system call. */
-#define FUNCTIONS_PER_PAGE 32
+#define FUNCTIONS_PER_PAGE  32
+#define FUNCTIONS_PER_BATCH 16384
 
 /* One page in the making. */
 struct layout {
@@ -29,11 +30,11 @@ void function_list_add(struct function_list *list, struct function function)
 		vec_push(&list->functions, function);
 }
 
-/* By start, and at one start the best first. */
-static int compare_functions(const void *left, const void *right)
+/* Of functions at one start. */
+static int best_first(const void *left, const void *right)
 {
 	const struct function *a = left, *b = right;
-	int order = COMPARE(a->start, b->start) ?: COMPARE(!a->name, !b->name);
+	int order = COMPARE(!a->name, !b->name);
 
 	if (order || !a->name)
 		return order;
@@ -111,17 +112,18 @@ static void add_aliases(struct layout *layout, const struct function_list *list,
 }
 
 /* Returns the first function that is left for the next page. None reaches from one to another. */
-static const struct function *fill_page(struct layout *layout, const struct function_list *list,
-					const struct function *function)
+static struct function *fill_page(struct layout *layout, const struct function_list *list,
+				  struct function *function)
 {
 	const struct function *end = list->functions.items + list->functions.len;
 
 	layout->done = function->start;
 	do {
-		const struct function *best = function;
+		struct function *best = function;
 
 		while (function < end && function->start == best->start)
 			function++;
+		qsort(best, function - best, sizeof(*best), best_first);
 		add_aliases(layout, list, best, function);
 		/* A mere label, or a nameless extent, does not interrupt a function with a name. */
 		if (!layout->enclosing.len || !vec_last(&layout->enclosing)->name ||
@@ -133,26 +135,67 @@ static const struct function *fill_page(struct layout *layout, const struct func
 	return function;
 }
 
+static struct function *put_page(const struct function_list *list, struct function *first,
+				 struct outlet *outlet, page_places *places)
+{
+	struct page_place place = { first->start, outlet_position(outlet) };
+	struct layout layout = { 0 };
+	struct function *next;
+
+	string_pool_init(&layout.strings);
+	next = fill_page(&layout, list, first);
+	flat_put_vec(outlet->flat, &layout.symbols);
+	flat_put_vec(outlet->flat, &layout.aliases);
+	flat_put_vec(outlet->flat, &layout.strings.text);
+	place.size = outlet_position(outlet) - place.offset;
+	vec_push(places, place);
+	outlet_drain(outlet);
+	vec_deinit(&layout.symbols);
+	vec_deinit(&layout.aliases);
+	vec_deinit(&layout.enclosing);
+	string_pool_deinit(&layout.strings);
+	return next;
+}
+
+/*
+ * Neighbours have their names all over a table of strings, which would soon be resident as a whole.
+ * So those of a batch are copied out in the order in which they lie there.
+ */
+static void copy_names(struct elf_set *set, struct function *batch, size_t count,
+		       struct arena *copies)
+{
+	VEC(struct {
+		u64 place;
+		struct function *function;
+	}) names = { 0 };
+	u64 read_to = 0;
+
+	for (struct function *function = batch; function < batch + count; function++)
+		if (function->name)
+			vec_push(&names, { (uintptr_t)function->name, function });
+	vec_sort(&names, compare_leading_u64);
+	vec_for_each(name, &names) {
+		elf_set_note_reading(set, name->place - read_to);
+		read_to = name->place;
+		name->function->name = arena_strdup(copies, name->function->name);
+	}
+	vec_deinit(&names);
+}
+
 void function_list_put(struct function_list *list, struct outlet *outlet, page_places *places)
 {
-	const struct function *next = list->functions.items;
+	struct function *next = list->functions.items;
 
-	vec_sort(&list->functions, compare_functions);
-	while (list->functions.len && next <= &vec_last(&list->functions)) {
-		struct page_place place = { next->start, outlet_position(outlet) };
-		struct layout layout = { 0 };
+	vec_sort(&list->functions, compare_leading_u64);
+	for (size_t done = 0; done < list->functions.len; done = next - list->functions.items) {
+		size_t count = MIN(list->functions.len - done, FUNCTIONS_PER_BATCH);
+		const struct function *end = next + count;
+		struct arena copies = { 0 };
 
-		string_pool_init(&layout.strings);
-		next = fill_page(&layout, list, next);
-		flat_put_vec(outlet->flat, &layout.symbols);
-		flat_put_vec(outlet->flat, &layout.aliases);
-		flat_put_vec(outlet->flat, &layout.strings.text);
-		place.size = outlet_position(outlet) - place.offset;
-		vec_push(places, place);
-		outlet_drain(outlet);
-		vec_deinit(&layout.symbols);
-		vec_deinit(&layout.aliases);
-		vec_deinit(&layout.enclosing);
-		string_pool_deinit(&layout.strings);
+		if (list->functions.len > FUNCTIONS_PER_BATCH)
+			copy_names(list->set, next, count, &copies);
+		while (next < end)
+			next = put_page(list, next, outlet, places);
+		arena_deinit(&copies);
 	}
 }

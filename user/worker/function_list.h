@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "tables/symbol_index.h"
+#include "worker/elf_file.h"
 #include "worker/outlet.h"
 
 struct function {
@@ -13,8 +14,9 @@ struct function {
 	bool is_resolver; /* it chooses the function that has its name */
 };
 
-/* All zeroes is an empty list. */
+/* Set @set and zero the rest to start. */
 struct function_list {
+	struct elf_set *set; /* where the names lie */
 	VEC(struct function) functions;
 	struct arena text; /* for names that are made up */
 	bool linker_folds; /* it can make one function of several with the same code */
@@ -25,5 +27,6 @@ void function_list_add(struct function_list *list, struct function function);
 
 typedef VEC(struct page_place) page_places;
 
-/* Writes a struct symbol_page for every few functions, and adds to @places where each went. */
+/* Writes a struct symbol_page for every few functions, and adds to @places where each went. Only
+ * _deinit may follow. */
 void function_list_put(struct function_list *list, struct outlet *outlet, page_places *places);

@@ -29,9 +29,10 @@ static void find_resolvers(struct table *resolvers, const struct function_list *
 	}
 }
 
-static void find_slots(struct table *slots, const struct table *resolvers, Elf *elf,
+static void find_slots(struct table *slots, const struct table *resolvers, struct elf_set *set,
 		       const struct section *relocations)
 {
+	Elf *elf = relocations->elf;
 	Elf_Scn *table = elf_getscn(elf, relocations->header.sh_link);
 	Elf_Data *data = elf_getdata(relocations->scn, NULL), *symbols = elf_getdata(table, NULL);
 	GElf_Shdr table_header = { 0 };
@@ -44,6 +45,7 @@ static void find_slots(struct table *slots, const struct table *resolvers, Elf *
 		const char *name = NULL;
 		GElf_Sym symbol;
 
+		elf_set_note_reading(set, sizeof(relocation));
 		if (type == ELF_RESOLVER_RELOCATION) {
 			resolver = table_find(resolvers, &relocation.r_addend);
 			name = resolver ? resolver->name : NULL;
@@ -79,8 +81,9 @@ static void add_stubs(struct function_list *functions, const struct table *slots
 	}
 }
 
-void add_plt_stubs(struct function_list *functions, const struct elf_set *set)
+void add_plt_stubs(struct function_list *functions)
 {
+	struct elf_set *set = functions->set;
 	struct table slots = TABLE_OF(struct slot, name),
 		     resolvers = TABLE_OF(struct resolver, name);
 	Elf *elf = set->files[FILE_MAIN];
@@ -89,9 +92,10 @@ void add_plt_stubs(struct function_list *functions, const struct elf_set *set)
 	if (set->header.e_machine != ELF_MACHINE)
 		return;
 	find_resolvers(&resolvers, functions);
+	elf_set_drop_pages(set);
 	for (section = (struct section){ 0 }; next_section(elf, &section);)
 		if (section.header.sh_type == SHT_RELA)
-			find_slots(&slots, &resolvers, elf, &section);
+			find_slots(&slots, &resolvers, set, &section);
 	for (section = (struct section){ 0 }; next_section(elf, &section);)
 		if (is_plt_section(&section))
 			add_stubs(functions, &slots, &section);

@@ -4,4 +4,4 @@
 #include "worker/function_list.h"
 
 /* Adds NAME@plt for each stub. The file's own symbols must be in @functions already. */
-void add_plt_stubs(struct function_list *functions, const struct elf_set *set);
+void add_plt_stubs(struct function_list *functions);

@@ -7,13 +7,7 @@
 #include "worker/plt.h"
 #include "worker/units.h"
 
-struct gathering {
-	struct elf_set *set;
-	struct function_list list;
-	size_t named; /* so many come first in the list, by their starts, while extents are added */
-};
-
-static void add_symbol_table(struct gathering *all, Elf *elf, const struct section *table)
+static void add_symbol_table(struct function_list *functions, Elf *elf, const struct section *table)
 {
 	Elf_Data *data = elf_getdata(table->scn, NULL);
 	GElf_Sym symbol;
@@ -23,7 +17,7 @@ static void add_symbol_table(struct gathering *all, Elf *elf, const struct secti
 		const char *name;
 		GElf_Shdr home;
 
-		elf_set_note_reading(all->set, sizeof(symbol));
+		elf_set_note_reading(functions->set, sizeof(symbol));
 		/* Hand-written assembly often leaves out the type, and the size. */
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 		    symbol.st_shndx == SHN_UNDEF ||
@@ -34,7 +28,7 @@ static void add_symbol_table(struct gathering *all, Elf *elf, const struct secti
 		/* mold names its stubs, in its own way. "$x" and "$d" only tell code from data. */
 		if (!name || !*name || strstr(name, "$plt") || (*name == '$' && type == STT_NOTYPE))
 			continue;
-		function_list_add(&all->list,
+		function_list_add(functions,
 				  (struct function){
 					  .start = symbol.st_value,
 					  .end = symbol.st_size ? symbol.st_value + symbol.st_size
@@ -47,34 +41,38 @@ static void add_symbol_table(struct gathering *all, Elf *elf, const struct secti
 	}
 }
 
-static void add_symbol_tables(struct gathering *all, Elf *elf)
+static void add_symbol_tables(struct function_list *functions, Elf *elf)
 {
 	struct section section = { 0 };
 
 	while (next_section(elf, &section))
 		if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
-			add_symbol_table(all, elf, &section);
+			add_symbol_table(functions, elf, &section);
 }
+
+struct extents {
+	struct function_list *list;
+	size_t named; /* so many come first in that, by their starts */
+};
 
 /* One that starts with a symbol would lose to that, and nearly all do. */
 static void add_extent(void *context, const struct fde *fde)
 {
-	struct gathering *all = context;
-	const struct function *named = all->list.functions.items;
-	size_t below = count_at_or_below(named, all->named, sizeof(*named), fde->start);
+	const struct extents *extents = context;
+	const struct function *named = extents->list->functions.items;
+	size_t below = count_at_or_below(named, extents->named, sizeof(*named), fde->start);
 
-	elf_set_note_reading(all->set, fde->size);
+	elf_set_note_reading(extents->list->set, fde->size);
 	if (!below || named[below - 1].start != fde->start)
-		function_list_add(&all->list, (struct function){ fde->start, fde->end });
+		function_list_add(extents->list, (struct function){ fde->start, fde->end });
 }
 
-static void add_extents(struct gathering *all)
+static void add_extents(struct function_list *list)
 {
-	vec_sort(&all->list.functions, compare_leading_u64);
-	all->named = all->list.functions.len;
-	elf_set_drop_pages(all->set);
-	cfi_visit(all->set, add_extent, all);
-	elf_set_drop_pages(all->set);
+	elf_set_drop_pages(list->set);
+	vec_sort(&list->functions, compare_leading_u64);
+	cfi_visit(list->set, add_extent, &(struct extents){ list, list->functions.len });
+	elf_set_drop_pages(list->set);
 }
 
 static void add_go_functions(struct function_list *functions, const struct go_table *table)
@@ -138,19 +136,19 @@ static void put_pages(struct elf_set *set, const struct go_table *go, struct out
 {
 	AUTO_BYTES byte_vec mini_storage = { 0 };
 	Elf *mini = open_mini_debug_info(set->files[FILE_MAIN], &mini_storage);
-	struct gathering all = { set };
+	struct function_list functions = { set };
 
-	all.list.linker_folds = is_by_folding_linker(set->files[FILE_MAIN]) ||
-				is_by_folding_linker(set->files[FILE_DEBUG]);
-	add_symbol_tables(&all, set->files[FILE_MAIN]);
-	add_symbol_tables(&all, set->files[FILE_DEBUG]);
-	add_symbol_tables(&all, mini);
-	add_plt_stubs(&all.list, set);
+	functions.linker_folds = is_by_folding_linker(set->files[FILE_MAIN]) ||
+				 is_by_folding_linker(set->files[FILE_DEBUG]);
+	add_symbol_tables(&functions, set->files[FILE_MAIN]);
+	add_symbol_tables(&functions, set->files[FILE_DEBUG]);
+	add_symbol_tables(&functions, mini);
+	add_plt_stubs(&functions);
 	if (go)
-		add_go_functions(&all.list, go);
-	add_extents(&all);
-	function_list_put(&all.list, outlet, places);
-	function_list_deinit(&all.list);
+		add_go_functions(&functions, go);
+	add_extents(&functions);
+	function_list_put(&functions, outlet, places);
+	function_list_deinit(&functions);
 	elf_end(mini);
 	elf_set_drop_pages(set);
 }
