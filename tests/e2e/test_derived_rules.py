@@ -68,6 +68,26 @@ def test_a_files_rules_are_derived_once_a_sample_needs_them(record, build, tmp_p
     assert len(list(tmp_path.rglob("*.derived"))) == 1
 
 
+@pytest.mark.parametrize("section, is_doubted", [(".text", True), (".text.cold", False)])
+def test_a_large_part_with_one_rule_is_doubted_unless_bolt_split_it_off(section, is_doubted, record,
+                                                                        build, tmp_path):
+    (tmp_path / "part.s").write_text(f"""
+        .section .note.GNU-stack, ""
+        .section {section}, "ax"
+        .globl main
+        main: .cfi_startproc
+        .cfi_def_cfa_offset 16
+        push %rax; mov $1 << 28, %eax
+        1: dec %eax; jnz 1b
+        pop %rcx; ret
+        .skip 8192, 0x90
+        .cfi_endproc
+    """)
+    run = record(build("part", tmp_path / "part.s", "-Wl,--unique=.text.cold"))
+    assert_exact(run, "main", f"{START};main", at_least=10)
+    assert bool(list(tmp_path.rglob("*.derived"))) == is_doubted
+
+
 @pytest.mark.parametrize("seconds", [0.02, 1], ids=["in_userspace", "in_the_kernel"])
 def test_a_derived_step_to_where_nothing_has_called_is_refused(seconds, record, build):
     run = record(build("bare", *BARE, *NO_TABLES), "uncalled", seconds)

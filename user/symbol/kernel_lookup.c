@@ -46,8 +46,8 @@ static int load_program(int exchange, int constants)
 		{ BPF_JMP | BPF_EXIT },
 	};
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
-	int fd = bpf_prog_load(BPF_PROG_TYPE_SYSCALL, "name_address", "Dual BSD/GPL", code, ARRAY_SIZE(code),
-			       &options);
+	int fd = bpf_prog_load(BPF_PROG_TYPE_SYSCALL, "name_address", "Dual BSD/GPL", code,
+			       ARRAY_SIZE(code), &options);
 
 	return MAX(fd, -1);
 }
