@@ -18,7 +18,7 @@ struct symbol_files {
 };
 
 void symbol_files_init(struct symbol_files *files, const struct debug_search *search,
-		       struct binary *binary);
+		       struct binary *binary, struct cache *cache);
 void symbol_files_deinit(struct symbol_files *files);
 
 struct file_symbols {
@@ -27,7 +27,6 @@ struct file_symbols {
 	struct source source; /* kept open only if there are units to decode */
 	bool has_dwarf, lacks_debug_file;
 	u64 searched_ns;
-	byte_vec flat;
 	struct symbol_index index;
 	struct unit_store units;
 	struct packages packages;

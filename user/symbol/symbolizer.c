@@ -45,7 +45,7 @@ struct function_query {
 };
 
 struct symbolizer *symbolizer_create(struct fetcher *fetcher, struct debug_search search,
-				     int wake_fd)
+				     bool may_use_bpf, int wake_fd)
 {
 	struct symbolizer *symbolizer = must_calloc(1, sizeof(*symbolizer));
 
@@ -53,7 +53,7 @@ struct symbolizer *symbolizer_create(struct fetcher *fetcher, struct debug_searc
 	symbolizer->download_jobs = jobs_create(1, wake_fd);
 	symbolizer->fetcher = fetcher;
 	symbolizer->search = search;
-	symbolizer->kernel.cache = fetcher->cache;
+	symbolizer->kernel = (struct kernel_symbols){ fetcher->cache, may_use_bpf };
 	symbolizer->by_serial = TABLE_OF(struct known_symbols, file);
 	return symbolizer;
 }
@@ -105,7 +105,7 @@ static struct file_symbols *get_symbols(struct symbolizer *symbolizer, struct bi
 		return symbols;
 	if (search.debuginfod && !may_download)
 		search = (struct debug_search){ search.settings, .lacks_file = &lacks_file };
-	symbol_files_init(&files, &search, binary);
+	symbol_files_init(&files, &search, binary, symbolizer->fetcher->cache);
 	if (!lacks_file)
 		return add_symbols(symbolizer, files);
 	symbol_files_deinit(&files);
@@ -118,7 +118,8 @@ static void run_download(struct job *job)
 	struct debug_search search = download->symbolizer->search;
 
 	search.quiet = true;
-	symbol_files_init(&download->files, &search, download->binary);
+	symbol_files_init(&download->files, &search, download->binary,
+			  download->symbolizer->fetcher->cache);
 }
 
 /* A question that was already queued may have set off a second download of the file. */

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/arena.h"
-#include "worker/string_pool.h"
+#include "tables/symbol_index.h"
+#include "worker/elf_file.h"
+#include "worker/outlet.h"
 
 struct function {
 	u64 start, end;
@@ -12,8 +14,9 @@ struct function {
 	bool is_resolver; /* it chooses the function that has its name */
 };
 
-/* All zeroes is an empty list. */
+/* Set @set and zero the rest to start. */
 struct function_list {
+	struct elf_set *set; /* where the names lie */
 	VEC(struct function) functions;
 	struct arena text; /* for names that are made up */
 	bool linker_folds; /* it can make one function of several with the same code */
@@ -22,5 +25,8 @@ struct function_list {
 void function_list_deinit(struct function_list *list);
 void function_list_add(struct function_list *list, struct function function);
 
-/* Writes the arrays of struct symbol and struct symbol_alias. */
-void function_list_put(struct function_list *list, struct string_pool *strings, byte_vec *flat);
+typedef VEC(struct page_place) page_places;
+
+/* Writes a struct symbol_page for every few functions, and adds to @places where each went. Only
+ * _deinit may follow. */
+void function_list_put(struct function_list *list, struct outlet *outlet, page_places *places);

@@ -25,8 +25,8 @@ static void search_table(Elf *elf, const struct section *table, struct named_sym
 	}
 }
 
-void find_named_symbols(const struct elf_set *set, const char *telltale,
-			struct named_symbol *wanted, size_t count)
+void find_named_symbols(struct elf_set *set, const char *telltale, struct named_symbol *wanted,
+			size_t count)
 {
 	Elf *elf = set->files[FILE_MAIN];
 	struct section table = { 0 };
@@ -37,7 +37,7 @@ void find_named_symbols(const struct elf_set *set, const char *telltale,
 		if (table.header.sh_type != SHT_SYMTAB && table.header.sh_type != SHT_DYNSYM)
 			continue;
 		names = bytes_of(elf, table.header.sh_link, &(GElf_Addr){ 0 });
-		if (memmem(names.at, cursor_left(&names), telltale, strlen(telltale)))
+		if (elf_set_search(set, names, telltale, strlen(telltale)))
 			search_table(elf, &table, wanted, count);
 	}
 }

@@ -17,6 +17,7 @@ static void add_symbol_table(struct function_list *functions, Elf *elf, const st
 		const char *name;
 		GElf_Shdr home;
 
+		elf_set_note_reading(functions->set, sizeof(symbol));
 		/* Hand-written assembly often leaves out the type, and the size. */
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 		    symbol.st_shndx == SHN_UNDEF ||
@@ -49,9 +50,29 @@ static void add_symbol_tables(struct function_list *functions, Elf *elf)
 			add_symbol_table(functions, elf, &section);
 }
 
-static void add_extent(void *functions, const struct fde *fde)
+struct extents {
+	struct function_list *list;
+	size_t named; /* so many come first in that, by their starts */
+};
+
+/* One that starts with a symbol would lose to that, and nearly all do. */
+static void add_extent(void *context, const struct fde *fde)
 {
-	function_list_add(functions, (struct function){ fde->start, fde->end });
+	const struct extents *extents = context;
+	const struct function *named = extents->list->functions.items;
+	size_t below = count_at_or_below(named, extents->named, sizeof(*named), fde->start);
+
+	elf_set_note_reading(extents->list->set, fde->size);
+	if (!below || named[below - 1].start != fde->start)
+		function_list_add(extents->list, (struct function){ fde->start, fde->end });
+}
+
+static void add_extents(struct function_list *list)
+{
+	elf_set_drop_pages(list->set);
+	vec_sort(&list->functions, compare_leading_u64);
+	cfi_visit(list->set, add_extent, &(struct extents){ list, list->functions.len });
+	elf_set_drop_pages(list->set);
 }
 
 static void add_go_functions(struct function_list *functions, const struct go_table *table)
@@ -110,33 +131,42 @@ static void put_unit_list(struct elf_set *set, const struct go_table *go, byte_v
 	string_pool_deinit(&list.split_names);
 }
 
-void build_symbol_index(struct elf_set *set, byte_vec *flat)
+static void put_pages(struct elf_set *set, const struct go_table *go, struct outlet *outlet,
+		      page_places *places)
 {
 	AUTO_BYTES byte_vec mini_storage = { 0 };
 	Elf *mini = open_mini_debug_info(set->files[FILE_MAIN], &mini_storage);
-	struct function_list functions = { 0 };
-	struct string_pool strings;
-	struct go_table go;
-	bool is_go = go_table_find(&go, set);
+	struct function_list functions = { set };
 
 	functions.linker_folds = is_by_folding_linker(set->files[FILE_MAIN]) ||
 				 is_by_folding_linker(set->files[FILE_DEBUG]);
 	add_symbol_tables(&functions, set->files[FILE_MAIN]);
 	add_symbol_tables(&functions, set->files[FILE_DEBUG]);
 	add_symbol_tables(&functions, mini);
-	add_plt_stubs(&functions, set);
-	if (is_go)
-		add_go_functions(&functions, &go);
-	cfi_visit(set, add_extent, &functions);
-
-	string_pool_init(&strings);
-	flat_put_vec(flat, &set->segments);
-	function_list_put(&functions, &strings, flat);
-	flat_put_vec(flat, &strings.text);
-	string_pool_deinit(&strings);
+	add_plt_stubs(&functions);
+	if (go)
+		add_go_functions(&functions, go);
+	add_extents(&functions);
+	function_list_put(&functions, outlet, places);
 	function_list_deinit(&functions);
 	elf_end(mini);
-	put_unit_list(set, is_go ? &go : NULL, flat);
+	elf_set_drop_pages(set);
+}
+
+void build_symbol_index(struct elf_set *set, struct outlet *outlet)
+{
+	struct go_table table;
+	const struct go_table *go = go_table_find(&table, set) ? &table : NULL;
+	page_places places = { 0 };
+	u64 head;
+
+	put_pages(set, go, outlet, &places);
+	head = outlet_position(outlet);
+	flat_put_vec(outlet->flat, &set->segments);
+	flat_put_vec(outlet->flat, &places);
+	vec_deinit(&places);
+	put_unit_list(set, go, outlet->flat);
+	vec_append(outlet->flat, &head, sizeof(head));
 }
 
 void build_units(struct elf_set *set, const u64_vec *ids, int split_fd, byte_vec *flat)
