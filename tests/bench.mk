@@ -1,6 +1,6 @@
 .PHONY: bench bench-long bench-programs agreement-programs
 
-# Where the kernel's source is unpacked, once: 1.5 GB.
+# Where the kernel's source is unpacked and a week of profiles is made, once: 3 GB.
 BENCH_DATA ?= $(BUILD)/bench-data
 
 # Debian's compilers, whatever comes first in PATH.

@@ -7,6 +7,7 @@ from pathlib import Path
 from measure import Cost, measure, scratch_folder
 from programs import PROFILE
 from table import MEGABYTES, SECONDS, Figure, Row, Unit, at_most
+from week import FILES, week
 
 STACKS = 300_000
 SMALL_FILES = 10_000
@@ -21,7 +22,9 @@ SCALED = (("folded", "pprof"), ("pprof", "summary"), ("pprof", "folded"))
 SCALE = 10
 # Tables that outgrow the CPU's caches cost a little more for each entry.
 LINEAR = at_most(1.25 * SCALE)
+CPU_GROWTH = {("pprof", "folded"): at_most(1.2 * SCALE)}
 TIMES = Unit(" x", 1, 1)
+KILOBYTES = Unit(" KB", 1e3, 0)
 
 
 def write_stacks(path: Path, count: int) -> None:
@@ -58,7 +61,8 @@ def large_files(runs: int) -> Iterator[Row]:
         yield Row("  memory", memory)
         if large := scaled.get((source, output)):
             yield Row(f"  CPU for {SCALE} times as many",
-                      Figure([large.cpu_seconds / cpu.median], TIMES), LINEAR)
+                      Figure([large.cpu_seconds / cpu.median], TIMES),
+                      CPU_GROWTH.get((source, output), LINEAR))
             yield Row(f"  memory for {SCALE} times as many",
                       Figure([large.peak_rss_bytes / memory.median], TIMES), LINEAR)
 
@@ -75,4 +79,20 @@ def many_files(runs: int) -> Iterator[Row]:
               Figure((cost.wall_seconds for cost in costs), SECONDS), at_most(2))
 
 
-PARTS = {"large": large_files, "many": many_files}
+def week_of_files(runs: int) -> Iterator[Row]:
+    """The targets are the summary's. The other formats are measured once."""
+    folder = week()
+    yield Row(f"A week of a build machine, in {FILES:,} files: size of each",
+              Figure((path.stat().st_size for path in folder.iterdir()), KILOBYTES))
+    for output in ("summary", "folded", "html"):
+        is_judged = output == "summary"
+        costs = [measure([PROFILE, "report", folder, "--format", output])
+                 for _ in range(runs if is_judged else 1)]
+        yield Row(f"  to {output}: time", Figure((cost.wall_seconds for cost in costs), SECONDS),
+                  at_most(25) if is_judged else None)
+        yield Row("    CPU", Figure((cost.cpu_seconds for cost in costs), SECONDS))
+        yield Row("    peak RSS", Figure((cost.peak_rss_bytes for cost in costs), MEGABYTES),
+                  at_most(256e6) if is_judged else None)
+
+
+PARTS = {"large": large_files, "many": many_files, "week": week_of_files}
