@@ -22,15 +22,6 @@ void arena_deinit(struct arena *arena)
 	arena->free_bytes = 0;
 }
 
-void arena_reset(struct arena *arena)
-{
-	if (!arena->newest)
-		return;
-	arena_deinit(&(struct arena){ arena->newest->older });
-	arena->newest->older = NULL;
-	arena->free_bytes = BLOCK_SIZE;
-}
-
 void *arena_alloc(struct arena *arena, size_t size)
 {
 	size = ROUND_UP(size, 8);

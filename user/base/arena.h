@@ -10,9 +10,6 @@ struct arena {
 
 void arena_deinit(struct arena *arena);
 
-/* Frees all that was allocated, but keeps a block for what comes next. */
-void arena_reset(struct arena *arena);
-
 /* Uninitialised, and aligned to 8 bytes. */
 void *arena_alloc(struct arena *arena, size_t size);
 /* Copies @length bytes and terminates them. */

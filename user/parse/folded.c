@@ -346,8 +346,7 @@ static struct error *read_stack(struct folded_reader *reader, struct cursor text
 	if (text_equals(root, LOST_NAME) && !cursor_left(&text) && !count.billionths)
 		return merge_lost(reader->merge, 0, count.whole);
 	take_annotation(&root, &inlined);
-	read.sample.task = profile_add_task(
-		reader->profile, (struct task){ intern_cursor(reader->profile, or_unknown(root)) });
+	read.task.comm = intern_cursor(reader->profile, or_unknown(root));
 	TRY(read_frames(reader, text, &read.sample));
 	return merge_sample(reader->merge, &read);
 }

@@ -189,6 +189,7 @@ struct error *merge_sample(struct merge *merge, const struct read_sample *read)
 	struct time_span span = merge->span;
 
 	merge->has_samples = true;
+	sample.task = profile_add_task(merge->profile, read->task);
 	if (timeline->step_ns)
 		span = timeline_span(timeline,
 				     (MAX(read->time_ns, timeline->start_ns) - timeline->start_ns) /

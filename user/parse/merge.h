@@ -25,7 +25,8 @@ struct merge_choice {
 };
 
 struct read_sample {
-	struct sample sample;
+	struct sample sample; /* without its task */
+	struct task task;
 	u32 billionths;
 	u64 time_ns; /* the start of its step, in a file with a timeline */
 	struct waits waits;

@@ -222,7 +222,7 @@ static struct error *begin_metrics(struct perf_reader *reader, const struct even
 	return merge_begin(reader->merge, &info, metrics, count);
 }
 
-static u32 add_task(struct perf_reader *reader, const struct stack_sum *sum)
+static struct task task_of(struct perf_reader *reader, const struct stack_sum *sum)
 {
 	const struct process_name *process = table_find(&reader->processes, &sum->pid);
 	struct task task = { sum->comm ?: profile_intern(reader->profile, UNKNOWN_NAME),
@@ -230,7 +230,7 @@ static u32 add_task(struct perf_reader *reader, const struct stack_sum *sum)
 
 	if (process)
 		task.process = sum->pid == sum->tid ? sum->comm : process->name;
-	return profile_add_task(reader->profile, task);
+	return task;
 }
 
 static void warn_of_gaps(const struct perf_reader *reader, const struct event *clock)
@@ -274,14 +274,13 @@ struct error *read_perf_script(struct merge *merge, struct cursor bytes, u64 *li
 	table_for_each(const struct stack_sum, sum, &reader.sums) {
 		const struct event *event = table_at(&reader.events, sum->event);
 		struct sample sample = {
-			add_task(&reader, sum),
-			sum->user_stack,
-			sum->kernel_stack,
-			event->metric,
+			.user_stack = sum->user_stack,
+			.kernel_stack = sum->kernel_stack,
+			.metric = event->metric,
 			.value = counts_samples(&reader, event) ? sum->samples : sum->periods,
 		};
 
-		TRY(merge_sample(merge, &(struct read_sample){ sample }));
+		TRY(merge_sample(merge, &(struct read_sample){ sample, task_of(&reader, sum) }));
 	}
 	warn_of_gaps(&reader, clock);
 	return NULL;

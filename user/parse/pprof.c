@@ -1,9 +1,6 @@
 /* pprof files, ours and other tools'. Fields come in any order, so each kind gets a pass. */
 #include "base/prefix.h"
-#include "format/pprof_fields.h"
-#include "format/wire.h"
 #include "parse/pprof_reader.h"
-#include "pprof.pb-c.h"
 
 #define MAX_MESSAGE_SIZE (16 * MIB)
 
@@ -19,7 +16,7 @@ struct known_mapping {
 	string_id component;
 };
 
-typedef struct error *field_reader(struct pprof_reader *reader, const void *message);
+typedef struct error *field_reader(struct pprof_reader *reader, struct cursor *message);
 
 bool is_pprof(struct cursor bytes)
 {
@@ -56,75 +53,72 @@ bool pprof_has_timeline(struct cursor bytes)
 	return false;
 }
 
-static void *scratch_alloc(void *arena, size_t size)
+static void find_stretches(struct pprof_reader *reader, struct cursor bytes)
 {
-	return arena_alloc(arena, size);
-}
+	struct wire_field field;
 
-static void scratch_free(void *arena, void *pointer)
-{
-	(void)arena;
-	(void)pointer;
+	for (const u8 *start = bytes.at; wire_next(&bytes, &field); start = bytes.at) {
+		struct cursor *stretch;
+
+		if (field.number >= ARRAY_SIZE(reader->stretches))
+			continue;
+		stretch = &reader->stretches[field.number];
+		stretch->at = stretch->at ?: start;
+		stretch->end = bytes.at;
+	}
+	reader->damaged |= bytes.failed;
 }
 
 static struct error *read_messages(struct pprof_reader *reader, enum pprof_field number,
-				   const ProtobufCMessageDescriptor *type, field_reader *read)
+				   field_reader *read)
 {
-	ProtobufCAllocator allocator = { scratch_alloc, scratch_free, &reader->scratch };
-	struct cursor bytes = reader->bytes;
+	struct cursor stretch = reader->stretches[number];
 	struct wire_field field;
 
-	while (!reader->damaged && wire_next(&bytes, &field)) {
-		const ProtobufCMessage *message = NULL;
-
-		if (field.number != number)
-			continue;
-		arena_reset(&reader->scratch);
+	while (!reader->damaged && next_field(&stretch, number, &field)) {
 		if (cursor_left(&field.bytes) > MAX_MESSAGE_SIZE)
 			return error_new("one %s in it is larger than the limit of %zu MiB; "
 					 "record it with shallower stacks or fewer labels",
 					 number == PPROF_SAMPLE ? "sample" : "entry",
 					 MAX_MESSAGE_SIZE / MIB);
 		if (field.type == WIRE_BYTES)
-			message = protobuf_c_message_unpack(
-				type, &allocator, cursor_left(&field.bytes), field.bytes.at);
-		if (message)
-			TRY(read(reader, message));
-		reader->damaged |= !message;
+			TRY(read(reader, &field.bytes));
+		reader->damaged |= field.type != WIRE_BYTES || field.bytes.failed;
 	}
-	if (reader->damaged || bytes.failed)
+	if (reader->damaged)
 		return error_new("it is a damaged pprof file; copy or record it again");
 	return NULL;
 }
 
 static void read_strings(struct pprof_reader *reader)
 {
-	struct cursor bytes = reader->bytes;
+	struct cursor stretch = reader->stretches[PPROF_STRING];
 	struct wire_field field;
 
-	while (wire_next(&bytes, &field))
-		if (field.number == PPROF_STRING)
-			vec_push(&reader->strings, intern_cursor(reader->profile, field.bytes));
-	reader->damaged |= bytes.failed;
+	while (next_field(&stretch, PPROF_STRING, &field))
+		vec_push(&reader->strings, intern_cursor(reader->profile, field.bytes));
+	reader->label_uses = must_calloc(reader->strings.len, sizeof(*reader->label_uses));
 }
 
-static struct error *read_sample_type(struct pprof_reader *reader, const void *message)
+static struct error *read_sample_type(struct pprof_reader *reader, struct cursor *message)
 {
-	const Pprof__ValueType *type = message;
+	struct pprof_value_type type;
 
+	pprof_unpack(message, &type);
 	if (reader->types.len == MAX_INPUT_METRICS)
 		return error_new("it has more than the limit of %d sample types",
 				 MAX_INPUT_METRICS);
-	vec_push(&reader->types, { string_at(reader, type->type), string_at(reader, type->unit) });
+	vec_push(&reader->types, { string_at(reader, type.type), string_at(reader, type.unit) });
 	return NULL;
 }
 
-static struct error *read_period_type(struct pprof_reader *reader, const void *message)
+static struct error *read_period_type(struct pprof_reader *reader, struct cursor *message)
 {
-	const Pprof__ValueType *type = message;
+	struct pprof_value_type type;
 
-	reader->period_type.name = string_at(reader, type->type);
-	reader->period_type.unit = string_at(reader, type->unit);
+	pprof_unpack(message, &type);
+	reader->period_type.name = string_at(reader, type.type);
+	reader->period_type.unit = string_at(reader, type.unit);
 	return NULL;
 }
 
@@ -186,14 +180,16 @@ static struct error *choose_metrics(struct pprof_reader *reader)
 	return merge_begin(reader->merge, &reader->info, metrics, count);
 }
 
-static struct error *read_function(struct pprof_reader *reader, const void *message)
+static struct error *read_function(struct pprof_reader *reader, struct cursor *message)
 {
-	const Pprof__Function *function = message;
-	struct known_function *known = table_insert(&reader->functions, &function->id, NULL);
+	struct pprof_function function;
+	struct known_function *known;
 
-	known->symbol = string_at(reader, function->system_name);
-	known->name = string_at(reader, function->name) ?: known->symbol;
-	known->file = string_at(reader, function->filename);
+	pprof_unpack(message, &function);
+	known = table_insert(&reader->functions, &function.id, NULL);
+	known->symbol = string_at(reader, function.symbol);
+	known->name = string_at(reader, function.name) ?: known->symbol;
+	known->file = string_at(reader, function.file);
 	if (!known->symbol && !is_stand_in_name(text_of(reader, known->name)))
 		known->symbol = known->name;
 	return NULL;
@@ -207,11 +203,10 @@ static enum language language_of_module(const char *path)
 	return LANGUAGE_NONE;
 }
 
-static struct error *read_mapping(struct pprof_reader *reader, const void *message)
+static void add_mapping(struct pprof_reader *reader, const struct pprof_mapping *mapping)
 {
-	const Pprof__Mapping *mapping = message;
 	struct known_mapping *known = table_insert(&reader->mappings, &mapping->id, NULL);
-	struct module module = { .path = string_at(reader, mapping->filename),
+	struct module module = { .path = string_at(reader, mapping->path),
 				 .build_id = string_at(reader, mapping->build_id) };
 	const char *path = text_of(reader, module.path), *slash = strchr(path, '/');
 	const struct known_interpreter *interpreter =
@@ -231,13 +226,20 @@ static struct error *read_mapping(struct pprof_reader *reader, const void *messa
 	}
 	module.instance = module.build_id;
 	known->module = profile_add_module(reader->profile, module);
-	known->bias = module.kind == CODE_USER ? mapping->memory_start - mapping->file_offset : 0;
+	known->bias = module.kind == CODE_USER ? mapping->start - mapping->file_offset : 0;
 	/* Other tools say where one process happened to load it. */
-	if (reader->is_ours && module.kind == CODE_USER && mapping->memory_start) {
+	if (reader->is_ours && module.kind == CODE_USER && mapping->start) {
 		profile_module(reader->profile, known->module)->code_offset = mapping->file_offset;
-		profile_module(reader->profile, known->module)->code_address =
-			mapping->memory_start;
+		profile_module(reader->profile, known->module)->code_address = mapping->start;
 	}
+}
+
+static struct error *read_mapping(struct pprof_reader *reader, struct cursor *message)
+{
+	struct pprof_mapping mapping;
+
+	pprof_unpack(message, &mapping);
+	add_mapping(reader, &mapping);
 	return NULL;
 }
 
@@ -267,32 +269,36 @@ static void recognise_marker(const struct pprof_reader *reader, struct known_loc
 	}
 }
 
-static struct error *read_location(struct pprof_reader *reader, const void *message)
+static struct error *read_location(struct pprof_reader *reader, struct cursor *message)
 {
 	static const struct known_mapping unmapped;
-	const Pprof__Location *source = message;
-	const struct known_mapping *mapping = table_find(&reader->mappings, &source->mapping_id);
-	struct known_location *known = table_insert(&reader->locations, &source->id, NULL);
+	const struct pprof_location *source = &reader->location;
+	const struct known_mapping *mapping;
+	struct known_location *known;
 	struct location location;
 
-	reader->damaged |= source->mapping_id && !mapping;
+	pprof_unpack_location(message, &reader->location);
+	known = table_insert(&reader->locations, &source->id, NULL);
+	mapping = find_by_id(&reader->mappings, source->mapping);
+	reader->damaged |= source->mapping && !mapping;
 	mapping = mapping ?: &unmapped;
 	location = (struct location){ source->address - mapping->bias, mapping->module };
-	for (size_t i = source->n_line; i-- > 0;) {
+	for (size_t i = source->lines.len; i-- > 0;) {
+		const struct pprof_line *line = &source->lines.items[i];
 		const struct known_function *function =
-			table_find(&reader->functions, &source->line[i]->function_id);
+			find_by_id(&reader->functions, line->function);
 
-		reader->damaged |= !function && source->line[i]->function_id;
+		reader->damaged |= !function && line->function;
 		if (!function || !function->name)
 			continue;
 		location.frame = profile_add_frame(
 			reader->profile,
 			(struct frame){ function->name, function->symbol, function->file,
-					(u32)MAX(source->line[i]->line, 0), location.frame,
+					(u32)MAX((s64)line->number, 0), location.frame,
 					mapping->component });
 	}
-	known->depth = MAX(source->n_line, 1);
-	if (reader->is_ours && !location.module && source->n_line == 1)
+	known->depth = MAX(source->lines.len, 1);
+	if (reader->is_ours && !location.module && source->lines.len == 1)
 		recognise_marker(reader, known, profile_frame(reader->profile, location.frame));
 	location.variant = location.frame = location.frame ?: frame_by_offset(reader, &location);
 	known->index = profile_add_location(reader->profile, location);
@@ -303,13 +309,15 @@ static struct error *read_location(struct pprof_reader *reader, const void *mess
 static void pprof_reader_deinit(struct pprof_reader *reader)
 {
 	vec_deinit(&reader->strings);
+	free(reader->label_uses);
 	vec_deinit(&reader->types);
 	vec_deinit(&reader->metric_of);
 	table_deinit(&reader->functions);
 	table_deinit(&reader->mappings);
 	table_deinit(&reader->locations);
 	table_deinit(&reader->interpreters);
-	arena_deinit(&reader->scratch);
+	pprof_location_deinit(&reader->location);
+	pprof_sample_deinit(&reader->sample);
 }
 
 struct error *read_pprof(struct merge *merge, struct cursor bytes)
@@ -318,22 +326,20 @@ struct error *read_pprof(struct merge *merge, struct cursor bytes)
 	struct pprof_reader reader = {
 		merge,
 		merge->profile,
-		bytes,
 		.functions = TABLE_OF(struct known_function, name),
 		.mappings = TABLE_OF(struct known_mapping, bias),
 		.locations = TABLE_OF(struct known_location, index),
 		.interpreters = TABLE_OF(struct known_interpreter, language),
 	};
 
+	find_stretches(&reader, bytes);
 	read_strings(&reader);
 	TRY(read_pprof_header(&reader));
-	TRY(read_messages(&reader, PPROF_SAMPLE_TYPE, &pprof__value_type__descriptor,
-			  read_sample_type));
-	TRY(read_messages(&reader, PPROF_PERIOD_TYPE, &pprof__value_type__descriptor,
-			  read_period_type));
+	TRY(read_messages(&reader, PPROF_SAMPLE_TYPE, read_sample_type));
+	TRY(read_messages(&reader, PPROF_PERIOD_TYPE, read_period_type));
 	TRY(choose_metrics(&reader));
-	TRY(read_messages(&reader, PPROF_FUNCTION, &pprof__function__descriptor, read_function));
-	TRY(read_messages(&reader, PPROF_MAPPING, &pprof__mapping__descriptor, read_mapping));
-	TRY(read_messages(&reader, PPROF_LOCATION, &pprof__location__descriptor, read_location));
-	return read_messages(&reader, PPROF_SAMPLE, &pprof__sample__descriptor, read_pprof_sample);
+	TRY(read_messages(&reader, PPROF_FUNCTION, read_function));
+	TRY(read_messages(&reader, PPROF_MAPPING, read_mapping));
+	TRY(read_messages(&reader, PPROF_LOCATION, read_location));
+	return read_messages(&reader, PPROF_SAMPLE, read_pprof_sample);
 }

@@ -1,7 +1,5 @@
 /* What a pprof file says of itself, and in ours the comments. */
 #include "base/prefix.h"
-#include "format/pprof_fields.h"
-#include "format/wire.h"
 #include "parse/pprof_reader.h"
 
 static void read_extent(struct pprof_reader *reader, const char *name)
@@ -88,23 +86,33 @@ static struct error *read_comment(struct pprof_reader *reader, u64 index)
 	return NULL;
 }
 
+/* The last one that is not negative, or 0. */
+static u64 read_number(const struct pprof_reader *reader, enum pprof_field number)
+{
+	struct cursor stretch = reader->stretches[number];
+	struct wire_field field;
+	u64 value = 0;
+
+	while (next_field(&stretch, number, &field))
+		if (field.value <= INT64_MAX)
+			value = field.value;
+	return value;
+}
+
 struct error *read_pprof_header(struct pprof_reader *reader)
 {
-	struct time_span span = pprof_span(reader->bytes);
-	struct cursor bytes = reader->bytes;
+	struct cursor comments = reader->stretches[PPROF_COMMENT];
 	struct wire_field field;
 
 	reader->info.extent = EXTENT_UNKNOWN;
-	reader->info.start_ns = span.start_ns;
-	reader->info.duration_ns = span.end_ns - span.start_ns;
-	while (wire_next(&bytes, &field)) {
-		if (field.number == PPROF_PERIOD && field.value <= INT64_MAX)
-			reader->period_type.period_ns = field.value;
-		else if (field.number == PPROF_DEFAULT_SAMPLE_TYPE)
-			reader->default_type = string_at(reader, field.value);
-		else if (field.number == PPROF_COMMENT && field.type == WIRE_VARINT)
+	reader->info.start_ns = read_number(reader, PPROF_TIME);
+	reader->info.duration_ns = read_number(reader, PPROF_DURATION);
+	reader->period_type.period_ns = read_number(reader, PPROF_PERIOD);
+	reader->default_type = string_at(reader, read_number(reader, PPROF_DEFAULT_SAMPLE_TYPE));
+	while (next_field(&comments, PPROF_COMMENT, &field)) {
+		if (field.type == WIRE_VARINT)
 			TRY(read_comment(reader, field.value));
-		while (field.number == PPROF_COMMENT && cursor_left(&field.bytes)) /* packed */
+		while (cursor_left(&field.bytes)) /* packed */
 			TRY(read_comment(reader, cursor_uleb(&field.bytes)));
 	}
 	return NULL;

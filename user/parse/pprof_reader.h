@@ -1,6 +1,8 @@
 /* What the parts of the reader of pprof files share. */
 #pragma once
 
+#include "format/pprof_fields.h"
+#include "parse/pprof_messages.h"
 #include "parse/readers.h"
 
 #define NO_METRIC UINT32_MAX
@@ -22,9 +24,12 @@ struct known_location {
 struct pprof_reader {
 	struct merge *merge;
 	struct profile *profile;
-	struct cursor bytes;
+	/* For each number, from the first field that has it to the last. Most writers group them.
+	 */
+	struct cursor stretches[PPROF_DEFAULT_SAMPLE_TYPE + 1];
 	bool damaged, is_ours, has_extent;
 	u32_vec strings;
+	u8 *label_uses; /* for each string, once it has been the key of a label */
 	struct run_info info;
 	VEC(struct metric) types;
 	u32_vec metric_of; /* for each sample type */
@@ -32,13 +37,33 @@ struct pprof_reader {
 	string_id default_type;
 	string_id program; /* stands in for the comm that other tools' samples lack */
 	struct table functions, mappings, locations, interpreters;
-	struct arena scratch; /* for the message at hand */
+	/* The messages at hand: */
+	struct pprof_location location;
+	struct pprof_sample sample;
 };
 
 /* The times, the period and the comments. */
 struct error *read_pprof_header(struct pprof_reader *reader);
 /* Once the metrics and the locations are known. */
-struct error *read_pprof_sample(struct pprof_reader *reader, const void *message);
+struct error *read_pprof_sample(struct pprof_reader *reader, struct cursor *message);
+
+/* Takes the next field of this number out of @stretch. */
+static inline bool next_field(struct cursor *stretch, enum pprof_field number,
+			      struct wire_field *field)
+{
+	while (wire_next(stretch, field))
+		if (field->number == number)
+			return true;
+	return false;
+}
+
+/* Ids may be any numbers, but most writers count from 1. An entry of @known starts with its id. */
+static inline const void *find_by_id(const struct table *known, u64 id)
+{
+	if (id - 1 < known->len && *(const u64 *)table_at(known, id - 1) == id)
+		return table_at(known, id - 1);
+	return table_find(known, &id);
+}
 
 static inline string_id string_at(struct pprof_reader *reader, u64 index)
 {
