@@ -36,8 +36,12 @@ static void finish_choice(struct conversion *conversion)
 	if (choice->tasks.cgroup)
 		choice->tasks.cgroup = conversion->cgroup = path_in_hierarchy(choice->tasks.cgroup);
 	choice->drops_timeline = true;
-	vec_for_each(request, &conversion->output.requests)
+	choice->may_pool = !view_needs_ids(&conversion->output.view) && !choice->tasks.pids.len &&
+			   !choice->tasks.tids.len;
+	vec_for_each(request, &conversion->output.requests) {
 		choice->drops_timeline &= !request->format->shows_time;
+		choice->may_pool &= !request->format->needs_ids;
+	}
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)

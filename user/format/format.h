@@ -25,6 +25,7 @@ struct format {
 	diff_writer *write_diff; /* NULL if it cannot show a comparison */
 	bool keeps_lines;	 /* with or without --lines */
 	bool shows_time;	 /* if the profile has a timeline */
+	bool needs_ids;		 /* what it writes depends on which thread has a sample */
 	bool is_binary;
 	const char *next_step; /* to follow the name of a file that has been written; or NULL */
 };

@@ -1,5 +1,7 @@
 #include "model/profile.h"
 
+#include "model/pid_sets.h"
+
 struct profile *profile_create(void)
 {
 	struct profile *profile = must_calloc(1, sizeof(*profile));
@@ -10,6 +12,7 @@ struct profile *profile_create(void)
 	profile->locations = TABLE_OF(struct location, frame);
 	tree_init(&profile->stacks, sizeof(struct stack));
 	profile->tasks = SET_OF(struct task);
+	profile->pooled_pids = PID_SETS;
 	profile->wakers = SET_OF(struct waker);
 	profile->samples = TABLE_OF(struct sample, value);
 
@@ -29,6 +32,7 @@ void profile_destroy(struct profile *profile)
 	table_deinit(&profile->locations);
 	tree_deinit(&profile->stacks);
 	table_deinit(&profile->tasks);
+	table_deinit(&profile->pooled_pids);
 	table_deinit(&profile->wakers);
 	table_deinit(&profile->samples);
 	vec_deinit(&profile->waits);

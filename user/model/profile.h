@@ -92,12 +92,19 @@ struct task {
 	string_id cgroup;  /* a path below the cgroup v2 root */
 	u32 pid, tid;
 	string_id namespace, pod, container; /* as Kubernetes names them */
+	u32 is_pool; /* it has no ids, and stands for any threads that have these names */
 };
 
 /* Folded stacks name no pids. An idle task has one: it is 0. */
 static inline bool task_has_pid(const struct task *task)
 {
 	return task->pid || task->process;
+}
+
+/* A pool has a set of pids for each metric. */
+static inline u64 pool_set(u32 task, u32 metric)
+{
+	return (u64)metric << 32 | task;
 }
 
 /* How the walk of a user stack ended. A sample without user frames is whole. */
@@ -192,8 +199,9 @@ struct profile {
 	struct interner strings;
 	struct table modules, frames, locations, tasks, wakers, samples;
 	struct tree stacks;
-	VEC(struct waits) waits; /* in step with the samples, as far as any has some */
-	u32 coarsened_samples;	 /* how many were left when the timeline last made room */
+	struct table pooled_pids; /* pid_sets.h: those with samples, by pool_set() */
+	VEC(struct waits) waits;  /* in step with the samples, as far as any has some */
+	u32 coarsened_samples;	  /* how many were left when the timeline last made room */
 	VEC(struct metric) metrics;
 	struct run_info info;
 };

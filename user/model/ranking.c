@@ -34,10 +34,6 @@ struct named_caller {
 	u64 value;
 };
 
-struct member {
-	u32 owner, pid;
-};
-
 struct ranker {
 	struct view *view;
 	struct ranking *sums;
@@ -54,48 +50,6 @@ struct ranker {
 	struct ranked_path batch[TABLE_BATCH];
 	size_t batched;
 };
-
-static void add_owner(struct table *owners, struct table *members, const struct view *view,
-		      u32 task, u64 value)
-{
-	struct owner_key key = view_owner_key(view, task);
-	struct member member = {
-		table_intern(owners, &(struct ranked_owner){ key.name, key.pid, key.tid }, NULL),
-		root_groups_processes(view->options.by) ? 0 : profile_task(view->profile, task)->pid
-	};
-	struct ranked_owner *owner = table_at(owners, member.owner);
-	bool is_new;
-
-	table_intern(members, &member, &is_new);
-	owner->count += is_new;
-	owner->value += value;
-}
-
-/* From the profile's samples, since the view's may each stand for several tasks. */
-static void rank_owners(struct ranking *ranking, const struct view *view, const bool *shown)
-{
-	CLEANUP(table_deinit) struct table owners = TABLE_OF(struct ranked_owner, count);
-	CLEANUP(table_deinit) struct table members = SET_OF(struct member);
-	const struct profile *profile = view->profile;
-	AUTO_FREE u64 *values = must_calloc(profile->tasks.len, sizeof(*values));
-
-	for (u32 i = 0; i < profile->samples.len; i++) {
-		const struct sample *sample = table_at(&profile->samples, i);
-
-		if (shown[view_index_of(view, i)])
-			values[sample->task] += sample->value;
-	}
-	for (u32 task = 0; task < profile->tasks.len; task++) {
-		if (values[task])
-			add_owner(&owners, &members, view, task, values[task]);
-	}
-	vec_append(&ranking->owners, owners.entries, owners.len);
-	table_for_each(struct member, member, &members) {
-		struct ranked_owner *owner = &ranking->owners.items[member->owner];
-
-		owner->pid = owner->count == 1 ? member->pid : 0;
-	}
-}
 
 static void note_named_caller(struct ranker *ranker, const struct view_sample *sample, u32 level)
 {
@@ -208,15 +162,6 @@ static void add_to_totals(struct ranking *ranking, const struct view *view,
 }
 
 /* Ties go by text, not by id, so that a saved profile ranks as the live one did. */
-static int compare_owners(const void *left, const void *right, void *view)
-{
-	const struct ranked_owner *a = left, *b = right;
-	int order = COMPARE(b->value, a->value)
-			    ?: strcmp(view_string(view, a->name), view_string(view, b->name));
-
-	return order ?: COMPARE((u64)a->pid << 32 | a->tid, (u64)b->pid << 32 | b->tid);
-}
-
 static int compare_functions(const void *left, const void *right, void *view)
 {
 	const struct ranked_function *a = left, *b = right;
@@ -394,8 +339,7 @@ void ranking_init(struct ranking *ranking, struct view *view, size_t paths)
 	ranker_init(&ranker, view, ranking);
 	sum_samples(&ranker, paths != 0);
 
-	rank_owners(ranking, view, ranker.shown);
-	vec_sort_with(&ranking->owners, compare_owners, view);
+	rank_owners(&ranking->owners, view, ranker.shown);
 	rank_functions(ranking, &ranker);
 	if (ranking->functions.len)
 		rank_lines(ranking, &ranker, ranking->callers.items ?: ranking->functions.items);

@@ -1,15 +1,7 @@
 /* The figures behind the summary: a view's totals, and its heaviest owners, functions and paths. */
 #pragma once
 
-#include "model/view.h"
-
-/* The processes of one name, or what else --by groups tasks by. */
-struct ranked_owner {
-	string_id name; /* the view's */
-	u32 pid, tid;	/* 0 where they do not apply */
-	u32 count;	/* of the processes that share the name; else 1 */
-	u64 value;
-};
+#include "model/owner_ranking.h"
 
 struct ranked_function {
 	string_id text, module; /* the view's */
@@ -49,7 +41,7 @@ struct ranking {
 	u64 not_whole;		     /* of the user stacks */
 	u64 in_state[SAMPLE_STATES]; /* of those kept */
 	/* Heaviest first; functions by their own value. */
-	VEC(struct ranked_owner) owners;
+	ranked_owner_vec owners;
 	VEC(struct ranked_function) functions;
 	VEC(struct ranked_path) paths;
 	/* A probe's samples all end alike, so it is their callers that are worth ranking. */

@@ -102,6 +102,13 @@ struct error *view_check_pattern(const char *pattern);
 /* A process whose very name @pattern is, though not that of all its threads; or NULL. */
 const char *view_process_partly_matched(const struct profile *profile, const char *pattern);
 
+/* Whether it shows ids, or has to know which pids a stack had. Else it can do with pools. */
+static inline bool view_needs_ids(const struct view_options *options)
+{
+	return options->by == ROOT_PID || options->by == ROOT_TID || options->by == ROOT_BCC ||
+	       options->focus || options->ignore;
+}
+
 /* The limit of view_get()'s index. The last sample stands for those that were lost. */
 static inline u32 view_size(const struct view *view)
 {

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "model/pid_sets.h"
 #include "model/sum.h"
-#include "model/timeline.h"
 
 /* sample.value holds billionths. */
 #define FRACTIONS TABLE_OF(struct sample, value)
@@ -182,6 +182,21 @@ static bool is_chosen(struct merge *merge, u32 task)
 	return chosen->items[task];
 }
 
+/* Waits keep their threads, for it is thread by thread that they are judged to be idle. */
+static u32 add_task(struct merge *merge, const struct read_sample *read)
+{
+	struct profile *profile = merge->profile;
+	struct task task = read->task;
+
+	merge->is_pooling |= merge->choice.may_pool &&
+			     MAX(profile->samples.len, profile->tasks.len) >= POOLING_SIZE;
+	if (merge->is_pooling && task.pid && read->sample.state == STATE_RUNNING) {
+		task.pid = task.tid = 0;
+		task.is_pool = true;
+	}
+	return profile_add_task(profile, task);
+}
+
 struct error *merge_sample(struct merge *merge, const struct read_sample *read)
 {
 	const struct timeline *timeline = &merge->timeline;
@@ -189,7 +204,7 @@ struct error *merge_sample(struct merge *merge, const struct read_sample *read)
 	struct time_span span = merge->span;
 
 	merge->has_samples = true;
-	sample.task = profile_add_task(merge->profile, read->task);
+	sample.task = add_task(merge, read);
 	if (timeline->step_ns)
 		span = timeline_span(timeline,
 				     (MAX(read->time_ns, timeline->start_ns) - timeline->start_ns) /
@@ -199,6 +214,9 @@ struct error *merge_sample(struct merge *merge, const struct read_sample *read)
 		return NULL;
 	TRY(add_to_total(merge, sample.metric, sample.value));
 	sample.metric = merge->metric_of[sample.metric];
+	if (sample.value && profile_task(merge->profile, sample.task)->is_pool)
+		pid_sets_add(&merge->profile->pooled_pids, pool_set(sample.task, sample.metric),
+			     read->task.pid);
 	timeline_add(merge->profile, sample, read->waits, span);
 	if (read->billionths)
 		((struct sample *)table_insert(&merge->fractions, &sample, NULL))->value +=

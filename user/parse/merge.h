@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "model/selection.h"
+#include "model/timeline.h"
 #include "parse/time_range.h"
 
 /* Limits on input, far above real use. docs/formats.md states them. */
@@ -17,11 +18,18 @@
 /* Fractions of a count are kept in billionths until all files are read. */
 #define WHOLE_COUNT 1000000000
 
+/*
+ * A build has new pids all the time, so its samples never add up. Once a sum has this many samples
+ * or tasks, further ones go to the pool of their names, which only counts its pids.
+ */
+#define POOLING_SIZE MANY_TIMED_SAMPLES
+
 /* What of the input is kept. Zeroes for all of it. */
 struct merge_choice {
 	struct time_range range; /* with its origin */
 	struct selection tasks;
 	bool drops_timeline;
+	bool may_pool; /* nothing needs the pid or the tid of a sample */
 };
 
 struct read_sample {
@@ -36,6 +44,7 @@ struct merge {
 	struct profile *profile;
 	struct merge_choice choice;
 	byte_vec chosen_tasks; /* as far as they have been judged */
+	bool is_pooling;
 	bool has_chosen_task;
 	bool may_have_lost_chosen;
 	u32 files;
