@@ -132,6 +132,9 @@ static inline u64 cursor_leb128(struct cursor *cursor, bool is_signed)
 
 static inline u64 cursor_uleb(struct cursor *cursor)
 {
+	/* Most are of one byte. */
+	if (cursor_left(cursor) && !cursor->failed && *cursor->at < 0x80)
+		return *cursor->at++;
 	return cursor_leb128(cursor, false);
 }
 

@@ -46,23 +46,30 @@ static inline void wire_put_string(byte_vec *out, u32 field, const char *text)
 	memcpy(wire_put_room(out, field, length), text, length);
 }
 
-/* False at the end, and on damage, which also fails the cursor. */
-static inline bool wire_next(struct cursor *message, struct wire_field *field)
+/* False at the end, and on damage, which also fails the cursor. Inlined, that stays in registers.
+ */
+static inline __attribute__((always_inline)) bool wire_next(struct cursor *message,
+							    struct wire_field *field)
 {
-	u64 tag;
+	u64 tag, size = 0;
 
 	if (!cursor_left(message))
 		return false;
 	tag = cursor_uleb(message);
-	*field = (struct wire_field){ tag >> 3, tag & 7, .bytes = cursor_over(NULL, 0) };
+	*field = (struct wire_field){ tag >> 3, tag & 7 };
 	if (field->type == WIRE_VARINT)
 		field->value = cursor_uleb(message);
 	else if (field->type == WIRE_BYTES)
-		field->bytes = cursor_slice(message, cursor_uleb(message));
-	else if (field->type == WIRE_FIXED64 || field->type == WIRE_FIXED32)
-		field->value = cursor_uint(message, field->type == WIRE_FIXED64 ? 8 : 4);
+		size = cursor_uleb(message);
+	else if (field->type == WIRE_FIXED64)
+		field->value = cursor_u64(message);
+	else if (field->type == WIRE_FIXED32)
+		field->value = cursor_u32(message);
 	else
 		cursor_fail(message);
+	field->bytes.at = message->at;
+	cursor_take(message, size);
+	field->bytes.end = message->at;
 	if (!field->number)
 		cursor_fail(message);
 	return !message->failed;
