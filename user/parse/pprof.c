@@ -186,7 +186,7 @@ static struct error *read_function(struct pprof_reader *reader, struct cursor *m
 	struct known_function *known;
 
 	pprof_unpack(message, &function);
-	known = table_insert(&reader->functions, &function.id, NULL);
+	known = id_table_insert(&reader->functions, function.id);
 	known->symbol = string_at(reader, function.symbol);
 	known->name = string_at(reader, function.name) ?: known->symbol;
 	known->file = string_at(reader, function.file);
@@ -205,7 +205,7 @@ static enum language language_of_module(const char *path)
 
 static void add_mapping(struct pprof_reader *reader, const struct pprof_mapping *mapping)
 {
-	struct known_mapping *known = table_insert(&reader->mappings, &mapping->id, NULL);
+	struct known_mapping *known = id_table_insert(&reader->mappings, mapping->id);
 	struct module module = { .path = string_at(reader, mapping->path),
 				 .build_id = string_at(reader, mapping->build_id) };
 	const char *path = text_of(reader, module.path), *slash = strchr(path, '/');
@@ -221,7 +221,7 @@ static void add_mapping(struct pprof_reader *reader, const struct pprof_mapping 
 		module.language = language_of_module(path);
 	} else if (interpreter) {
 		module.language = interpreter->language;
-	} else if (reader->mappings.len == 1 && !reader->is_ours) {
+	} else if (id_table_size(&reader->mappings) == 1 && !reader->is_ours) {
 		reader->program = profile_intern(reader->profile, basename(path));
 	}
 	module.instance = module.build_id;
@@ -278,15 +278,15 @@ static struct error *read_location(struct pprof_reader *reader, struct cursor *m
 	struct location location;
 
 	pprof_unpack_location(message, &reader->location);
-	known = table_insert(&reader->locations, &source->id, NULL);
-	mapping = find_by_id(&reader->mappings, source->mapping);
+	known = id_table_insert(&reader->locations, source->id);
+	mapping = id_table_find(&reader->mappings, source->mapping);
 	reader->damaged |= source->mapping && !mapping;
 	mapping = mapping ?: &unmapped;
 	location = (struct location){ source->address - mapping->bias, mapping->module };
 	for (size_t i = source->lines.len; i-- > 0;) {
 		const struct pprof_line *line = &source->lines.items[i];
 		const struct known_function *function =
-			find_by_id(&reader->functions, line->function);
+			id_table_find(&reader->functions, line->function);
 
 		reader->damaged |= !function && line->function;
 		if (!function || !function->name)
@@ -312,9 +312,9 @@ static void pprof_reader_deinit(struct pprof_reader *reader)
 	free(reader->label_uses);
 	vec_deinit(&reader->types);
 	vec_deinit(&reader->metric_of);
-	table_deinit(&reader->functions);
-	table_deinit(&reader->mappings);
-	table_deinit(&reader->locations);
+	id_table_deinit(&reader->functions);
+	id_table_deinit(&reader->mappings);
+	id_table_deinit(&reader->locations);
 	table_deinit(&reader->interpreters);
 	pprof_location_deinit(&reader->location);
 	pprof_sample_deinit(&reader->sample);
@@ -326,9 +326,9 @@ struct error *read_pprof(struct merge *merge, struct cursor bytes)
 	struct pprof_reader reader = {
 		merge,
 		merge->profile,
-		.functions = TABLE_OF(struct known_function, name),
-		.mappings = TABLE_OF(struct known_mapping, bias),
-		.locations = TABLE_OF(struct known_location, index),
+		.functions = ID_TABLE_OF(struct known_function),
+		.mappings = ID_TABLE_OF(struct known_mapping),
+		.locations = ID_TABLE_OF(struct known_location),
 		.interpreters = TABLE_OF(struct known_interpreter, language),
 	};
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/pprof_fields.h"
+#include "parse/id_table.h"
 #include "parse/pprof_messages.h"
 #include "parse/readers.h"
 
@@ -36,7 +37,8 @@ struct pprof_reader {
 	struct metric period_type;
 	string_id default_type;
 	string_id program; /* stands in for the comm that other tools' samples lack */
-	struct table functions, mappings, locations, interpreters;
+	struct id_table functions, mappings, locations;
+	struct table interpreters;
 	/* The messages at hand: */
 	struct pprof_location location;
 	struct pprof_sample sample;
@@ -55,14 +57,6 @@ static inline bool next_field(struct cursor *stretch, enum pprof_field number,
 		if (field->number == number)
 			return true;
 	return false;
-}
-
-/* Ids may be any numbers, but most writers count from 1. An entry of @known starts with its id. */
-static inline const void *find_by_id(const struct table *known, u64 id)
-{
-	if (id - 1 < known->len && *(const u64 *)table_at(known, id - 1) == id)
-		return table_at(known, id - 1);
-	return table_find(known, &id);
 }
 
 static inline string_id string_at(struct pprof_reader *reader, u64 index)

@@ -93,7 +93,7 @@ static struct error *read_stack(struct pprof_reader *reader, size_t *left, struc
 
 	for (u64 depth = 0; *left; --*left) {
 		const struct known_location *location =
-			find_by_id(&reader->locations, source->locations.items[*left - 1]);
+			id_table_find(&reader->locations, source->locations.items[*left - 1]);
 		string_id marker;
 
 		reader->damaged |= !location;
@@ -130,7 +130,7 @@ static struct error *read_waker(struct pprof_reader *reader, size_t left, bool i
 
 	if (!left || reader->damaged)
 		return NULL;
-	marker = find_by_id(&reader->locations, reader->sample.locations.items[--left]);
+	marker = id_table_find(&reader->locations, reader->sample.locations.items[--left]);
 	name = text_of(reader, marker->marker) + strlen(WAKER_PREFIX);
 	TRY(read_stack(reader, &left, &stack, &is_lost));
 	reader->damaged |= is_holder && left;
