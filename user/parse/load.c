@@ -1,37 +1,18 @@
 #include "parse/load.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/gzip.h"
-#include "base/io.h"
 #include "base/log.h"
 #include "base/user_text.h"
 #include "parse/foreign.h"
+#include "parse/intervals.h"
 
-/* A .pb.gz that someone packed again is two layers. */
-#define MAX_GZIP_LAYERS 3
-
-static void replace(byte_vec *bytes, byte_vec *with)
-{
-	vec_deinit(bytes);
-	*bytes = *with;
-	*with = (byte_vec){ 0 };
-}
-
-static struct error *decode(byte_vec *bytes)
-{
-	for (int layer = 0; layer < MAX_GZIP_LAYERS && is_gzip(bytes); layer++) {
-		AUTO_BYTES byte_vec plain = { 0 };
-
-		TRY(gzip_unpack(bytes, &plain, MAX_INPUT_SIZE));
-		replace(bytes, &plain);
-	}
-	return is_pprof(cursor_over_bytes(bytes)) ? NULL : user_text_to_utf8(bytes);
-}
+/* A merge that is over sooner than the first of these shows no progress. */
+#define PROGRESS_AFTER_NS (500 * NS_PER_MS)
+#define PROGRESS_EVERY_NS (100 * NS_PER_MS)
 
 /* By its first line, so that damage further on is named by its line. */
 static bool is_binary(struct cursor bytes)
@@ -52,12 +33,13 @@ static struct error *check_one_column(const struct load_options *options)
 }
 
 /* A frame may have any name, so what can be read as folded stacks is never anything else. */
-static struct error *read_decoded(struct merge *merge, struct cursor bytes,
+static struct error *read_decoded(struct merge *merge, const struct input *input,
 				  const struct load_options *options, u64 *line)
 {
+	struct cursor bytes = cursor_over_bytes(&input->bytes);
 	const char *foreign;
 
-	if (is_pprof(bytes))
+	if (input->is_pprof)
 		return check_one_column(options) ?: read_pprof(merge, bytes);
 	foreign = explain_foreign_file(bytes);
 	if (foreign && (is_binary(bytes) || !has_folded_lines(bytes)))
@@ -75,11 +57,11 @@ static struct error *read_decoded(struct merge *merge, struct cursor bytes,
 	return read_folded(merge, bytes, options->column, line);
 }
 
-static struct error *read_named(struct merge *merge, const byte_vec *decoded,
+static struct error *read_named(struct merge *merge, const struct input *input,
 				const struct load_options *options)
 {
 	u64 line = 0;
-	struct error *error = read_decoded(merge, cursor_over_bytes(decoded), options, &line);
+	struct error *error = read_decoded(merge, input, options, &line);
 
 	return line ? error_wrap(error, "%s:%" PRIu64, merge->name, line)
 		    : error_wrap(error, "%s", merge->name);
@@ -87,26 +69,11 @@ static struct error *read_named(struct merge *merge, const byte_vec *decoded,
 
 struct error *load_bytes(struct merge *merge, byte_vec *bytes, const struct load_options *options)
 {
-	TRY(error_wrap(decode(bytes), "%s", merge->name));
-	return read_named(merge, bytes, options);
-}
+	CLEANUP(input_deinit) struct input input = { *bytes };
 
-static struct error *read_and_decode(int fd, const char *name, byte_vec *bytes)
-{
-	struct stat status;
-
-	if (fd < 0 || fstat(fd, &status))
-		return error_new("cannot open %s: %m; check the path", name);
-	errno = EFBIG;
-	if ((u64)status.st_size <= MAX_INPUT_SIZE) {
-		vec_reserve(bytes, (size_t)status.st_size + READ_ALL_STEP);
-		if (read_all(fd, bytes, MAX_INPUT_SIZE))
-			return error_wrap(decode(bytes), "%s", name);
-	}
-	if (errno == EFBIG)
-		return error_new("%s: it is larger than the limit of %zu MiB; split it", name,
-				 MAX_INPUT_SIZE / MIB);
-	return error_errno("cannot read %s", name);
+	*bytes = (byte_vec){ 0 };
+	TRY(input_decode(&input, merge->name));
+	return read_named(merge, &input, options);
 }
 
 static const char *name_of(const char *path)
@@ -114,12 +81,14 @@ static const char *name_of(const char *path)
 	return strcmp(path, "-") != 0 ? path : "stdin";
 }
 
-static struct error *read_input(const char *path, byte_vec *bytes)
+static struct error *read_input(const char *path, struct input *input)
 {
 	AUTO_CLOSE int fd =
 		!strcmp(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 
-	return read_and_decode(fd, name_of(path), bytes);
+	TRY(input_read(input, fd, name_of(path)));
+	input_shrink(input);
+	return NULL;
 }
 
 /* Says in the profile's header what has been chosen. */
@@ -148,14 +117,14 @@ static struct error *finish_choice(struct merge *merge, const char *name)
 }
 
 static struct error *read_column(struct profile **profile, const char *name,
-				 const byte_vec *decoded, struct load_options options)
+				 const struct input *input, struct load_options options)
 {
 	CLEANUP(merge_deinit) struct merge merge;
 
 	merge_init(&merge);
 	merge.choice = options.choice;
 	merge.name = name;
-	TRY(read_named(&merge, decoded, &options));
+	TRY(read_named(&merge, input, &options));
 	TRY(finish_choice(&merge, name));
 	*profile = merge_finish(&merge);
 	return NULL;
@@ -165,12 +134,12 @@ static struct error *read_column(struct profile **profile, const char *name,
 struct error *load_differential(struct profile **before, struct profile **after, const char *path,
 				const struct merge_choice *choice)
 {
-	AUTO_BYTES byte_vec bytes = { 0 };
+	CLEANUP(input_deinit) struct input input = { 0 };
 
-	TRY(read_input(path, &bytes));
-	TRY(read_column(before, name_of(path), &bytes,
+	TRY(read_input(path, &input));
+	TRY(read_column(before, name_of(path), &input,
 			(struct load_options){ BEFORE_COUNT, .choice = *choice }));
-	return read_column(after, name_of(path), &bytes,
+	return read_column(after, name_of(path), &input,
 			   (struct load_options){ AFTER_COUNT, .choice = *choice });
 }
 
@@ -179,24 +148,34 @@ struct loading {
 	const struct load_options *options;
 	struct time_span passed_over; /* from the first to the last profile outside the range */
 	/* For each path, if an offset needed its start; it may be a pipe. */
-	VEC(byte_vec) read_ahead;
+	VEC(struct input) read_ahead;
 	u64 start_ns; /* of the input, if so */
 	bool has_folder;
+	u64 next_progress_ns;
 };
 
 static void loading_deinit(struct loading *loading)
 {
 	merge_deinit(&loading->merge);
-	vec_for_each(bytes, &loading->read_ahead)
-		vec_deinit(bytes);
+	vec_for_each(input, &loading->read_ahead)
+		input_deinit(input);
 	vec_deinit(&loading->read_ahead);
 }
 
-static struct time_span span_of(const byte_vec *decoded)
+static struct time_span span_of(const struct input *input)
 {
-	struct cursor bytes = cursor_over_bytes(decoded);
+	return input->is_pprof ? pprof_span(cursor_over_bytes(&input->bytes))
+			       : (struct time_span){ 0 };
+}
 
-	return is_pprof(bytes) ? pprof_span(bytes) : (struct time_span){ 0 };
+static void show_progress(struct loading *loading, size_t done, size_t count)
+{
+	u64 now = monotonic_ns();
+
+	if (now < loading->next_progress_ns)
+		return;
+	loading->next_progress_ns = now + PROGRESS_EVERY_NS;
+	log_progress("Reading: %zu of %zu files (%zu%%)", done, count, 100 * done / count);
 }
 
 static void pass_over(struct loading *loading, struct time_span span)
@@ -208,11 +187,11 @@ static void pass_over(struct loading *loading, struct time_span span)
 }
 
 static struct error *load_if_in_range(struct loading *loading, const char *name,
-				      const byte_vec *decoded)
+				      const struct input *input)
 {
 	struct merge *merge = &loading->merge;
 	const struct time_range *range = &merge->choice.range;
-	struct time_span span = range_is_set(range) ? span_of(decoded) : (struct time_span){ 0 };
+	struct time_span span = range_is_set(range) ? span_of(input) : (struct time_span){ 0 };
 
 	if (range_is_set(range) && !span.start_ns)
 		return error_new("%s: it does not say when it was recorded; "
@@ -221,10 +200,10 @@ static struct error *load_if_in_range(struct loading *loading, const char *name,
 	/* A saved sum of intervals lasts longer than its duration, if they have gaps. */
 	merge->is_passed_over = range_is_set(range) &&
 				!range_has_profile(range, span, merge->is_interval) &&
-				!pprof_has_timeline(cursor_over_bytes(decoded));
+				!pprof_has_timeline(cursor_over_bytes(&input->bytes));
 	merge->name = name;
 	if (!merge->is_passed_over)
-		TRY(read_named(merge, decoded, loading->options));
+		TRY(read_named(merge, input, loading->options));
 	if (merge->is_passed_over)
 		pass_over(loading, span);
 	else if (range_has_offset(range) && !merge->timeline.step_ns && !merge->is_interval)
@@ -233,38 +212,41 @@ static struct error *load_if_in_range(struct loading *loading, const char *name,
 	return NULL;
 }
 
-static struct error *load_file(struct loading *loading, const char *path, byte_vec *read_ahead)
+static struct error *load_file(struct loading *loading, const char *path, struct input *read_ahead)
 {
 	const char *name = name_of(path);
-	AUTO_BYTES byte_vec bytes = { 0 };
+	CLEANUP(input_deinit) struct input input = { 0 };
 	u32 files = loading->merge.files;
 
-	if (read_ahead)
-		replace(&bytes, read_ahead);
-	else
-		TRY(read_input(path, &bytes));
+	if (read_ahead) {
+		input = *read_ahead;
+		*read_ahead = (struct input){ 0 };
+	} else {
+		TRY(read_input(path, &input));
+	}
 	loading->merge.is_interval = false;
-	TRY(load_if_in_range(loading, name, &bytes));
+	TRY(load_if_in_range(loading, name, &input));
 	if (loading->options->warn_if_empty && loading->merge.files > files &&
 	    !loading->merge.has_samples)
 		log_warning("%s: it has no stacks; check what wrote it", name);
 	return NULL;
 }
 
-static struct error *load_interval(struct loading *loading, const struct folder *folder,
-				   size_t index)
+static struct error *load_intervals(struct loading *loading, const struct folder *folder)
 {
-	AUTO_FREE char *path = folder_file(folder, index);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	AUTO_BYTES byte_vec bytes = { 0 };
+	CLEANUP(intervals_deinit) struct intervals intervals;
 
-	if (fd < 0 && errno == ENOENT) /* pruned since the listing */
-		return NULL;
-	TRY(read_and_decode(fd, path, &bytes));
-	if (!is_pprof(cursor_over_bytes(&bytes)))
-		return error_new("%s: it is not a whole pprof file; move it out of the folder",
-				 path);
-	return load_if_in_range(loading, path, &bytes);
+	intervals_init(&intervals, folder, &loading->merge.choice.range);
+	while (intervals.taken < intervals.count) {
+		const struct interval *interval;
+
+		TRY(intervals_take(&intervals, &interval));
+		if (interval)
+			TRY(load_if_in_range(loading, interval->path, &interval->input));
+		if (intervals.count > 1)
+			show_progress(loading, intervals.taken, intervals.count);
+	}
+	return NULL;
 }
 
 /* For the message that nothing is in the range. The last name will do if its file does not. */
@@ -272,12 +254,12 @@ static void pass_over_folder(struct loading *loading, const struct folder *folde
 {
 	AUTO_FREE char *path = folder_file(folder, folder->starts.len - 1);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	AUTO_BYTES byte_vec bytes = { 0 };
+	CLEANUP(input_deinit) struct input input = { 0 };
 
-	error_free(read_and_decode(fd, path, &bytes));
+	error_free(input_read(&input, fd, path));
 	pass_over(loading,
 		  (struct time_span){ folder->starts.items[0],
-				      MAX(span_of(&bytes).end_ns, vec_last(&folder->starts)) });
+				      MAX(span_of(&input).end_ns, vec_last(&folder->starts)) });
 }
 
 static struct error *load_folder(struct loading *loading, const char *path)
@@ -286,9 +268,7 @@ static struct error *load_folder(struct loading *loading, const char *path)
 
 	TRY(folder_list(&folder, path));
 	loading->merge.is_interval = loading->has_folder = true;
-	for (size_t i = 0; i < folder.starts.len; i++)
-		if (folder_may_overlap(&folder, i, &loading->merge.choice.range))
-			TRY(load_interval(loading, &folder, i));
+	TRY(load_intervals(loading, &folder));
 	if (!loading->merge.files)
 		pass_over_folder(loading, &folder);
 	return NULL;
@@ -344,17 +324,21 @@ struct error *load_profiles(struct profile **profile, const char *const *paths, 
 	const char *name = count == 1 ? name_of(paths[0]) : "the input";
 	struct merge *merge = &loading.merge;
 
+	loading.next_progress_ns = monotonic_ns() + PROGRESS_AFTER_NS;
 	merge_init(merge);
 	for (size_t i = 0; i < count && range_has_offset(range); i++)
 		TRY(find_start(&loading, paths[i]));
 	merge->choice = options->choice;
 	merge->choice.range = range_with_origin(*range, loading.start_ns);
-	for (size_t i = 0; i < count; i++)
-		TRY(is_folder(paths[i])
-			    ? load_folder(&loading, paths[i])
-			    : load_file(&loading, paths[i],
-					loading.read_ahead.len ? &loading.read_ahead.items[i]
-							       : NULL));
+	for (size_t i = 0; i < count; i++) {
+		struct input *read_ahead =
+			loading.read_ahead.len ? &loading.read_ahead.items[i] : NULL;
+
+		TRY(is_folder(paths[i]) ? load_folder(&loading, paths[i])
+					: load_file(&loading, paths[i], read_ahead));
+		if (count > 1 && !loading.has_folder)
+			show_progress(&loading, i + 1, count);
+	}
 	if (!merge->files && loading.passed_over.end_ns)
 		return nothing_in_range(&loading, name);
 	TRY(finish_choice(merge, name));

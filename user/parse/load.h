@@ -19,5 +19,5 @@ struct error *load_profiles(struct profile **profile, const char *const *paths, 
 struct error *load_differential(struct profile **before, struct profile **after, const char *path,
 				const struct merge_choice *choice);
 
-/* Takes the bytes of one file, whose name is merge->name. May change them. */
+/* Takes the bytes of one file, whose name is merge->name. Leaves the vector empty. */
 struct error *load_bytes(struct merge *merge, byte_vec *bytes, const struct load_options *options);
