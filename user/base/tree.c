@@ -65,7 +65,9 @@ u32 tree_child(struct tree *tree, u32 parent, u32 label, bool *added)
 	struct link link = { parent, label };
 	u32 index = parent + 1;
 
-	if (index < tree->len && memcmp(link_at(tree, index), &link, sizeof(link)) != 0) {
+	/* Not memcmp(), whose one wide load would stall on the two stores of the link. */
+	if (index < tree->len &&
+	    (link_at(tree, index)->parent != parent || link_at(tree, index)->label != label)) {
 		if (!tree->branches.used)
 			list_branches(tree);
 		index = find_branch(tree, &link, tree->len);
