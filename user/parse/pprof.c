@@ -1,20 +1,7 @@
 /* pprof files, ours and other tools'. Fields come in any order, so each kind gets a pass. */
-#include "base/prefix.h"
 #include "parse/pprof_reader.h"
 
 #define MAX_MESSAGE_SIZE (16 * MIB)
-
-struct known_function {
-	u64 id;
-	string_id name, symbol, file;
-};
-
-struct known_mapping {
-	u64 id;
-	u64 bias; /* an address less its file offset */
-	u32 module;
-	string_id component;
-};
 
 typedef struct error *field_reader(struct pprof_reader *reader, struct cursor *message);
 
@@ -93,10 +80,16 @@ static struct error *read_messages(struct pprof_reader *reader, enum pprof_field
 static void read_strings(struct pprof_reader *reader)
 {
 	struct cursor stretch = reader->stretches[PPROF_STRING];
+	struct cursor texts[TABLE_BATCH];
 	struct wire_field field;
+	size_t count;
 
-	while (next_field(&stretch, PPROF_STRING, &field))
-		vec_push(&reader->strings, intern_cursor(reader->profile, field.bytes));
+	do {
+		for (count = 0; count < TABLE_BATCH && next_field(&stretch, PPROF_STRING, &field);)
+			texts[count++] = cursor_until(&field.bytes, '\0');
+		intern_batch(&reader->profile->strings, texts, count,
+			     vec_extend(&reader->strings, count));
+	} while (count);
 	reader->label_uses = must_calloc(reader->strings.len, sizeof(*reader->label_uses));
 }
 
@@ -180,132 +173,6 @@ static struct error *choose_metrics(struct pprof_reader *reader)
 	return merge_begin(reader->merge, &reader->info, metrics, count);
 }
 
-static struct error *read_function(struct pprof_reader *reader, struct cursor *message)
-{
-	struct pprof_function function;
-	struct known_function *known;
-
-	pprof_unpack(message, &function);
-	known = id_table_insert(&reader->functions, function.id);
-	known->symbol = string_at(reader, function.symbol);
-	known->name = string_at(reader, function.name) ?: known->symbol;
-	known->file = string_at(reader, function.file);
-	if (!known->symbol && !is_stand_in_name(text_of(reader, known->name)))
-		known->symbol = known->name;
-	return NULL;
-}
-
-static enum language language_of_module(const char *path)
-{
-	for (enum language language = LANGUAGE_NONE + 1; language < LANGUAGES; language++)
-		if (!strcmp(path, language_facts(language)->module))
-			return language;
-	return LANGUAGE_NONE;
-}
-
-static void add_mapping(struct pprof_reader *reader, const struct pprof_mapping *mapping)
-{
-	struct known_mapping *known = id_table_insert(&reader->mappings, mapping->id);
-	struct module module = { .path = string_at(reader, mapping->path),
-				 .build_id = string_at(reader, mapping->build_id) };
-	const char *path = text_of(reader, module.path), *slash = strchr(path, '/');
-	const struct known_interpreter *interpreter =
-		table_find(&reader->interpreters, &module.path);
-
-	if (starts_with(path, "[kernel")) {
-		module.kind = CODE_KERNEL;
-		module.path = profile_intern(reader->profile, KERNEL_MODULE);
-		known->component = slash ? profile_intern(reader->profile, slash + 1) : 0;
-	} else if (!strcmp(path, JIT_MODULE) || language_of_module(path)) {
-		module.kind = CODE_JIT;
-		module.language = language_of_module(path);
-	} else if (interpreter) {
-		module.language = interpreter->language;
-	} else if (id_table_size(&reader->mappings) == 1 && !reader->is_ours) {
-		reader->program = profile_intern(reader->profile, basename(path));
-	}
-	module.instance = module.build_id;
-	known->module = profile_add_module(reader->profile, module);
-	known->bias = module.kind == CODE_USER ? mapping->start - mapping->file_offset : 0;
-	/* Other tools say where one process happened to load it. */
-	if (reader->is_ours && module.kind == CODE_USER && mapping->start) {
-		profile_module(reader->profile, known->module)->code_offset = mapping->file_offset;
-		profile_module(reader->profile, known->module)->code_address = mapping->start;
-	}
-}
-
-static struct error *read_mapping(struct pprof_reader *reader, struct cursor *message)
-{
-	struct pprof_mapping mapping;
-
-	pprof_unpack(message, &mapping);
-	add_mapping(reader, &mapping);
-	return NULL;
-}
-
-/* For a location that the tool which wrote it never named. */
-static u32 frame_by_offset(struct pprof_reader *reader, const struct location *location)
-{
-	const char *path = text_of(reader, profile_module(reader->profile, location->module)->path);
-	AUTO_FREE char *name = name_by_offset(path, location->address);
-
-	return profile_add_frame(reader->profile,
-				 (struct frame){ profile_intern(reader->profile, name) });
-}
-
-static void recognise_marker(const struct pprof_reader *reader, struct known_location *known,
-			     const struct frame *frame)
-{
-	if (says(reader, frame->name, INCOMPLETE_NAME) ||
-	    says(reader, frame->name, TRUNCATED_NAME) || says(reader, frame->name, LOST_NAME))
-		known->marker = frame->name;
-	known->waker_kind = WAKER_KINDS;
-	for (enum waker_kind kind = 0; kind < WAKER_KINDS; kind++) {
-		if (starts_with(text_of(reader, frame->name), WAKER_PREFIX) &&
-		    says(reader, frame->symbol, waker_kind_name(kind))) {
-			known->marker = frame->name;
-			known->waker_kind = kind;
-		}
-	}
-}
-
-static struct error *read_location(struct pprof_reader *reader, struct cursor *message)
-{
-	static const struct known_mapping unmapped;
-	const struct pprof_location *source = &reader->location;
-	const struct known_mapping *mapping;
-	struct known_location *known;
-	struct location location;
-
-	pprof_unpack_location(message, &reader->location);
-	known = id_table_insert(&reader->locations, source->id);
-	mapping = id_table_find(&reader->mappings, source->mapping);
-	reader->damaged |= source->mapping && !mapping;
-	mapping = mapping ?: &unmapped;
-	location = (struct location){ source->address - mapping->bias, mapping->module };
-	for (size_t i = source->lines.len; i-- > 0;) {
-		const struct pprof_line *line = &source->lines.items[i];
-		const struct known_function *function =
-			id_table_find(&reader->functions, line->function);
-
-		reader->damaged |= !function && line->function;
-		if (!function || !function->name)
-			continue;
-		location.frame = profile_add_frame(
-			reader->profile,
-			(struct frame){ function->name, function->symbol, function->file,
-					(u32)MAX((s64)line->number, 0), location.frame,
-					mapping->component });
-	}
-	known->depth = MAX(source->lines.len, 1);
-	if (reader->is_ours && !location.module && source->lines.len == 1)
-		recognise_marker(reader, known, profile_frame(reader->profile, location.frame));
-	location.variant = location.frame = location.frame ?: frame_by_offset(reader, &location);
-	known->index = profile_add_location(reader->profile, location);
-	known->in_kernel = profile_module(reader->profile, location.module)->kind == CODE_KERNEL;
-	return NULL;
-}
-
 static void pprof_reader_deinit(struct pprof_reader *reader)
 {
 	vec_deinit(&reader->strings);
@@ -316,6 +183,8 @@ static void pprof_reader_deinit(struct pprof_reader *reader)
 	id_table_deinit(&reader->mappings);
 	id_table_deinit(&reader->locations);
 	table_deinit(&reader->interpreters);
+	vec_deinit(&reader->new_locations);
+	vec_deinit(&reader->new_frames);
 	pprof_location_deinit(&reader->location);
 	pprof_sample_deinit(&reader->sample);
 }
@@ -338,8 +207,9 @@ struct error *read_pprof(struct merge *merge, struct cursor bytes)
 	TRY(read_messages(&reader, PPROF_SAMPLE_TYPE, read_sample_type));
 	TRY(read_messages(&reader, PPROF_PERIOD_TYPE, read_period_type));
 	TRY(choose_metrics(&reader));
-	TRY(read_messages(&reader, PPROF_FUNCTION, read_function));
-	TRY(read_messages(&reader, PPROF_MAPPING, read_mapping));
-	TRY(read_messages(&reader, PPROF_LOCATION, read_location));
+	TRY(read_messages(&reader, PPROF_FUNCTION, read_pprof_function));
+	TRY(read_messages(&reader, PPROF_MAPPING, read_pprof_mapping));
+	TRY(read_messages(&reader, PPROF_LOCATION, read_pprof_location));
+	finish_pprof_locations(&reader);
 	return read_messages(&reader, PPROF_SAMPLE, read_pprof_sample);
 }

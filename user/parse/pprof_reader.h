@@ -13,6 +13,18 @@ struct known_interpreter {
 	enum language language;
 };
 
+struct known_function {
+	u64 id;
+	string_id name, symbol, file;
+};
+
+struct known_mapping {
+	u64 id;
+	u64 bias; /* an address less its file offset */
+	u32 module;
+	string_id component;
+};
+
 struct known_location {
 	u64 id;
 	u32 index;
@@ -20,6 +32,13 @@ struct known_location {
 	string_id marker; /* the name, if it stands for no code */
 	u32 waker_kind;	  /* of a waker's marker */
 	bool in_kernel;
+};
+
+/* One that has been read, and waits to be added along with others. */
+struct new_location {
+	struct location location;
+	u64 id;
+	u32 lines, frames; /* how many it has */
 };
 
 struct pprof_reader {
@@ -39,6 +58,8 @@ struct pprof_reader {
 	string_id program; /* stands in for the comm that other tools' samples lack */
 	struct id_table functions, mappings, locations;
 	struct table interpreters;
+	VEC(struct new_location) new_locations;
+	VEC(struct frame) new_frames; /* of each of those in turn, the outermost first */
 	/* The messages at hand: */
 	struct pprof_location location;
 	struct pprof_sample sample;
@@ -46,6 +67,11 @@ struct pprof_reader {
 
 /* The times, the period and the comments. */
 struct error *read_pprof_header(struct pprof_reader *reader);
+struct error *read_pprof_function(struct pprof_reader *reader, struct cursor *message);
+struct error *read_pprof_mapping(struct pprof_reader *reader, struct cursor *message);
+/* Once those two are known. After the last, call finish_pprof_locations(). */
+struct error *read_pprof_location(struct pprof_reader *reader, struct cursor *message);
+void finish_pprof_locations(struct pprof_reader *reader);
 /* Once the metrics and the locations are known. */
 struct error *read_pprof_sample(struct pprof_reader *reader, struct cursor *message);
 
