@@ -116,6 +116,23 @@ void timeline_add(struct profile *profile, struct sample sample, struct waits wa
 	make_room(profile);
 }
 
+void timeline_add_batch(struct profile *profile, const struct timed_sample *batch, size_t count)
+{
+	const struct timeline *timeline = &profile->info.timeline;
+	struct sample keys[TABLE_BATCH];
+
+	for (size_t i = 0; i < count; i++) {
+		u64 since_start = batch[i].span.start_ns - timeline->start_ns;
+
+		keys[i] = batch[i].sample;
+		keys[i].step = timeline->step_ns ? since_start / timeline->step_ns : 0;
+	}
+	if (count)
+		table_prefetch(&profile->samples, keys, sizeof(*keys), count);
+	for (size_t i = 0; i < count; i++)
+		timeline_add(profile, batch[i].sample, batch[i].waits, batch[i].span);
+}
+
 static void add_untimed(void *context __attribute__((unused)), struct profile *profile,
 			struct sample sample, struct waits waits)
 {

@@ -20,6 +20,15 @@ void timeline_cover(struct profile *profile, struct timeline part);
 void timeline_add(struct profile *profile, struct sample sample, struct waits waits,
 		  struct time_span span);
 
+struct timed_sample {
+	struct sample sample;
+	struct waits waits;
+	struct time_span span;
+};
+
+/* The same for up to TABLE_BATCH samples, faster than one by one. */
+void timeline_add_batch(struct profile *profile, const struct timed_sample *batch, size_t count);
+
 void timeline_drop(struct profile *profile);
 
 /* The time of the samples that have this number for their step. */

@@ -126,12 +126,19 @@ static bool choose_times(struct merge *merge, struct run_info *info)
 	return true;
 }
 
+static void flush_samples(struct merge *merge)
+{
+	timeline_add_batch(merge->profile, merge->batch, merge->batched);
+	merge->batched = 0;
+}
+
 struct error *merge_begin(struct merge *merge, const struct run_info *whole,
 			  const struct metric *metrics, size_t count)
 {
 	struct profile *profile = merge->profile;
 	struct run_info kept = *whole, *info = &kept;
 
+	flush_samples(merge);
 	merge->is_passed_over = !choose_times(merge, info);
 	if (merge->is_passed_over)
 		return NULL;
@@ -217,7 +224,9 @@ struct error *merge_sample(struct merge *merge, const struct read_sample *read)
 	if (sample.value && profile_task(merge->profile, sample.task)->is_pool)
 		pid_sets_add(&merge->profile->pooled_pids, pool_set(sample.task, sample.metric),
 			     read->task.pid);
-	timeline_add(merge->profile, sample, read->waits, span);
+	merge->batch[merge->batched++] = (struct timed_sample){ sample, read->waits, span };
+	if (merge->batched == TABLE_BATCH)
+		flush_samples(merge);
 	if (read->billionths)
 		((struct sample *)table_insert(&merge->fractions, &sample, NULL))->value +=
 			read->billionths;
@@ -294,6 +303,7 @@ struct profile *merge_finish(struct merge *merge)
 {
 	struct profile *profile = merge->profile;
 
+	flush_samples(merge);
 	settle_fractions(merge);
 	settle_times(merge);
 	if (merge->rates_differ) {

@@ -69,6 +69,8 @@ struct merge {
 	double share_kept;	  /* of its time */
 	u32 metric_of[MAX_INPUT_METRICS];
 	u64 period_of[MAX_INPUT_METRICS];
+	struct timed_sample batch[TABLE_BATCH]; /* not yet in the profile */
+	size_t batched;
 };
 
 void merge_init(struct merge *merge);
