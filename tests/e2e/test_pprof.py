@@ -13,8 +13,8 @@ import pytest
 from harness.debug_info import CHAIN, INLINED, SOURCES, build_id, compile_inlined
 from harness.profiler import RATE
 from harness.programs import WORKLOAD_SOURCES, compile_program, output_of, symbol_range, workload
-from harness.saved import (GO, GO_ENVIRONMENT, go_pprof, go_stacks, made_pprof, refusal, report,
-                           report_folded, run_report, without_roots)
+from harness.saved import (GO, GO_ENVIRONMENT, field, go_pprof, go_stacks, made_pprof, refusal,
+                           report, report_folded, run_report, without_roots)
 from harness.tolerance import assert_samples, assert_share
 
 # Never record this again: it stands for the files that users have. It is from
@@ -250,6 +250,31 @@ def test_truncated_file_is_refused():
     for content in (packed, gzip.decompress(packed)):
         for length in range(3, len(content), len(content) // 100):
             assert "stdin" in refusal(input=content[:length])
+
+
+def test_fields_may_come_in_any_order_and_ids_be_any_numbers():
+    ids = (2, 1, 2**40, 3)
+    parts = [field(6, b""), field(1, field(1, 0) + field(2, 0))]
+    for index, id in enumerate(ids, 1):
+        parts += [field(2, field(2, index) + field(1, id) + field(15, b"unknown")),
+                  field(6, b"f%d" % id),
+                  field(4, field(4, field(1, id)) + field(1, id)),
+                  field(5, field(2, index) + field(1, id))]
+
+    assert without_roots(report_folded(input=b"".join(parts))) == {
+        (f"f{id}",): index for index, id in enumerate(ids, 1)}
+
+
+@pytest.mark.parametrize("damage", [
+    field(2, field(1, b"\1\x80") + field(2, 1)),  # A packed number that does not end.
+    field(2, field(2, 1) + field(3, 5)),  # A number for a label.
+    field(2, field(2, 1) + field(3, field(1, 99))),  # A key past the strings.
+    field(4, field(1, 2) + field(4, b"\x08")),  # A line that is cut short.
+    field(5, field(1, b"text")),  # Text for an id.
+    field(3, 1),  # A number for a mapping.
+])
+def test_damage_within_a_message_is_refused(damage):
+    assert "damaged" in refusal(input=made_pprof() + damage)
 
 
 def test_flipped_bits_never_crash(tmp_path):
