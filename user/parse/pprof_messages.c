@@ -43,11 +43,14 @@ static void unpack_repeated(struct cursor *message, const struct wire_field *fie
 			    u64_vec *numbers)
 {
 	struct cursor packed = field->bytes;
+	u64 *next;
 
 	if (field->type != WIRE_BYTES)
 		vec_push(numbers, number_of(message, field));
+	next = vec_reserve(numbers, numbers->len + cursor_left(&packed)) + numbers->len;
 	while (cursor_left(&packed))
-		vec_push(numbers, cursor_uleb(&packed));
+		*next++ = cursor_uleb(&packed);
+	numbers->len = next - numbers->items;
 	if (packed.failed)
 		cursor_fail(message);
 }

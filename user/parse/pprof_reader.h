@@ -30,8 +30,9 @@ struct known_location {
 	u32 index;
 	u32 depth;	  /* its frames */
 	string_id marker; /* the name, if it stands for no code */
-	u32 waker_kind;	  /* of a waker's marker */
+	u8 waker_kind;	  /* of a waker's marker */
 	bool in_kernel;
+	u32 callers, stack; /* where it was last seen */
 };
 
 /* One that has been read, and waits to be added along with others. */

@@ -81,6 +81,16 @@ static bool begins_waker(const struct known_location *location)
 	return location->marker && location->waker_kind < WAKER_KINDS;
 }
 
+/* Most locations have the same callers as last time, which spares a search of the sum's tree. */
+static u32 add_stack(struct profile *profile, u32 callers, struct known_location *location)
+{
+	if (!location->stack || location->callers != callers) {
+		location->callers = callers;
+		location->stack = profile_add_stack(profile, callers, location->index);
+	}
+	return location->stack;
+}
+
 /*
  * Reads one task's stack, which ends at a waker's marker or at the leaf, from the first *@left
  * locations. Sets *is_lost for the sample that stands for the lost ones.
@@ -92,7 +102,7 @@ static struct error *read_stack(struct pprof_reader *reader, size_t *left, struc
 	u32 *stack = &sample->user_stack;
 
 	for (u64 depth = 0; *left; --*left) {
-		const struct known_location *location =
+		struct known_location *location =
 			id_table_find(&reader->locations, source->locations.items[*left - 1]);
 		string_id marker;
 
@@ -113,7 +123,7 @@ static struct error *read_stack(struct pprof_reader *reader, size_t *left, struc
 			sample->ending = says(reader, marker, TRUNCATED_NAME) ? STACK_TRUNCATED
 									      : STACK_INCOMPLETE;
 		else
-			*stack = profile_add_stack(reader->profile, *stack, location->index);
+			*stack = add_stack(reader->profile, *stack, location);
 	}
 	return NULL;
 }
