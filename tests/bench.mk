@@ -4,7 +4,7 @@
 BASELINE := 3e7c639
 PEERS    := $(BUILD)/peers
 
-# Where the kernel's source is unpacked, once: 1.5 GB.
+# Where the kernel's source is unpacked and a week of profiles is made, once: 3 GB.
 BENCH_DATA ?= $(BUILD)/bench-data
 
 # Debian's compilers, whatever comes first in PATH.

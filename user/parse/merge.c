@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "model/pid_sets.h"
 #include "model/sum.h"
-#include "model/timeline.h"
 
 /* sample.value holds billionths. */
 #define FRACTIONS TABLE_OF(struct sample, value)
@@ -126,12 +126,19 @@ static bool choose_times(struct merge *merge, struct run_info *info)
 	return true;
 }
 
+static void flush_samples(struct merge *merge)
+{
+	timeline_add_batch(merge->profile, merge->batch, merge->batched);
+	merge->batched = 0;
+}
+
 struct error *merge_begin(struct merge *merge, const struct run_info *whole,
 			  const struct metric *metrics, size_t count)
 {
 	struct profile *profile = merge->profile;
 	struct run_info kept = *whole, *info = &kept;
 
+	flush_samples(merge);
 	merge->is_passed_over = !choose_times(merge, info);
 	if (merge->is_passed_over)
 		return NULL;
@@ -182,6 +189,21 @@ static bool is_chosen(struct merge *merge, u32 task)
 	return chosen->items[task];
 }
 
+/* Waits keep their threads, for it is thread by thread that they are judged to be idle. */
+static u32 add_task(struct merge *merge, const struct read_sample *read)
+{
+	struct profile *profile = merge->profile;
+	struct task task = read->task;
+
+	merge->is_pooling |= merge->choice.may_pool &&
+			     MAX(profile->samples.len, profile->tasks.len) >= POOLING_SIZE;
+	if (merge->is_pooling && task.pid && read->sample.state == STATE_RUNNING) {
+		task.pid = task.tid = 0;
+		task.is_pool = true;
+	}
+	return profile_add_task(profile, task);
+}
+
 struct error *merge_sample(struct merge *merge, const struct read_sample *read)
 {
 	const struct timeline *timeline = &merge->timeline;
@@ -189,6 +211,7 @@ struct error *merge_sample(struct merge *merge, const struct read_sample *read)
 	struct time_span span = merge->span;
 
 	merge->has_samples = true;
+	sample.task = add_task(merge, read);
 	if (timeline->step_ns)
 		span = timeline_span(timeline,
 				     (MAX(read->time_ns, timeline->start_ns) - timeline->start_ns) /
@@ -198,7 +221,12 @@ struct error *merge_sample(struct merge *merge, const struct read_sample *read)
 		return NULL;
 	TRY(add_to_total(merge, sample.metric, sample.value));
 	sample.metric = merge->metric_of[sample.metric];
-	timeline_add(merge->profile, sample, read->waits, span);
+	if (sample.value && profile_task(merge->profile, sample.task)->is_pool)
+		pid_sets_add(&merge->profile->pooled_pids, pool_set(sample.task, sample.metric),
+			     read->task.pid);
+	merge->batch[merge->batched++] = (struct timed_sample){ sample, read->waits, span };
+	if (merge->batched == TABLE_BATCH)
+		flush_samples(merge);
 	if (read->billionths)
 		((struct sample *)table_insert(&merge->fractions, &sample, NULL))->value +=
 			read->billionths;
@@ -275,6 +303,7 @@ struct profile *merge_finish(struct merge *merge)
 {
 	struct profile *profile = merge->profile;
 
+	flush_samples(merge);
 	settle_fractions(merge);
 	settle_times(merge);
 	if (merge->rates_differ) {
