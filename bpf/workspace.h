@@ -23,7 +23,7 @@
 /* Packed, since a large machine has a thousand workspaces, and each a thousand of these. */
 struct cached_rule {
 	__u64 tag; /* a rule_tag() */
-	struct unwind_rule rule;
+	struct unwind_rule rule __attribute__((aligned(4)));
 } __attribute__((packed, aligned(4)));
 
 struct workspace {

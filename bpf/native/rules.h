@@ -98,7 +98,11 @@ __noinline bool search_table(struct walker *walker, __u64 offset, struct cached_
 
 static __always_inline struct cached_rule *cache_entry(struct walker *walker, __u64 tag)
 {
-	return &workspace_of(walker)->rules[mix(0, tag) >> (64 - RULE_CACHE_BITS)];
+	struct cached_rule *entry =
+		&workspace_of(walker)->rules[mix(0, tag) >> (64 - RULE_CACHE_BITS)];
+
+	opaque(entry); /* or each member would be reached from afar */
+	return entry;
 }
 
 static __always_inline bool find_rule(struct walker *walker, __u64 offset, struct unwind_rule *rule)

@@ -19,11 +19,12 @@ static __always_inline bool take_usual_frame(struct workspace *workspace)
 	__u64 address = register_value(&state->regs, REGISTER_IP) - 1;
 	__u64 offset = offset_of_code(walker, address), tag = rule_tag(walker, offset);
 	const struct cached_rule *cached = cache_entry(walker, tag);
+	struct unwind_rule rule = cached->rule;
 	__u32 place = native_place(register_value(&state->regs, REGISTER_SP), false);
 
 	if (cached->tag != tag || !covers(&walker->range, address) ||
 	    runs_scripts(walker, offset) || state->depth >= state->max_depth ||
-	    !take_usual_step(state, cached->rule, piece_of(walker)))
+	    !take_usual_step(state, rule, piece_of(walker)))
 		return false;
 	push_caller(workspace, make_frame(FRAME_FILE, walker->range.code, offset));
 	*place_of(walker, state->depth++) = place;

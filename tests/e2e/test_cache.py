@@ -1,6 +1,7 @@
 """The cache on disk saves work, and whatever happens to it never changes a name."""
 
 import ctypes
+import mmap
 import os
 import re
 import shutil
@@ -154,10 +155,25 @@ def test_large_symbols_are_read_from_their_entry_or_else_held(profiler, cache, t
     assert entry.read_bytes() == sound
 
 
-def test_a_digest_is_remembered_until_its_file_changes(profiler, cache, tmp_path):
-    program = compile_inlined(tmp_path / "inlined", "-static")
+def make_large_and_settled(path):
+    program = compile_inlined(path, "-static")
     program.write_bytes(program.read_bytes() + bytes(1 << 20))
     wait_until(lambda: time.time() > program.stat().st_ctime + 2, "the file to settle")
+    return program
+
+
+def test_a_patch_on_tmpfs_is_noticed_though_it_changes_no_time(isolated_profiler, small_disk):
+    theirs, ours = (folder / "inlined" for folder in small_disk)
+    make_large_and_settled(ours)
+    assert_spins_in(record(isolated_profiler, theirs), *CHAIN)
+
+    with ours.open("r+b") as file, mmap.mmap(file.fileno(), 0) as contents:
+        contents[:] = contents[:].replace(b"middle\0", b"centre\0")
+    assert_spins_in(record(isolated_profiler, theirs), "main", "outer", "centre", "inner")
+
+
+def test_a_digest_is_remembered_until_its_file_changes(profiler, cache, tmp_path):
+    program = make_large_and_settled(tmp_path / "inlined")
     record(profiler, program)
     (entry,) = cache.glob("*.digest")
     written = entry.stat().st_ino
@@ -184,6 +200,12 @@ def test_kernel_types_are_extracted_once_in_a_boot(profiler, program, cache):
     assert entry.stat().st_ino == written
     assert entry.stat().st_size < os.path.getsize(KERNEL_BTF) / 10
     assert layout(entry, "task_struct") == layout(KERNEL_BTF, "task_struct")
+
+
+def test_a_second_run_reads_none_of_the_kernels_types(namespace, isolated_profiler, program):
+    record(isolated_profiler, program)
+    namespace.run("mount", "--bind", "/dev/null", KERNEL_BTF)
+    assert record(isolated_profiler, program).stats["unwound_in_kernel"] > 0
 
 
 def test_a_copy_elsewhere_uses_the_same_entries(profiler, program, cache, tmp_path):

@@ -9,7 +9,6 @@ import shutil
 import signal
 import time
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
@@ -160,15 +159,6 @@ def test_limits_remove_only_our_own_old_files(isolated_profiler, tmp_path, limit
     assert left and earlier not in left
     if "--max-size" in limit:
         assert 512 < sum(path.stat().st_size for path in left) <= 1024
-
-
-@pytest.fixture
-def small_disk(namespace, tmp_path):
-    """A folder on a tmpfs, as the namespace sees it and as we do."""
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    namespace.run("mount", "-t", "tmpfs", "-o", "size=4m", "small", folder)
-    return folder, Path(f"/proc/{namespace.start_gated(workload('spin'), 0).pid}/root{folder}")
 
 
 def fill(folder):

@@ -69,6 +69,12 @@ def test_cuts_that_adjoin_add_up_to_the_whole(bursts):
     assert sum(report_folded(bursts.path, *part).total for part in parts) == bursts.stats["samples"]
 
 
+def test_a_long_last_step_is_no_spike(profiler, host):
+    pid = host.start(*FAVOURED, workload("spin"), 60).pid
+    summary = profiler.run("--timeline=500ms", "-d", "1.2", "-p", pid).stdout
+    assert 0 < float(re.search(r"up to (\S+) CPUs", summary)[1]) < 1.15
+
+
 def test_the_header_says_which_steps_were_read(bursts):
     summary = report(bursts.path, "--since", "+2.04s", "--until", "+2.46s")
     _, window, totals, *_ = summary.splitlines()

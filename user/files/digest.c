@@ -1,8 +1,10 @@
 #include "files/digest.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <nettle/sha2.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -63,6 +65,14 @@ static bool still_is(int fd, const struct file_identity *identity)
 	return !memcmp(&present, identity, sizeof(present));
 }
 
+/* On a disk, the first write to a clean page sets a file's times. In memory none need do so. */
+static bool may_change_unseen(int fd)
+{
+	struct statfs system;
+
+	return fstatfs(fd, &system) || system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC;
+}
+
 /*
  * False if other contents might come to have the same key. The next image may get this one's device
  * and imitate its inodes, but it cannot have the same mount.
@@ -72,7 +82,8 @@ static bool make_key(struct cache_key *key, int fd, const struct file_identity *
 	struct statx status;
 	u64 mount = 0;
 
-	if (identity->size < LEAST_REMEMBERED || identity->changed_ns + SETTLING_NS > realtime_ns())
+	if (identity->size < LEAST_REMEMBERED ||
+	    identity->changed_ns + SETTLING_NS > realtime_ns() || may_change_unseen(fd))
 		return false;
 	if (!statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID_UNIQUE, &status) &&
 	    (status.stx_mask & STATX_MNT_ID_UNIQUE))

@@ -7,8 +7,18 @@
 #define WIDEST_LINE 100
 #define MOST_TIMES  8
 
+/* The last step may be longer than the others, and must not pass for a spike. */
+static u64 load_of_step(const struct timeline *timeline, const u64_vec *load, u32 step)
+{
+	struct time_span span = timeline_shown_span(timeline, step);
+	u64 length_ns = MAX(span.end_ns - span.start_ns, timeline->step_ns);
+
+	return (u64)((double)load->items[step] * fraction(timeline->step_ns, length_ns) + 0.5);
+}
+
 /* A column has the highest of its steps, so that no spike is averaged away. */
-static void put_load_line(struct page *page, const u64_vec *load, size_t columns, u64 highest)
+static void put_load_line(struct page *page, const struct timeline *timeline, const u64_vec *load,
+			  size_t columns, u64 highest)
 {
 	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const signs[] = { "_", ".", ":", "-", "=", "+", "*", "#", "@" };
@@ -19,7 +29,7 @@ static void put_load_line(struct page *page, const u64_vec *load, size_t columns
 
 		for (size_t step = column * load->len / columns;
 		     step < (column + 1) * load->len / columns; step++)
-			value = MAX(value, load->items[step]);
+			value = MAX(value, load_of_step(timeline, load, step));
 		height = value ? MAX((size_t)(8 * fraction(value, highest) + 0.5), 1) : 0;
 		if (page->terminal.unicode && !height)
 			page_move_to(page, page->column + 1);
@@ -39,8 +49,8 @@ static void write_load(struct summary *summary, const u64_vec *load)
 	const char *end = figure_moment(page, info, info->timeline.end_ns);
 	u64 highest = 0;
 
-	vec_for_each(value, load)
-		highest = MAX(highest, *value);
+	for (u32 step = 0; step < load->len; step++)
+		highest = MAX(highest, load_of_step(&info->timeline, load, step));
 	page_end_line(page);
 	page_put(page, STYLE_STRONG, "LOAD OVER TIME");
 	page_put_wrapped(
@@ -53,7 +63,7 @@ static void write_load(struct summary *summary, const u64_vec *load)
 						  shows_waits(summary) ? "threads" : "CPUs")
 				    : figure_amount(page, summary->view, highest)));
 	page_end_line(page);
-	put_load_line(page, load, columns, highest);
+	put_load_line(page, &info->timeline, load, columns, highest);
 	if (text_width(start) + text_width(end) < columns) {
 		page_put(page, STYLE_FAINT, start);
 		page_put_right(page, STYLE_FAINT, end, columns);

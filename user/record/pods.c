@@ -131,13 +131,18 @@ void pods_label_task(const struct pods *pods, struct profile *profile, struct ta
 	task->container = profile_intern(profile, names->container ?: "");
 }
 
-static void warn_if_nameless(struct pods *pods, const char *cgroup)
+/* For a machine without those folders. */
+static void warn_if_nameless(struct pods *pods, const struct profile *profile)
 {
-	AUTO_FREE char *uid = pods->root || pods->has_warned ? NULL : cgroup_pod_uid(cgroup);
+	table_for_each(struct task, task, &profile->tasks) {
+		AUTO_FREE char *uid =
+			pods->has_warned ? NULL
+					 : cgroup_pod_uid(profile_string(profile, task->cgroup));
 
-	if (uid) {
-		log_warning(NO_POD_FOLDERS);
-		pods->has_warned = true;
+		if (uid) {
+			log_warning(NO_POD_FOLDERS);
+			pods->has_warned = true;
+		}
 	}
 }
 
@@ -158,11 +163,13 @@ void pods_label(struct pods *pods, struct profile *profile)
 {
 	struct table unlabelled = profile->tasks;
 
-	pods_refresh(pods);
+	if (!pods_refresh(pods)) {
+		warn_if_nameless(pods, profile);
+		return;
+	}
 	/* They stay as distinct as they were, so each keeps its index. */
 	profile->tasks = SET_OF(struct task);
 	table_for_each(struct task, task, &unlabelled) {
-		warn_if_nameless(pods, profile_string(profile, task->cgroup));
 		pods_label_task(pods, profile, task);
 		profile_add_task(profile, *task);
 	}

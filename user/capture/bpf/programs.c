@@ -240,6 +240,9 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	choose_programs(programs, wanted->sampling);
 	programs->walkers = languages_at_start(programs, wanted->sampling, expected);
 	choose_script_walkers(programs->bpf, programs->bpf, programs->walkers);
+	bpf_program__set_autoload(programs->bpf->progs.on_fork, !settings->only_wanted ||
+									settings->follow_forks ||
+									settings->echo_counts);
 	bpf_program__set_autoload(programs->bpf->progs.list_targets, settings->echo_counts);
 	bpf_program__set_autoload(programs->bpf->progs.on_cgroup_move,
 				  settings->echo_counts && filters_cgroups(wanted->target));
