@@ -81,8 +81,7 @@ def _slowdown_rows(contest: Contest) -> Iterator[Row]:
 
 def _stack_rows(contest: Contest) -> Iterator[Row]:
     """Stacks have to be whole whatever the cache holds."""
-    for row in contest.rows("  whole", lambda run: run.whole, PERCENT):
-        yield Row(row.measure, row.measured, WHOLE, row.peer)
+    yield from contest.rows("  whole", lambda run: run.whole, PERCENT, WHOLE, WHOLE)
     runs = contest.runs[COLD] + contest.runs[WARM]
     yield Row("  samples and records lost, at worst", Figure([max(map(_lost, runs))], COUNT),
               at_most(0))

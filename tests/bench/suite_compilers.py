@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from contest import COLD, WARM, Contest, Quantity
+from contest import COLD, WARM, Contest
 from measure import scratch_folder
 from samplers import Workload
-from table import MEGABYTES, PERCENT, SECONDS, Figure, Row, Unit, at_least, at_most
+from table import MEGABYTES, PERCENT, SECONDS, Row, at_least, at_most
 from workloads import SOURCES, Command, rustc
 
 FREQUENCY = 999
+WHOLE = at_least(0.99)
 
 
 @contextmanager
@@ -22,20 +23,11 @@ def clang() -> Iterator[Command]:
 
 
 def compiler(title: str, workload: Workload, runs: int) -> Iterator[Row]:
-    """A contest has one cache, so each cold run takes a contest of its own."""
-    contests = [Contest(workload, FREQUENCY, judge_stacks=True).hold([COLD, WARM])
-                for _ in range(runs)]
-
-    def figure(cache: str, quantity: Quantity, unit: Unit) -> Figure:
-        return Figure((contest.figure(cache, quantity, unit).median for contest in contests), unit)
-
-    yield Row(f"{title}: memory, cold", figure(COLD, lambda run: run.memory_bytes, MEGABYTES),
-              at_most(128e6))
-    yield Row("    warm", figure(WARM, lambda run: run.memory_bytes, MEGABYTES))
-    yield Row("  own CPU, cold", figure(COLD, lambda run: run.cpu_seconds, SECONDS))
-    yield Row("    warm", figure(WARM, lambda run: run.cpu_seconds, SECONDS))
-    yield Row("  whole, cold", figure(COLD, lambda run: run.whole, PERCENT), at_least(0.99))
-    yield Row("    warm", figure(WARM, lambda run: run.whole, PERCENT), at_least(0.99))
+    contest = Contest(workload, FREQUENCY, judge_stacks=True).hold([COLD, WARM] * runs)
+    yield from contest.rows(f"{title}: memory", lambda run: run.memory_bytes, MEGABYTES,
+                            cold_target=at_most(128e6))
+    yield from contest.rows("  own CPU", lambda run: run.cpu_seconds, SECONDS)
+    yield from contest.rows("  whole", lambda run: run.whole, PERCENT, WHOLE, WHOLE)
 
 
 PARTS = {"rustc": partial(compiler, "rustc", rustc), "clang": partial(compiler, "clang++", clang)}

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "stack_piece.h"
+#include "unwind_row.h"
 #include "walk_state.h"
 
 #define PIECE	    0x7ff00000ULL
