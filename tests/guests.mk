@@ -32,6 +32,6 @@ $(ROOTS)/trixie-build/complete: PACKAGES = trixie dash coreutils findutils sed g
 
 $(BUILD)/qemu/complete $(patsubst %,$(ROOTS)/%/complete,systemd arm64 arm64-trixie arm64-jits \
 		arm64-trixie-jits arm64-interpreters arm64-trixie-interpreters trixie-build \
-		trixie-go): scripts/fetch
+		trixie-go): scripts/fetch scripts/packages
 	$(say) FETCH $(@D)
 	$(Q)scripts/fetch $(@D) debian $(PACKAGES)

@@ -5,7 +5,9 @@ import mmap
 import os
 import re
 import shutil
+import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,13 @@ from harness.debug_info import (CHAIN, RATE, SECONDS, assert_nameless, assert_sp
 from harness.programs import output_of
 from harness.sandbox import wait_until
 
+# The two phases are far apart among the symbols.
+PHASES = """#include <signal.h>
+static volatile int is_told;
+static void tell(int number) { is_told = number; }
+__attribute__((section(".far"))) void later(void) { for (volatile int i = 0; i < 1 << 28;) i++; }
+int main(void) { signal(SIGUSR1, tell); while (!is_told) continue; later(); }
+"""
 KINDS = {".unwind", ".runtime", ".symbols", ".units"}
 DAMAGED = "(damaged"
 KERNEL_BTF = "/sys/kernel/btf/vmlinux"
@@ -136,10 +145,15 @@ def test_kernel_names_are_read_once_in_a_boot_by_the_perf_engine(cgroup, profile
     assert entry.stat().st_ino == written
 
 
-def test_large_symbols_are_read_from_their_entry_or_else_held(profiler, cache, tmp_path):
-    (tmp_path / "crowd.s").write_text('.section .note.GNU-stack,""\n.text\n' + "".join(
+def many_functions(folder):
+    """A source whose symbols take two megabytes."""
+    (folder / "crowd.s").write_text('.section .note.GNU-stack,""\n.text\n' + "".join(
         f"f{number}_{'x' * 1000}: ret\n" for number in range(2000)))
-    program = compile_inlined(tmp_path / "crowded", "-static", tmp_path / "crowd.s")
+    return folder / "crowd.s"
+
+
+def test_large_symbols_are_read_from_their_entry_or_else_held(profiler, cache, tmp_path):
+    program = compile_inlined(tmp_path / "crowded", "-static", many_functions(tmp_path))
 
     assert_spins_in(record(profiler, program, "--cache-size", 3 << 19), *CHAIN)
     assert not [*cache.glob(f"{build_id(program)}-*.symbols"), *cache.glob("*.tmp")]
@@ -148,11 +162,32 @@ def test_large_symbols_are_read_from_their_entry_or_else_held(profiler, cache, t
     sound = entry.read_bytes()
     assert len(sound) > 2_000_000
 
-    entry.write_bytes(with_sound_checksum(sound.replace(b"\0main\0", b"\0mend\0")))
-    assert record(profiler, program, "--no-inline").folded.through("mend").total > 0
     entry.write_bytes(sound.replace(b"\0main\0", b"\0mend\0"))
     assert_spins_in(record(profiler, program), *CHAIN)
     assert entry.read_bytes() == sound
+
+
+@pytest.mark.parametrize("descriptors, is_kept_open", [(4096, True), (128, False)])
+def test_large_symbols_take_a_spare_descriptor_and_outlast_damage(profiler, host, cache, tmp_path,
+                                                                  descriptors, is_kept_open):
+    def opened():
+        return [path for path in Path(f"/proc/{run.process.pid}/fd").iterdir()
+                if path.resolve() == entry]
+
+    (tmp_path / "phases.c").write_text(PHASES)
+    program = tmp_path / "phases"
+    output_of("gcc", "-static", "-o", program, tmp_path / "phases.c", many_functions(tmp_path))
+    target = host.start(program)
+    run = profiler.attach("-U", "-p", target.pid, rate=RATE,
+                          prefix=("prlimit", f"--nofile={descriptors}"))
+    wait_until(lambda: [*cache.glob(f"{build_id(program)}-*.symbols")], "the entry")
+    (entry,) = cache.glob(f"{build_id(program)}-*.symbols")
+    time.sleep(0.5)  # For the first addresses to be named.
+    assert bool(opened()) == is_kept_open
+
+    entry.write_bytes(entry.read_bytes().replace(b"\0later\0", b"\0wrong\0"))
+    target.send_signal(signal.SIGUSR1)
+    assert run.wait().folded.ending("main", "later").total > 0
 
 
 def make_large_and_settled(path):

@@ -51,7 +51,9 @@ def test_a_program_on_musl_is_exact(linking, record, tmp_path):
     run = record(program, 2 * SECONDS)
     # The shared library has no names for its inner functions.
     work = "(_start(;[^;]+){1,3};main|[^;]+;[^;]+);work"
-    assert_exact(run, "memcpy", f"{work};(copy|(print|sort)(;[^;]+)+);memcpy", at_least=20)
+    threading = "pthread_create(;[^;]+)?"
+    assert_exact(run, "memcpy", f"{work};(copy|(print|sort)(;[^;]+)+|{threading});memcpy",
+                 at_least=20)
     assert_exact(run, "compare", f"{work};sort(;[^;]+)+;compare", at_least=5)
     assert_exact(run, "snprintf", f"{work};print;snprintf", at_least=20)
     assert_exact(run, "handler", f"{work};signal_self;raise(;[^;]+){{2}};handler", at_least=20)

@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include "base/memory.h"
 
@@ -67,4 +69,13 @@ u64 open_descriptors(void)
 		count += entry->d_name[0] != '.';
 	closedir(folder);
 	return count;
+}
+
+/* A new one gets the lowest number that is free. */
+bool has_spare_descriptors(void)
+{
+	AUTO_CLOSE int next = eventfd(0, EFD_CLOEXEC);
+	struct rlimit limit;
+
+	return next >= 0 && !getrlimit(RLIMIT_NOFILE, &limit) && (u64)next < limit.rlim_cur / 4;
 }

@@ -16,3 +16,5 @@ u64 data_size_from(int status_fd);
 u64 present_rss(pid_t pid);
 u64 anonymous_rss(pid_t pid);
 u64 open_descriptors(void);
+/* Whether so many are left that one may be kept only to save memory. */
+bool has_spare_descriptors(void);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/io.h"
+#include "base/usage.h"
 #include "files/digest.h"
 
 /* Smaller symbols are not worth a descriptor. */
@@ -258,9 +259,9 @@ void fetcher_prefer_inflated(struct fetcher *fetcher, struct source *source)
 }
 
 static bool find_cached_symbols(struct fetcher *fetcher, const struct source *source,
-				struct stored_flat *stored)
+				u64 least_on_disk, struct stored_flat *stored)
 {
-	if (cache_entry_size(fetcher->cache, &source->key, CACHE_SYMBOLS) < LEAST_LEFT_ON_DISK)
+	if (cache_entry_size(fetcher->cache, &source->key, CACHE_SYMBOLS) < least_on_disk)
 		return fetcher_load_cached(fetcher, source, CACHE_SYMBOLS, &stored->bytes);
 	stored->fd = cache_open_entry(fetcher->cache, &source->key, CACHE_SYMBOLS,
 				      &stored->size_in_file);
@@ -273,12 +274,12 @@ static bool find_cached_symbols(struct fetcher *fetcher, const struct source *so
 struct error *fetcher_get_symbols(struct fetcher *fetcher, struct source *source,
 				  struct stored_flat *stored)
 {
-	CLEANUP(spool_deinit)
-	struct spool spool = { { drain_to_cache }, fetcher->cache, LEAST_LEFT_ON_DISK };
+	u64 least = has_spare_descriptors() ? LEAST_LEFT_ON_DISK : UINT64_MAX;
+	CLEANUP(spool_deinit) struct spool spool = { { drain_to_cache }, fetcher->cache, least };
 	const char *path = source->binary->path;
 	u64 size;
 
-	if (find_cached_symbols(fetcher, source, stored))
+	if (find_cached_symbols(fetcher, source, least, stored))
 		return NULL;
 	fetcher_prefer_inflated(fetcher, source);
 	TRY(ask(fetcher, source, (struct request){ REQUEST_SYMBOLS, .sink = &spool.sink },

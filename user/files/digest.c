@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <nettle/sha2.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -65,32 +66,27 @@ static bool still_is(int fd, const struct file_identity *identity)
 	return !memcmp(&present, identity, sizeof(present));
 }
 
-/* On a disk, the first write to a clean page sets a file's times. In memory none need do so. */
-static bool may_change_unseen(int fd)
-{
-	struct statfs system;
-
-	return fstatfs(fd, &system) || system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC;
-}
-
 /*
- * False if other contents might come to have the same key. The next image may get this one's device
- * and imitate its inodes, but it cannot have the same mount.
+ * False if other contents might come to have the same key. On a disk, the first write to a clean
+ * page sets a file's times, but in memory none need do so. And the next image may get this one's
+ * device and imitate its inodes, but it cannot have the same mount.
  */
 static bool make_key(struct cache_key *key, int fd, const struct file_identity *identity)
 {
-	struct statx status;
-	u64 mount = 0;
+	struct statx status = { 0 };
+	struct statfs system;
 
 	if (identity->size < LEAST_REMEMBERED ||
-	    identity->changed_ns + SETTLING_NS > realtime_ns() || may_change_unseen(fd))
+	    identity->changed_ns + SETTLING_NS > realtime_ns() || fstatfs(fd, &system) ||
+	    system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC)
 		return false;
-	if (!statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID_UNIQUE, &status) &&
-	    (status.stx_mask & STATX_MNT_ID_UNIQUE))
-		mount = status.stx_mnt_id;
-	return (mount || has_true_time(identity)) && still_is(fd, identity) &&
-	       cache_key_of_boot(key, XXH3_64bits_withSeed(identity, sizeof(*identity),
-							   has_true_time(identity) ? 0 : mount));
+	if ((!has_true_time(identity) || (system.f_flags & ST_RDONLY)) &&
+	    (statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID_UNIQUE, &status) ||
+	     !(status.stx_mask & STATX_MNT_ID_UNIQUE)))
+		return false;
+	return still_is(fd, identity) &&
+	       cache_key_of_boot(
+		       key, XXH3_64bits_withSeed(identity, sizeof(*identity), status.stx_mnt_id));
 }
 
 u64 digest_of(struct cache *cache, int fd, const struct file_identity *identity, const char *path)

@@ -33,7 +33,7 @@ struct file_symbols {
 	u64_vec skeletons; /* split units that have had to do without their file */
 	bool units_loaded, units_changed, units_failed;
 	char *fault; /* the first reason why debug information is not read: "cause; cure" */
-	bool has_warned;
+	bool has_warned, was_read_again;
 	char *path;
 	char *debug_path; /* of the separate debug file, or NULL */
 };

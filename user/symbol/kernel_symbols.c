@@ -127,7 +127,9 @@ static bool name_by_lookup(const struct kernel_symbols *kernel, u64 address, str
 	/* Of several names it gives the first, which for getpid() is that of 32-bit programs. */
 	if (starts_with(found.function, "__ia32_sys_"))
 		return false;
-	frame.name = frame.linkage_name = found.function;
+	/* And the alias for position-independent code comes before a thunk's own name. */
+	frame.name = frame.linkage_name =
+		found.function + (starts_with(found.function, "__pi_") ? strlen("__pi_") : 0);
 	frame.component = is_made_by_bpf(found.function) ? "[bpf]" : found.module;
 	if (!*frame.component || !name_announced(kernel, address, names))
 		names_add(names, frame);

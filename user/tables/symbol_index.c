@@ -1,5 +1,7 @@
 #include "tables/symbol_index.h"
 
+#include "base/hash.h"
+
 static struct cursor read_head(struct symbol_index *index)
 {
 	u64 end = stored_flat_size(&index->stored) - sizeof(u64);
@@ -42,19 +44,31 @@ size_t symbol_index_memory(const struct symbol_index *index)
 	return index->stored.bytes.cap + index->head.cap + index->page.cap;
 }
 
-struct symbol_page symbol_index_page(struct symbol_index *index, size_t number)
+static struct symbol_page read_page(struct symbol_index *index, const struct page_place *place)
 {
-	const struct page_place *place = &index->pages.items[number];
 	struct cursor tables =
 		stored_flat_read(&index->stored, place->offset, place->size, &index->page);
 	struct symbol_page page;
 
-	if (place->offset % sizeof(u64))
+	if (place->offset % sizeof(u64) ||
+	    (index->stored.size_in_file &&
+	     XXH3_64bits(tables.at, cursor_left(&tables)) != place->checksum))
 		cursor_fail(&tables);
 	flat_take(&tables, &page.symbols);
 	flat_take(&tables, &page.aliases);
 	flat_take(&tables, &page.strings);
+	index->has_lost_page |= tables.failed;
 	return tables.failed ? (struct symbol_page){ 0 } : page;
+}
+
+struct symbol_page symbol_index_page(struct symbol_index *index, size_t number)
+{
+	const struct page_place *place = &index->pages.items[number];
+
+	if (place != index->last_place)
+		index->last_page = read_page(index, place);
+	index->last_place = place;
+	return index->last_page;
 }
 
 struct symbol_page symbol_index_page_for(struct symbol_index *index, u64 address)

@@ -47,6 +47,7 @@ struct symbol_page {
 struct page_place {
 	u64 start; /* of its first function */
 	u32 offset, size;
+	u64 checksum; /* since a file may change after it has been opened */
 };
 
 /*
@@ -63,6 +64,9 @@ struct symbol_index {
 
 	struct stored_flat stored;
 	byte_vec head, page; /* as they were read from that */
+	const struct page_place *last_place;
+	struct symbol_page last_page;
+	bool has_lost_page;
 };
 
 /* Takes @stored. Damage gives an empty index. */

@@ -111,6 +111,8 @@ static void resume_walks(struct unwinder *unwinder, const struct binary *binary)
 	vec_deinit(&before);
 }
 
+static void ask(struct unwinder *unwinder, enum request_type type, struct file_offset code);
+
 /* If the thorough one could not be had, the first stays, and waits for nothing more. */
 static void take_table(struct unwinder *unwinder, struct question *question)
 {
@@ -122,6 +124,10 @@ static void take_table(struct unwinder *unwinder, struct question *question)
 	rules->is_final = replaces;
 	if (replaces && !unwind_rows_of(&question->flat).len) {
 		vec_deinit(&question->flat);
+		/* The kernel's copy cannot be settled where it is. */
+		if (rules->is_elsewhere && question->type == REQUEST_THOROUGH_TABLE)
+			ask(unwinder, REQUEST_UNWIND_TABLE,
+			    (struct file_offset){ question->binary });
 		if (rules->is_elsewhere)
 			return;
 	} else {

@@ -1,5 +1,6 @@
 #include "worker/function_list.h"
 
+#include "base/hash.h"
 #include "tables/flat.h"
 #include "tables/names.h"
 #include "worker/demangle.h"
@@ -148,6 +149,8 @@ static struct function *put_page(const struct function_list *list, struct functi
 	flat_put_vec(outlet->flat, &layout.aliases);
 	flat_put_vec(outlet->flat, &layout.strings.text);
 	place.size = outlet_position(outlet) - place.offset;
+	place.checksum =
+		XXH3_64bits(outlet->flat->items + outlet->flat->len - place.size, place.size);
 	vec_push(places, place);
 	outlet_drain(outlet);
 	vec_deinit(&layout.symbols);

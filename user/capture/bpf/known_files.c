@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/log.h"
+#include "base/usage.h"
 #include "capture/bpf/programs.h"
 #include "capture/bpf/table_cells.h"
 
@@ -55,7 +56,9 @@ static void close_reader(struct slot *slot)
 static void open_reader(struct slot *slot, int table_fd, size_t cells)
 {
 	close_reader(slot);
-	slot->fd = slot->size >= LEAST_READABLE ? fcntl(table_fd, F_DUPFD_CLOEXEC, 0) : -1;
+	if (slot->size < LEAST_READABLE || !has_spare_descriptors())
+		return;
+	slot->fd = fcntl(table_fd, F_DUPFD_CLOEXEC, 0);
 	if (slot->fd >= 0)
 		slot->reader = (struct cell_reader){ read_cell, cells };
 }
