@@ -39,6 +39,8 @@ def start(runs: int) -> Iterator[Row]:
         rounds = take_turns(STARTS_PER_RUN * runs, "1ms", cache == "warm")
         yield from compare(f"-d 1ms, {cache}: from start to end",
                            each(lambda cost: cost.wall_seconds, rounds), MILLISECONDS)
+        yield from compare(f"-d 1ms, {cache}: CPU", each(lambda cost: cost.cpu_seconds, rounds),
+                           MILLISECONDS)
 
 
 def sample(runs: int) -> Iterator[Row]:

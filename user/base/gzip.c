@@ -3,6 +3,8 @@
 #include <libdeflate.h>
 #include <zlib.h>
 
+#include "base/io.h"
+
 #define GZIP_WINDOW (16 + MAX_WBITS)
 #define STEP	    MIB
 /* A large profile takes most of its time here, and higher levels make it little smaller. */
@@ -17,7 +19,7 @@ bool is_gzip(const byte_vec *bytes)
 	return bytes->len >= 2 && bytes->items[0] == 0x1f && bytes->items[1] == 0x8b;
 }
 
-/* libdeflate is three times as fast as zlib, but cannot unpack a step at a time. */
+/* libdeflate is three times as fast as zlib, but works only on whole buffers. */
 void gzip_pack(const byte_vec *plain, byte_vec *out)
 {
 	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(LEVEL);
@@ -69,11 +71,34 @@ static struct error *unpack(z_stream *stream, const byte_vec *packed, byte_vec *
 	}
 }
 
+/* The usual file: small, sound, and of one member, which ends in its size. */
+static bool unpack_at_once(const byte_vec *packed, byte_vec *out, size_t limit)
+{
+	struct cursor end = cursor_from(cursor_over_bytes(packed), packed->len - sizeof(u32));
+	struct libdeflate_decompressor *decompressor;
+	size_t size = cursor_u32(&end), taken = 0;
+	bool is_done;
+
+	if (out->len + size > MIN(limit, SMALLEST_BOMB))
+		return false;
+	decompressor = libdeflate_alloc_decompressor();
+	is_done = decompressor &&
+		  !libdeflate_gzip_decompress_ex(decompressor, packed->items, packed->len,
+						 vec_extend(out, size), size, &taken, NULL) &&
+		  taken == packed->len;
+	libdeflate_free_decompressor(decompressor);
+	return is_done;
+}
+
 struct error *gzip_unpack(const byte_vec *packed, byte_vec *out, size_t limit)
 {
 	z_stream stream = { .next_in = packed->items };
+	size_t before = out->len;
 	struct error *error;
 
+	if (unpack_at_once(packed, out, limit))
+		return NULL;
+	out->len = before;
 	if (inflateInit2(&stream, GZIP_WINDOW))
 		out_of_memory();
 	error = unpack(&stream, packed, out, limit);

@@ -71,13 +71,15 @@ static struct period period_for(const struct tally *tally, enum purpose purpose)
 static void submit(struct module_naming *job, const struct services *services)
 {
 	struct dated_naming *dated = &job->dated;
-	struct period when;
+	struct period when = { 0 };
 
 	if (!instance_of(dated->naming.code)) {
 		symbolizer_submit(services->symbolizer, &dated->naming);
 		return;
 	}
-	when = period_for(job->tally, job->purpose);
+	/* Each tick asks about none, and to read that clock is to read a file. */
+	if (dated->naming.addresses.len)
+		when = period_for(job->tally, job->purpose);
 	vec_for_each(address, &dated->naming.addresses)
 		vec_push(&dated->asked, { *address, when });
 	namer_submit(services->namer, dated);

@@ -14,8 +14,9 @@
 
 #define PATIENCE_MS 250	 /* with a child that sleeps, */
 #define DEADLINE_MS 3000 /* and with one that keeps moving */
-/* It has our privileges, and keeps nothing that would be dear to lose. */
-#define IDLE_NS (3 * NS_PER_S)
+/* It has our privileges, and keeps nothing that would be dear to lose. But a start takes 2 ms. */
+#define FIRST_IDLE_NS	(3 * NS_PER_S)
+#define LONGEST_IDLE_NS (48 * NS_PER_S)
 
 /* A process that has not answered is left alone for so long, and twice as long each time. */
 #define FIRST_PAUSE_NS NS_PER_S
@@ -53,6 +54,7 @@ void inspector_init(struct inspector *inspector, int wake_fd)
 	struct job first = { prepare_thread, job_free };
 
 	*inspector = (struct inspector){ .jobs = jobs_create(1, wake_fd),
+					 .idle_ns = FIRST_IDLE_NS,
 					 .pauses = TABLE_OF(struct pause, length_ns) };
 	jobs_submit(inspector->jobs, must_memdup(&first, sizeof(first)));
 }
@@ -93,8 +95,9 @@ void inspector_dismiss_if_idle(struct inspector *inspector, u64 now)
 	struct dismissal dismissal = { { run_dismissal, job_free }, inspector };
 	u64 asked_ns = inspector->asked_ns;
 
-	if (!asked_ns || now < asked_ns + IDLE_NS)
+	if (!asked_ns || now < asked_ns + inspector->idle_ns)
 		return;
+	inspector->idle_ns = MIN(4 * inspector->idle_ns, LONGEST_IDLE_NS);
 	inspector->asked_ns = 0;
 	jobs_submit(inspector->jobs, must_memdup(&dismissal, sizeof(dismissal)));
 }

@@ -54,6 +54,7 @@ struct inspector {
 	bool warned;
 	/* For any thread to read: */
 	_Atomic pid_t pid; /* 0 while none runs */
+	u64 idle_ns;	   /* that it is allowed; the main thread's */
 	_Atomic u64 asked_ns, ended_cpu_ns, peak_rss;
 };
 
