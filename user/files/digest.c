@@ -55,14 +55,18 @@ static u64 compute_digest(int fd, const struct file_identity *identity)
 	return digest;
 }
 
-static bool still_is(int fd, const struct file_identity *identity)
+/* Zeroes if it cannot be had. */
+static struct file_identity present_identity(int fd)
 {
-	struct file_identity present;
 	struct stat status;
 
-	if (fstat(fd, &status))
-		return false;
-	present = file_identity_of(&status);
+	return fstat(fd, &status) ? (struct file_identity){ 0 } : file_identity_of(&status);
+}
+
+static bool still_is(int fd, const struct file_identity *identity)
+{
+	struct file_identity present = present_identity(fd);
+
 	return !memcmp(&present, identity, sizeof(present));
 }
 
@@ -111,12 +115,9 @@ u64 digest_of(struct cache *cache, int fd, const struct file_identity *identity,
 bool digest_holds(int fd, const struct file_identity *identity, u64 digest)
 {
 	struct file_identity present;
-	struct stat status;
 
 	if (still_is(fd, identity))
 		return true;
-	if (fstat(fd, &status))
-		return false;
-	present = file_identity_of(&status);
+	present = present_identity(fd);
 	return digest_of(NULL, fd, &present, NULL) == digest;
 }

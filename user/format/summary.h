@@ -44,21 +44,16 @@ static inline bool shows_waits(const struct summary *summary)
 	return view_is_in_microseconds(summary->view);
 }
 
-static inline u64 unit_ns(const struct summary *summary)
-{
-	return shows_waits(summary) ? NS_PER_US : summary->view->metric.period_ns;
-}
-
 static inline bool knows_load(const struct summary *summary)
 {
-	return unit_ns(summary) && summary->profile->info.duration_ns;
+	return view_unit_ns(summary->view) && summary->profile->info.duration_ns;
 }
 
 /* How many CPUs it would keep busy in that time or, for waits, how many threads it is on average.
  */
 static inline const char *load_in(struct summary *summary, u64 value, u64 duration_ns)
 {
-	double cpus = fraction(value, duration_ns) * (double)unit_ns(summary);
+	double cpus = fraction(value, duration_ns) * (double)view_unit_ns(summary->view);
 
 	if (!knows_load(summary))
 		return "";

@@ -7,13 +7,9 @@
 #define WIDEST_LINE 100
 #define MOST_TIMES  8
 
-/* The last step may be longer than the others, and must not pass for a spike. */
 static u64 load_of_step(const struct timeline *timeline, const u64_vec *load, u32 step)
 {
-	struct time_span span = timeline_shown_span(timeline, step);
-	u64 length_ns = MAX(span.end_ns - span.start_ns, timeline->step_ns);
-
-	return (u64)((double)load->items[step] * fraction(timeline->step_ns, length_ns) + 0.5);
+	return (u64)((double)load->items[step] / timeline_stretch(timeline, step) + 0.5);
 }
 
 /* A column has the highest of its steps, so that no spike is averaged away. */

@@ -63,17 +63,11 @@ static u64 common_divisor(u64 a, u64 b)
 	return a;
 }
 
-/* The time that one unit of the metric stands for, or 0. */
-static double unit_ns(const struct view *view)
-{
-	return (double)(view_is_in_microseconds(view) ? NS_PER_US : view->metric.period_ns);
-}
-
 static double load_of(const struct view *view, u64 value)
 {
 	u64 duration_ns = view->profile->info.duration_ns;
 
-	return duration_ns ? (double)value * unit_ns(view) / (double)duration_ns : 0;
+	return duration_ns ? (double)value * (double)view_unit_ns(view) / (double)duration_ns : 0;
 }
 
 /* Filters do not count here: a part of a run is measured against the whole of it. */
@@ -206,7 +200,7 @@ static bool is_measured(const struct comparison *comparison, enum side side)
 
 	if (!cpu_ns || !view->metric.period_ns)
 		return false;
-	expected = cpu_ns / unit_ns(view);
+	expected = cpu_ns / (double)view_unit_ns(view);
 	return fabs((double)comparison_recorded(comparison, side) - expected) <=
 	       ACCOUNT_SIGMAS * sqrt(expected) + ACCOUNT_SLACK * expected;
 }
@@ -217,12 +211,13 @@ static double unit_seconds(const struct comparison *comparison, enum side side)
 	if (comparison->measured)
 		return (double)runs_of(comparison, side)->cpu_ns / NS_PER_S /
 		       (double)comparison_recorded(comparison, side);
-	return unit_ns(&comparison->views[side]) / NS_PER_S / run_count(comparison, side);
+	return (double)view_unit_ns(&comparison->views[side]) / NS_PER_S /
+	       run_count(comparison, side);
 }
 
 static void measure_seconds(struct comparison *comparison)
 {
-	if (!unit_ns(&comparison->views[BEFORE]) || !unit_ns(&comparison->views[AFTER]))
+	if (!view_unit_ns(&comparison->views[BEFORE]) || !view_unit_ns(&comparison->views[AFTER]))
 		return;
 	comparison->timed = true;
 	comparison->measured = is_measured(comparison, BEFORE) && is_measured(comparison, AFTER);
@@ -265,10 +260,11 @@ static struct error *choose_scales(struct comparison *comparison)
 		return error_new("%s does not give its values as time within a known duration; "
 				 "give --normalize none or total",
 				 side_name(comparison->load[BEFORE] > 0 ? AFTER : BEFORE));
-	if (comparison->asked == BY_NOTHING && !unit_ns(&views[BEFORE]) != !unit_ns(&views[AFTER]))
+	if (comparison->asked == BY_NOTHING &&
+	    !view_unit_ns(&views[BEFORE]) != !view_unit_ns(&views[AFTER]))
 		return error_new("%s does not say at what rate it was sampled; "
 				 "record both in the same way, or give --normalize total",
-				 side_name(unit_ns(&views[BEFORE]) ? AFTER : BEFORE));
+				 side_name(view_unit_ns(&views[BEFORE]) ? AFTER : BEFORE));
 	comparison->normalisation = comparison->asked == BY_CHOICE
 					    ? suitable_normalisation(comparison)
 					    : comparison->asked;

@@ -115,8 +115,7 @@ static void set_bars(struct finder *finder, const struct ranking *ranking)
 {
 	const struct view *view = finder->view;
 	double step_ns = (double)finder->timeline->step_ns;
-	double unit_ns =
-		(double)(view_is_in_microseconds(view) ? NS_PER_US : view->metric.period_ns);
+	double unit_ns = (double)view_unit_ns(view);
 
 	finder->covered_steps = (double)view->profile->info.duration_ns / step_ns;
 	if (finder->covered_steps < 1 || finder->covered_steps > finder->steps)
@@ -160,8 +159,8 @@ struct bar {
 static double clarity_of(const struct finder *finder, const u64 *values, struct steps steps,
 			 struct bar bar)
 {
-	double length = steps.last - steps.first + 1, seen = (double)sum_of(values, steps);
-	double expected = bar.usual * length;
+	double length = steps.last - steps.first + timeline_stretch(finder->timeline, steps.last);
+	double seen = (double)sum_of(values, steps), expected = bar.usual * length;
 	double clarity = (seen * log(seen / expected) - seen + expected) / finder->observation;
 
 	for (u32 step = steps.first; step <= steps.last; step++)

@@ -32,6 +32,14 @@ struct time_span timeline_shown_span(const struct timeline *timeline, u32 step)
 	return span;
 }
 
+double timeline_stretch(const struct timeline *timeline, u32 step)
+{
+	struct time_span span = timeline_shown_span(timeline, step);
+
+	return (double)MAX(span.end_ns - span.start_ns, timeline->step_ns) /
+	       (double)timeline->step_ns;
+}
+
 /*
  * Each step gets its share of the value. The point at which shares are rounded up differs from one
  * sample to the next, so that small values too are spread evenly.

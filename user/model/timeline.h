@@ -37,6 +37,8 @@ struct time_span timeline_span(const struct timeline *timeline, u64 step);
 /* For showing a timeline: a last step of under half the length counts as part of the one before. */
 u32 timeline_steps(const struct timeline *timeline);
 struct time_span timeline_shown_span(const struct timeline *timeline, u32 step);
+/* By how much such a step is longer than the others, so that it must not pass for a spike. */
+double timeline_stretch(const struct timeline *timeline, u32 step);
 
 static inline u32 timeline_shown_step(const struct timeline *timeline, const struct sample *sample)
 {

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "model/frame_choice.h"
 #include "model/owner.h"
@@ -168,6 +169,12 @@ static inline const char *view_string(const struct view *view, string_id id)
 static inline bool view_is_in_microseconds(const struct view *view)
 {
 	return !strcmp(profile_string(view->profile, view->metric.unit), UNIT_MICROSECONDS);
+}
+
+/* The time that one unit of the metric stands for, or 0. */
+static inline u64 view_unit_ns(const struct view *view)
+{
+	return view_is_in_microseconds(view) ? NS_PER_US : view->metric.period_ns;
 }
 
 static inline bool label_is_code(const struct label *label)

@@ -1,16 +1,12 @@
 #include "parse/pprof_messages.h"
 
+#include "format/pprof_fields.h"
+
 enum location_field {
 	LOCATION_ID = 1,
 	LOCATION_MAPPING,
 	LOCATION_ADDRESS,
 	LOCATION_LINE,
-};
-
-enum sample_field {
-	SAMPLE_LOCATION = 1,
-	SAMPLE_VALUE,
-	SAMPLE_LABEL,
 };
 
 static u64 number_of(struct cursor *message, const struct wire_field *field)
@@ -84,11 +80,11 @@ void pprof_unpack_sample(struct cursor *message, struct pprof_sample *sample)
 
 	sample->locations.len = sample->values.len = sample->labels.len = 0;
 	while (wire_next(message, &field)) {
-		if (field.number == SAMPLE_LOCATION)
+		if (field.number == PPROF_SAMPLE_LOCATIONS)
 			unpack_repeated(message, &field, &sample->locations);
-		else if (field.number == SAMPLE_VALUE)
+		else if (field.number == PPROF_SAMPLE_VALUES)
 			unpack_repeated(message, &field, &sample->values);
-		else if (field.number == SAMPLE_LABEL)
+		else if (field.number == PPROF_SAMPLE_LABEL)
 			unpack_inner(message, &field, vec_extend(&sample->labels, 1),
 				     sizeof(struct pprof_label));
 	}

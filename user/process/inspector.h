@@ -52,9 +52,9 @@ struct inspector {
 	struct table pauses; /* of those who have not answered */
 	struct stall_account accounts[INSPECTION_KINDS];
 	bool warned;
+	u64 idle_ns; /* after which the child is dismissed; the main thread's */
 	/* For any thread to read: */
 	_Atomic pid_t pid; /* 0 while none runs */
-	u64 idle_ns;	   /* that it is allowed; the main thread's */
 	_Atomic u64 asked_ns, ended_cpu_ns, peak_rss;
 };
 

@@ -369,34 +369,38 @@ static void name_one(struct file_symbols *symbols, u64 offset, struct names *nam
 	unit_name(&unit, address, function, names);
 }
 
-/* The entry in the cache may have been damaged since it was opened. If so, it is made again. */
-static void check_pages(struct file_symbols *symbols, const u64_vec *offsets)
+static void name_each(struct file_symbols *symbols, const u64_vec *offsets, struct names *names)
 {
-	struct symbol_index *index = &symbols->index;
-	struct file_symbols before;
-	u64 address;
-
-	if (!index->stored.size_in_file || symbols->was_read_again)
-		return;
-	vec_for_each(offset, offsets)
-		if (address_of(index, *offset, &address))
-			symbol_index_page_for(index, address);
-	if (!index->has_lost_page)
-		return;
-	before = *symbols;
-	file_symbols_init(symbols, before.fetcher, before.search, before.source.binary);
-	file_symbols_deinit(&before);
-	symbols->was_read_again = true;
-}
-
-void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, struct names *names)
-{
-	search_again(symbols);
-	check_pages(symbols, offsets);
 	if (symbols->index.unit_ranges.len && !symbols->search->settings->functions_only)
 		file_symbols_load_units(symbols, offsets);
 	vec_for_each(offset, offsets)
 		name_one(symbols, *offset, names);
+}
+
+/* The entry in the cache may have been damaged since it was opened. If so, it is made again. */
+static bool mend_index(struct file_symbols *symbols)
+{
+	struct file_symbols before = *symbols;
+
+	if (!before.index.has_lost_page || !before.index.stored.size_in_file ||
+	    before.was_read_again)
+		return false;
+	file_symbols_init(symbols, before.fetcher, before.search, before.source.binary);
+	file_symbols_deinit(&before);
+	symbols->was_read_again = true;
+	return true;
+}
+
+void file_symbols_name(struct file_symbols *symbols, const u64_vec *offsets, struct names *names)
+{
+	size_t named_before = names->frames.len;
+
+	search_again(symbols);
+	name_each(symbols, offsets, names);
+	if (mend_index(symbols)) {
+		names->frames.len = named_before;
+		name_each(symbols, offsets, names);
+	}
 	if (symbols->index.has_lost_page)
 		report_fault(symbols,
 			     must_strdup("its entry in the cache is damaged; try --no-cache"));

@@ -101,7 +101,7 @@ static const char *metric_name(const struct view *view)
 /* How fast @value comes about: in CPUs, in threads that wait, or in events a second. */
 static double rate(const struct view *view, u64 value)
 {
-	u64 unit_ns = view_is_in_microseconds(view) ? NS_PER_US : view->metric.period_ns;
+	u64 unit_ns = view_unit_ns(view);
 	u64 duration_ns = MAX(view->profile->info.duration_ns, 1);
 
 	return (double)value / RECENT_ONE * (double)(unit_ns ?: NS_PER_S) / (double)duration_ns;
@@ -116,9 +116,7 @@ static const char *rate_title(const struct view *view)
 
 static const char *rate_figure(struct sheet *sheet, const struct view *view, u64 value)
 {
-	bool counts = !view_is_in_microseconds(view) && !view->metric.period_ns;
-
-	return page_format(&sheet->page, "%.*f", counts ? 0 : 2, rate(view, value));
+	return page_format(&sheet->page, "%.*f", view_unit_ns(view) ? 2 : 0, rate(view, value));
 }
 
 static void draw_title(struct sheet *sheet, const struct browser *browser)

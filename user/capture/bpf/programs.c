@@ -62,8 +62,8 @@ static struct error *fill_settings(struct bpf_settings *settings,
 	return target->comm ? comm_glob_compile(&settings->comm, target->comm) : NULL;
 }
 
-/* The verifier spends time only on the programs that the triggers need. */
-static void choose_programs(struct programs *programs, const struct sampling_settings *sampling)
+/* The verifier spends time only on the programs that this run needs. */
+static void choose_triggers(struct programs *programs, const struct sampling_settings *sampling)
 {
 	struct profile_bpf *bpf = programs->bpf;
 
@@ -86,6 +86,19 @@ static void choose_programs(struct programs *programs, const struct sampling_set
 	}
 	if (bpf_program__autoload(bpf->progs.on_uprobe) && uprobe_multi_works())
 		bpf_program__set_expected_attach_type(bpf->progs.on_uprobe, ATTACH_UPROBE_MULTI);
+}
+
+/* The same for those that follow tasks and cgroups. */
+static void choose_watchers(struct profile_bpf *bpf, const struct target_settings *target)
+{
+	const struct bpf_settings *settings = &bpf->rodata->settings;
+	bool streams = settings->echo_counts;
+
+	bpf_program__set_autoload(bpf->progs.on_fork,
+				  !settings->only_wanted || settings->follow_forks || streams);
+	bpf_program__set_autoload(bpf->progs.list_targets, streams);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_move, streams && filters_cgroups(target));
+	bpf_program__set_autoload(bpf->progs.on_new_cgroup, settings->only_chosen_cgroups);
 }
 
 /* Twice the threads that the machine has now, but no more than it allows. */
@@ -237,17 +250,10 @@ struct error *programs_init(struct programs *programs, const struct capture_sett
 	settings = &programs->bpf->rodata->settings;
 	TRY(fill_settings(settings, wanted, sizing));
 	programs->workspaces = cpus * settings->workspaces_per_cpu;
-	choose_programs(programs, wanted->sampling);
+	choose_triggers(programs, wanted->sampling);
+	choose_watchers(programs->bpf, wanted->target);
 	programs->walkers = languages_at_start(programs, wanted->sampling, expected);
 	choose_script_walkers(programs->bpf, programs->bpf, programs->walkers);
-	bpf_program__set_autoload(programs->bpf->progs.on_fork, !settings->only_wanted ||
-									settings->follow_forks ||
-									settings->echo_counts);
-	bpf_program__set_autoload(programs->bpf->progs.list_targets, settings->echo_counts);
-	bpf_program__set_autoload(programs->bpf->progs.on_cgroup_move,
-				  settings->echo_counts && filters_cgroups(wanted->target));
-	bpf_program__set_autoload(programs->bpf->progs.on_new_cgroup,
-				  settings->only_chosen_cgroups);
 	size_maps(programs, wanted->target, wanted->sampling, sizing);
 	programs->bpf->bss->timeline = (struct bpf_timeline){ UINT64_MAX, UINT64_MAX };
 	if (profile_bpf__load(programs->bpf)) {

@@ -1,5 +1,7 @@
 #include "capture/bpf/table_cells.h"
 
+#include "row_search.h"
+
 size_t table_cells_needed(const struct unwind_row *rows, size_t count)
 {
 	/* The entry after a stretch's own says where its rows end. */
@@ -23,20 +25,20 @@ void table_cells_fill(struct cell_writer *writer, struct table_cell *cells, size
 	writer->rows_before = before;
 }
 
+static bool row_starts_by(void *table, __u32 index, __u32 place)
+{
+	const struct cell_reader *reader = table;
+
+	return reader->read(reader, index).place <= place;
+}
+
 struct unwind_rule table_cells_find(const struct cell_reader *reader, u64 offset)
 {
 	u32 stretch = MIN(offset / STRETCH_SIZE, reader->count - 1);
-	u32 low = reader->read(reader, stretch).rows_before;
-	u32 high =
-		stretch + 1 < reader->count ? reader->read(reader, stretch + 1).rows_before : low;
+	u32 row = reader->read(reader, stretch).rows_before - 1;
 
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (reader->read(reader, middle).place <= offset % STRETCH_SIZE)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? reader->read(reader, low - 1).rule : NO_RULE;
+	if (stretch + 1 < reader->count)
+		search_rows((void *)reader, &row, reader->read(reader, stretch + 1).rows_before,
+			    STRETCH_BITS + 1, offset % STRETCH_SIZE);
+	return row < reader->count ? reader->read(reader, row).rule : NO_RULE;
 }
