@@ -5,8 +5,7 @@
  * What cannot be replaced is written in place: "-" (stdout), /dev/stdout and /dev/fd/N, devices
  * and FIFOs.
  *
- * We usually run as root, in folders that others can write. So under sudo a new file belongs to
- * the invoking user, and no symbolic link is followed unless that user or root owns it.
+ * Its path is followed with the care of write_path.h. Under sudo a new file is the invoking user's.
  */
 #pragma once
 
@@ -36,12 +35,3 @@ int atomic_file_fd(const struct atomic_file *file);
  * gives an O_PATH descriptor, because opening it would wait for a reader.
  */
 struct error *growing_file_open(int *fd, const char *path);
-
-enum missing_folders {
-	MISSING_FAIL,
-	MISSING_MAKE_PRIVATE, /* ours alone, even under sudo */
-	MISSING_MAKE_FOR_USER,
-};
-
-/* Gives an O_PATH descriptor of a folder to write in, reached with the same care. */
-struct error *folder_open(int *fd, const char *path, enum missing_folders missing);

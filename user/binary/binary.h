@@ -82,6 +82,11 @@ static inline bool is_missing(struct code *code)
 	return binary_of(code) && binary_of(code)->kind == BINARY_MISSING;
 }
 
+static inline bool is_at_hand(struct code *code)
+{
+	return code && !code->retired && !is_missing(code);
+}
+
 /* The way to the binary's own file, for a job. */
 static inline struct route binary_route(const struct binary *binary)
 {

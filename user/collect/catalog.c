@@ -268,3 +268,24 @@ struct code *catalog_at(const struct catalog *catalog, u32 index)
 	listed = table_at(&catalog->instances.by_image, index - binaries);
 	return &listed->instance->code;
 }
+
+bool catalog_arrive(struct catalog *catalog)
+{
+	return atomic_fetch_add(&catalog->arriving, 1) + catalog->pool.pinned < MAX_PINNED;
+}
+
+void catalog_depart(struct catalog *catalog, bool was_refused)
+{
+	catalog->arriving--;
+	if (was_refused)
+		code_pool_note_limit(&catalog->pool);
+}
+
+void catalog_note_asking(struct catalog *catalog, u64 id, u64 sampled_ns)
+{
+	struct code_id *known = table_insert(&catalog->ids, &id, NULL);
+
+	known->is_asked = true;
+	known->asked_ns = sampled_ns;
+	known->used_ns = monotonic_ns();
+}

@@ -45,6 +45,13 @@ void catalog_init(struct catalog *catalog, struct services services,
 /* After the services have ended. Safe on zeroes. */
 void catalog_deinit(struct catalog *catalog);
 
+/* A job has been set off to pin the code of @id, for a sample of that Unix time. */
+void catalog_note_asking(struct catalog *catalog, u64 id, u64 sampled_ns);
+/* On the inspector's thread: whether there is room for one more pin. The next follows anyway. */
+bool catalog_arrive(struct catalog *catalog);
+/* Once what arrived is listed. */
+void catalog_depart(struct catalog *catalog, bool was_refused);
+
 /* Lets @id stand for @code. */
 void catalog_set_id(struct catalog *catalog, u64 id, struct code *code);
 /* For a sample that has reached @id: its code, or NULL. The kernel is told, if it may be. */

@@ -4,12 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "model/language.h"
-#include "runtime/hotspot/jvm.h"
-#include "runtime/runtimes.h"
 
-/* A file that was missing is sought again for a sample that is taken so much later. */
-#define RETRY_NS NS_PER_S
 /*
  * Each version of a file has to be read anew. One that keeps changing pays for that with a time in
  * proportion to its size, and may run up a debt of PIN_CREDIT_NS.
@@ -17,8 +12,6 @@
 #define PIN_NS_PER_BYTE 64
 #define DEAREST_PIN_NS	NS_PER_S
 #define PIN_CREDIT_NS	(3 * NS_PER_S)
-/* A process that has had HotSpot's library for so long is not about to start a JVM. */
-#define JVM_START_NS (5 * NS_PER_S)
 
 struct pin_job {
 	struct job job;
@@ -31,31 +24,6 @@ struct pin_job {
 	bool was_refused;
 	struct binary result;
 };
-
-struct instance_job {
-	struct job job;
-	struct catalog *catalog;
-	struct code_owner owner;
-	u64 sampled_ns;
-	struct instance *instance;
-	struct mapping libjvm;		    /* if the process has one, */
-	struct runtime_description library; /* and what its file is */
-	bool may_be_jvm, is_library_new, was_refused, is_stalled;
-};
-
-/* On the inspector's thread. Whether there is room for one more pin; depart() follows anyway. */
-static bool arrive(struct catalog *catalog)
-{
-	return atomic_fetch_add(&catalog->arriving, 1) + catalog->pool.pinned < MAX_PINNED;
-}
-
-/* Once what arrived is listed. */
-static void depart(struct catalog *catalog, bool was_refused)
-{
-	catalog->arriving--;
-	if (was_refused)
-		code_pool_note_limit(&catalog->pool);
-}
 
 /*
  * On a crowded machine, each exchange with the inspector takes a few of the scheduler's ticks. At
@@ -71,7 +39,7 @@ static void prepare_with_followers(struct job *job)
 	for (size_t i = 0; i < count; i++) {
 		struct pin_job *pin = container_of(jobs[i], struct pin_job, job);
 
-		pin->was_refused = !arrive(pin->catalog);
+		pin->was_refused = !catalog_arrive(pin->catalog);
 		pin->links = (struct file_links){ &pin->owner, &pin->wanted.mapping };
 		if (!pin->was_refused)
 			links[admitted++] = &pin->links;
@@ -102,11 +70,6 @@ static void bind_id(struct catalog *catalog, u64 id, struct mapped_file *file,
 	catalog_set_id(catalog, id, &binary->code);
 }
 
-static bool is_at_hand(struct code *code)
-{
-	return code && !code->retired && !is_missing(code);
-}
-
 /* Its process has gone, but a probe or another process may have had us pin the very file. */
 static struct binary *pinned_before(const struct pin_job *pin, const struct binary *missing)
 {
@@ -131,7 +94,7 @@ static void finish_pin(struct job *job)
 	u32 last_serial = catalog->pool.last_serial;
 	struct binary *binary = binaries_adopt(&catalog->binaries, pin->result);
 
-	depart(catalog, pin->was_refused);
+	catalog_depart(catalog, pin->was_refused);
 	if (binary->kind == BINARY_MISSING)
 		binary = pinned_before(pin, binary) ?: binary;
 	if (!pin->was_refused && binary->kind == BINARY_MISSING &&
@@ -163,15 +126,6 @@ static struct pin_job *new_pin(struct catalog *catalog, const struct sample_site
 	return pin;
 }
 
-static void note_asking(struct catalog *catalog, u64 id, u64 sampled_ns)
-{
-	struct code_id *known = table_insert(&catalog->ids, &id, NULL);
-
-	known->is_asked = true;
-	known->asked_ns = sampled_ns;
-	known->used_ns = monotonic_ns();
-}
-
 static void submit_pin(struct pin_job *pin)
 {
 	struct mapped_file *file = pin->wanted.mapping.file;
@@ -179,7 +133,7 @@ static void submit_pin(struct pin_job *pin)
 	if (file)
 		file->asked_ns = pin->wanted.sampled_ns;
 	if (pin->id)
-		note_asking(pin->catalog, pin->id, pin->wanted.sampled_ns);
+		catalog_note_asking(pin->catalog, pin->id, pin->wanted.sampled_ns);
 	jobs_submit(pin->owner.inspector->jobs, &pin->job);
 }
 
@@ -193,7 +147,7 @@ bool is_discovered(const struct catalog *catalog, u64 id)
 /* Samples that have merely waited long bring no news. The clock may have been set back. */
 static bool may_retry(const struct sample_site *site, u64 asked_ns)
 {
-	return MAX(site->taken_ns, asked_ns) - MIN(site->taken_ns, asked_ns) >= RETRY_NS;
+	return MAX(site->taken_ns, asked_ns) - MIN(site->taken_ns, asked_ns) >= DISCOVERY_RETRY_NS;
 }
 
 static bool has_credit(const struct mapped_file *file)
@@ -265,122 +219,6 @@ bool discover_range(struct catalog *catalog, const struct sample_site *site,
 		pin->wanted.held_fd = fcntl(binary_of(file->binary)->fd, F_DUPFD_CLOEXEC, 0);
 	submit_pin(pin);
 	return true;
-}
-
-static void describe_instance(struct job *job)
-{
-	struct instance_job *self = container_of(job, struct instance_job, job);
-	struct instance *instance = self->instance;
-
-	self->was_refused = !arrive(self->catalog);
-	self->is_stalled =
-		!self->was_refused &&
-		!instance->runtime->describe(instance, &self->owner, &self->catalog->pool.stalls);
-	if (!self->is_stalled)
-		instance->description = describe_jvm(self->owner.inspector, self->owner.thread,
-						     &self->libjvm, &self->library);
-}
-
-static void warn_of_unknown_jvm(const struct instance_job *self)
-{
-	struct mapped_file *file = self->libjvm.file;
-	AUTO_FREE char *refusal = NULL;
-
-	if (!self->instance->description.refusal || binary_of(file->binary)->was_refused)
-		return;
-	refusal = runtime_refusal(&self->instance->description);
-	log_warning("%s: %s", file->path, refusal);
-	binary_of(file->binary)->was_refused = true;
-}
-
-/* It may have been about to start, or the thread that led to it may have exited meanwhile. */
-static u64 time_to_retry(const struct instance_job *self)
-{
-	const struct runtime_description *jvm = &self->instance->description;
-
-	if (self->is_library_new && is_yet_to_start(jvm))
-		return realtime_ns();
-	return self->may_be_jvm && !jvm->language ? realtime_ns() + RETRY_NS : 0;
-}
-
-static void adopt_instance(struct job *job)
-{
-	AUTO_FREE struct instance_job *self = container_of(job, struct instance_job, job);
-	struct runtime_description description = self->instance->description;
-	u64 image = self->instance->image, retry_ns = time_to_retry(self);
-	struct catalog *catalog = self->catalog;
-	const struct code_id *asked = table_find(&catalog->ids, &image);
-	u64 outdated_ns = asked ? asked->outdated_ns : 0;
-	struct code_id *known;
-	struct code *code;
-
-	warn_of_unknown_jvm(self);
-	mapped_file_put(self->libjvm.file);
-	if (self->is_stalled) {
-		instance_discard(self->instance);
-		code = &binaries_missing(&catalog->binaries, "", 0)->code;
-	} else {
-		code = &instances_adopt(&catalog->instances, self->instance)->code;
-		instance_of(code)->description = description;
-	}
-	depart(catalog, self->was_refused);
-	/* The kernel may have been told that there is no JVM. */
-	catalog_forget_id(catalog, image);
-	known = table_insert(&catalog->ids, &image, NULL);
-	known->jvm_retry_ns = retry_ns;
-	known->outdated_ns = outdated_ns > self->sampled_ns ? outdated_ns : 0;
-	catalog_set_id(catalog, image, code);
-}
-
-/* A JVM is described through its library, in which no frame of the sample need lie. */
-static enum awaited discover_libjvm(struct instance_job *job, const struct sample_site *site)
-{
-	const struct layout *layout = &site->layout;
-	const struct mapping *mapping = find_libjvm(layout->recorded);
-	struct unwinder *unwinder = job->catalog->services.unwinder;
-
-	if (!mapping && layout->origin)
-		mapping = find_libjvm(layout->origin->space);
-	if (!mapping || !unwinder_describes_runtimes(unwinder))
-		return AWAITS_NOTHING;
-	job->may_be_jvm = true;
-	if (discover_file(job->catalog, site, mapping))
-		return AWAITS_INSPECTOR;
-	if (!is_at_hand(mapping->file->binary))
-		return AWAITS_NOTHING;
-	if (!unwinder_get_runtime(unwinder, binary_of(mapping->file->binary)))
-		return AWAITS_DESCRIPTION;
-	job->libjvm = *mapping;
-	job->library = binary_of(mapping->file->binary)->runtime;
-	job->may_be_jvm = job->library.language == LANGUAGE_JAVA && !job->library.refusal;
-	job->is_library_new = site->taken_ns < mapping->file->mapped_by_ns + JVM_START_NS;
-	mapped_file_get(mapping->file);
-	return AWAITS_NOTHING;
-}
-
-static bool is_due(const struct sample_site *site, u64 time_ns)
-{
-	return time_ns && site->taken_ns > time_ns;
-}
-
-enum awaited discover_runtime(struct catalog *catalog, const struct sample_site *site)
-{
-	const struct code_id *known = table_find(&catalog->ids, &site->task->image);
-	struct instance_job job = {
-		{ describe_instance, adopt_instance }, catalog, site->owner, site->taken_ns
-	};
-	enum awaited awaited;
-
-	if (known && (known->is_asked ||
-		      (!is_due(site, known->jvm_retry_ns) && !is_due(site, known->outdated_ns))))
-		return known->is_asked;
-	awaited = discover_libjvm(&job, site);
-	if (awaited)
-		return awaited;
-	job.instance = recognise_runtime(&site->layout, site->task);
-	note_asking(catalog, site->task->image, site->taken_ns);
-	jobs_submit(site->owner.inspector->jobs, must_memdup(&job, sizeof(job)));
-	return AWAITS_INSPECTOR;
 }
 
 bool discover_file(struct catalog *catalog, const struct sample_site *site,

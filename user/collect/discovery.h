@@ -8,6 +8,9 @@
 #include "process/layout.h"
 #include "process/pinning.h"
 
+/* What was missing is sought again for a sample that is taken so much later. */
+#define DISCOVERY_RETRY_NS NS_PER_S
+
 /* Where and when a sample was taken. */
 struct sample_site {
 	const struct task_identity *task;

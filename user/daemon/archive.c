@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/write_path.h"
 #include "format/pprof.h"
 #include "parse/archive_name.h"
 

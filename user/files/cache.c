@@ -9,11 +9,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/write_path.h"
 
 #define MAGIC	    UINT64_C(0x6568636163667270) /* "prfcache" */
 #define NO_BUILD_ID "file"

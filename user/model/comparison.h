@@ -101,3 +101,46 @@ static inline const char *comparison_string(const struct comparison *comparison,
 {
 	return interned(&comparison->strings, id);
 }
+
+/* The rest is for its own files. */
+
+/* With fewer samples than this, on both sides together, a function is not worth a test. */
+#define FEWEST_TESTED 10
+
+struct error *comparison_choose_scales(struct comparison *comparison);
+double comparison_scale_by(const struct comparison *comparison, enum normalisation normalisation,
+			   enum side side);
+/* Once it has its scales. */
+void comparison_judge(struct comparison *comparison);
+
+static inline double side_samples(const struct comparison *comparison, enum side side, u64 value)
+{
+	return (double)value / (double)comparison->sample_weight[side];
+}
+
+static inline double samples_of_both(const struct comparison *comparison, const u64 values[SIDES])
+{
+	return side_samples(comparison, BEFORE, values[BEFORE]) +
+	       side_samples(comparison, AFTER, values[AFTER]);
+}
+
+static inline bool is_worth_testing(const struct comparison *comparison,
+				    const struct function_change *function)
+{
+	return comparison->judged && samples_of_both(comparison, function->self) >= FEWEST_TESTED;
+}
+
+static inline const struct runs *side_runs(const struct comparison *comparison, enum side side)
+{
+	return &comparison->views[side].profile->info.runs;
+}
+
+static inline double side_run_count(const struct comparison *comparison, enum side side)
+{
+	return MAX(side_runs(comparison, side)->count, 1);
+}
+
+static inline bool has_loads(const struct comparison *comparison)
+{
+	return comparison->load[BEFORE] > 0 && comparison->load[AFTER] > 0;
+}

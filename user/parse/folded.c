@@ -1,18 +1,7 @@
 /* Folded stacks, as people have them: see docs/formats.md. */
-#include "base/log.h"
-#include "base/user_text.h"
-#include "parse/readers.h"
-
-/* Far beyond any count, and far enough below 2^128 to take another digit. */
-#define HUGE_MANTISSA ((unsigned __int128)1 << 120)
-#define MAX_EXPONENT  400
+#include "parse/folded_lines.h"
 
 #define WOKEN_SLEEP ";" SLEEPING_NAME ";" WAKER_PREFIX
-
-struct count {
-	u64 whole;
-	u32 billionths;
-};
 
 /* Frames of a line that wait to have their names interned together. */
 struct frame_batch {
@@ -40,134 +29,10 @@ struct stack_builder {
 	enum code_kind kind;
 };
 
-static bool is_blank(u8 byte)
-{
-	return byte == ' ' || byte == '\t';
-}
-
 /* Something must be left. */
 static bool accept_at_end(struct cursor *text, const char *suffix)
 {
 	return cursor_left(text) > strlen(suffix) && text_drop_ending(text, suffix);
-}
-
-/* Appends digits to *mantissa, and returns how many there were. */
-static s64 take_digits(struct cursor *word, unsigned __int128 *mantissa, s64 *exponent)
-{
-	s64 count = 0;
-
-	for (; cursor_left(word) && *word->at >= '0' && *word->at <= '9'; word->at++, count++) {
-		if (*mantissa < HUGE_MANTISSA)
-			*mantissa = *mantissa * 10 + (*word->at - '0');
-		else
-			++*exponent;
-	}
-	return count;
-}
-
-/* 12, 0.5 or, as awk prints large numbers, 5e+09. One that is too large becomes the largest. */
-static bool parse_count(struct cursor word, struct count *count)
-{
-	unsigned __int128 billionths = 0;
-	s64 exponent = 9, digits = take_digits(&word, &billionths, &exponent), decimals = 0;
-
-	if (cursor_accept(&word, "."))
-		decimals = take_digits(&word, &billionths, &exponent);
-	if (cursor_accept(&word, "e") || cursor_accept(&word, "E")) {
-		bool negative = !cursor_accept(&word, "+") && cursor_accept(&word, "-");
-		u64 power = cursor_number(&word, 10);
-
-		if (power > MAX_EXPONENT)
-			return false;
-		exponent += negative ? -(s64)power : (s64)power;
-	}
-	if (word.failed || cursor_left(&word) || !(digits + decimals))
-		return false;
-	for (exponent -= decimals; exponent < 0; exponent++)
-		billionths /= 10;
-	for (; exponent > 0 && billionths < HUGE_MANTISSA; exponent--)
-		billionths *= 10;
-	*count = (struct count){ (u64)MIN(billionths / WHOLE_COUNT, UINT64_MAX),
-				 (u32)(billionths % WHOLE_COUNT) };
-	return true;
-}
-
-/* Takes a count, and the blanks before it, off the end of @line. Something must be left. */
-static bool take_count(struct cursor *line, struct count *count)
-{
-	struct cursor rest = *line, word;
-
-	/* A semicolon is in no count, and spares a search of the whole line. */
-	while (cursor_left(&rest) && !is_blank(rest.end[-1]))
-		if (*--rest.end == ';')
-			return false;
-	word = cursor_from(*line, cursor_left(&rest));
-	cursor_trim_blanks(&rest);
-	if (!cursor_left(&rest) || !parse_count(word, count))
-		return false;
-	*line = rest;
-	return true;
-}
-
-/* A thread may be called "#1", so what is plainly a stack is not a comment. */
-static bool is_comment(struct cursor line)
-{
-	struct count count;
-
-	return cursor_accept(&line, "#") &&
-	       (!take_count(&line, &count) || is_blank(*line.at) || *line.at == '#' ||
-		!memchr(line.at, ';', cursor_left(&line)));
-}
-
-/* The next line that says something. */
-static bool next_line(struct lines *lines, struct cursor *line)
-{
-	while (lines_next(lines, line))
-		if (!is_comment(*line))
-			return true;
-	return false;
-}
-
-bool has_folded_lines(struct cursor text)
-{
-	struct lines lines = { text };
-	struct cursor line;
-	struct count count;
-
-	while (next_line(&lines, &line))
-		if (!take_count(&line, &count))
-			return false;
-	return true;
-}
-
-/*
- * A name may end in a number, but not on nine lines of ten. The tenth keeps a differential file
- * with a damaged line from passing for a plain one.
- */
-static struct error *check_columns(const char *name, struct cursor text, enum folded_column column)
-{
-	struct lines lines = { text };
-	struct count before, after;
-	u64 all = 0, with_two = 0;
-	struct cursor line;
-	bool is_differential;
-
-	for (; next_line(&lines, &line); all++)
-		with_two += take_count(&line, &after) && take_count(&line, &before);
-	is_differential = all && 10 * with_two >= 9 * all;
-
-	if (is_differential && column == ONLY_COUNT)
-		return error_new("it is a differential file, with two counts on each line; "
-				 "give it alone to profile diff, or, if the first is part of "
-				 "a name, put a ';' after it");
-	if (!is_differential && column != ONLY_COUNT)
-		return error_new("it is not a differential file, with two counts on each line; "
-				 "give profile diff both BEFORE and AFTER");
-	if (!is_differential && 2 * with_two > all)
-		log_warning("%s: most lines end in two numbers, and the first is taken for part "
-			    "of a name; if it is a differential file, mend the lines that have one",
-			    name);
-	return NULL;
 }
 
 static struct cursor or_unknown(struct cursor name)
@@ -333,7 +198,7 @@ static struct error *take_waker(struct folded_reader *reader, struct cursor *tex
 }
 
 static struct error *read_stack(struct folded_reader *reader, struct cursor text,
-				struct count count)
+				struct folded_count count)
 {
 	struct read_sample read = { .sample.value = count.whole, .billionths = count.billionths };
 	struct cursor root;
@@ -355,12 +220,13 @@ static struct error *read_line(struct folded_reader *reader, struct cursor line,
 			       enum folded_column column)
 {
 	const int shown = 40;
-	struct count count, before;
+	struct folded_count count, before;
 
 	if (memchr(line.at, '\0', cursor_left(&line)))
 		return error_new("the line has a zero byte, as after a crash or where UTF-16 was "
 				 "appended; remove it, or save the file in one encoding");
-	if (!take_count(&line, &count) || (column != ONLY_COUNT && !take_count(&line, &before))) {
+	if (!take_folded_count(&line, &count) ||
+	    (column != ONLY_COUNT && !take_folded_count(&line, &before))) {
 		size_t hidden = cursor_left(&line) - MIN(cursor_left(&line), (size_t)shown);
 
 		return error_new("'%s%.*s' is not a stack and its count; write it like "
@@ -387,7 +253,7 @@ static struct metric infer_metric(struct profile *profile, struct cursor text)
 	if (!mentions_wait(text))
 		return (struct metric){ profile_intern(profile, CPU_METRIC),
 					profile_intern(profile, UNIT_SAMPLES) };
-	while (next_line(&lines, &line))
+	while (next_folded_line(&lines, &line))
 		if (!mentions_wait(line) && !cursor_accept(&line, LOST_NAME " "))
 			name = WALL_METRIC;
 	return (struct metric){ profile_intern(profile, name),
@@ -405,13 +271,13 @@ struct error *read_folded(struct merge *merge, struct cursor text, enum folded_c
 	struct cursor line;
 
 	*line_number = 0;
-	TRY(check_columns(merge->name, text, column));
+	TRY(check_folded_columns(merge->name, text, column));
 	TRY(merge_begin(merge, &(struct run_info){ 0 }, &metric, 1));
 	reader.modules[CODE_KERNEL] = profile_add_module(
 		profile, (struct module){ profile_intern(profile, KERNEL_MODULE), CODE_KERNEL });
 	reader.modules[CODE_JIT] = profile_add_module(
 		profile, (struct module){ profile_intern(profile, JIT_MODULE), CODE_JIT });
-	while (!error && next_line(&lines, &line))
+	while (!error && next_folded_line(&lines, &line))
 		error = read_line(&reader, line, column);
 	*line_number = lines.number;
 	return error;

@@ -55,3 +55,8 @@ void file_symbols_load_units(struct file_symbols *symbols, const u64_vec *offset
 void file_symbols_check(struct file_symbols *symbols);
 
 size_t file_symbols_memory(const struct file_symbols *symbols);
+
+/* For its own files. The first two take @fault, and only the second warns. */
+void file_symbols_note(struct file_symbols *symbols, char *fault);
+void file_symbols_warn(struct file_symbols *symbols, char *fault);
+void file_symbols_warn_of_damage(struct file_symbols *symbols, const flat_strings *damage);

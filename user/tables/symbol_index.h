@@ -95,3 +95,10 @@ bool symbol_index_agrees_with(struct symbol_index *index, const struct unit *uni
 struct named_frame symbol_page_choose_name(const struct symbol_page *page,
 					   const struct symbol *symbol,
 					   struct named_frame described);
+
+/* The link-time address of @offset. If it is in no segment, sets *address to the offset. */
+static inline bool symbol_index_address(const struct symbol_index *index, u64 offset, u64 *address)
+{
+	*address = offset;
+	return offset_to_address(index->segments.items, index->segments.len, offset, address);
+}

@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "base/text_stream.h"
-#include "top/sheet.h"
+#include "top/look.h"
 
 void printer_deinit(struct printer *printer)
 {
@@ -20,7 +20,7 @@ static void print_table(FILE *out, const struct browser *browser, size_t rows)
 	size_t line = 0;
 
 	sheet_init(&sheet, (struct terminal){ 0 });
-	sheet_draw_table(&sheet, browser, rows);
+	draw_table(&sheet, browser, rows);
 	sheet.page.out = out;
 	vec_for_each(span, &sheet.spans) {
 		for (; line < span->line; line++)

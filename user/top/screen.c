@@ -10,7 +10,7 @@
 #include "format/text.h"
 #include "top/curses_functions.h"
 #include "top/keys.h"
-#include "top/sheet.h"
+#include "top/look.h"
 #include "top/tty.h"
 
 #define ESCAPE_DELAY_MS 50
@@ -294,7 +294,7 @@ static void draw(struct screen *screen, const struct browser *browser)
 	struct sheet sheet;
 
 	sheet_init(&sheet, screen->terminal);
-	sheet_draw_screen(&sheet, browser, screen->height, &screen->scroll);
+	draw_screen(&sheet, browser, screen->height, &screen->scroll);
 	screen->curses.werase(screen->window);
 	vec_for_each(span, &sheet.spans)
 		draw_span(screen, span);

@@ -1,8 +1,10 @@
-/* The look of `profile top`: a browser as pieces of text, each with its place and style. */
+/* Pieces of text, each with its place and style, for a screen or a pipe. */
 #pragma once
 
+#include "base/vec.h"
 #include "format/page.h"
-#include "top/browser.h"
+
+#define GAP 2
 
 struct span {
 	size_t line, column;
@@ -15,7 +17,7 @@ struct sheet {
 	VEC(struct span) spans; /* in reading order */
 	struct page page;	/* has their text */
 	size_t width;
-	/* Private: */
+	/* Where the next goes, and how: */
 	size_t line, column;
 	bool inverse;
 };
@@ -23,8 +25,15 @@ struct sheet {
 void sheet_init(struct sheet *sheet, struct terminal terminal);
 void sheet_deinit(struct sheet *sheet);
 
-/* A whole screen. @scroll, the table's first visible line, moves to keep the cursor in sight. */
-void sheet_draw_screen(struct sheet *sheet, const struct browser *browser, size_t height,
-		       size_t *scroll);
-/* The header and the first @rows rows, for a pipe. */
-void sheet_draw_table(struct sheet *sheet, const struct browser *browser, size_t rows);
+/* The columns that are left on this line. */
+size_t sheet_room(const struct sheet *sheet);
+/* Cleans @bytes, and cuts them at the edge. */
+void sheet_put(struct sheet *sheet, enum style style, const char *bytes);
+#define sheet_putf(sheet, style, ...) \
+	sheet_put(sheet, style, page_format(&(sheet)->page, __VA_ARGS__))
+/* So that it ends before the column @end. */
+void sheet_put_figure(struct sheet *sheet, enum style style, const char *text, size_t end);
+/* At the right edge, if it fits. */
+void sheet_put_aside(struct sheet *sheet, enum style style, const char *text);
+void sheet_move_to(struct sheet *sheet, size_t column);
+void sheet_end_line(struct sheet *sheet);
