@@ -9,6 +9,7 @@ from harness.profiler import Profiler
 from harness.programs import compile_program, output_of
 from harness.scripts import attach_warm
 from harness.tolerance import STEAL_IN_TEST
+from harness.unwinding import RATE
 
 
 def pytest_runtest_setup():
@@ -67,6 +68,13 @@ def module_cache(tmp_path_factory):
 @pytest.fixture
 def saved(tmp_path):
     return tmp_path / "saved.pb.gz"
+
+
+@pytest.fixture
+def record(profiler):
+    """record(PROGRAM, ARG...) gives the run of a command, with user frames only."""
+    return lambda *command, options=(), rate=RATE, **more: profiler.record(
+        "-U", *options, "--", *command, rate=rate, **more)
 
 
 @pytest.fixture

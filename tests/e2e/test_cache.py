@@ -221,6 +221,22 @@ def test_a_digest_is_remembered_until_its_file_changes(profiler, cache, tmp_path
     assert_spins_in(record(profiler, program), "main", "outer", "centre", "inner")
 
 
+def test_a_digest_from_a_read_only_mount_is_not_used_for_the_next_mount(namespace, cache, tmp_path,
+                                                                        isolated_profiler):
+    """An image that is mounted in another's place can imitate its inodes and their times."""
+    (image := tmp_path / "image").mkdir()
+    program = make_large_and_settled(image / "inlined")
+    digests = []
+    for _ in range(2):
+        namespace.run("mount", "--bind", "--read-only", image, image)
+        assert_spins_in(record(isolated_profiler, program), *CHAIN)
+        digests.append(len(list(cache.glob("*.digest"))))
+        namespace.run("umount", image)
+
+    # Before Linux 6.8 no mount has an id of its own, so nothing is remembered.
+    assert digests in ([1, 2], [0, 0])
+
+
 def test_kernel_types_are_extracted_once_in_a_boot(profiler, program, cache):
     def layout(btf, name):
         text = output_of("/usr/sbin/bpftool", "btf", "dump", "file", btf)

@@ -7,16 +7,11 @@ import pytest
 
 from harness.programs import BUILD, WORKLOAD_SOURCES, compile_program, output_of
 from harness.unwinding import (NO_FRAME_POINTERS, RATE, SECONDS, START, assert_exact, assert_whole,
-                               matching, recorder)
+                               matching)
 
 BARE = ["unwinding/bare.c", WORKLOAD_SOURCES / "unwinding/bare_frames.S"]
 NESTED = "main;nested;bare_frame;second;bare_realigned;third;bare_switch;assembly;bare_leaf"
 NO_TABLES = [*NO_FRAME_POINTERS, "-fno-asynchronous-unwind-tables"]
-
-
-@pytest.fixture
-def record(profiler):
-    return recorder(profiler)
 
 
 @pytest.mark.parametrize("suffix, pattern", [

@@ -4,7 +4,7 @@ import pytest
 
 from harness.programs import WORKLOAD_SOURCES, compile_program
 from harness.unwinding import (NO_FRAME_POINTERS, RATE, SECONDS, START, THREAD_START, assert_exact,
-                               assert_whole, matching, recorder)
+                               assert_whole, matching)
 
 BARE = ["unwinding/bare.c", WORKLOAD_SOURCES / "unwinding/bare_frames.S", *NO_FRAME_POINTERS]
 LARGE = f"{START};main;large;with_large_frame;bare_leaf"
@@ -14,11 +14,6 @@ LARGEST_FRAME = 8 << 20
 @pytest.fixture(scope="module")
 def bare(tmp_path_factory):
     return compile_program(tmp_path_factory.mktemp("odd") / "bare", *BARE)
-
-
-@pytest.fixture
-def record(profiler):
-    return recorder(profiler)
 
 
 def with_large_stack(*command):

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from harness.programs import compile_program
-from harness.unwinding import (NO_FRAME_POINTERS, SECONDS, START, assert_whole, matching, recorder)
+from harness.unwinding import NO_FRAME_POINTERS, SECONDS, START, assert_whole, matching
 
 CODE = r"\[unknown\]"
 SHAPES = {"returning": CODE, "calling": f"{CODE}(;callback)?", "dispatched": CODE}
@@ -15,11 +15,6 @@ SHAPES = {"returning": CODE, "calling": f"{CODE}(;callback)?", "dispatched": COD
 def jit(tmp_path_factory):
     return compile_program(tmp_path_factory.mktemp("recovery") / "jit",
                            "unwinding/frameless_jit.c", *NO_FRAME_POINTERS)
-
-
-@pytest.fixture
-def record(profiler):
-    return recorder(profiler)
 
 
 def sort_out(run, leaves):

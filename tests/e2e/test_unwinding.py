@@ -12,7 +12,7 @@ from harness.programs import WORKLOAD_SOURCES, compile_program, output_of, symbo
 from harness.sandbox import status_field, wait_until
 from harness.tolerance import assert_samples
 from harness.unwinding import (ANY_CALLS, LIBC, NO_FRAME_POINTERS, RATE, SECONDS, START,
-                               THREAD_START, assert_exact, assert_whole, matching, recorder)
+                               THREAD_START, assert_exact, assert_whole, matching)
 
 SHAPES = ["unwinding/shapes.c", WORKLOAD_SOURCES / "unwinding/odd_frames.S", *NO_FRAME_POINTERS]
 
@@ -20,11 +20,6 @@ SHAPES = ["unwinding/shapes.c", WORKLOAD_SOURCES / "unwinding/odd_frames.S", *NO
 @pytest.fixture(scope="module")
 def shapes(tmp_path_factory):
     return compile_program(tmp_path_factory.mktemp("unwinding") / "shapes", *SHAPES)
-
-
-@pytest.fixture
-def record(profiler):
-    return recorder(profiler)
 
 
 @pytest.fixture

@@ -1,3 +1,6 @@
+#include "base/clock.h"
+#include "made_profile.h"
+#include "model/moments.h"
 #include "model/timeline.h"
 #include "unit.h"
 
@@ -63,12 +66,45 @@ TEST(many_samples_make_the_steps_longer_and_none_is_lost)
 	profile_destroy(profile);
 }
 
+/* Of a function that has 100 samples in each of 40 steps, and then 210 in the last. */
+static size_t moments_with_last_step_of(u64 length_ns)
+{
+	struct profile *profile = made_profile_create();
+	u64 start_ns = 40 * NS_PER_S;
+	struct history history;
+	struct ranking ranking;
+	struct view view;
+	size_t moments;
+
+	ADD(profile, "web", "work", NULL, 100);
+	profile->info.duration_ns = start_ns + length_ns;
+	profile->info.timeline = (struct timeline){ 0, start_ns + length_ns, NS_PER_S };
+	add(profile, profile_sample(profile, 0)->user_stack, 3900, NS_PER_S, start_ns);
+	add(profile, profile_sample(profile, 0)->user_stack, 210, start_ns, start_ns + length_ns);
+	assert_succeeds(view_init(&view, profile, &(struct view_options){ 0 }));
+	ranking_init(&ranking, &view, 0);
+	history_init(&history, &view, &ranking);
+	moments = history.outstanding.len;
+	history_deinit(&history);
+	ranking_deinit(&ranking);
+	view_deinit(&view);
+	profile_destroy(profile);
+	return moments;
+}
+
+TEST(a_long_last_step_is_no_moment)
+{
+	assert_int_equal(moments_with_last_step_of(NS_PER_S), 1);
+	assert_int_equal(moments_with_last_step_of(1490 * NS_PER_MS), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_value_is_shared_among_the_steps_that_it_spans),
 		cmocka_unit_test(an_earlier_part_leaves_the_samples_at_their_times),
 		cmocka_unit_test(many_samples_make_the_steps_longer_and_none_is_lost),
+		cmocka_unit_test(a_long_last_step_is_no_moment),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

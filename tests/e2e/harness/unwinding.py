@@ -13,12 +13,6 @@ THREAD_START = rf"({LIBC}|_*clone3?);({LIBC}|start_thread)"
 ANY_CALLS = r"(;[^;]+)*"
 
 
-def recorder(profiler):
-    """record(PROGRAM, ARG...) gives the run of a command, with user frames only."""
-    return lambda *command, options=(), rate=RATE, **more: profiler.record(
-        "-U", *options, "--", *command, rate=rate, **more)
-
-
 def matching(folded, pattern):
     return folded.where(lambda stack: re.fullmatch(pattern, ";".join(stack[1:])))
 
