@@ -37,8 +37,7 @@ SCRIPT_SUBPROGRAM __u64 hotspot_take_symbol(struct script_walk *walk, __u64 symb
 	/* The first word also has a count of references, and perhaps the first two letters. */
 	hash = mix(length,
 		   body < 8 && length > 1 ? short_at(head, 6) : head->bytes[6] * (body < 8));
-	walk->parts[part] = (struct remote_bytes){ symbol + body, at_most(length, LONGEST_TEXT),
-						   FORM_UTF8, length > LONGEST_TEXT };
+	walk->parts[part] = kept_text(part, symbol + body, length, FORM_UTF8);
 	if (body + length <= 8)
 		return length ? hash | 1 : 0;
 	length = at_most(body + length - 8, LONGEST_TEXT);

@@ -11,6 +11,16 @@ static __always_inline __u64 function_id(__u64 hash)
 	return mix(hash, 0) | 1ULL << 32 | 1; /* never a mark */
 }
 
+/* What is kept of a text. Of a path that is too long, the end says more. */
+static __always_inline struct remote_bytes kept_text(enum function_part part, __u64 address,
+						     __u64 size, __u32 form)
+{
+	__u64 kept = at_most(size, LONGEST_TEXT);
+
+	return (struct remote_bytes){ part == PART_FILE ? address + size - kept : address, kept,
+				      form, size > kept };
+}
+
 static __always_inline bool is_new_function(struct script_walk *walk, __u64 function)
 {
 	return function >= SCRIPT_MARKS && !script_knows(walk, function, false);

@@ -140,7 +140,8 @@ static __always_inline const union object_copy *perl_body(struct script_walk *wa
 /* After begin_part(). The first @skipped bytes of @key are left out. */
 SCRIPT_SUBPROGRAM int perl_set_part(struct script_walk *walk, __u32 part, __u64 key, __u32 skipped)
 {
-	const union object_copy *copy = walk ? read_text_object(walk, key, PERL_KEY_TEXT) : NULL;
+	const union object_copy *copy =
+		walk ? read_text_object(walk, &walk->texts, key, PERL_KEY_TEXT) : NULL;
 	__u64 length;
 	__u8 flags;
 

@@ -91,7 +91,7 @@ static __always_inline struct php_walk *php_walk(struct script_walk *walk)
 SCRIPT_SUBPROGRAM int php_set_part(struct script_walk *walk, __u32 part, __u64 string)
 {
 	const union object_copy *copy =
-		walk ? read_text_object(walk, string, PHP_STRING_TEXT) : NULL;
+		walk ? read_text_object(walk, &walk->texts, string, PHP_STRING_TEXT) : NULL;
 
 	if (!copy || (copy->bytes[PHP_STRING_TYPE] & 15) != PHP_STRING)
 		return 0;

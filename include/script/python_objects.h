@@ -18,9 +18,6 @@
 #define PYTHON_TEXT_COMPACT 8
 #define PYTHON_TEXT_ASCII   16
 
-/* Most names end within this of the start of their string. */
-#define PYTHON_USUAL_STRING 112
-
 static __always_inline struct memory_window *python_window_of(struct script_walk *walk,
 							      enum function_part part)
 {
@@ -31,11 +28,8 @@ static __always_inline struct memory_window *python_window_of(struct script_walk
 static __always_inline const union object_copy *
 python_read_head(struct script_walk *walk, __u64 object, enum function_part part)
 {
-	__u64 size = walk->runtime.python.header + PYTHON_TEXT_STATE + sizeof(__u32);
-
-	if (size < PYTHON_USUAL_STRING)
-		size += at_most(rest_of_page(object + size), PYTHON_USUAL_STRING - size);
-	return read_through(walk, python_window_of(walk, part), object, size);
+	return read_text_object(walk, python_window_of(walk, part), object,
+				walk->runtime.python.header + PYTHON_TEXT_STATE + sizeof(__u32));
 }
 
 static __always_inline bool python_has_type(struct script_walk *walk, const union object_copy *head,
@@ -46,7 +40,7 @@ static __always_inline bool python_has_type(struct script_walk *walk, const unio
 	return script_word(walk, word_at(head, header - 8) + header + PYTHON_TYPE_FLAGS) & flag;
 }
 
-/* Where the contents of @object are. Of a path that is too long, the end says more. */
+/* Where the contents of @object are. */
 static __always_inline struct remote_bytes python_find_bytes(struct script_walk *walk, __u64 object,
 							     const union object_copy *head,
 							     enum function_part part)
@@ -55,20 +49,16 @@ static __always_inline struct remote_bytes python_find_bytes(struct script_walk 
 	__u32 state =
 		half_at(head, layout->header + PYTHON_TEXT_STATE) >> (layout->text.kind_bit & 15);
 	__u64 length = word_at(head, layout->header), size = length * (state & PYTHON_TEXT_KIND);
-	struct remote_bytes text = { object + layout->text.compact_size,
-				     at_most(size, LONGEST_TEXT), state & PYTHON_TEXT_KIND,
-				     size > LONGEST_TEXT };
+	__u64 text = object + layout->text.compact_size;
 
 	if (part == PART_LINES)
 		return (struct remote_bytes){ object + layout->header + PYTHON_BYTES_DATA, length,
 					      walk->runtime.minor, false };
 	if (!(state & PYTHON_TEXT_COMPACT))
-		text.address = script_word(walk, text.address);
+		text = script_word(walk, text);
 	else if (state & PYTHON_TEXT_ASCII)
-		text.address = object + layout->text.ascii_size;
-	if (part == PART_FILE)
-		text.address += size - text.size;
-	return text;
+		text = object + layout->text.ascii_size;
+	return kept_text(part, text, size, state & PYTHON_TEXT_KIND);
 }
 
 /* Stands for the size of @object and its first contents. It is 0 if they cannot be read. */

@@ -130,7 +130,8 @@ SCRIPT_SUBPROGRAM __u64 ruby_item(struct script_walk *walk, __u64 array, __u64 i
 SCRIPT_SUBPROGRAM int ruby_set_part(struct script_walk *walk, __u32 part, __u64 string)
 {
 	const union object_copy *copy =
-		walk && string ? read_text_object(walk, string, RUBY_STRING_TEXT + 8) : NULL;
+		walk && string ? read_text_object(walk, &walk->texts, string, RUBY_STRING_TEXT + 8)
+			       : NULL;
 	__u64 length, text = string + RUBY_STRING_TEXT;
 
 	if (!copy || (copy->words[0] & RUBY_TYPE) != RUBY_STRING)

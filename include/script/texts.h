@@ -11,11 +11,9 @@
 
 #define FORM_LATIN1 1
 
-/* With most texts, their object's header and their end are within so much. */
-#define USUAL_TEXT_OBJECT 112
-#define TEXT_CHUNK	  256
-#define EACH_BYTE	  0x0101010101010101ULL
-#define LONGEST_PATH	  4096
+#define TEXT_CHUNK   256
+#define EACH_BYTE    0x0101010101010101ULL
+#define LONGEST_PATH 4096
 
 static __always_inline void begin_texts(struct script_walk *walk)
 {
@@ -51,27 +49,17 @@ static __always_inline bool begin_part(struct script_walk *walk, enum function_p
 	return true;
 }
 
-/* Has at least the first @size bytes of an object that its text may follow. */
-static __always_inline const union object_copy *read_text_object(struct script_walk *walk,
-								 __u64 object, __u64 size)
-{
-	size += at_most(rest_of_page(object + size), USUAL_TEXT_OBJECT - size);
-	return read_through(walk, &walk->texts, object, size);
-}
-
-/* Of a path that is too long, the end says more. */
 SCRIPT_SUBPROGRAM int set_part(struct script_walk *walk, __u32 part, __u64 address, __u64 size,
 			       __u32 form)
 {
-	__u64 kept = at_most(size, LONGEST_TEXT);
+	struct remote_bytes text = kept_text(part, address, size, form);
 
 	if (!walk || part >= FUNCTION_PARTS)
 		return 0;
-	if (part == PART_FILE)
-		address += size - kept;
-	walk->parts[part] = (struct remote_bytes){ address, kept, form, size > kept };
-	if (bring_into(walk, &walk->texts, address, kept))
-		walk->seen[part].hash = mix(hash_in_window(&walk->texts, address, kept), form) | 1;
+	walk->parts[part] = text;
+	if (bring_into(walk, &walk->texts, text.address, text.size))
+		walk->seen[part].hash =
+			mix(hash_in_window(&walk->texts, text.address, text.size), form) | 1;
 	return 0;
 }
 

@@ -156,14 +156,11 @@ SCRIPT_SUBPROGRAM __u32 v8_take_string(struct script_walk *walk, __u64 string, _
 	return bytes->size;
 }
 
-/* Of a path that is too long, the end says more. */
-static __always_inline void cut_text(struct remote_bytes *text, bool keeps_end)
+static __always_inline void v8_cut_part(struct script_walk *walk, enum function_part part)
 {
-	if (text->size <= LONGEST_TEXT)
-		return;
-	text->address += keeps_end ? text->size - LONGEST_TEXT : 0;
-	text->size = LONGEST_TEXT;
-	text->is_cut = true;
+	struct remote_bytes *text = &walk->parts[part];
+
+	*text = kept_text(part, text->address, text->size, text->form);
 }
 
 /* A builtin has none, and gets no id for it. */
@@ -273,9 +270,9 @@ SCRIPT_SUBPROGRAM int v8_name_if_new(struct script_walk *walk)
 	if (!walk || !is_new_function(walk, walk->function))
 		return 0;
 	start = v8_take_name(walk);
-	cut_text(&walk->parts[PART_NAME], false);
+	v8_cut_part(walk, PART_NAME);
 	v8_take_string(walk, walk->v8.script_id ? walk->v8.file : 0, PART_FILE);
-	cut_text(&walk->parts[PART_FILE], true);
+	v8_cut_part(walk, PART_FILE);
 	walk->parts[PART_LINES].size = 0;
 	walk->piece.header.first_line = walk->v8.first_line;
 	begin_naming(walk);

@@ -7,7 +7,8 @@
 #include "script/state.h"
 
 /* A window that moves back keeps so much room for the members of the object that it goes to. */
-#define WINDOW_LEEWAY 128
+#define WINDOW_LEEWAY	  128
+#define USUAL_TEXT_OBJECT 112
 
 static __always_inline __u64 rest_of_page(__u64 address)
 {
@@ -56,6 +57,15 @@ static __always_inline const union object_copy *
 read_through(struct script_walk *walk, struct memory_window *window, __u64 address, __u64 size)
 {
 	return bring_into(walk, window, address, size) ? in_window(window, address) : NULL;
+}
+
+/* The same, with what follows it: with most texts, their object's header and their end. */
+static __always_inline const union object_copy *
+read_text_object(struct script_walk *walk, struct memory_window *window, __u64 address, __u64 size)
+{
+	if (size < USUAL_TEXT_OBJECT)
+		size += at_most(rest_of_page(address + size), USUAL_TEXT_OBJECT - size);
+	return read_through(walk, window, address, size);
 }
 
 /* Of @size bytes that have been brought into @window. */
