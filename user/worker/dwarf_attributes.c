@@ -33,6 +33,14 @@ bool step_to_origin(Dwarf_Die *die)
 	return true;
 }
 
+/* libdw checks that a value ends within its unit only as it passes on to the next. */
+static bool has_whole_values(Dwarf_Die *die)
+{
+	dwarf_errno();
+	dwarf_attr(die, DW_AT_hi_user, &(Dwarf_Attribute){ 0 });
+	return !dwarf_errno();
+}
+
 Dwarf_Attribute *inherited_attribute(Dwarf_Die *die, unsigned int name, Dwarf_Attribute *result)
 {
 	Dwarf_Die at = *die;
@@ -40,7 +48,7 @@ Dwarf_Attribute *inherited_attribute(Dwarf_Die *die, unsigned int name, Dwarf_At
 	for (int steps = 0; !dwarf_attr(&at, name, result); steps++)
 		if (steps == MAX_ORIGINS || !step_to_origin(&at))
 			return NULL;
-	return result;
+	return result->form != DW_FORM_string || has_whole_values(&at) ? result : NULL;
 }
 
 const char *string_of(Dwarf_Die *die, unsigned int name)

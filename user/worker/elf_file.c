@@ -239,11 +239,24 @@ const char *section_fault(const struct section *section)
 	return inflate_section(section->elf, section->scn, section->name ?: "");
 }
 
+static bool has_debug_strings(const struct section *section)
+{
+	return section->name &&
+	       (section_is(section, ".debug_str") || section_is(section, ".debug_str.dwo") ||
+		section_is(section, ".debug_line_str"));
+}
+
 struct cursor section_bytes(const struct section *section)
 {
-	const Elf_Data *data = section_fault(section) ? NULL : elf_getdata(section->scn, NULL);
+	Elf_Data *data = section_fault(section) ? NULL : elf_getdata(section->scn, NULL);
 
-	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+	if (!data)
+		return cursor_over(NULL, 0);
+	/* libdw would give out a last string that has no end. */
+	if (has_debug_strings(section))
+		while (data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+			data->d_size--;
+	return cursor_over(data->d_buf, data->d_size);
 }
 
 struct cursor section_named(Elf *elf, const char *name)
