@@ -5,6 +5,7 @@
 
 #define INSTRUCTION_SIZE 4
 
+#define NOP		 0xd503201f
 #define RET		 0xd65f03c0
 #define SVC_0		 0xd4000001
 #define MOV_SP_TO_FP	 0x910003fd

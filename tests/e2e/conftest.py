@@ -54,6 +54,11 @@ def cgroup():
 
 
 @pytest.fixture(scope="session")
+def static_spin(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("static") / "spin", "spin.c", "-static")
+
+
+@pytest.fixture(scope="session")
 def static_jit(tmp_path_factory):
     """jit.c, built to run in an empty root."""
     return compile_program(tmp_path_factory.mktemp("jit") / "jit", "jit.c", "-static")

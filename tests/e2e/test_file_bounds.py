@@ -6,10 +6,8 @@ import struct
 import threading
 import time
 
-import pytest
-
 from harness.profiler import RATE
-from harness.programs import compile_program, workload
+from harness.programs import workload
 from harness.sandbox import wait_until
 from harness.tolerance import assert_samples
 
@@ -19,11 +17,6 @@ BYTES_OF_FILE_PER_BYTE_OF_TABLE = 64
 BRIEFLY_IDLE = 3
 SECONDS = 0.1
 PT_LOAD, PF_X = 1, 1
-
-
-@pytest.fixture(scope="module")
-def static_spin(tmp_path_factory):
-    return compile_program(tmp_path_factory.mktemp("static") / "spin", "spin.c", "-static")
 
 
 def with_table_of(size, program, path):

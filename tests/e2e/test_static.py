@@ -7,7 +7,7 @@ import pytest
 
 from harness.folded import Folded
 from harness.profiler import Profiler
-from harness.programs import BUILD, compile_program, output_of
+from harness.programs import BUILD, output_of
 from harness.roots import place
 from harness.tmux import Tmux
 
@@ -15,16 +15,11 @@ STATIC = BUILD / "static/profile"
 USER = 61003
 
 
-@pytest.fixture(scope="module")
-def spin(tmp_path_factory):
-    return compile_program(tmp_path_factory.mktemp("static") / "spin", "spin.c", "-static")
-
-
 @pytest.fixture
-def root(tmp_path, namespace, spin):
+def root(tmp_path, namespace, static_spin):
     root = tmp_path / "root"
     place(STATIC, root / "profile")
-    place(spin, root / "spin")
+    place(static_spin, root / "spin")
     for kind, folder in (("proc", "proc"), ("sysfs", "sys")):
         namespace.run("mount", "--mkdir", "-r", "-t", kind, kind, root / folder)
     return root

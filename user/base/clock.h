@@ -1,6 +1,7 @@
 /* Time is nanoseconds in a u64. */
 #pragma once
 
+#include <sys/resource.h>
 #include <time.h>
 
 #include "base/compiler.h"
@@ -44,4 +45,10 @@ static inline int ms_until(u64 deadline_ns)
 
 	return now >= deadline_ns ? 0
 				  : (int)(MIN(deadline_ns - now, 60 * NS_PER_S) / NS_PER_MS) + 1;
+}
+
+static inline u64 rusage_cpu_ns(const struct rusage *usage)
+{
+	return (u64)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * NS_PER_S +
+	       (u64)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * NS_PER_US;
 }

@@ -28,7 +28,7 @@ void binaries_deinit(struct binaries *binaries)
 	table_deinit(&binaries->by_identity);
 }
 
-struct binary *binaries_find(const struct binaries *binaries, const struct file_identity *identity)
+static struct binary *find(const struct binaries *binaries, const struct file_identity *identity)
 {
 	struct listed_binary *listed = table_find(&binaries->by_identity, identity);
 
@@ -100,7 +100,7 @@ static struct binary *add(struct binaries *binaries, const struct binary *descri
 
 struct binary *binaries_adopt(struct binaries *binaries, struct binary description)
 {
-	struct binary *known = binaries_find(binaries, &description.identity);
+	struct binary *known = find(binaries, &description.identity);
 	int highest_fd = MAX(description.fd, description.root_fd);
 	AUTO_FREE char *path = description.path;
 
@@ -113,8 +113,7 @@ struct binary *binaries_adopt(struct binaries *binaries, struct binary descripti
 struct binary *binaries_missing(struct binaries *binaries, const char *path, u64 inode)
 {
 	struct binary missing = missing_binary(path, inode);
-	struct binary *binary =
-		binaries_find(binaries, &missing.identity) ?: add(binaries, &missing);
+	struct binary *binary = find(binaries, &missing.identity) ?: add(binaries, &missing);
 
 	free(missing.path);
 	return binary;
@@ -135,7 +134,7 @@ static int copy_vdso(void)
 struct binary *binaries_vdso(struct binaries *binaries)
 {
 	struct binary vdso = { .identity = identity_by_name(VDSO_NAME, 0), .root_fd = -1 };
-	struct binary *found = binaries_find(binaries, &vdso.identity);
+	struct binary *found = find(binaries, &vdso.identity);
 
 	if (found)
 		return found;

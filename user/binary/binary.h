@@ -53,7 +53,7 @@ const char *binary_debug_fault(const struct binary *binary);
 void binary_note_debug_fault(struct binary *binary, const char *fault);
 
 /* The binaries that these return stay valid until they are retired. */
-struct binary *binaries_find(const struct binaries *binaries, const struct file_identity *identity);
+
 /*
  * Takes the descriptors and the path in @description, and returns the binary of that identity. If
  * there is no room to pin a new one, it goes without its descriptors.

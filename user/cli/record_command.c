@@ -111,11 +111,6 @@ static void record(struct run *run, u64 start)
 	take_signals(run);
 }
 
-static u64 timeval_ns(struct timeval time)
-{
-	return (u64)time.tv_sec * NS_PER_S + (u64)time.tv_usec * NS_PER_US;
-}
-
 /* A shell reports a signal that ended its child as a status above 128, as we do. */
 static void describe_ending(const struct run *run, struct run_info *info)
 {
@@ -129,8 +124,7 @@ static void describe_ending(const struct run *run, struct run_info *info)
 	info->extent = EXTENT_WHOLE;
 	info->runs = (struct runs){ .count = 1, .status = (u32)run->command.status };
 	if (!target->comm && !filters_cgroups(target) && !target->cpus.len)
-		info->runs.cpu_ns =
-			timeval_ns(run->usage.ru_utime) + timeval_ns(run->usage.ru_stime);
+		info->runs.cpu_ns = rusage_cpu_ns(&run->usage);
 }
 
 static struct error *write_results(struct run *run)

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/plugin.h"
@@ -61,22 +62,17 @@ static void add_header(struct push_client *client, const char *line)
 		out_of_memory();
 }
 
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
 /* It is the curl command that reads these, and not its library. */
 static struct error *choose_authorities(struct push_client *client, CURL *curl)
 {
-	const char *file = variable("CURL_CA_BUNDLE") ?: variable("SSL_CERT_FILE");
-	const char *folder = variable("CURL_CA_BUNDLE") ? NULL : variable("SSL_CERT_DIR");
+	const char *file = getenv_nonempty("CURL_CA_BUNDLE") ?: getenv_nonempty("SSL_CERT_FILE");
+	const char *folder =
+		getenv_nonempty("CURL_CA_BUNDLE") ? NULL : getenv_nonempty("SSL_CERT_DIR");
 
 	if (file && access(file, R_OK))
 		return error_new("cannot read the certificates in %s: %m; correct %s", file,
-				 variable("CURL_CA_BUNDLE") ? "CURL_CA_BUNDLE" : "SSL_CERT_FILE");
+				 getenv_nonempty("CURL_CA_BUNDLE") ? "CURL_CA_BUNDLE"
+								   : "SSL_CERT_FILE");
 	if (file)
 		SET(client, curl, CURLOPT_CAINFO, file);
 	if (folder)

@@ -51,11 +51,6 @@ pid_t child_start(const char *role, int socket_type, int *socket)
 	return code ? 0 : pid;
 }
 
-static u64 timeval_ns(struct timeval time)
-{
-	return (u64)time.tv_sec * NS_PER_S + (u64)time.tv_usec * NS_PER_US;
-}
-
 static void *reap(void *pid)
 {
 	waitpid((pid_t)(intptr_t)pid, NULL, 0);
@@ -71,7 +66,7 @@ u64 child_end(pid_t pid)
 	kill(pid, SIGKILL);
 	poll(&(struct pollfd){ pidfd, POLLIN }, 1, DYING_MS);
 	if (wait4(pid, NULL, WNOHANG, &usage) > 0)
-		return timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+		return rusage_cpu_ns(&usage);
 	if (!pthread_create(&reaper, NULL, reap, (void *)(intptr_t)pid))
 		pthread_detach(reaper);
 	return 0;

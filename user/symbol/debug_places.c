@@ -14,7 +14,8 @@ void debug_places_deinit(struct debug_places *places)
 	vec_deinit(&places->list);
 }
 
-void debug_places_add(struct debug_places *places, int root_fd, const char *format, ...)
+static PRINTF_LIKE(3) void add_place(struct debug_places *places, int root_fd, const char *format,
+				     ...)
 {
 	va_list args;
 	char *path;
@@ -36,8 +37,8 @@ static void add_by_build_id(struct debug_places *places, int root_fd, const char
 			    const char *build_id)
 {
 	if (*build_id)
-		debug_places_add(places, root_fd, "%s/.build-id/%.2s/%s.debug", dir, build_id,
-				 build_id + 2);
+		add_place(places, root_fd, "%s/.build-id/%.2s/%s.debug", dir, build_id,
+			  build_id + 2);
 }
 
 static void add_in_root(struct debug_places *places, const char *from, const char *link)
@@ -45,11 +46,11 @@ static void add_in_root(struct debug_places *places, const char *from, const cha
 	int length = folder_length(from), root_fd = places->binary->root_fd;
 
 	if (*link == '/') {
-		debug_places_add(places, root_fd, "%s", link);
+		add_place(places, root_fd, "%s", link);
 	} else if (*link && *from == '/') {
-		debug_places_add(places, root_fd, "%.*s/%s", length, from, link);
-		debug_places_add(places, root_fd, "%.*s/.debug/%s", length, from, link);
-		debug_places_add(places, root_fd, SYSTEM_DEBUG_DIR "%.*s/%s", length, from, link);
+		add_place(places, root_fd, "%.*s/%s", length, from, link);
+		add_place(places, root_fd, "%.*s/.debug/%s", length, from, link);
+		add_place(places, root_fd, SYSTEM_DEBUG_DIR "%.*s/%s", length, from, link);
 	}
 }
 
@@ -58,13 +59,13 @@ static void add_in_debug_dir(struct debug_places *places, const char *dir, const
 {
 	if (!*link)
 		return;
-	debug_places_add(places, -1, "%s/%s", dir, basename(link));
+	add_place(places, -1, "%s/%s", dir, basename(link));
 	/* What a binary says must not lead out of the folder. */
 	if (strstr(link, ".."))
 		return;
-	debug_places_add(places, -1, "%s/%s", dir, link + strspn(link, "/"));
+	add_place(places, -1, "%s/%s", dir, link + strspn(link, "/"));
 	if (*link != '/' && !strstr(from, "/../"))
-		debug_places_add(places, -1, "%s%.*s/%s", dir, folder_length(from), from, link);
+		add_place(places, -1, "%s%.*s/%s", dir, folder_length(from), from, link);
 }
 
 void debug_places_add_usual(struct debug_places *places, const char *build_id, const char *from,

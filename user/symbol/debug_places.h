@@ -19,8 +19,6 @@ struct debug_places {
 
 void debug_places_deinit(struct debug_places *places);
 
-void debug_places_add(struct debug_places *places, int root_fd, const char *format, ...)
-	PRINTF_LIKE(3);
 /* Those of a file with @build_id, which the one at @from links to as @link. Both may be empty. */
 void debug_places_add_usual(struct debug_places *places, const char *build_id, const char *from,
 			    const char *link);

@@ -2,6 +2,13 @@
 
 #include <dwarf.h>
 
+struct cfi_section {
+	struct cursor bytes;
+	u64 address;
+	bool is_debug_frame;
+	u8 word_size;
+};
+
 /* An entry without its length and id. */
 struct entry {
 	struct cursor body;
@@ -115,7 +122,7 @@ static bool read_cie(const struct cfi_section *section, u64 offset, struct cie *
 	return !entry.body.failed;
 }
 
-void cfi_visit_section(const struct cfi_section *section, fde_visitor *visit, void *context)
+static void visit_section(const struct cfi_section *section, fde_visitor *visit, void *context)
 {
 	struct cursor entries = section->bytes;
 	u64 cie_offset = 0;
@@ -194,7 +201,7 @@ static void visit_debug_frame(const struct elf_set *set, enum request_file file,
 					    true, word_size_of(&set->header) };
 
 	if (frames.word_size)
-		cfi_visit_section(&frames, visit, context);
+		visit_section(&frames, visit, context);
 }
 
 void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context)
@@ -203,7 +210,7 @@ void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context)
 
 	frames.word_size = word_size_of(&set->header);
 	if (frames.word_size)
-		cfi_visit_section(&frames, visit, context);
+		visit_section(&frames, visit, context);
 	visit_debug_frame(set, FILE_MAIN, visit, context);
 }
 

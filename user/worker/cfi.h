@@ -23,21 +23,12 @@ struct fde {
 	u64 size; /* of the entry, without its length and id */
 };
 
-struct cfi_section {
-	struct cursor bytes;
-	u64 address;
-	bool is_debug_frame;
-	u8 word_size;
-};
-
 /* Of the code in a file; 0 if it has no CFI that we follow. Each architecture defines this. */
 u8 word_size_of(const GElf_Ehdr *header);
 
 typedef void fde_visitor(void *context, const struct fde *fde);
 
-/* Damaged entries are passed over. */
-void cfi_visit_section(const struct cfi_section *section, fde_visitor *visit, void *context);
-/* Both sections of the main file, .eh_frame first. Not of another architecture's. */
+/* Both sections of the main file, .eh_frame first, but not another machine's. Skips damage. */
 void cfi_visit(const struct elf_set *set, fde_visitor *visit, void *context);
 /* A separate debug file may have the .debug_frame that was stripped from that. */
 void cfi_visit_debug_file(const struct elf_set *set, fde_visitor *visit, void *context);

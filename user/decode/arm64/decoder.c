@@ -2,8 +2,6 @@
 #include "decode/instruction.h"
 #include "instructions.h"
 
-#define NOP 0xd503201f
-
 enum indexing {
 	INDEX_AFTER = 1,
 	INDEX_BEFORE = 3,

@@ -9,7 +9,6 @@
 #define CLONE_SIZE     128
 #define FIBER_END_SIZE 16
 
-#define NOP	     0xd503201f
 #define CLEAR_FP     0xd280001d
 #define COMPARE_X0_0 0xf100001f
 /* mov x8, #number */
