@@ -102,8 +102,8 @@ struct wait {
 	__u64 woken_ns; /* 0 once it has run again */
 	/* The map has room for the rest only with --wakers: */
 	struct wake_up wake_up;
-	struct wake_up
-		earlier; /* that short sleeps since, perhaps under the lock, have not displaced */
+	/* One that short sleeps since, perhaps under the lock, have not displaced. */
+	struct wake_up earlier;
 	__u64 earlier_length;
 };
 

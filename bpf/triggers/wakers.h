@@ -68,10 +68,11 @@ static __noinline void find_holder(struct wait *wait, struct task_struct *waker,
 		is_sibling && wait->stamp && wait->wake_up.object ? find_wait(waker) : NULL;
 	const struct wake_up *ahead = NULL;
 
-	if (other && was_ahead(&other->wake_up, wait, now))
-		ahead = &other->wake_up;
-	else if (other && was_ahead(&other->earlier, wait, now))
+	/* The long sleep first: on its way out of that, it may have met its own waker's mutex. */
+	if (other && was_ahead(&other->earlier, wait, now))
 		ahead = &other->earlier;
+	else if (other && was_ahead(&other->wake_up, wait, now))
+		ahead = &other->wake_up;
 	wait->wake_up.holder = ahead ? ahead->holder ?: ahead->waker : 0;
 	wait->wake_up.head_ns = ahead ? ahead->head_ns : now;
 }

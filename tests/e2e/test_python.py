@@ -253,7 +253,7 @@ def test_trampolines_do_no_harm(python, option, record, saved):
         Path("/tmp", written).unlink(missing_ok=True)
 
     def functions(stack):
-        return tuple(re.match(r"(?:py::)?(.*?)(?::/| \()", frame)[1] for frame in stack
+        return tuple(re.match(r"(?:py::)?(.*?)(?::[/<]| \()", frame)[1] for frame in stack
                      if is_script(frame) or frame.startswith("py::"))
 
     for choice in "mixed", "script", "all":

@@ -137,6 +137,7 @@ def test_tasks_that_come_and_go_leave_nothing_behind(namespace, isolated_profile
         assert (run.stats["tracked_processes"], run.stats["tracked_threads"]) == (0, 0)
         return peak + run.stats["bpf_map_bytes"]
 
+    memory_after(200, 1_000)  # It fills the cache, which takes memory too.
     assert memory_after(20_000, 100_000) - memory_after(2_000, 10_000) <= 4_000_000
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import subprocess
 import sys
@@ -213,6 +214,17 @@ def test_a_java_lock_s_holder_has_the_time_of_its_queue(record_compiled, saved):
     assert (first["waker"], first["function"]) == ("shop.Queued.refresh", "shop.Queued.serve")
     assert all(cause["value"] < first["value"] / 2 for cause in others
                if cause["waker"] == "shop.Queued.serve")
+
+
+@pytest.mark.long
+@on(JDKS)
+def test_the_holder_is_kept_where_each_in_the_queue_preempts_its_waker(runtime, profiler, saved):
+    """On one CPU. JDK 8 wakes a thread under a mutex, on which that then sleeps again."""
+    profiler.run("--off-cpu", "--wakers", "-o", saved, "--", "taskset", "-c",
+                 min(os.sched_getaffinity(0)), *runtime.command("Queued", 3, flags=["-Xint"]))
+    causes = {cause["waker"]: cause["value"] for cause in waits_of(saved)["causes"]
+              if cause["function"] == "shop.Queued.serve"}
+    assert causes.get("shop.Queued.serve", 0) < causes["shop.Queued.refresh"] / 4
 
 
 def test_a_cut_shows_the_stall_that_fills_it_and_an_exit_is_no_cause(profiler, saved):

@@ -33,8 +33,11 @@ def assert_top_ten_agree(ours, theirs):
         print(f"{ours[name] / ours.total():.2%} {gap:+.2%} {name}")
     for name in gaps:
         assert_same_share(ours[name], ours.total(), theirs[name], theirs.total())
-    # Neighbours in the ranking are closer than chance, so some change places.
-    assert len(top[0] & top[1]) >= 6
+    # Those near the tenth place are closer than chance, so they change places with the next.
+    for counts, others in (ours, top[1]), (theirs, top[0]):
+        tenth = counts.most_common(10)[-1][1]
+        assert {name for name in counts if counts[name] > 2 * tenth} <= others
+    assert ours.most_common(1)[0][0] in top[1]
 
 
 @on(LARGE_JDKS)

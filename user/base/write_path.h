@@ -22,8 +22,7 @@ struct write_path {
 	enum missing_folders missing;
 };
 
-/* Finds the folder and the name. @found is what is there: zeroes if nothing, a link only in /proc.
- */
+/* Sets the folder and the name. @found is what is there, or zeroes; a link only in /proc. */
 struct error *write_path_resolve(struct write_path *to, const char *wanted, struct stat *found);
 void write_path_deinit(struct write_path *to);
 /* @code is an errno. */

@@ -61,6 +61,11 @@ class Checks:
         assert set(run.text("out").splitlines()) == {"profile profile 750", "profile profile 640"}
 
     def test_another_users_jit_has_its_frames_and_its_unit(self, recordings):
-        cart = recordings["service"].folded.under("/system.slice/cart.service")
+        def is_aside(stack):
+            """The JIT's own thread, which is slow in an emulator; or the end of the process."""
+            return "do_exit" in stack or any("OptimizingCompileDispatcher" in f for f in stack)
+
+        cart = recordings["service"].folded.under("/system.slice/cart.service").where(
+            lambda stack: not is_aside(stack))
         assert_nearly_all(cart, lambda stack: is_whole(stack) and "work" in NODE.names_in(stack))
         assert {"total", "tax", "ship"} <= {name for stack in cart for name in NODE.names_in(stack)}

@@ -1,4 +1,4 @@
-/* Which changes are more than chance and a machine's moods explain. */
+/* Which changes are more than chance and the jitter between runs explain. */
 #include <math.h>
 
 #include "model/comparison.h"
