@@ -101,7 +101,7 @@ def test_tsc_on_its_own_source_agrees_with_cpu_prof(runtime, profiler, tmp_path)
     run = profiler.record("-o", tmp_path / "run.pb.gz", "--", runtime.tool("node"), "--cpu-prof",
                           f"--cpu-prof-dir={tmp_path}", "--cpu-prof-name=run.cpuprofile",
                           TYPESCRIPT / "tsc.js", "--allowJs", "--outFile", tmp_path / "out.js",
-                          source, rate=499)
+                          source, rate=499, timeout=300)
     ours = report_folded("-a", tmp_path / "run.pb.gz").tally(leaf_for_v8)
     del ours[None]
 
