@@ -1,6 +1,7 @@
 /* The real unwinder and worker, on this very program. The test plays the kernel's part. */
 #include <fcntl.h>
 
+#include "pinned_binary.h"
 #include "unit.h"
 #include "unwind/unwinder.h"
 #include "worker/serve.h"
@@ -56,18 +57,6 @@ static void stop_waiting(struct deferred_walk *walk)
 	walk->done = NULL;
 }
 
-static struct binary *add_self(struct binaries *binaries)
-{
-	struct binary binary = { .path = must_strdup("self"),
-				 .fd = open("/proc/self/exe", O_PATH),
-				 .root_fd = -1 };
-	struct stat status;
-
-	assert_int_equal(fstat(binary.fd, &status), 0);
-	binary.identity = file_identity_of(&status);
-	return binaries_adopt(binaries, binary);
-}
-
 /* A walk whose leaf is at that offset. Returns how many frames it got. */
 static size_t walk_from(struct unwinder *unwinder, struct binary *binary, u64 offset)
 {
@@ -100,7 +89,7 @@ TEST(without_a_thorough_table_the_kernel_gets_the_first_again_with_nothing_pendi
 
 	code_pool_init(&pool);
 	binaries_init(&binaries, &pool);
-	self = add_self(&binaries);
+	self = pin_binary(&binaries, "/proc/self/exe");
 	unwinder_watch(kernel.unwinder, take_table, find_in_kernel, &kernel);
 	unwinder_get_table(kernel.unwinder, self, &(unwind_rows){ 0 });
 	jobs_finish(unwinder_jobs(kernel.unwinder));

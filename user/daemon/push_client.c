@@ -65,14 +65,13 @@ static void add_header(struct push_client *client, const char *line)
 /* It is the curl command that reads these, and not its library. */
 static struct error *choose_authorities(struct push_client *client, CURL *curl)
 {
-	const char *file = getenv_nonempty("CURL_CA_BUNDLE") ?: getenv_nonempty("SSL_CERT_FILE");
-	const char *folder =
-		getenv_nonempty("CURL_CA_BUNDLE") ? NULL : getenv_nonempty("SSL_CERT_DIR");
+	const char *bundle = getenv_nonempty("CURL_CA_BUNDLE");
+	const char *file = bundle ?: getenv_nonempty("SSL_CERT_FILE");
+	const char *folder = bundle ? NULL : getenv_nonempty("SSL_CERT_DIR");
 
 	if (file && access(file, R_OK))
 		return error_new("cannot read the certificates in %s: %m; correct %s", file,
-				 getenv_nonempty("CURL_CA_BUNDLE") ? "CURL_CA_BUNDLE"
-								   : "SSL_CERT_FILE");
+				 bundle ? "CURL_CA_BUNDLE" : "SSL_CERT_FILE");
 	if (file)
 		SET(client, curl, CURLOPT_CAINFO, file);
 	if (folder)

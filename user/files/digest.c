@@ -114,10 +114,8 @@ u64 digest_of(struct cache *cache, int fd, const struct file_identity *identity,
 
 bool digest_holds(int fd, const struct file_identity *identity, u64 digest)
 {
-	struct file_identity present;
+	struct file_identity present = present_identity(fd);
 
-	if (still_is(fd, identity))
-		return true;
-	present = present_identity(fd);
-	return digest_of(NULL, fd, &present, NULL) == digest;
+	return !memcmp(&present, identity, sizeof(present)) ||
+	       digest_of(NULL, fd, &present, NULL) == digest;
 }

@@ -12,7 +12,8 @@
 /* By the locale's name: over ssh it often describes the terminal without being installed. */
 static bool speaks_utf8(void)
 {
-	const char *locale = getenv_nonempty("LC_ALL") ?: getenv_nonempty("LC_CTYPE") ?: getenv_nonempty("LANG") ?: "C";
+	const char *chosen = getenv_nonempty("LC_ALL") ?: getenv_nonempty("LC_CTYPE");
+	const char *locale = chosen ?: getenv_nonempty("LANG") ?: "C";
 
 	return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
 }

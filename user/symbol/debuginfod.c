@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/plugin.h"
@@ -54,7 +55,7 @@ static int report_progress(debuginfod_client *client, long received, long total)
 
 struct error *debuginfod_create(struct debuginfod **result)
 {
-	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+	const char *urls = getenv_nonempty(DEBUGINFOD_URLS_ENV_VAR);
 	const char *timeout = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
 	AUTO_FREE struct debuginfod *self = must_calloc(1, sizeof(*self));
 	const struct plugin_function functions[] = {
@@ -64,7 +65,7 @@ struct error *debuginfod_create(struct debuginfod **result)
 		PLUGIN_FUNCTION(self, debuginfod_set_progressfn),
 	};
 
-	if (!urls || !*urls)
+	if (!urls)
 		return error_usage("--debuginfod has no server to ask; set DEBUGINFOD_URLS, "
 				   "which sudo drops unless given --preserve-env=DEBUGINFOD_URLS");
 	TRY(plugin_load("--debuginfod", "libdebuginfod.so.1", "libdebuginfod1", functions,

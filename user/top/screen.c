@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 #include <termios.h>
 
+#include "base/environment.h"
 #include "base/plugin.h"
 #include "format/text.h"
 #include "top/curses_functions.h"
@@ -39,10 +40,9 @@ struct screen {
 
 bool screen_is_possible(void)
 {
-	const char *name = getenv("TERM");
+	const char *name = getenv_nonempty("TERM");
 
-	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && name && *name &&
-	       strcmp(name, "dumb") != 0;
+	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && name && strcmp(name, "dumb") != 0;
 }
 
 static struct error *load_curses(struct curses *curses)

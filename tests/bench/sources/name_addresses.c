@@ -6,27 +6,14 @@
  * between them. The last line is JSON, and tells what the naming cost, the worker included.
  */
 #include <err.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "../../unit/pinned_binary.h"
 #include "base/clock.h"
 #include "base/usage.h"
 #include "symbol/file_symbols.h"
 #include "worker/serve.h"
-
-static struct binary *add_binary(struct binaries *binaries, char *path)
-{
-	struct binary binary = { .path = must_strdup(path),
-				 .fd = open(path, O_PATH),
-				 .root_fd = -1 };
-	struct stat status;
-
-	if (binary.fd < 0 || fstat(binary.fd, &status))
-		err(STATUS_FAILED, "%s", path);
-	binary.identity = file_identity_of(&status);
-	return binaries_adopt(binaries, binary);
-}
 
 static void read_offsets(const struct symbol_index *index, u64_vec *offsets)
 {
@@ -62,7 +49,7 @@ static void name_addresses(struct fetcher *fetcher, const struct debug_search *s
 
 	code_pool_init(&pool);
 	binaries_init(&binaries, &pool);
-	file_symbols_init(&symbols, fetcher, search, add_binary(&binaries, path));
+	file_symbols_init(&symbols, fetcher, search, pin_binary(&binaries, path));
 	read_offsets(&symbols.index, &offsets);
 	file_symbols_name(&symbols, &offsets, &names);
 	file_symbols_deinit(&symbols);
